@@ -1,0 +1,66 @@
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Millis;
+
+/// How well Tidemark can see one cluster.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Cluster {
+    pub name: Arc<str>,
+    /// The figures are not current: the last poll failed or is too old.
+    pub stale: bool,
+    /// Null before the first poll has finished.
+    pub last_poll: Option<LastPoll>,
+    /// When the figures on show were read.
+    pub as_of: Option<i64>,
+    pub refresh_ms: i64,
+    /// The age at which figures count as stale.
+    pub stale_after_ms: i64,
+    /// Whether the poll on show is in the database.
+    pub saved: bool,
+    /// Why history is not being written.
+    pub store_error: Option<String>,
+    /// What Tidemark cannot see, and what would let it.
+    pub notices: Vec<Arc<str>>,
+    /// Records of Kafka's internal topics that were skipped: of an unknown version, or malformed.
+    pub skipped_records: u64,
+}
+
+impl Cluster {
+    pub fn is_stale_at(&self, now: Millis) -> bool {
+        self.stale || self.as_of.is_none_or(|as_of| now - as_of > self.stale_after_ms)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct LastPoll {
+    pub finished_at: i64,
+    pub duration_ms: i64,
+    pub error: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Clusters {
+    pub clusters: Vec<Cluster>,
+}
+
+/// An event of the stream.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Beat {
+    /// The server's clock.
+    pub now: i64,
+    /// Whether there may be new figures since the last event.
+    pub changed: bool,
+    /// Changes with the web app, which then reloads.
+    pub version: String,
+}
+
+impl Beat {
+    /// The longest silence of a living server.
+    pub const INTERVAL: Millis = 5_000;
+}

@@ -1,0 +1,59 @@
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Status;
+
+// History stores this enum by position: add variants at the end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum EventKind {
+    StatusChanged,
+    Rebalance,
+    MemberJoined,
+    MemberLeft,
+    Rewind,
+    Skip,
+    GroupDeleted,
+    PartitionsAdded,
+    TopicRecreated,
+    TopicDeleted,
+    BrokerLeft,
+    BrokerJoined,
+    LeaderChanged,
+    InSyncChanged,
+}
+
+/// Something that changed between two polls.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Event {
+    /// The poll that saw it.
+    pub at: i64,
+    pub kind: EventKind,
+    pub group: Option<Arc<str>>,
+    pub topic: Option<Arc<str>>,
+    /// The new status, for `status_changed`.
+    pub status: Option<Status>,
+    pub message: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
+pub struct EventQuery {
+    /// May be left out when there is one cluster.
+    pub cluster: Option<String>,
+    /// Only this group's events, with those of the topics it reads.
+    pub group: Option<String>,
+    pub from: Option<i64>,
+    pub to: Option<i64>,
+    /// The most events to return, newest first. Default 200; at most 10,000.
+    pub limit: Option<u32>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Events {
+    pub events: Vec<Event>,
+}

@@ -1,0 +1,38 @@
+//! What crosses the wire between server and browser. Builds for wasm and knows no other crate.
+//!
+//! Times are epoch milliseconds, and unknown is `None`, never zero.
+
+mod cluster;
+mod error;
+mod event;
+mod group;
+mod heat_map;
+mod history;
+mod listing;
+mod partition;
+mod status;
+mod topic;
+mod topology;
+pub mod words;
+
+pub use cluster::*;
+pub use error::*;
+pub use event::*;
+pub use group::*;
+pub use heat_map::*;
+pub use history::*;
+pub use listing::*;
+pub use partition::*;
+pub use status::*;
+pub use topic::*;
+pub use topology::*;
+
+/// A name from Kafka or from the settings. It may hold any text, and is shared rather than copied.
+pub type Name = std::sync::Arc<str>;
+/// A moment in epoch milliseconds, or a span in milliseconds.
+pub type Millis = i64;
+
+pub const SECOND: Millis = 1_000;
+pub const MINUTE: Millis = 60 * SECOND;
+pub const HOUR: Millis = 60 * MINUTE;
+pub const DAY: Millis = 24 * HOUR;
