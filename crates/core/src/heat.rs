@@ -1,0 +1,73 @@
+//! Folds the lags of many partitions into a map of bounded size, by their maxima.
+
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+
+use tidemark_types::{Band, HeatMap, Millis, Name};
+
+const MAX_COLUMNS: Millis = 90;
+const MAX_BANDS: usize = 40;
+
+pub struct Heat {
+    period: RangeInclusive<Millis>,
+    step: Millis,
+    partitions: BTreeMap<(Name, i32), Vec<Option<i64>>>,
+}
+
+impl Heat {
+    /// A cell spans at least two polls, so that none is empty by chance.
+    pub fn new(period: RangeInclusive<Millis>, refresh: Millis) -> Self {
+        let step = ((period.end() - period.start()) / MAX_COLUMNS + 1).max(2 * refresh);
+        Self { period, step, partitions: BTreeMap::new() }
+    }
+
+    pub fn period(&self) -> RangeInclusive<Millis> {
+        self.period.clone()
+    }
+
+    pub fn add(&mut self, topic: &Name, partition: i32, lags: impl Iterator<Item = (Millis, i64)>) {
+        let mut lags = lags.filter(|(at, _)| self.period.contains(at)).peekable();
+        if lags.peek().is_none() {
+            return;
+        }
+        // Cells lie on a fixed grid, so that they keep their colours as a live period moves on.
+        let column = |at: Millis| (at / self.step - self.period.start() / self.step) as usize;
+        let cells = self
+            .partitions
+            .entry((topic.clone(), partition))
+            .or_insert_with(|| vec![None; column(*self.period.end()) + 1]);
+        for (at, lag) in lags {
+            cells[column(at)] = cells[column(at)].max(Some(lag));
+        }
+    }
+
+    pub fn into_map(self) -> HeatMap {
+        let partitions: Vec<_> = self.partitions.into_iter().collect();
+        let bands = partitions.chunks(partitions.len().div_ceil(MAX_BANDS).max(1)).filter_map(|band| {
+            let ((topic, partition), worst) = band.iter().rev().max_by_key(|(_, cells)| cells.iter().max().copied())?;
+            let lags =
+                (0..worst.len()).map(|column| band.iter().filter_map(|(_, cells)| cells[column]).max()).collect();
+            Some(Band { topic: topic.clone(), partition: *partition, partition_count: band.len() as u32, lags })
+        });
+        HeatMap { from: self.period.start() / self.step * self.step, step_ms: self.step, bands: bands.collect() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_bad_partition_among_500_names_its_band() {
+        let mut heat = Heat::new(0..=900, 10);
+        for partition in 0..500 {
+            let lag_at = |at: Millis| if partition == 317 && at >= 400 { at } else { 2 };
+            heat.add(&"orders".into(), partition, (0..=1_000).step_by(10).map(|at| (at, lag_at(at))));
+        }
+        let map = heat.into_map();
+        assert!(map.bands.len() <= MAX_BANDS);
+        let bad: Vec<_> = map.bands.iter().filter(|band| band.lags.iter().any(|lag| *lag > Some(2))).collect();
+        assert_eq!(bad.iter().map(|band| band.partition).collect::<Vec<_>>(), [317]);
+        assert_eq!((bad[0].lags[19], bad[0].lags[20], bad[0].lags.last()), (Some(2), Some(410), Some(&Some(900))));
+    }
+}

@@ -1,0 +1,204 @@
+//! The verdict on one group.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use tidemark_types::{Group, GroupSummary, Member, Millis, Name, Partition, Status, TopicTotals};
+
+use super::cursor::{CursorMemory, Setting};
+use super::habit::Habit;
+use super::partition::{Reading, judge_partition};
+use super::reason::{Circumstances, group_reason};
+use super::rebalances::Rebalances;
+use super::status::{Long, Tenure};
+use super::topic::{TopicMemory, rate_window};
+use super::totals::totals;
+use crate::{Cursor, Fault, GroupReading, Limits, Observation, Roster, offsets_partition};
+
+/// What a group is judged against.
+#[derive(Clone, Copy)]
+pub struct Surroundings<'a> {
+    pub observation: &'a Observation,
+    pub topics: &'a BTreeMap<Name, TopicMemory>,
+    pub limits: Limits,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct GroupMemory {
+    /// By topic, in order of partition.
+    cursors: BTreeMap<Name, Vec<(i32, CursorMemory)>>,
+    read_at: Option<Millis>,
+    first_seen: Option<Millis>,
+    /// The last poll at which it had a member or a commit moved.
+    alive_at: Option<Millis>,
+    advanced_at: Option<Millis>,
+    habit: Habit,
+    rebalances: Rebalances,
+    tenure: Tenure,
+}
+
+impl GroupMemory {
+    pub fn judge(&mut self, name: &Name, reading: &GroupReading, around: Surroundings<'_>) -> Group {
+        let setting = self.setting(&reading.roster, around);
+        self.observe(reading, around, &setting);
+        let partitions = self.judge_partitions(reading, around, &setting);
+        let mut group = describe(name, &reading.roster, partitions, around.observation);
+        let quiet_for = setting.now - self.last_sign_of_life(reading).unwrap_or(setting.now);
+        let summary = &mut group.summary;
+        summary.since = Some(self.tenure.since(summary.status, setting.now));
+        summary.dormant = quiet_for >= around.limits.dormant_after && around.limits.runs_every.is_none();
+        let commits_lately = self.advanced_at.is_some_and(|at| setting.now - at <= setting.long.patience);
+        summary.active = summary.member_count > Some(0) || (commits_lately && self.advanced_at >= self.alive_at);
+        let circumstances = Circumstances { setting, rebalances: self.rebalances.recent(), topics: around.topics };
+        group.summary.reason = group_reason(&group, &circumstances);
+        self.read_at = Some(setting.now);
+        group
+    }
+
+    pub fn cursor(&self, topic: &str, partition: i32) -> Option<&CursorMemory> {
+        let remembered = self.cursors.get(topic)?;
+        Some(&remembered[remembered.binary_search_by_key(&partition, |(number, _)| *number).ok()?].1)
+    }
+
+    fn setting(&self, roster: &Roster, around: Surroundings<'_>) -> Setting {
+        let usual_wait = self.habit.usual_wait();
+        Setting {
+            now: around.observation.at,
+            watch_limit: around.observation.watch_limit(),
+            rate_window: rate_window(around.observation).max(2 * usual_wait),
+            long: Long { stall: around.limits.stall_after, patience: around.limits.patience(usual_wait) },
+            allowed_lag: around.limits.allowed_lag,
+            rebalancing: roster.state.is_rebalancing() || roster.members.is_none(),
+        }
+    }
+
+    fn observe(&mut self, reading: &GroupReading, around: Surroundings<'_>, setting: &Setting) {
+        let members = reading.roster.members();
+        let mut ended_wait = None;
+        let mut moved = false;
+        self.cursors.retain(|topic, _| setting.rebalancing || reading.topics.contains_key(topic));
+        for (topic, cursors) in &reading.topics {
+            let recreated = around.topics.get(topic).is_some_and(|topic| topic.recreated_at > self.read_at);
+            let remembered = self.cursors.entry(topic.clone()).or_default();
+            if !setting.rebalancing {
+                remembered.retain(|(number, _)| cursors.binary_search_by_key(number, |c| c.partition).is_ok());
+            }
+            for cursor in cursors {
+                let memory = memory_of(remembered, cursor);
+                if recreated {
+                    memory.forget_offsets();
+                }
+                ended_wait = ended_wait.max(memory.observe_commit(cursor, setting));
+                moved |= memory.ever_moved && !memory.stands_still;
+                let owner = cursor.owner.and_then(|index| members.get(index as usize));
+                memory.observe_owner(owner.map(|member| &member.identity), setting);
+            }
+        }
+        if let Some(wait) = ended_wait {
+            self.learn_habit(wait, setting);
+        }
+        self.first_seen.get_or_insert(setting.now);
+        if moved || !members.is_empty() {
+            self.alive_at = Some(setting.now);
+        }
+        self.rebalances.observe(&reading.roster, setting.now);
+    }
+
+    fn learn_habit(&mut self, wait: Millis, setting: &Setting) {
+        let watched = self.read_at.is_some_and(|read_at| setting.now - read_at <= setting.watch_limit);
+        if let Some(began) = self.advanced_at.or(self.first_seen).filter(|_| watched) {
+            // One pause counts once, although the partitions resume one after another.
+            let elapsed = setting.now - began;
+            self.habit.record(wait.min(elapsed), elapsed);
+        }
+        self.advanced_at = Some(setting.now);
+    }
+
+    fn last_sign_of_life(&self, reading: &GroupReading) -> Option<Millis> {
+        let last_commit = || reading.cursors().map(|(_, cursor)| cursor.untouched_since).reduce(later_if_both)?;
+        self.alive_at.or_else(last_commit).or(self.first_seen).max(reading.roster.commit_hour)
+    }
+
+    fn judge_partitions(
+        &mut self,
+        reading: &GroupReading,
+        around: Surroundings<'_>,
+        setting: &Setting,
+    ) -> Vec<Partition> {
+        let mut partitions = Vec::with_capacity(reading.topics.values().map(Vec::len).sum());
+        for (topic, cursors) in &reading.topics {
+            let remembered = self.cursors.entry(topic.clone()).or_default();
+            let topic_is_unread =
+                !reading.roster.members().is_empty() && remembered.iter().all(|(_, memory)| !memory.ever_owned);
+            let logs = around.observation.topics.get(topic).zip(around.topics.get(topic));
+            for cursor in cursors {
+                let index = usize::try_from(cursor.partition).unwrap_or(usize::MAX);
+                let log = match logs.and_then(|(now, past)| now.partitions.get(index).zip(past.partitions.get(index))) {
+                    Some((partition, history)) => partition.log.clone().map(|log| (log, history)),
+                    None => Err(Fault::from("the cluster does not list this partition")),
+                };
+                let reading = Reading { topic, cursor, log, topic_is_unread };
+                partitions.push(judge_partition(&reading, memory_of(remembered, cursor), setting));
+            }
+        }
+        partitions
+    }
+}
+
+fn later_if_both(one: Option<Millis>, other: Option<Millis>) -> Option<Millis> {
+    Some(one?.max(other?))
+}
+
+fn memory_of<'a>(remembered: &'a mut Vec<(i32, CursorMemory)>, cursor: &Cursor) -> &'a mut CursorMemory {
+    let index = remembered.binary_search_by_key(&cursor.partition, |(number, _)| *number).unwrap_or_else(|index| {
+        remembered.insert(index, (cursor.partition, CursorMemory::default()));
+        index
+    });
+    &mut remembered[index].1
+}
+
+/// A group with its totals and worst status; what needs memory is left for the caller to fill in.
+pub fn describe(name: &Name, roster: &Roster, partitions: Vec<Partition>, observation: &Observation) -> Group {
+    let worst = |partitions: &[Partition]| partitions.iter().map(|partition| partition.status).min();
+    let topic_totals: Vec<_> = partitions
+        .chunk_by(|one, other| one.topic == other.topic)
+        .map(|of_topic| TopicTotals {
+            topic: of_topic[0].topic.clone(),
+            status: worst(of_topic).unwrap_or(Status::Ok),
+            owned: of_topic.iter().any(|partition| partition.owner.is_some()),
+            totals: totals(of_topic),
+        })
+        .collect();
+    let summary = GroupSummary {
+        name: name.clone(),
+        kind: roster.kind,
+        state: roster.state,
+        status: worst(&partitions).unwrap_or(Status::Ok).min(Status::Ok),
+        since: None,
+        reason: String::new(),
+        stale: false,
+        as_of: None,
+        error: partitions.iter().find_map(|partition| partition.error.clone()),
+        dormant: false,
+        active: false,
+        totals: totals(partitions.iter().filter(|partition| partition.status != Status::Abandoned)),
+        member_count: roster.members.as_ref().map(|members| members.len() as u32),
+        team: None,
+        topics: topic_totals.iter().map(|totals| totals.topic.clone()).collect(),
+        coordinator: roster.coordinator,
+        offsets_partition: observation.cluster.offsets_partitions.and_then(|count| offsets_partition(name, count)),
+    };
+    let members = roster.members().iter();
+    Group {
+        summary,
+        protocol_type: roster.protocol_type.clone(),
+        generation: roster.generation,
+        assignor: roster.assignor.clone(),
+        members: members
+            .map(|member| Member { identity: member.identity.clone(), partitions: member.partitions })
+            .collect(),
+        topic_totals,
+        partitions,
+        recent_commits: Vec::new(),
+    }
+}

@@ -1,0 +1,105 @@
+//! Folds observations into verdicts. `docs/statuses.md` states these rules for users.
+
+mod backlog;
+mod causes;
+mod cursor;
+mod group;
+mod habit;
+mod pace;
+mod partition;
+mod past;
+mod probing;
+mod reason;
+pub(crate) mod rebalances;
+mod status;
+mod time_lag;
+mod timeline;
+mod topic;
+mod totals;
+mod trend;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use tidemark_types::{Group, GroupType, Name};
+
+pub use self::backlog::lag;
+use self::group::{GroupMemory, Surroundings, describe};
+pub use self::past::{PastVerdict, past_group};
+pub use self::probing::ProbeRequest;
+use self::probing::Wishes;
+use self::topic::TopicMemory;
+use crate::{Fault, Observation, Roster, Rules, Snapshot, Staleness};
+
+/// All that judging remembers of one cluster from earlier polls. The store keeps it as a checkpoint.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Judge {
+    topics: BTreeMap<Name, TopicMemory>,
+    groups: BTreeMap<Name, GroupMemory>,
+}
+
+impl Judge {
+    /// Judges the next poll. No verdict depends on `previous`: it lends the last figures of groups that could not
+    /// be read, and the groups that have not changed.
+    pub fn step(&mut self, observation: Observation, rules: &Rules, previous: Option<&Snapshot>) -> Snapshot {
+        self.topics.retain(|name, _| observation.topics.contains_key(name));
+        for (name, topic) in &observation.topics {
+            self.topics.entry(name.clone()).or_default().observe(topic, &observation);
+        }
+        self.groups.retain(|name, _| observation.groups.contains_key(name));
+        let groups = observation.groups.iter().map(|(name, reading)| {
+            let before = previous.and_then(|previous| Some((previous, previous.groups.get(name)?)));
+            let mut group = match &reading.roster.fault {
+                Some(fault) => unread_group(name, &reading.roster, fault, &observation, before),
+                None => {
+                    let around =
+                        Surroundings { observation: &observation, topics: &self.topics, limits: rules.limits(name) };
+                    self.groups.entry(name.clone()).or_default().judge(name, reading, around)
+                }
+            };
+            group.summary.team = rules.team_of(name);
+            let unchanged = before.map(|(_, before)| before).filter(|before| ***before == group);
+            (name.clone(), unchanged.cloned().unwrap_or_else(|| Arc::new(group)))
+        });
+        let groups = groups.collect();
+        let produce_rates = self.topics.iter().map(|(name, topic)| (name.clone(), topic.produce_rates())).collect();
+        Snapshot { observation, groups, produce_rates }
+    }
+
+    /// The probes that would sharpen the snapshot that `step` has just returned.
+    pub fn probes_wanted(&self, snapshot: &Snapshot) -> Vec<ProbeRequest> {
+        let observation = &snapshot.observation;
+        let mut wishes = Wishes::default();
+        for ((name, reading), group) in observation.groups.iter().zip(snapshot.groups.values()) {
+            let Some(memory) = self.groups.get(name).filter(|_| group.summary.totals.lag > Some(0)) else { continue };
+            // A share group reads out of order, so the records after its start say nothing of its backlog.
+            if reading.roster.kind == GroupType::Share {
+                continue;
+            }
+            for ((topic, cursor), verdict) in reading.cursors().zip(&group.partitions) {
+                let log =
+                    observation.partition(topic, cursor.partition).and_then(|partition| partition.log.as_ref().ok());
+                if let Some((log, memory)) = log.zip(memory.cursor(topic, cursor.partition)) {
+                    wishes.consider(verdict, cursor, *log, memory, observation.at);
+                }
+            }
+        }
+        wishes.most_useful_first()
+    }
+}
+
+fn unread_group(
+    name: &Name,
+    roster: &Roster,
+    fault: &Fault,
+    observation: &Observation,
+    before: Option<(&Snapshot, &Arc<Group>)>,
+) -> Group {
+    let mut group = match before {
+        Some((_, group)) => Group::clone(group),
+        None => describe(name, roster, Vec::new(), observation),
+    };
+    Staleness { as_of: before.map(|(snapshot, _)| snapshot.observation.at), cause: fault.clone() }.mark(&mut group);
+    group
+}

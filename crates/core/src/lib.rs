@@ -1,0 +1,19 @@
+//! Tidemark's rules, as pure functions. No clock, I/O or async: every time is passed in.
+//!
+//! An [`Observation`] is what one poll read. A [`Judge`] folds observations into [`Snapshot`]s, so the same
+//! observations always give the same verdicts, whether they come from Kafka or from the store.
+
+mod events;
+pub mod heat;
+pub mod history;
+mod judge;
+mod observation;
+mod rules;
+mod snapshot;
+pub mod views;
+
+pub use events::events_between;
+pub use judge::{Judge, PastVerdict, ProbeRequest, lag, past_group};
+pub use observation::*;
+pub use rules::*;
+pub use snapshot::*;

@@ -1,0 +1,191 @@
+//! What one poll read from a cluster: every input to judging.
+//!
+//! The types that derive `Serialize` are stored as they stand; `docs/storage.md` describes them.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use tidemark_types::{GroupState, GroupType, Millis, Name, Owner};
+
+/// Never negative: Kafka's sentinels do not get past the `kafka` crate.
+pub type Offset = i64;
+pub type BrokerId = i32;
+/// Why something could not be read, as part of a sentence.
+pub type Fault = Name;
+
+pub const OFFSETS_TOPIC: &str = "__consumer_offsets";
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Observation {
+    /// When the end offsets had been read.
+    pub at: Millis,
+    pub duration_ms: Millis,
+    pub cluster: ClusterFacts,
+    pub topics: BTreeMap<Name, Topic>,
+    pub groups: BTreeMap<Name, GroupReading>,
+}
+
+impl Observation {
+    pub fn partition(&self, topic: &str, partition: i32) -> Option<&TopicPartition> {
+        self.topics.get(topic)?.partitions.get(usize::try_from(partition).ok()?)
+    }
+
+    /// Two readings further apart than this have time between them that nobody watched.
+    pub fn watch_limit(&self) -> Millis {
+        stale_after(self.cluster.refresh_ms, self.duration_ms)
+    }
+}
+
+/// The age at which a reading is no longer current.
+pub fn stale_after(refresh: Millis, usual_poll: Millis) -> Millis {
+    3 * refresh + usual_poll
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ClusterFacts {
+    pub id: Option<Name>,
+    pub refresh_ms: Millis,
+    pub brokers: Vec<Broker>,
+    pub controller: Option<BrokerId>,
+    /// The number of partitions of `__consumer_offsets`.
+    pub offsets_partitions: Option<u32>,
+    /// What could not be seen, and what would help.
+    pub notices: Vec<Name>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Broker {
+    pub id: BrokerId,
+    pub host: Name,
+    pub port: i32,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Topic {
+    pub id: Option<u128>,
+    /// Indexed by partition number.
+    pub partitions: Vec<TopicPartition>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct TopicPartition {
+    pub placement: Placement,
+    pub log: Result<Log, Fault>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Placement {
+    pub leader: Option<BrokerId>,
+    pub replicas: Vec<BrokerId>,
+    pub in_sync: Vec<BrokerId>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Log {
+    pub start: Option<Offset>,
+    /// The last stable offset: below `end` while a transaction is open.
+    pub stable: Option<Offset>,
+    pub end: Offset,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct GroupReading {
+    pub roster: Roster,
+    /// Partitions that have a commit or an owner, in order. Empty when the roster has a fault.
+    pub topics: BTreeMap<Name, Vec<Cursor>>,
+}
+
+impl GroupReading {
+    pub fn cursors(&self) -> impl Iterator<Item = (&Name, &Cursor)> {
+        self.topics.iter().flat_map(|(topic, cursors)| cursors.iter().map(move |cursor| (topic, cursor)))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Roster {
+    pub kind: GroupType,
+    pub state: GroupState,
+    pub protocol_type: Name,
+    pub assignor: Option<Name>,
+    pub coordinator: Option<BrokerId>,
+    /// In order of id; `None` where they cannot be seen.
+    pub members: Option<Vec<RosterMember>>,
+    /// The generation or epoch, which rises with each rebalance.
+    pub generation: Option<i32>,
+    /// The start of the hour in which the group last wrote a commit, even an unchanged one.
+    pub commit_hour: Option<Millis>,
+    /// Why this poll has no offsets for the group.
+    pub fault: Option<Fault>,
+}
+
+impl Roster {
+    /// A group of which nothing but its type is known.
+    pub fn unseen(kind: GroupType) -> Self {
+        Self {
+            kind,
+            state: GroupState::Unknown,
+            protocol_type: "".into(),
+            assignor: None,
+            coordinator: None,
+            members: None,
+            generation: None,
+            commit_hour: None,
+            fault: None,
+        }
+    }
+
+    pub fn members(&self) -> &[RosterMember] {
+        self.members.as_deref().unwrap_or_default()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RosterMember {
+    pub identity: Arc<Owner>,
+    pub partitions: u32,
+}
+
+/// Where a group stands in one partition.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Cursor {
+    pub partition: i32,
+    pub committed: Option<Offset>,
+    /// An index into the roster's members.
+    pub owner: Option<u32>,
+    /// When the commit was last written, given only if that was before we began to watch.
+    pub untouched_since: Option<Millis>,
+    /// Records past the commit that a share group has finished with.
+    pub done_ahead: i64,
+    pub probe: Option<Box<Probe>>,
+}
+
+/// What a reader found in the offsets `from..to`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Probe {
+    pub at: Millis,
+    pub from: Offset,
+    pub to: Offset,
+    pub readable: i64,
+    pub first_offset: Option<Offset>,
+    /// As its producer stamped the first readable record, which may be any time.
+    pub first_timestamp: Option<Millis>,
+}
+
+/// The partition of `__consumer_offsets` that holds a group: Java's string hash, made positive.
+pub fn offsets_partition(group: &str, partitions: u32) -> Option<i32> {
+    let hash = group.encode_utf16().fold(0_i32, |hash, unit| hash.wrapping_mul(31).wrapping_add(unit.into()));
+    hash.checked_abs().unwrap_or(0).checked_rem(i32::try_from(partitions).ok()?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_group_maps_to_the_partition_that_kafka_gives_it() {
+        assert_eq!(offsets_partition("test-group", 50), Some(12));
+        assert_eq!(offsets_partition("polygenelubricants", 50), Some(0), "its hash is i32::MIN");
+        assert_eq!(offsets_partition("test-group", 0), None);
+    }
+}

@@ -1,0 +1,145 @@
+//! The settings that judging and collecting obey.
+
+use regex::Regex;
+use tidemark_types::{DAY, MINUTE, Millis, Name};
+
+/// A regular expression, found anywhere in a name unless it is anchored.
+#[derive(Clone, Debug)]
+pub struct Pattern(Regex);
+
+#[derive(Debug, thiserror::Error)]
+#[error("`{pattern}` is not a regular expression: {cause}")]
+pub struct BadPattern {
+    pattern: String,
+    cause: String,
+}
+
+impl std::str::FromStr for Pattern {
+    type Err = BadPattern;
+
+    fn from_str(pattern: &str) -> Result<Self, BadPattern> {
+        Regex::new(pattern).map(Self).map_err(|error| {
+            // The library draws the pattern over several lines, and names the cause on the last.
+            let drawing = error.to_string();
+            let cause = drawing.lines().last().unwrap_or_default().trim_start_matches("error: ");
+            BadPattern { pattern: pattern.to_owned(), cause: cause.to_owned() }
+        })
+    }
+}
+
+impl Pattern {
+    pub fn matches(&self, name: &str) -> bool {
+        self.0.is_match(name)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Filter {
+    /// Empty means every name.
+    pub include: Vec<Pattern>,
+    pub exclude: Vec<Pattern>,
+}
+
+impl Filter {
+    pub fn allows(&self, name: &str) -> bool {
+        let any_matches = |patterns: &[Pattern]| patterns.iter().any(|pattern| pattern.matches(name));
+        (self.include.is_empty() || any_matches(&self.include)) && !any_matches(&self.exclude)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Rules {
+    pub stall_after: Millis,
+    pub dormant_after: Millis,
+    /// For each setting, the first rule that matches and gives it wins.
+    pub groups: Vec<GroupRule>,
+    /// A group belongs to the first team that has a matching pattern.
+    pub teams: Vec<(Name, Vec<Pattern>)>,
+}
+
+impl Default for Rules {
+    fn default() -> Self {
+        Self { stall_after: 5 * MINUTE, dormant_after: DAY, groups: Vec::new(), teams: Vec::new() }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct GroupRule {
+    pub pattern: Pattern,
+    pub stall_after: Option<Millis>,
+    pub allowed_lag: Option<i64>,
+    pub runs_every: Option<Millis>,
+}
+
+/// The rules as they apply to one group.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Limits {
+    pub stall_after: Millis,
+    pub dormant_after: Millis,
+    /// On each partition.
+    pub allowed_lag: i64,
+    pub runs_every: Option<Millis>,
+}
+
+impl Rules {
+    pub fn team_of(&self, group: &str) -> Option<Name> {
+        let claims = |(_, patterns): &&(Name, Vec<Pattern>)| patterns.iter().any(|pattern| pattern.matches(group));
+        self.teams.iter().find(claims).map(|(team, _)| team.clone())
+    }
+
+    pub fn limits(&self, group: &str) -> Limits {
+        let matching: Vec<_> = self.groups.iter().filter(|rule| rule.pattern.matches(group)).collect();
+        Limits {
+            stall_after: matching.iter().find_map(|rule| rule.stall_after).unwrap_or(self.stall_after),
+            dormant_after: self.dormant_after,
+            allowed_lag: matching.iter().find_map(|rule| rule.allowed_lag).unwrap_or(0),
+            runs_every: matching.iter().find_map(|rule| rule.runs_every),
+        }
+    }
+}
+
+impl Limits {
+    /// How long records may wait for a group that comes and goes, given the wait that is usual for it.
+    pub fn patience(&self, usual_wait: Millis) -> Millis {
+        match self.runs_every {
+            // A run that starts on time still needs a moment to make its first commit.
+            Some(period) => period + self.stall_after,
+            None => self.stall_after.max(2 * usual_wait),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn patterns(texts: &[&str]) -> Vec<Pattern> {
+        texts.iter().map(|text| text.parse().unwrap()).collect()
+    }
+
+    #[test]
+    fn exclusion_wins_over_inclusion() {
+        let filter = Filter { include: patterns(&["^app", "^console"]), exclude: patterns(&["^console-"]) };
+        assert_eq!(["app", "console-1", "other"].map(|name| filter.allows(name)), [true, false, false]);
+        assert!(Filter::default().allows("anything"));
+    }
+
+    #[test]
+    fn a_bad_pattern_is_explained_on_one_line() {
+        let error = "a(".parse::<Pattern>().unwrap_err();
+        assert_eq!(error.to_string(), "`a(` is not a regular expression: unclosed group");
+    }
+
+    #[test]
+    fn each_setting_comes_from_the_first_rule_that_gives_it() {
+        let rule = |pattern: &str, stall_after, allowed_lag| GroupRule {
+            pattern: pattern.parse().unwrap(),
+            stall_after,
+            allowed_lag,
+            runs_every: None,
+        };
+        let rules = Rules { groups: vec![rule("^etl", Some(1), None), rule("", Some(2), Some(7))], ..Rules::default() };
+        let limits = |group| (rules.limits(group).stall_after, rules.limits(group).allowed_lag);
+        assert_eq!([limits("etl-1"), limits("web")], [(1, 7), (2, 7)]);
+    }
+}

@@ -1,0 +1,52 @@
+//! A judged poll, and how it reads once it is no longer current.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use tidemark_types::{Group, GroupSummary, Millis, Name, Status};
+
+use crate::Observation;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Snapshot {
+    pub observation: Observation,
+    /// A group that has not changed is shared with the snapshot before.
+    pub groups: BTreeMap<Name, Arc<Group>>,
+    /// Offsets written a second, by topic and partition.
+    pub produce_rates: BTreeMap<Name, Vec<Option<f64>>>,
+}
+
+/// Why figures are not current.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Staleness {
+    /// When they were read, if ever.
+    pub as_of: Option<Millis>,
+    pub cause: Name,
+}
+
+impl Staleness {
+    /// Keeps the figures and withdraws the verdict.
+    pub fn mark_summary(&self, summary: &mut GroupSummary) {
+        if !summary.stale {
+            summary.as_of = self.as_of;
+        }
+        summary.stale = true;
+        summary.status = Status::Unknown;
+        summary.since = summary.as_of;
+        summary.reason = self.cause.to_string();
+        summary.error = Some(self.cause.clone());
+    }
+
+    pub fn mark(&self, group: &mut Group) {
+        self.mark_summary(&mut group.summary);
+        for topic in &mut group.topic_totals {
+            topic.status = Status::Unknown;
+        }
+        for partition in group.partitions.iter_mut().filter(|partition| partition.status != Status::Abandoned) {
+            partition.status = Status::Unknown;
+            partition.since = group.summary.as_of;
+            partition.reason = "no current reading".into();
+            partition.error = Some(self.cause.clone());
+        }
+    }
+}

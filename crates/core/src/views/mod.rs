@@ -1,0 +1,34 @@
+//! Answers that are read straight off a snapshot: filtered, ordered and cut into pages.
+
+mod groups;
+mod partitions;
+mod topics;
+mod topology;
+
+pub use self::groups::{Candidate, count_statuses, list_groups};
+pub use self::partitions::group_detail;
+pub use self::topics::{list_topics, readers_of, topic_detail};
+pub use self::topology::{cluster_detail, flows};
+
+/// Text to look for in names, in any case. None at all matches every name.
+pub struct Needle(String);
+
+impl Needle {
+    pub fn new(text: Option<&str>) -> Self {
+        Self(text.unwrap_or_default().trim().to_lowercase())
+    }
+
+    pub fn is_in(&self, name: &str) -> bool {
+        match self.0.as_bytes() {
+            [] => true,
+            needle if name.is_ascii() => {
+                name.as_bytes().windows(needle.len()).any(|part| part.eq_ignore_ascii_case(needle))
+            }
+            _ => name.to_lowercase().contains(&self.0),
+        }
+    }
+}
+
+fn page<T>(items: impl IntoIterator<Item = T>, offset: u32, limit: Option<u32>) -> impl Iterator<Item = T> {
+    items.into_iter().skip(offset as usize).take(limit.map_or(usize::MAX, |limit| limit as usize))
+}

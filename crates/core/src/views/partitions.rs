@@ -1,0 +1,42 @@
+use std::cmp::Reverse;
+
+use tidemark_types::{Group, GroupDetail, GroupQuery, Member, Name, Owner, Partition, Status};
+
+use super::{Needle, page};
+
+const WORST_SHOWN: usize = 3;
+
+pub fn group_detail(cluster: Name, mut group: Group, query: &GroupQuery) -> GroupDetail {
+    let mut worst: Vec<_> = group.partitions.iter().filter(|partition| partition.status.is_trouble()).collect();
+    worst.sort_by_key(|partition| (partition.status, Reverse(partition.time_lag_ms)));
+    let worst = worst.into_iter().take(WORST_SHOWN).cloned().collect();
+
+    let needle = Needle::new(query.q.as_deref());
+    let number = query.q.as_deref().and_then(|text| text.trim().parse::<i32>().ok());
+    group.partitions.retain(|partition| {
+        number.map_or_else(|| mentions(partition, &needle), |number| partition.partition == number)
+    });
+    if query.by_member {
+        group.partitions.sort_by_cached_key(|partition| (partition.owner.is_none(), partition.owner.clone()));
+    }
+    if query.limit.is_some() {
+        group.partitions.sort_by_key(|partition| partition.status == Status::Abandoned);
+        group.members.sort_by_key(|member| member.partitions > 0);
+    }
+    let total = group.partitions.len() as u32;
+    group.partitions = page(group.partitions, query.offset, query.limit).collect();
+    let members =
+        group.members.into_iter().filter(|Member { identity, .. }| number.is_some() || names(identity, &needle));
+    group.members = page(members, 0, query.limit).collect();
+    GroupDetail { cluster, group, total, worst }
+}
+
+fn mentions(partition: &Partition, needle: &Needle) -> bool {
+    needle.is_in(&partition.topic)
+        || needle.is_in(&partition.status.label())
+        || partition.owner.as_deref().is_some_and(|owner| names(owner, needle))
+}
+
+fn names(owner: &Owner, needle: &Needle) -> bool {
+    [&owner.member_id, &owner.client_id, &owner.host].into_iter().any(|name| needle.is_in(name))
+}

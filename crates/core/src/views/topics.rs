@@ -1,0 +1,107 @@
+use std::collections::HashMap;
+
+use tidemark_types::{
+    Group, Name, PartitionPlace, Status, TopicDetail, TopicQuery, TopicReader, TopicSummary, TopicTotals, Topics,
+    TopicsQuery,
+};
+
+use super::{Needle, page};
+use crate::{Placement, Snapshot, Topic};
+
+pub fn list_topics(snapshot: &Snapshot, query: &TopicsQuery, stale: bool) -> Topics {
+    let mut readers = HashMap::<&Name, Vec<TopicReader>>::new();
+    for (group, totals) in readings(snapshot) {
+        readers.entry(&totals.topic).or_default().push(reader(group, totals, stale));
+    }
+    let needle = Needle::new(query.q.as_deref());
+    let matching = snapshot.observation.topics.iter().filter(|(name, _)| needle.is_in(name));
+    let mut topics: Vec<_> = matching
+        .map(|(name, topic)| summary(snapshot, name, topic, readers.get(name).map_or(&[], Vec::as_slice)))
+        .collect();
+    topics.sort_by_key(|topic| topic.name.starts_with("__"));
+    if query.by_rate {
+        topics.sort_by(|one, other| other.produce_rate.unwrap_or(-1.0).total_cmp(&one.produce_rate.unwrap_or(-1.0)));
+    }
+    Topics { total: topics.len() as u32, topics: page(topics, query.offset, query.limit).collect(), stale }
+}
+
+pub fn topic_detail(snapshot: &Snapshot, query: &TopicQuery, stale: bool) -> Option<TopicDetail> {
+    let (name, topic) = snapshot.observation.topics.get_key_value(query.name.as_str())?;
+    let groups = readers_of(snapshot, name, stale);
+    let partitions =
+        page(0..topic.partitions.len(), query.offset, query.limit).map(|number| place(snapshot, name, topic, number));
+    Some(TopicDetail {
+        summary: summary(snapshot, name, topic, &groups),
+        stale,
+        groups,
+        partitions: partitions.collect(),
+    })
+}
+
+/// Active ones first, then worst first.
+pub fn readers_of(snapshot: &Snapshot, topic: &str, stale: bool) -> Vec<TopicReader> {
+    let of_topic = readings(snapshot).filter(|(_, totals)| *totals.topic == *topic);
+    let mut readers: Vec<_> = of_topic.map(|(group, totals)| reader(group, totals, stale)).collect();
+    readers.sort_by_key(|reader| (!reader.active, reader.dormant, reader.status));
+    readers
+}
+
+pub(super) fn readings(snapshot: &Snapshot) -> impl Iterator<Item = (&Group, &TopicTotals)> {
+    snapshot.groups.values().flat_map(|group| group.topic_totals.iter().map(move |totals| (&**group, totals)))
+}
+
+pub(super) fn reader(group: &Group, totals: &TopicTotals, stale: bool) -> TopicReader {
+    let summary = &group.summary;
+    TopicReader {
+        name: summary.name.clone(),
+        status: if stale { Status::Unknown } else { totals.status },
+        active: totals.owned || (summary.active && summary.member_count.unwrap_or(0) == 0),
+        dormant: summary.dormant,
+        totals: totals.totals,
+    }
+}
+
+pub(super) fn summary(snapshot: &Snapshot, name: &Name, topic: &Topic, readers: &[TopicReader]) -> TopicSummary {
+    let count = |test: fn(&Placement) -> bool| {
+        topic.partitions.iter().filter(|partition| test(&partition.placement)).count() as u32
+    };
+    let logs = || topic.partitions.iter().map(|partition| partition.log.as_ref().ok());
+    let rates = snapshot.produce_rates.get(name).filter(|_| logs().all(|log| log.is_some()));
+    let active_groups = readers.iter().filter(|reader| reader.active).count() as u32;
+    TopicSummary {
+        name: name.clone(),
+        partition_count: topic.partitions.len() as u32,
+        produce_rate: rates.and_then(|rates| rates.iter().copied().sum()),
+        retained: logs().try_fold(0_i64, |sum, log| Some(sum.saturating_add(log?.end - log?.start?))),
+        under_replicated: count(is_under_replicated),
+        leaderless: count(|placement| placement.leader.is_none()),
+        active_groups,
+        inactive_groups: readers.len() as u32 - active_groups,
+        status: readers.iter().filter(|reader| !reader.dormant).map(|reader| reader.status).min(),
+    }
+}
+
+pub(super) fn is_under_replicated(placement: &Placement) -> bool {
+    placement.replicas.iter().any(|replica| !placement.in_sync.contains(replica))
+}
+
+pub(super) fn place(snapshot: &Snapshot, name: &Name, topic: &Topic, number: usize) -> PartitionPlace {
+    let (Placement { leader, replicas, in_sync }, log) =
+        (&topic.partitions[number].placement, &topic.partitions[number].log);
+    let replicas_where = |test: &dyn Fn(&i32) -> bool| replicas.iter().copied().filter(test).collect();
+    let brokers = &snapshot.observation.cluster.brokers;
+    PartitionPlace {
+        topic: name.clone(),
+        partition: number as i32,
+        start: log.as_ref().ok().and_then(|log| log.start),
+        end: log.as_ref().ok().map(|log| log.end),
+        produce_rate: snapshot.produce_rates.get(name).and_then(|rates| *rates.get(number)?).filter(|_| log.is_ok()),
+        error: log.as_ref().err().cloned(),
+        leader: *leader,
+        preferred_leader: replicas.first().copied(),
+        out_of_sync: replicas_where(&|replica| !in_sync.contains(replica)),
+        offline: replicas_where(&|replica| brokers.iter().all(|broker| broker.id != *replica)),
+        replicas: replicas.clone(),
+        in_sync: in_sync.clone(),
+    }
+}
