@@ -1,0 +1,128 @@
+//! Runs many admin calls at once, a window of them for each broker.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::ffi::c_char;
+use std::time::Duration;
+
+use tidemark_core::BrokerId;
+
+use super::{Owned, millis, sys, untyped};
+use crate::client::{Client, TIMEOUT};
+use crate::fault::Code;
+
+/// The clock of a call starts when it is made, and a broker answers in turn, so more would only burn timeout.
+const WINDOW: usize = 32;
+const GRACE: Duration = Duration::from_secs(2);
+
+/// One admin call.
+pub trait Call {
+    type Answer;
+    const KIND: sys::rd_kafka_admin_op_t;
+    /// Whether to send it straight to `broker`. Calls about groups must be: left to find the coordinator itself,
+    /// librdkafka frees an object twice when the call times out meanwhile, and aborts the process.
+    const AIMED: bool;
+
+    fn broker(&self) -> BrokerId;
+
+    /// # Safety
+    /// All of `to` is live.
+    unsafe fn submit(&self, to: Channel) -> Result<(), Code>;
+
+    /// # Safety
+    /// `event` is the live and successful result of this call.
+    unsafe fn read(&self, event: *mut sys::rd_kafka_event_t) -> Result<Self::Answer, Code>;
+}
+
+#[derive(Clone, Copy)]
+pub struct Channel {
+    pub client: *mut sys::rd_kafka_t,
+    pub options: *mut sys::rd_kafka_AdminOptions_t,
+    pub queue: *mut sys::rd_kafka_queue_t,
+}
+
+/// The admin calls of one poll. A broker that once fails to answer is not asked again by it.
+pub struct Admin<'a> {
+    pub(super) client: &'a Client,
+    silent: BTreeSet<BrokerId>,
+}
+
+impl<'a> Admin<'a> {
+    pub fn new(client: &'a Client) -> Self {
+        Self { client, silent: BTreeSet::new() }
+    }
+
+    /// Returns an answer for each call, in order.
+    pub(super) fn run<C: Call>(&mut self, calls: &[C]) -> Vec<Result<C::Answer, Code>> {
+        let mut answers: Vec<_> = calls.iter().map(|_| Err(Code::TIMED_OUT)).collect();
+        // SAFETY: the handle is live and outlives the queue.
+        let queue = unsafe { Owned::new(sys::rd_kafka_queue_new(self.client.raw()), sys::rd_kafka_queue_destroy) };
+        let Some(queue) = queue else { return answers };
+        let mut lanes = BTreeMap::<BrokerId, Lane>::new();
+        for (index, call) in calls.iter().enumerate() {
+            lanes.entry(call.broker()).or_default().waiting.push_back(index);
+        }
+        loop {
+            for (_, lane) in lanes.iter_mut().filter(|(broker, _)| !self.silent.contains(broker)) {
+                while let Some(index) = lane.next() {
+                    match self.submit(&calls[index], index, &queue) {
+                        Ok(()) => lane.in_flight += 1,
+                        Err(code) => answers[index] = Err(code),
+                    }
+                }
+            }
+            if lanes.values().all(|lane| lane.in_flight == 0) {
+                return answers;
+            }
+            let Some((index, answer)) = receive(calls, &queue) else { return answers };
+            let broker = calls[index].broker();
+            lanes.entry(broker).and_modify(|lane| lane.in_flight -= 1);
+            if answer.as_ref().is_err_and(|code| code.is_silence()) {
+                self.silent.insert(broker);
+            }
+            answers[index] = answer;
+        }
+    }
+
+    fn submit<C: Call>(&self, call: &C, index: usize, queue: &Owned<sys::rd_kafka_queue_t>) -> Result<(), Code> {
+        let client = self.client.raw();
+        let mut complaint = [0 as c_char; 256];
+        let (text, room) = (complaint.as_mut_ptr(), complaint.len());
+        // SAFETY: the handle and queue are live, the buffer has `room` bytes, and the call copies the options.
+        unsafe {
+            let options =
+                Owned::new(sys::rd_kafka_AdminOptions_new(client, C::KIND), sys::rd_kafka_AdminOptions_destroy);
+            let options = options.ok_or(Code::BAD_ANSWER)?;
+            Code::check(
+                sys::rd_kafka_AdminOptions_set_request_timeout(options.raw(), millis(TIMEOUT), text, room) as i32
+            )?;
+            if C::AIMED {
+                Code::check(sys::rd_kafka_AdminOptions_set_broker(options.raw(), call.broker(), text, room) as i32)?;
+            }
+            sys::rd_kafka_AdminOptions_set_opaque(options.raw(), std::ptr::without_provenance_mut(index));
+            call.submit(Channel { client, options: options.raw(), queue: queue.raw() })
+        }
+    }
+}
+
+#[derive(Default)]
+struct Lane {
+    waiting: VecDeque<usize>,
+    in_flight: usize,
+}
+
+impl Lane {
+    fn next(&mut self) -> Option<usize> {
+        if self.in_flight < WINDOW { self.waiting.pop_front() } else { None }
+    }
+}
+
+fn receive<C: Call>(calls: &[C], queue: &Owned<sys::rd_kafka_queue_t>) -> Option<(usize, Result<C::Answer, Code>)> {
+    // SAFETY: the queue is live and holds only the results of `calls`, each marked with its index.
+    unsafe {
+        let event =
+            Owned::new(sys::rd_kafka_queue_poll(queue.raw(), millis(TIMEOUT + GRACE)), sys::rd_kafka_event_destroy)?;
+        let index = sys::rd_kafka_event_opaque(event.raw()).addr();
+        let call = calls.get(index)?;
+        Some((index, Code::check(untyped::rd_kafka_event_error(event.raw())).and_then(|()| call.read(event.raw()))))
+    }
+}

@@ -1,0 +1,34 @@
+//! Questions to a Kafka cluster, through librdkafka. Its types, and all `unsafe`, stay in this crate.
+//!
+//! Nothing here creates a topic, joins a group or commits an offset. Every call blocks.
+
+mod assignment;
+mod client;
+mod collector;
+mod fault;
+mod ffi;
+mod follower;
+mod internal;
+mod prober;
+mod wire;
+
+pub use client::Connection;
+pub use collector::{Collector, CollectorSettings};
+pub use internal::CommitLog;
+
+/// Gives the time in epoch milliseconds.
+pub type Clock = fn() -> tidemark_types::Millis;
+
+/// Runs every decoder of bytes from Kafka on one key and value, for fuzzers.
+pub fn decode_anything(key: &[u8], value: Option<&[u8]>) {
+    use internal::Ledger;
+
+    internal::GroupLedger::default().apply(key, value);
+    internal::ShareLedger::default().apply(key, value);
+    assignment::decode(value.unwrap_or(key));
+}
+
+/// The data behind these locks is whole after every statement, so a panic elsewhere need not spread.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}
