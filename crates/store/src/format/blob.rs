@@ -1,0 +1,55 @@
+//! The envelope of every blob: a version, a packing, the postcard payload and a checksum.
+
+use std::cell::RefCell;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use zstd::bulk::{Compressor, Decompressor};
+
+use crate::error::{Error, Result};
+
+const VERSION: u8 = 1;
+const PLAIN: u8 = 0;
+const ZSTD: u8 = 1;
+/// Shorter payloads do not earn zstd's own header back.
+const WORTH_PACKING: usize = 48;
+const MAX_UNPACKED: usize = 1 << 30;
+
+thread_local! {
+    // Setting one up takes longer than a chunk does.
+    static PACKER: RefCell<Compressor<'static>> = RefCell::default();
+    static UNPACKER: RefCell<Decompressor<'static>> = RefCell::default();
+}
+
+pub fn encode(value: &impl Serialize) -> Result<Vec<u8>> {
+    let plain = postcard::to_stdvec(value).map_err(Error::encoding)?;
+    let packed = (plain.len() >= WORTH_PACKING).then(|| PACKER.with_borrow_mut(|packer| packer.compress(&plain)));
+    let packed = packed.transpose().map_err(Error::encoding)?.filter(|packed| packed.len() < plain.len());
+    let mut blob = vec![VERSION, if packed.is_some() { ZSTD } else { PLAIN }];
+    blob.extend(packed.unwrap_or(plain));
+    blob.extend(crc32fast::hash(&blob).to_le_bytes());
+    Ok(blob)
+}
+
+pub fn decode<T: DeserializeOwned>(blob: &[u8]) -> Result<T> {
+    let (content, checksum) = blob.split_last_chunk().ok_or(Error::Damaged("a blob is cut short"))?;
+    if crc32fast::hash(content) != u32::from_le_bytes(*checksum) {
+        return Err(Error::Damaged("a blob fails its checksum"));
+    }
+    match content {
+        [VERSION, PLAIN, payload @ ..] => parse(payload),
+        [VERSION, ZSTD, packed @ ..] => parse(&unpack(packed).ok_or(Error::Damaged("a blob cannot be unpacked"))?),
+        _ => Err(Error::Damaged("a blob has an unknown version")),
+    }
+}
+
+fn unpack(packed: &[u8]) -> Option<Vec<u8>> {
+    let size = usize::try_from(zstd::zstd_safe::get_frame_content_size(packed).ok()??)
+        .ok()
+        .filter(|size| *size <= MAX_UNPACKED)?;
+    UNPACKER.with_borrow_mut(|unpacker| unpacker.decompress(packed, size)).ok()
+}
+
+pub fn parse<T: DeserializeOwned>(payload: &[u8]) -> Result<T> {
+    postcard::from_bytes(payload).map_err(|_| Error::Damaged("a blob's content is malformed"))
+}

@@ -1,0 +1,174 @@
+//! Packs the columns of one field that change at most polls.
+//!
+//! Invariant: all arithmetic wraps, so every value comes back unchanged whichever predictor is chosen.
+
+use pco::data_types::Number;
+use pco::{ChunkConfig, DeltaSpec, ModeSpec};
+use serde::{Deserialize, Serialize};
+
+use super::track::Steps;
+use crate::error::{Error, Result};
+
+/// What is subtracted from each value, in this order, to leave a small residual.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+struct Predictor {
+    /// The partition's end at that poll, or nothing where the end is unknown.
+    end: bool,
+    poll_before: bool,
+    /// Partitions of one topic are written, and committed, together.
+    column_before: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Dense {
+    predictor: Predictor,
+    /// For each column, the polls at which it turns from absent to present or back.
+    flips: Vec<Vec<u32>>,
+    /// Each column's first residual, which after `poll_before` is a whole offset.
+    firsts: Vec<i64>,
+    /// The size in bytes of the signed integers in `residuals`.
+    width: u8,
+    /// The other residuals, column after column, as a standalone pco file.
+    residuals: Vec<u8>,
+}
+
+/// A value for each poll of each column.
+type Matrix = Vec<Vec<i64>>;
+
+impl Dense {
+    /// `ends` has an entry for each column, or none.
+    pub fn pack(columns: &[&Steps], ends: &[Steps], polls: usize) -> Result<Self> {
+        let (values, ends) =
+            (columns.iter().map(|steps| filled(steps, polls)).collect::<Matrix>(), end_matrix(ends, polls));
+        let choices = (0..8).map(|bits| Predictor {
+            poll_before: bits & 1 != 0,
+            column_before: bits & 2 != 0,
+            end: bits & 4 != 0,
+        });
+        let usable =
+            choices.filter(|choice| !(choice.end && ends.is_empty() || choice.column_before && columns.len() == 1));
+        let (predictor, residuals) = usable
+            .map(|predictor| (predictor, predictor.subtract(values.clone(), &ends)))
+            .min_by_key(|(_, residuals)| rough_size(residuals))
+            .ok_or_else(|| Error::encoding("no predictor"))?;
+        let rest: Vec<i64> = residuals.iter().flat_map(|column| column.iter().skip(1).copied()).collect();
+        let (width, packed) = compress::<i16>(&rest)
+            .or_else(|| compress::<i32>(&rest))
+            .or_else(|| compress::<i64>(&rest))
+            .ok_or_else(|| Error::encoding("pco refused the numbers"))?;
+        Ok(Self {
+            predictor,
+            flips: columns.iter().map(|steps| flips(steps)).collect(),
+            firsts: residuals.iter().filter_map(|column| column.first().copied()).collect(),
+            width,
+            residuals: packed,
+        })
+    }
+
+    pub fn columns(&self) -> usize {
+        self.firsts.len()
+    }
+
+    pub fn unpack(&self, ends: &[Steps], polls: usize) -> Result<Vec<Steps>> {
+        let rest_of_column = polls.saturating_sub(1);
+        let count = self.firsts.len() * rest_of_column;
+        let rest = match self.width {
+            2 => decompress::<i16>(&self.residuals, count),
+            4 => decompress::<i32>(&self.residuals, count),
+            _ => decompress::<i64>(&self.residuals, count),
+        };
+        let mut rest = rest.ok_or(Error::Damaged("a chunk's numbers are malformed"))?.into_iter();
+        let residuals =
+            self.firsts.iter().map(|first| [*first].into_iter().chain(rest.by_ref().take(rest_of_column)).collect());
+        let values = self.predictor.add(residuals.collect(), &end_matrix(ends, polls));
+        let column = |(values, flips): (Vec<i64>, &Vec<u32>)| {
+            let is_present = |poll: u32| flips.partition_point(|flip| *flip <= poll) % 2 == 1;
+            Steps::from_values((0..).zip(values).map(|(poll, value)| is_present(poll).then_some(value)))
+        };
+        Ok(values.into_iter().zip(&self.flips).map(column).collect())
+    }
+}
+
+impl Predictor {
+    fn subtract(self, mut matrix: Matrix, ends: &Matrix) -> Matrix {
+        if self.end {
+            matrix.iter_mut().zip(ends).for_each(|(column, ends)| combine(column, ends, i64::wrapping_sub));
+        }
+        for column in matrix.iter_mut().filter(|_| self.poll_before) {
+            (1..column.len()).rev().for_each(|poll| column[poll] = column[poll].wrapping_sub(column[poll - 1]));
+        }
+        if self.column_before {
+            (1..matrix.len()).rev().for_each(|index| combine_with_neighbour(&mut matrix, index, i64::wrapping_sub));
+        }
+        matrix
+    }
+
+    fn add(self, mut matrix: Matrix, ends: &Matrix) -> Matrix {
+        if self.column_before {
+            (1..matrix.len()).for_each(|index| combine_with_neighbour(&mut matrix, index, i64::wrapping_add));
+        }
+        for column in matrix.iter_mut().filter(|_| self.poll_before) {
+            (1..column.len()).for_each(|poll| column[poll] = column[poll].wrapping_add(column[poll - 1]));
+        }
+        if self.end {
+            matrix.iter_mut().zip(ends).for_each(|(column, ends)| combine(column, ends, i64::wrapping_add));
+        }
+        matrix
+    }
+}
+
+fn combine(column: &mut [i64], other: &[i64], operation: impl Fn(i64, i64) -> i64) {
+    column.iter_mut().zip(other).for_each(|(value, other)| *value = operation(*value, *other));
+}
+
+fn combine_with_neighbour(matrix: &mut Matrix, index: usize, operation: impl Fn(i64, i64) -> i64) {
+    let (before, rest) = matrix.split_at_mut(index);
+    combine(&mut rest[0], &before[index - 1], operation);
+}
+
+/// An absent value repeats its neighbour, which costs least.
+fn filled(steps: &Steps, polls: usize) -> Vec<i64> {
+    let mut last = steps.0.iter().find_map(|(_, value)| *value).unwrap_or(0);
+    let carry = |value: Option<i64>| {
+        last = value.unwrap_or(last);
+        last
+    };
+    steps.values().take(polls).map(carry).collect()
+}
+
+fn end_matrix(ends: &[Steps], polls: usize) -> Matrix {
+    ends.iter().map(|steps| steps.values().take(polls).map(|end| end.unwrap_or(0)).collect()).collect()
+}
+
+fn flips(steps: &Steps) -> Vec<u32> {
+    let mut present = false;
+    steps
+        .0
+        .iter()
+        .filter(|(_, value)| std::mem::replace(&mut present, value.is_some()) != present)
+        .map(|(poll, _)| *poll)
+        .collect()
+}
+
+/// Grows with the logarithm of each residual's distance from the typical one, as its packed size does.
+fn rough_size(residuals: &Matrix) -> u64 {
+    let rest = || residuals.iter().flat_map(|column| column.iter().skip(1).copied());
+    let mut some: Vec<_> = rest().step_by(37).collect();
+    some.sort_unstable();
+    let typical = some.get(some.len() / 2).copied().unwrap_or(0);
+    // A float's bits are its logarithm, near enough.
+    rest().map(|residual| u64::from((residual.abs_diff(typical) as f32 + 1.0).to_bits())).sum()
+}
+
+/// `None` if a value does not fit `T`. A narrow type makes pco's own header small.
+fn compress<T: Number + TryFrom<i64>>(values: &[i64]) -> Option<(u8, Vec<u8>)> {
+    let narrow: Vec<T> = values.iter().map(|value| T::try_from(*value).ok()).collect::<Option<_>>()?;
+    let config = ChunkConfig::default().with_mode_spec(ModeSpec::Classic).with_delta_spec(DeltaSpec::NoOp);
+    Some((size_of::<T>() as u8, pco::standalone::simple_compress(&narrow, &config).ok()?))
+}
+
+fn decompress<T: Number + Into<i64>>(bytes: &[u8], count: usize) -> Option<Vec<i64>> {
+    let mut narrow = vec![T::default(); count];
+    let progress = pco::standalone::simple_decompress_into(bytes, &mut narrow).ok()?;
+    (progress.n_processed == count).then(|| narrow.into_iter().map(Into::into).collect())
+}

@@ -1,0 +1,29 @@
+//! History and durable state, through sqlx. All SQL stays in this crate; `docs/storage.md` gives the format.
+//!
+//! A poll is flattened into one row for each series and stored as a frame of what changed. The frames of about an
+//! hour are a head, which is also kept in memory, by series, until it is sealed into chunks and rollups.
+
+mod archive;
+mod curves;
+mod database;
+mod error;
+mod events;
+mod format;
+mod head;
+mod heat;
+mod moment;
+mod query;
+mod restore;
+mod retention;
+mod rollups;
+mod scope;
+mod seal;
+mod segments;
+mod series;
+
+pub use archive::{Archive, Checkpoint};
+pub use database::Store;
+pub use error::{Error, OpenError};
+pub use moment::Moment;
+pub use restore::Restored;
+pub use scope::Scope;

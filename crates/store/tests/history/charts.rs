@@ -1,0 +1,146 @@
+use tidemark_core::heat::Heat;
+use tidemark_store::Scope;
+use tidemark_types::{DAY, Group, HOUR, MINUTE, Point};
+
+use crate::recorder::{BEGAN, Recorder};
+use crate::world::GROUPS;
+
+pub fn scopes() -> Vec<Scope> {
+    let of_wide = |group: &str| [1, 5, 7, 34].map(|partition| Scope::Partition(group.into(), "wide".into(), partition));
+    let mut scopes = vec![
+        Scope::Produced("wide".into()),
+        Scope::Topic(GROUPS[1].into(), "wide".into()),
+        Scope::Topic(GROUPS[0].into(), "narrow".into()),
+    ];
+    scopes.extend(
+        GROUPS.map(|group| Scope::Group(group.into())).into_iter().chain(of_wide(GROUPS[1])).chain(of_wide(GROUPS[2])),
+    );
+    scopes
+}
+
+#[tokio::test]
+async fn every_sample_comes_back_as_it_was_shown() {
+    for seed in 1..=3 {
+        let mut recorder = Recorder::new(seed, MINUTE, DAY).await;
+        recorder.record(140).await;
+        for scope in scopes() {
+            let expected = recorder.expected(&scope);
+            assert!(expected.len() > 100);
+            assert_eq!(recorder.all_of(&scope).await.points, expected, "{scope:?}, seed {seed}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn rollups_keep_the_extremes_of_exactly_the_range_asked_for() {
+    let mut recorder = Recorder::new(4, 2 * MINUTE, 30 * DAY).await;
+    recorder.record(400).await;
+    let extremes = |points: &[Point]| {
+        let lowest = points.iter().filter_map(|point| point.lag_min).min();
+        (
+            lowest,
+            points.iter().filter_map(|point| point.lag_max).max(),
+            points.last().map(|point| (point.at, point.end)),
+        )
+    };
+    for scope in scopes() {
+        for (from, to, cap) in [
+            (0, recorder.now, 20),
+            (BEGAN + 61 * MINUTE, BEGAN + 9 * HOUR + 1, 100),
+            (BEGAN + 3 * HOUR, BEGAN + 5 * HOUR, 7),
+            (0, recorder.now, 400),
+        ] {
+            let mut samples = recorder.expected(&scope);
+            samples.retain(|point| (from..=to).contains(&point.at));
+            let points = recorder.history(&scope, from, to, cap).await.points;
+            assert!(points.len() <= cap);
+            assert_eq!(extremes(&points), extremes(&samples), "{scope:?} at {cap}");
+            assert!(samples.len() > cap || points == samples, "below the cap the points are the samples");
+        }
+    }
+    recorder.meddle("DELETE FROM chunks").await;
+    assert!(
+        recorder.history(&Scope::Group(GROUPS[0].into()), 0, recorder.now, 20).await.points.len() > 10,
+        "a long chart rests on rollups"
+    );
+}
+
+#[tokio::test]
+async fn a_restart_or_a_failed_poll_is_a_gap_at_every_resolution() {
+    let mut recorder = Recorder::new(5, MINUTE, DAY).await;
+    let mut gaps = Vec::new();
+    recorder.record(70).await;
+    gaps.push([recorder.now, recorder.now + MINUTE]);
+    recorder = recorder.restart().await;
+    recorder.record(70).await;
+    gaps.push([recorder.now, recorder.now + 2 * MINUTE]);
+    recorder.restored.archive.note_break();
+    recorder.now += MINUTE;
+    recorder.record(70).await;
+    for cap in [5, 50, 1_000] {
+        assert_eq!(recorder.history(&Scope::Group(GROUPS[0].into()), 0, recorder.now, cap).await.gaps, gaps);
+    }
+}
+
+#[tokio::test]
+async fn the_past_is_as_it_was_shown() {
+    let mut recorder = Recorder::new(6, MINUTE, DAY).await;
+    recorder.record(130).await;
+    let essence = |group: &Group| {
+        let summary = &group.summary;
+        (
+            summary.name.clone(),
+            summary.status,
+            summary.since,
+            summary.reason.clone(),
+            (!summary.stale).then_some((summary.totals.lag, summary.totals.end)),
+        )
+    };
+    let partitions = |group: &Group| -> Vec<_> {
+        let seconds = |wait: Option<i64>| wait.map(|wait| wait / 1_000);
+        let partitions = group.partitions.iter().filter(|_| !group.summary.stale);
+        partitions
+            .map(|p| {
+                (
+                    p.committed,
+                    p.start,
+                    p.end,
+                    p.lag,
+                    p.backlog,
+                    seconds(p.time_lag_ms),
+                    p.status,
+                    p.since,
+                    p.owner.clone(),
+                    p.error.clone(),
+                )
+            })
+            .collect()
+    };
+    let archive = &recorder.restored.archive;
+    for snapshot in recorder.shown.iter().step_by(7) {
+        let at = snapshot.observation.at + MINUTE / 2;
+        let listed = archive.summaries_at(at, recorder.now).await.unwrap().unwrap();
+        assert_eq!(listed.at, snapshot.observation.at);
+        assert!(listed.groups.iter().map(essence).eq(snapshot.groups.values().map(|group| essence(group))));
+        for (name, shown) in &snapshot.groups {
+            let past = archive.group_at(name, at, recorder.now).await.unwrap().unwrap().groups.remove(0);
+            assert_eq!((essence(&past), partitions(&past)), (essence(shown), partitions(shown)));
+        }
+    }
+    assert!(archive.summaries_at(BEGAN, recorder.now).await.unwrap().is_none());
+}
+
+#[tokio::test]
+async fn the_heat_map_finds_the_stuck_partition_in_sealed_and_unsealed_history() {
+    let mut recorder = Recorder::new(7, MINUTE, DAY).await;
+    recorder.record(90).await;
+    let heat = Heat::new(BEGAN..=recorder.now, MINUTE);
+    let map = recorder.restored.archive.heat_map(&GROUPS[2].into(), None, heat, recorder.now).await.unwrap().unwrap();
+    let worst = map.bands.iter().max_by_key(|band| band.lags.iter().max().copied()).unwrap();
+    let lags = recorder.expected(&Scope::Partition(GROUPS[2].into(), "wide".into(), 34));
+    assert_eq!(
+        (&*worst.topic, worst.partition, worst.lags.iter().max()),
+        ("wide", 34, Some(&lags.last().unwrap().lag))
+    );
+    assert!(worst.lags.iter().flatten().count() >= 44);
+}

@@ -1,0 +1,7 @@
+//! The store against real SQLite files.
+
+mod charts;
+mod files;
+mod recorder;
+mod restarts;
+mod world;
