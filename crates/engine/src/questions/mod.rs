@@ -1,0 +1,37 @@
+//! The questions that the engine answers, a file for each subject.
+
+mod groups;
+mod history;
+mod past;
+mod search;
+mod topics;
+
+use std::sync::Arc;
+
+use tidemark_types::{ApiError, ErrorCode};
+
+use crate::watched::Watched;
+
+fn bad_request(message: impl Into<String>) -> ApiError {
+    ApiError::new(ErrorCode::BadRequest, message)
+}
+
+fn not_found(cluster: &Watched, what: std::fmt::Arguments<'_>) -> ApiError {
+    ApiError::new(ErrorCode::NotFound, format!("cluster `{}` {what}", cluster.name))
+}
+
+/// Reads history on a thread of its own: decoding a long range must not hold up other requests, or a poll's write.
+async fn read_store<T: Send + 'static>(
+    cluster: &Arc<Watched>,
+    read: impl AsyncFnOnce(&tidemark_store::Archive) -> Result<T, tidemark_store::Error> + Send + 'static,
+) -> Result<T, ApiError> {
+    let (cluster, runtime) = (cluster.clone(), tokio::runtime::Handle::current());
+    let cause = match tokio::task::spawn_blocking(move || runtime.block_on(read(&cluster.archive))).await {
+        Ok(Ok(answer)) => return Ok(answer),
+        Ok(Err(tidemark_store::Error::TooMuch(limit))) => return Err(bad_request(limit)),
+        Ok(Err(error)) => error.to_string(),
+        Err(error) => error.to_string(),
+    };
+    tracing::error!("history cannot be read: {cause}");
+    Err(ApiError::new(ErrorCode::Internal, "history cannot be read; Tidemark's log has the cause"))
+}

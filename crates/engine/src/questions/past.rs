@@ -1,0 +1,48 @@
+//! Groups as they were at a moment.
+
+use std::sync::Arc;
+
+use tidemark_core::Staleness;
+use tidemark_store::Moment;
+use tidemark_types::{ApiError, Group, Millis, Name};
+
+use super::{bad_request, not_found, read_store};
+use crate::now;
+use crate::watched::Watched;
+
+pub async fn summaries(cluster: &Arc<Watched>, at: Millis) -> Result<Vec<Group>, ApiError> {
+    refuse_future(cluster, at)?;
+    as_shown(cluster, at, read_store(cluster, async move |archive| archive.summaries_at(at, now()).await).await?)
+}
+
+pub async fn group(cluster: &Arc<Watched>, name: &str, at: Millis) -> Result<Group, ApiError> {
+    refuse_future(cluster, at)?;
+    let wanted = Name::from(name);
+    let moment = read_store(cluster, async move |archive| archive.group_at(&wanted, at, now()).await).await?;
+    as_shown(cluster, at, moment)?
+        .pop()
+        .ok_or_else(|| not_found(cluster, format_args!("had no group `{name}` at that moment")))
+}
+
+/// A refresh period of slack allows for a viewer's clock that runs ahead.
+fn refuse_future(cluster: &Watched, at: Millis) -> Result<(), ApiError> {
+    if at > now() + cluster.refresh { Err(bad_request("`at` is in the future")) } else { Ok(()) }
+}
+
+/// A moment that falls in a gap gets the poll before it, as stale as it was then.
+fn as_shown(cluster: &Watched, at: Millis, moment: Option<Moment>) -> Result<Vec<Group>, ApiError> {
+    let Moment { at: polled_at, stale_after, mut groups } =
+        moment.ok_or_else(|| not_found(cluster, format_args!("has no history as old as that moment")))?;
+    let gap = (at - polled_at > stale_after).then(|| Staleness {
+        as_of: Some(polled_at),
+        cause: "Tidemark could not see the cluster at that moment".into(),
+    });
+    for group in &mut groups {
+        group.summary.team = cluster.rules.team_of(&group.summary.name);
+        group.summary.as_of = Some(polled_at).filter(|_| !group.summary.stale);
+        if let Some(gap) = &gap {
+            gap.mark(group);
+        }
+    }
+    Ok(groups)
+}

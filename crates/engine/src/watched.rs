@@ -1,0 +1,85 @@
+//! What is known of one cluster now, and whether it can be called current.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use tidemark_core::{Rules, Snapshot, Staleness, stale_after};
+use tidemark_kafka::CommitLog;
+use tidemark_store::Archive;
+use tidemark_types::{ApiError, Cluster, ErrorCode, LastPoll, Millis, Name};
+use tokio::sync::watch;
+
+pub struct Watched {
+    pub name: Name,
+    pub refresh: Millis,
+    pub rules: Rules,
+    pub archive: Archive,
+    pub commits: CommitLog,
+    pub published: watch::Sender<State>,
+}
+
+#[derive(Clone, Default)]
+pub struct State {
+    /// The last good poll, which may be from before a restart.
+    pub snapshot: Option<Arc<Snapshot>>,
+    pub last_poll: Option<LastPoll>,
+    pub usual_poll: Millis,
+    pub saved: bool,
+    pub save_error: Option<String>,
+    pub upkeep_error: Option<String>,
+    pub skipped_records: u64,
+    /// Sparklines that were asked for since this poll, so that many viewers cost as little as one.
+    pub trends: Arc<Mutex<HashMap<Name, Vec<Option<i64>>>>>,
+}
+
+/// A snapshot to answer from.
+pub struct Current {
+    pub snapshot: Arc<Snapshot>,
+    pub staleness: Option<Staleness>,
+}
+
+impl Watched {
+    pub fn state(&self) -> State {
+        self.published.borrow().clone()
+    }
+
+    pub fn current(&self, now: Millis) -> Result<Current, ApiError> {
+        let state = self.state();
+        let staleness = self.staleness(&state, now);
+        let snapshot = state.snapshot.ok_or_else(|| {
+            let cause = staleness.as_ref().map_or("", |staleness| &staleness.cause);
+            ApiError::new(ErrorCode::Unavailable, format!("cluster `{}` has not been read: {cause}", self.name))
+        })?;
+        Ok(Current { snapshot, staleness })
+    }
+
+    fn staleness(&self, state: &State, now: Millis) -> Option<Staleness> {
+        let as_of = state.snapshot.as_ref().map(|snapshot| snapshot.observation.at);
+        let cause = match &state.last_poll {
+            None => "its first poll since Tidemark started has not ended",
+            Some(LastPoll { error: Some(error), .. }) => error,
+            Some(_) if as_of.is_some_and(|as_of| now - as_of <= stale_after(self.refresh, state.usual_poll)) => {
+                return None;
+            }
+            Some(_) => "the cluster is slow to answer, and the last poll is too old",
+        };
+        Some(Staleness { as_of, cause: cause.into() })
+    }
+
+    pub fn health(&self, now: Millis) -> Cluster {
+        let state = self.state();
+        let observation = state.snapshot.as_ref().map(|snapshot| &snapshot.observation);
+        Cluster {
+            name: self.name.clone(),
+            stale: self.staleness(&state, now).is_some(),
+            as_of: observation.map(|observation| observation.at),
+            refresh_ms: self.refresh,
+            stale_after_ms: stale_after(self.refresh, state.usual_poll),
+            saved: state.saved,
+            notices: observation.map(|observation| observation.cluster.notices.clone()).unwrap_or_default(),
+            skipped_records: state.skipped_records,
+            store_error: state.save_error.or(state.upkeep_error),
+            last_poll: state.last_poll,
+        }
+    }
+}
