@@ -1,0 +1,110 @@
+//! A line chart with its legend.
+
+use std::sync::Arc;
+
+use leptos::prelude::*;
+use tidemark_types::{Event, Millis};
+
+use super::Crosshair;
+use super::axes::{Scale, Window};
+use super::crosshair::{band, rule};
+use super::lines::Line;
+use super::plot;
+use crate::address::Address;
+use crate::time::Zone;
+use crate::widgets::{block, name, nothing, several, text};
+
+pub struct Chart<'a> {
+    pub title: &'static str,
+    /// A second unit gets an axis on the right.
+    pub lines: Vec<Line>,
+    pub window: Window,
+    pub gaps: &'a [[Millis; 2]],
+    pub events: &'a [Event],
+    /// Beside the title.
+    pub remark: AnyView,
+}
+
+impl Chart<'_> {
+    pub fn view(self, crosshair: Crosshair) -> AnyView {
+        let hidden = crosshair.hidden.get();
+        let visible = || self.lines.iter().filter(|line| !hidden.contains(&line.name));
+        let mut units: Vec<_> = self.lines.iter().map(|line| line.unit).collect();
+        units.dedup();
+        let scale = |unit| {
+            Scale::around(
+                unit,
+                visible().filter(|line| line.unit == unit).flat_map(Line::points).map(|(_, value)| value),
+            )
+        };
+        let scales: Vec<_> = units.into_iter().map(scale).collect();
+        let scaled: Vec<_> =
+            visible().filter_map(|line| Some((line, *scales.iter().find(|scale| scale.unit == line.unit)?))).collect();
+        let drawing =
+            view! { {self.marks()} <div class="lines" inner_html=plot::lines(&scaled, self.window, true)></div> }
+                .into_any();
+        let stops = self.lines.first().into_iter().flat_map(Line::points).map(|(at, _)| at).collect();
+        let surface = crosshair.surface(self.description(), self.window, stops, drawing);
+        let axis = |index: usize, class| {
+            scales.get(index).map_or_else(nothing, |scale| block(class, scale.labels().map(|label| text("", label))))
+        };
+        let body = block("chart-body", [axis(0, "axis"), surface, axis(1, "axis right")]);
+        let (window, entries) = (self.window, self.lines.into_iter());
+        let legend =
+            block("legend", entries.map(|line| legend_entry(!hidden.contains(&line.name), line, window, crosshair)));
+        view! { <figure class="chart"><figcaption><h3>{self.title}</h3> {self.remark} {legend}</figcaption> {body}</figure> }.into_any()
+    }
+
+    fn description(&self) -> String {
+        let zone = Zone::get();
+        let latest = self.lines.iter().take(3).filter_map(|line| {
+            Some(format!("; {} ends at {}", line.name, line.unit.exact(line.points().next_back()?.1)))
+        });
+        format!(
+            "{} chart from {} to {}{}",
+            self.title,
+            zone.moment(self.window.from),
+            zone.moment(self.window.to),
+            latest.collect::<String>()
+        )
+    }
+
+    /// Gaps, events, and the moment that the page shows.
+    fn marks(&self) -> AnyView {
+        let window = self.window;
+        let gaps = self.gaps.iter().map(|[from, to]| band("gap", window, *from, *to));
+        let events = self.events.iter().filter(|event| window.contains(event.at)).map(|event| {
+            let class = format!("mark {}", event.status.map_or("", |status| status.key()));
+            view! { <circle class=class cx=window.percent(event.at) cy="-5" r="3" /> }.into_any()
+        });
+        let changes = self
+            .events
+            .iter()
+            .filter(|event| event.status.is_some() && window.contains(event.at))
+            .map(|event| rule("change", window, event.at));
+        let shown =
+            Address::get().params().time("at").filter(|at| window.contains(*at)).map(|at| rule("shown", window, at));
+        view! { <svg class="overlay" aria-hidden="true">{several(gaps.chain(changes).chain(events).chain(shown))}</svg> }.into_any()
+    }
+}
+
+/// Shows the value under the crosshair, or else the last one.
+fn legend_entry(visible: bool, line: Line, window: Window, crosshair: Crosshair) -> AnyView {
+    let line = Arc::new(line);
+    let (toggled, read) = (line.clone(), line.clone());
+    let toggle = move |_| {
+        crosshair.hidden.update(|hidden| {
+            if visible { hidden.push(toggled.name.clone()) } else { hidden.retain(|name| *name != toggled.name) }
+        });
+    };
+    let value = move || {
+        let value = crosshair
+            .at()
+            .map_or_else(|| Some(read.points().next_back()?.1), |at| read.value_near(at, window.span() / 200));
+        value.map_or_else(|| "–".to_owned(), |value| read.unit.exact(value))
+    };
+    view! {
+        <button type="button" class=format!("series-{}", line.colour) aria-pressed=visible.to_string() on:click=toggle>{name(&line.name)} <b>{value}</b></button>
+    }
+    .into_any()
+}

@@ -1,0 +1,87 @@
+//! The bar at the top.
+
+use std::sync::Arc;
+
+use leptos::prelude::*;
+
+use super::{Freshness, palette};
+use crate::Site;
+use crate::address::{Address, Params, paths};
+use crate::live::transition;
+use crate::preferences::Preferences;
+use crate::time::Zone;
+
+/// Each section with its label, and the page that belongs under it.
+const SECTIONS: [(&str, &str, &str); 6] = [
+    (paths::OVERVIEW, "Groups", paths::GROUP),
+    (paths::TOPICS, "Topics", paths::TOPIC),
+    (paths::CLUSTER, "Cluster", paths::CLUSTER),
+    (paths::MAP, "Map", paths::MAP),
+    (paths::TEAMS, "Teams", paths::TEAMS),
+    (paths::WALL, "Wall", paths::WALL),
+];
+
+pub fn header(freshness: Freshness) -> AnyView {
+    let (address, preferences) = (Address::get(), Preferences::get());
+    let icon = expect_context::<Site>().asset("icon.svg");
+    let sections = move || {
+        let clusters = freshness
+            .contact()
+            .and_then(|contact| contact.situation)
+            .map(|situation| situation.clusters)
+            .unwrap_or_default();
+        let first_of_several = clusters.first().filter(|_| clusters.len() > 1).map(|cluster| cluster.name.to_string());
+        let links = SECTIONS.map(|(path, label, child)| {
+            let current = (address.is_at(path) || address.is_at(child)).then_some("page");
+            let needs_one = [paths::TOPICS, paths::CLUSTER, paths::MAP].contains(&path);
+            let cluster = address.params().text("cluster").or_else(|| first_of_several.clone().filter(|_| needs_one));
+            view! { <a href=address.link(path, Params::default().with_optional("cluster", cluster)) aria-current=current>{label}</a> }
+        });
+        Some(links.into_iter().collect_view().into_any())
+    };
+    view! {
+        <header class="top">
+            <a class="brand" href=address.link(paths::OVERVIEW, Params::default())>
+                <img src=icon alt="" width="20" height="20" />
+                "Tidemark"
+            </a>
+            <nav aria-label="Sections">{transition("of-nav", Arc::new(sections))}</nav>
+            {transition("of-nothing", Arc::new(move || switcher(freshness)))}
+            {freshness.badge()}
+            <div class="tools">
+                <button type="button" class="jump" on:click=|_| palette::open()>"Jump to…" <kbd>"Ctrl K"</kbd></button>
+                <button type="button" title="Switch between your time zone and UTC" on:click=move |_| preferences.switch_zone()>
+                    {move || if preferences.zone.get() == Zone::Utc { "UTC" } else { "Local time" }}
+                </button>
+                <button type="button" on:click=move |_| preferences.next_theme()>{move || format!("Theme: {}", preferences.theme.get().key())}</button>
+            </div>
+        </header>
+    }
+    .into_any()
+}
+
+/// Leads to the same section of another cluster. Only the list of groups can show all clusters at once.
+fn switcher(freshness: Freshness) -> Option<AnyView> {
+    let clusters =
+        freshness.contact()?.situation.map(|situation| situation.clusters).filter(|clusters| clusters.len() > 1)?;
+    let address = Address::get();
+    let section = SECTIONS
+        .iter()
+        .find(|(path, _, child)| address.is_at(path) || address.is_at(child))
+        .map_or(paths::OVERVIEW, |(path, ..)| path);
+    let chosen = address.params().text("cluster").unwrap_or_default();
+    let choices = [(String::new(), "All clusters".to_owned())].into_iter().chain(clusters.iter().map(|cluster| {
+        (cluster.name.to_string(), format!("{}{}", cluster.name, if cluster.stale { " (stale)" } else { "" }))
+    }));
+    let options = choices
+        .map(|(name, label)| view! { <option selected=name == chosen value=name.clone()>{label}</option> })
+        .collect_view();
+    let switch = move |event| {
+        let name = Some(event_target_value(&event)).filter(|name| !name.is_empty());
+        let kept = untrack(|| address.params()).only(&["team", "at"]);
+        address
+            .go(&address
+                .link(if name.is_some() { section } else { paths::OVERVIEW }, kept.with_optional("cluster", name)));
+    };
+    Some(view! { <select class="switcher" aria-label="Cluster" on:change=switch prop:value=chosen.clone()>{options}</select> }.into_any())
+}

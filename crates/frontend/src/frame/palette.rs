@@ -1,0 +1,119 @@
+//! Jumps to any group, topic or team.
+
+use leptos::ev::KeyboardEvent;
+use leptos::prelude::*;
+use leptos::task::spawn_local;
+use tidemark_types::{Match, MatchKind, SearchQuery};
+
+use super::keys::dialog;
+use crate::address::Address;
+use crate::backend;
+use crate::widgets::{name, status};
+
+const ID: &str = "palette";
+
+pub fn open() {
+    dialog(ID).and_then(|dialog| dialog.show_modal().ok());
+}
+
+#[derive(Clone, Copy)]
+struct Palette {
+    text: RwSignal<String>,
+    /// With the text that they are for; `None` if the server gave none.
+    matches: RwSignal<(String, Option<Vec<Match>>)>,
+    selected: RwSignal<usize>,
+    address: Address,
+}
+
+impl Palette {
+    /// `then_choose` is for an Enter that comes before the answer to what was typed.
+    fn search(self, text: String, then_choose: bool) {
+        self.text.set(text.clone());
+        spawn_local(async move {
+            let found = backend::search(SearchQuery { q: text.clone() }).await.ok().and_then(|answer| answer.body.ok());
+            if self.text.get_untracked() == text {
+                self.matches.set((text, found.map(|found| found.matches)));
+                self.selected.set(0);
+                if then_choose {
+                    self.choose(0);
+                }
+            }
+        });
+    }
+
+    fn choose(self, index: usize) {
+        let Some(found) = self.matches.get_untracked().1.and_then(|matches| matches.get(index).cloned()) else {
+            return;
+        };
+        let cluster = found.cluster.unwrap_or_default();
+        self.address.go(&untrack(|| match found.kind {
+            MatchKind::Group => self.address.group(&cluster, &found.name),
+            MatchKind::Topic => self.address.topic(&cluster, &found.name),
+            MatchKind::Team => self.address.team(&found.name),
+        }));
+        self.text.set(String::new());
+        dialog(ID).inspect(|dialog| dialog.close());
+    }
+
+    fn on_key(self, event: &KeyboardEvent) {
+        let (text, (answered, matches)) = (self.text.get_untracked(), self.matches.get_untracked());
+        let last = matches.map_or(0, |matches| matches.len().saturating_sub(1));
+        match event.key().as_str() {
+            "ArrowDown" => self.selected.update(|selected| *selected = last.min(*selected + 1)),
+            "ArrowUp" => self.selected.update(|selected| *selected = selected.saturating_sub(1)),
+            "Enter" if answered == text => self.choose(self.selected.get_untracked()),
+            "Enter" => self.search(text, true),
+            _ => return,
+        }
+        event.prevent_default();
+    }
+
+    fn option(self, index: usize, found: Match) -> AnyView {
+        let kind = match found.kind {
+            MatchKind::Group => "group",
+            MatchKind::Topic => "topic",
+            MatchKind::Team => "team",
+        };
+        let place = found.cluster.map_or(kind.to_owned(), |cluster| format!("{kind} · {cluster}"));
+        view! {
+            <li id=format!("match-{index}") role="option" aria-selected=move || (self.selected.get() == index).to_string() on:click=move |_| self.choose(index)>
+                {name(&found.name)} {found.status.map(status)} <span class="quiet">{place}</span>
+            </li>
+        }
+        .into_any()
+    }
+}
+
+pub fn palette() -> AnyView {
+    let palette = Palette {
+        text: RwSignal::default(),
+        matches: RwSignal::new((String::new(), Some(Vec::new()))),
+        selected: RwSignal::new(0),
+        address: Address::get(),
+    };
+    let matches = move || palette.matches.get().1;
+    let has_matches = move || matches().is_some_and(|matches| !matches.is_empty());
+    let options = move || {
+        matches().into_iter().flatten().enumerate().map(|(index, found)| palette.option(index, found)).collect_view()
+    };
+    let remark = move || {
+        matches().map_or(Some("Tidemark does not answer."), |matches| matches.is_empty().then_some("No match."))
+    };
+    view! {
+        <dialog id=ID class="palette" aria-label="Jump to">
+            <input
+                type="text" role="combobox" aria-label="Group, topic or team" placeholder="Group, topic or team" autocomplete="off"
+                aria-controls="matches"
+                aria-expanded=move || has_matches().to_string()
+                aria-activedescendant=move || has_matches().then(|| format!("match-{}", palette.selected.get()))
+                prop:value=palette.text
+                on:focus=move |event| palette.search(event_target_value(&event), false)
+                on:input=move |event| palette.search(event_target_value(&event), false)
+                on:keydown=move |event| palette.on_key(&event)
+            />
+            <ul id="matches" role="listbox" aria-label="Matches" hidden=move || !has_matches()>{options}</ul>
+            <form method="dialog"><span class="quiet">{remark}</span> <button>"Close"</button></form>
+        </dialog>
+    }
+    .into_any()
+}

@@ -1,0 +1,129 @@
+//! A table of partitions for each topic, or for each member.
+
+use leptos::prelude::*;
+use tidemark_types::{GroupDetail, Millis, Partition, Status, TopicTotals};
+
+use crate::address::Address;
+use crate::backend::Situation;
+use crate::widgets::controls::pager;
+use crate::widgets::figures::{self, no_commit, none, offset};
+use crate::widgets::notice::{empty, no_match};
+use crate::widgets::table::{Column, Row, column, row, table};
+use crate::widgets::{link, name, nothing, several, status, text};
+
+pub fn partitions(detail: &GroupDetail, situation: &Situation) -> AnyView {
+    let (params, partitions) = (Address::get().params(), &detail.group.partitions);
+    if partitions.is_empty() {
+        return match detail.group.topic_totals.is_empty() {
+            true => empty(
+                "No partitions",
+                "The group has no commits that Tidemark can read, and no member holds a partition.",
+            ),
+            false => no_match(&["q"]),
+        };
+    }
+    let is_abandoned = |partition: &Partition| partition.status == Status::Abandoned;
+    let tables: Vec<_> = match params.text("by").as_deref() {
+        Some("member") => partitions
+            .chunk_by(|one, next| one.owner == next.owner)
+            .map(|held| of_member(held, situation.now))
+            .collect(),
+        _ => {
+            let by_topic =
+                partitions.chunk_by(|one, next| one.topic == next.topic && is_abandoned(one) == is_abandoned(next));
+            by_topic.map(|of_one| of_topic(detail, of_one, situation.now)).collect()
+        }
+    };
+    several(tables.into_iter().chain([pager(detail.total)]))
+}
+
+fn columns(by_member: bool) -> [Column; 9] {
+    [
+        column("Partition", "lead narrow"),
+        column("Status", "verdict"),
+        column("Committed", "number offset"),
+        column("End", "number offset"),
+        column("Lag", "number figure"),
+        column("Backlog", "number figure"),
+        column("Time behind", "number figure"),
+        column("Last commit", "number figure"),
+        column(if by_member { "Topic" } else { "Owner" }, "apart wide"),
+    ]
+}
+
+fn titled(title: AnyView, table: AnyView) -> AnyView {
+    view! { <div class="panel"><h3>{title}</h3> {table}</div> }.into_any()
+}
+
+fn of_topic(detail: &GroupDetail, partitions: &[Partition], now: Millis) -> AnyView {
+    let (address, topic) = (Address::get(), &partitions[0].topic);
+    let chart = view! { <a class="aside" href=address.here(address.params().with("topic", topic).without(&["partition"]))>"Chart this topic"</a> }.into_any();
+    let remark = if partitions[0].status == Status::Abandoned {
+        text("tag", "abandoned: left out of the totals")
+    } else {
+        nothing()
+    };
+    let owner = |partition: &Partition| match &partition.owner {
+        Some(owner) => view! { <span title=owner.member_id.to_string()>{owner.to_string()}</span> }.into_any(),
+        None => text("absent", "no owner"),
+    };
+    let totals = detail.group.topic_totals.iter().find(|totals| totals.topic == *topic).map(totals_row);
+    let rows = partitions.iter().map(|partition| partition_row(partition, owner(partition), now)).chain(totals);
+    titled(
+        several([link(address.topic(&detail.cluster, topic), name(topic)), remark, chart]),
+        table("cards partitions", &**topic, &columns(false), rows),
+    )
+}
+
+fn of_member(partitions: &[Partition], now: Millis) -> AnyView {
+    let owner = partitions[0].owner.as_ref();
+    let label = owner.map_or_else(|| "No owner".to_owned(), ToString::to_string);
+    let title =
+        several([text("", label.clone()), owner.map_or_else(nothing, |owner| text("aside mono", &*owner.member_id))]);
+    let rows = partitions.iter().map(|partition| partition_row(partition, name(&partition.topic), now));
+    titled(title, table("cards partitions", label, &columns(true), rows))
+}
+
+fn partition_row(partition: &Partition, last: AnyView, now: Millis) -> Row {
+    let address = Address::get();
+    let href = address.here(address.params().with("topic", &partition.topic).with("partition", partition.partition));
+    let unless_no_commit =
+        |figure: AnyView| if partition.committed.is_none() && partition.error.is_none() { no_commit() } else { figure };
+    let last_commit = several([
+        figures::ago(partition.last_commit_at, now, " ago"),
+        partition.commit_metadata.as_deref().map_or_else(nothing, |metadata| {
+            view! { <abbr title=format!("Metadata: {metadata}")>"*"</abbr> }.into_any()
+        }),
+    ]);
+    let why = partition.error.as_ref().map_or_else(|| partition.reason.to_string(), ToString::to_string);
+    let cells = [
+        view! { <a class="row-link" href=href title="Chart this partition">{partition.partition}</a> }.into_any(),
+        view! { <span title=why>{status(partition.status)}</span> }.into_any(),
+        partition.committed.map_or_else(no_commit, |_| offset(partition.committed)),
+        offset(partition.end),
+        unless_no_commit(partition.lag.map_or_else(figures::unknown, |lag| {
+            text(if lag == 0 { "quiet" } else { "" }, tidemark_types::words::exact(lag))
+        })),
+        figures::backlog(partition.backlog, partition.exact),
+        figures::time_lag(partition.time_lag_ms, partition.time_lag_certainty),
+        last_commit,
+        last,
+    ];
+    Row { class: if partition.status.is_trouble() { "troubled" } else { "" }, ..row(partition.partition, cells) }
+}
+
+fn totals_row(TopicTotals { totals, .. }: &TopicTotals) -> Row {
+    let sum = |figure: Option<i64>| figure.map_or_else(none, |_| offset(figure));
+    let cells = [
+        text("", "Total"),
+        text("quiet", tidemark_types::words::count(totals.partition_count, "partition")),
+        sum(totals.committed),
+        sum(totals.end),
+        figures::total_lag(totals),
+        totals.lag.map_or_else(none, |_| figures::total_backlog(totals)),
+        figures::total_time_lag(totals),
+        nothing(),
+        nothing(),
+    ];
+    Row { class: "total", ..row("total", cells) }
+}

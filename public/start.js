@@ -1,0 +1,5 @@
+import start, { hydrate } from "./app.js";
+
+await start();
+hydrate();
+document.documentElement.dataset.hydrated = "";
