@@ -1,0 +1,65 @@
+//! History as CSV.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use axum::extract::State;
+use axum::http::header;
+use axum::response::IntoResponse;
+use tidemark_engine::Engine;
+use tidemark_types::{ApiError, ErrorCode, HistoryQuery, Point};
+
+use super::failure::{Failure, Query};
+
+const COLUMNS: [&str; 10] =
+    ["time", "group", "topic", "partition", "committed", "end", "lag", "lag_min", "lag_max", "time_lag_ms"];
+
+/// The same as `history`, as CSV with times in UTC; `points` defaults to its maximum
+#[utoipa::path(get, path = "/api/v1/history.csv", params(HistoryQuery), responses(
+    (status = 200, description = "A row for each point; unknown is empty", content_type = "text/csv", body = String),
+    (status = "default", description = "Why there is none", body = Failure),
+))]
+pub async fn history_csv(
+    State(engine): State<Arc<Engine>>,
+    Query(mut query): Query<HistoryQuery>,
+) -> Result<impl IntoResponse, Failure> {
+    query.points.get_or_insert(HistoryQuery::MAX_POINTS);
+    let points = engine.history(&query).await?.points;
+    let table = table(&query, &points)
+        .map_err(|error| ApiError::new(ErrorCode::Internal, format!("cannot write CSV: {error}")))?;
+    let disposition = format!("attachment; filename=\"{}-history.csv\"", file_name(&query.group));
+    Ok((
+        [(header::CONTENT_TYPE, "text/csv; charset=utf-8".to_owned()), (header::CONTENT_DISPOSITION, disposition)],
+        table,
+    ))
+}
+
+fn table(query: &HistoryQuery, points: &[Point]) -> anyhow::Result<Vec<u8>> {
+    let number = |figure: Option<i64>| Cow::from(figure.map(|figure| figure.to_string()).unwrap_or_default());
+    let mut table = csv::Writer::from_writer(Vec::new());
+    table.write_record(COLUMNS)?;
+    for point in points {
+        let time = format!("{:.3}", jiff::Timestamp::from_millisecond(point.at)?).into();
+        let names = [time, as_text(&query.group), as_text(query.topic.as_deref().unwrap_or_default())];
+        let figures = [
+            query.partition.map(i64::from),
+            point.committed,
+            point.end,
+            point.lag,
+            point.lag_min,
+            point.lag_max,
+            point.time_lag_ms,
+        ];
+        table.write_record(names.into_iter().chain(figures.map(number)).map(|cell| cell.into_owned()))?;
+    }
+    Ok(table.into_inner()?)
+}
+
+/// A spreadsheet runs a cell that begins like a formula, even a quoted one, unless an apostrophe comes first.
+fn as_text(name: &str) -> Cow<'_, str> {
+    if name.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{name}").into() } else { name.into() }
+}
+
+fn file_name(group: &str) -> String {
+    group.chars().take(80).map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' }).collect()
+}

@@ -1,0 +1,49 @@
+//! Every error of the API has one shape.
+
+use axum::Json;
+use axum::extract::{FromRequestParts, OriginalUri};
+use axum::http::request::Parts;
+use axum::http::{Method, StatusCode};
+use axum::response::{IntoResponse, Response};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tidemark_types::{ApiError, ErrorCode};
+
+#[derive(Serialize, utoipa::ToSchema)]
+pub struct Failure {
+    error: ApiError,
+}
+
+impl From<ApiError> for Failure {
+    fn from(error: ApiError) -> Self {
+        Self { error }
+    }
+}
+
+impl IntoResponse for Failure {
+    fn into_response(self) -> Response {
+        (StatusCode::from_u16(self.error.http_status()).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR), Json(self))
+            .into_response()
+    }
+}
+
+/// A query string whose faults are answered in that shape, naming the parameter.
+pub struct Query<T>(pub T);
+
+impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
+    type Rejection = Failure;
+
+    async fn from_request_parts(request: &mut Parts, _: &S) -> Result<Self, Failure> {
+        let form = serde_html_form::Deserializer::from_bytes(request.uri.query().unwrap_or_default().as_bytes());
+        let parsed = serde_path_to_error::deserialize(form).map(Query);
+        parsed.map_err(|error| ApiError::new(ErrorCode::BadRequest, format!("bad query: {error}")).into())
+    }
+}
+
+pub async fn no_such_route(OriginalUri(uri): OriginalUri) -> Failure {
+    ApiError::new(ErrorCode::NotFound, format!("there is no route {}", uri.path())).into()
+}
+
+pub async fn wrong_method(method: Method) -> Failure {
+    ApiError::new(ErrorCode::MethodNotAllowed, format!("this route does not take {method}")).into()
+}

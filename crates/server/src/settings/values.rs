@@ -1,0 +1,139 @@
+//! The kinds of value that a setting can have. Each is checked as it is parsed, wherever it comes from.
+
+use std::str::FromStr;
+
+use jiff::SpanRelativeTo;
+use tidemark_types::{DAY, Millis};
+
+/// A positive duration, such as `90s`, `5m`, `1h30m` or `30d`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Span(pub Millis);
+
+impl FromStr for Span {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let duration =
+            text.trim().parse::<jiff::Span>().and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
+        match duration.map(|duration| duration.as_millis()) {
+            Ok(millis @ 1..) if millis <= i128::from(100 * 365 * DAY) => Ok(Self(millis as Millis)),
+            Ok(_) => Err(format!("`{text}` must be more than zero and at most 100 years")),
+            Err(_) => {
+                Err(format!("`{text}` is not a duration; write a number and a unit, such as 500ms, 10s, 5m, 2h or 30d"))
+            }
+        }
+    }
+}
+
+/// The port of a well-formed `host:port` or `[ipv6]:port`.
+fn port_of(address: &str) -> Option<u16> {
+    let (host, port) = address.rsplit_once(':')?;
+    let is_name = !host.is_empty() && host.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c));
+    let is_ipv6 = || {
+        host.strip_prefix('[')
+            .and_then(|rest| rest.strip_suffix(']'))
+            .is_some_and(|ip| ip.parse::<std::net::Ipv6Addr>().is_ok())
+    };
+    port.parse().ok().filter(|_| is_name || is_ipv6())
+}
+
+/// `host:port,host:port`
+#[derive(Clone, Debug, PartialEq)]
+pub struct Brokers(pub String);
+
+impl FromStr for Brokers {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let addresses: Vec<_> = text.trim().trim_end_matches(',').split(',').map(str::trim).collect();
+        match addresses.iter().find(|address| port_of(address).is_none_or(|port| port == 0)) {
+            Some(bad) => Err(format!("`{bad}` is not a broker's address; write HOST:PORT, such as localhost:9092")),
+            None => Ok(Self(addresses.join(","))),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Listen(pub String);
+
+impl FromStr for Listen {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let complaint = || format!("`{text}` is not an address to listen on; write HOST:PORT, such as 127.0.0.1:8080");
+        port_of(text).map(|_| Self(text.to_owned())).ok_or_else(complaint)
+    }
+}
+
+/// Empty, or a path with a leading slash and no trailing one.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct BasePath(pub String);
+
+impl FromStr for BasePath {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let segments = text.split('/').filter(|segment| !segment.is_empty());
+        let is_plain = |segment: &str| {
+            !segment.starts_with('.') && segment.chars().all(|c| c.is_ascii_alphanumeric() || "-._~".contains(c))
+        };
+        match segments.clone().all(is_plain) {
+            true => Ok(Self(segments.flat_map(|segment| ["/", segment]).collect())),
+            false => Err(format!("`{text}` is not a base path; use letters, digits and dashes, such as /lag")),
+        }
+    }
+}
+
+/// An address that is safe to put in a link.
+#[derive(Clone, Debug, PartialEq)]
+pub struct WebAddress(pub String);
+
+impl FromStr for WebAddress {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match text.starts_with("https://") || text.starts_with("http://") {
+            true => Ok(Self(text.to_owned())),
+            false => Err(format!("`{text}` must begin with https:// or http://")),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn durations() {
+        for (text, millis) in [
+            ("500ms", 500),
+            ("10s", 10_000),
+            ("1h30m", 5_400_000),
+            ("1.5h", 5_400_000),
+            ("2 days", 2 * DAY),
+            ("1w", 7 * DAY),
+        ] {
+            assert_eq!(text.parse(), Ok(Span(millis)), "{text}");
+        }
+        for text in ["", "10", "0s", "-5s", "ten seconds", "1 month", "1us", "99999999999999999999d", "1000000d"] {
+            assert!(text.parse::<Span>().is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn broker_lists() {
+        assert_eq!(" a:1, [::1]:9092 ,".parse(), Ok(Brokers("a:1,[::1]:9092".to_owned())));
+        for text in ["", "kafka", "kafka:", ":9092", "kafka:0", "kafka:99999", "a:1,,b:2", "http://kafka:9092", "a b:1"]
+        {
+            assert!(text.parse::<Brokers>().is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn base_paths() {
+        for (text, path) in [("/", ""), ("lag", "/lag"), ("/tools/lag/", "/tools/lag")] {
+            assert_eq!(text.parse(), Ok(BasePath(path.to_owned())));
+        }
+        assert!(["/a b", "/..", "/{x}", "/a?b"].iter().all(|text| text.parse::<BasePath>().is_err()));
+    }
+}
