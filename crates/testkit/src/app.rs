@@ -1,0 +1,154 @@
+//! The real binary, as a user runs it, with a client for its API.
+
+use std::fs::File;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+use crate::process::Process;
+use crate::wait::{DEADLINE, eventually};
+
+pub struct AppBuilder {
+    binary: PathBuf,
+    folder: TempDir,
+    flags: Vec<String>,
+}
+
+impl AppBuilder {
+    /// Polls five times a second, so that a story takes seconds.
+    pub fn new(binary: &str, brokers: &str) -> Self {
+        let folder = TempDir::with_prefix("tidemark-app-").expect("there is a temporary folder");
+        Self { binary: binary.into(), folder, flags: Vec::new() }.flags(&[
+            "--brokers",
+            brokers,
+            "--listen",
+            "127.0.0.1:0",
+            "--refresh",
+            "200ms",
+        ])
+    }
+
+    /// A later flag wins over an earlier one.
+    pub fn flags(mut self, flags: &[&str]) -> Self {
+        self.flags.extend(flags.iter().map(ToString::to_string));
+        self
+    }
+
+    pub fn config(self, toml: &str) -> Self {
+        std::fs::write(self.folder.path().join("settings.toml"), toml).expect("the settings can be written");
+        self.flags(&["--config", "settings.toml"])
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(&self.binary);
+        command.args(&self.flags).current_dir(self.folder.path());
+        command
+    }
+
+    pub fn start(self) -> App {
+        let log = File::options().create(true).append(true).open(self.path("log")).expect("the log can be written");
+        let mut process = Process::start(self.command().stdout(Stdio::piped()).stderr(log)).expect("the binary starts");
+        let greeting = process.first_line().unwrap_or_default();
+        let url =
+            greeting.strip_prefix("Tidemark is at ").unwrap_or_else(|| panic!("it did not start: {}", self.log()));
+        App { url: url.trim_end_matches('/').to_owned(), process, setup: self }
+    }
+
+    pub fn log(&self) -> String {
+        std::fs::read_to_string(self.path("log")).unwrap_or_default()
+    }
+}
+
+pub struct App {
+    /// With the base path, and no slash at the end.
+    pub url: String,
+    pub process: Process,
+    pub setup: AppBuilder,
+}
+
+#[derive(Debug)]
+pub struct Reply {
+    pub status: u16,
+    pub headers: ureq::http::HeaderMap,
+    pub text: String,
+}
+
+impl Reply {
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.text).unwrap_or_else(|_| panic!("not JSON: {self:?}"))
+    }
+}
+
+impl App {
+    /// As `kill -9` does. Starting the result again finds the same database.
+    pub fn kill(self) -> AppBuilder {
+        self.setup
+    }
+
+    pub fn get(&self, path: &str, query: &[(&str, &str)]) -> Reply {
+        let config =
+            ureq::Agent::config_builder().http_status_as_error(false).proxy(None).timeout_global(Some(DEADLINE));
+        let request =
+            ureq::Agent::from(config.build()).get(format!("{}{path}", self.url)).query_pairs(query.iter().copied());
+        let mut response = request.call().unwrap_or_else(|error| panic!("{path}: {error}\n{}", self.setup.log()));
+        let text = response.body_mut().with_config().limit(u64::MAX).read_to_string().expect("the body is text");
+        Reply { status: response.status().as_u16(), headers: response.headers().clone(), text }
+    }
+
+    /// The answer of a route under `/api/v1`, whatever its status.
+    pub fn api(&self, route: &str, query: &[(&str, &str)]) -> Value {
+        self.get(&format!("/api/v1/{route}"), query).json()
+    }
+
+    pub fn group(&self, name: &str) -> Value {
+        self.api("group", &[("name", name)])
+    }
+
+    /// Waits until the group has the expected fields, and returns all of it.
+    #[track_caller]
+    pub fn await_group(&self, name: &str, expected: &Value) -> Value {
+        eventually(|| self.group(name), |group| includes(group, expected))
+    }
+
+    /// Waits for an event of the kind, and returns the newest.
+    #[track_caller]
+    pub fn await_event(&self, query: &[(&str, &str)], expected: &Value) -> Value {
+        let find =
+            |events: &Value| events["events"].as_array()?.iter().find(|event| includes(event, expected)).cloned();
+        find(&eventually(|| self.api("events", query), |events| find(events).is_some())).unwrap_or_default()
+    }
+
+    pub fn cluster(&self) -> Value {
+        self.api("clusters", &[])["clusters"][0].take()
+    }
+
+    /// Calls `check` after each of so many further polls, until `until` by the server's clock has also passed.
+    pub fn watch_polls(&self, polls: usize, until: i64, mut check: impl FnMut()) {
+        let finished_at = || self.cluster()["last_poll"]["finished_at"].as_i64();
+        let (mut last, mut seen) = (finished_at(), 0);
+        while seen < polls || last < Some(until) {
+            last = eventually(finished_at, |now| *now > last);
+            seen += 1;
+            check();
+        }
+    }
+}
+
+/// Whether `actual` has every field of `expected`, at any depth. Arrays must match item by item.
+pub fn includes(actual: &Value, expected: &Value) -> bool {
+    match (actual, expected) {
+        (Value::Object(actual), Value::Object(expected)) => {
+            expected.iter().all(|(key, value)| actual.get(key).is_some_and(|found| includes(found, value)))
+        }
+        (Value::Array(actual), Value::Array(expected)) => {
+            actual.len() == expected.len() && actual.iter().zip(expected).all(|(one, other)| includes(one, other))
+        }
+        _ => actual == expected,
+    }
+}

@@ -1,0 +1,62 @@
+//! What `./x` runs.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+use std::sync::mpsc::{Receiver, channel};
+
+use anyhow::{Result, ensure};
+use clap::Parser;
+use tidemark_testkit::demo::{self, Demo};
+use tidemark_testkit::{Cluster, ClusterOptions, NEWEST, OLDEST, PREVIOUS, Process, SharedBrokers, free_port};
+
+#[derive(Parser)]
+enum Task {
+    /// Start Kafka with the demo's consumers, and this Tidemark binary on it
+    Demo { binary: PathBuf },
+    /// Run a command while the brokers that tests share are up
+    WithBrokers {
+        #[arg(required = true, trailing_var_arg = true)]
+        command: Vec<String>,
+    },
+    /// Start Kafka for a browser test, which stages things on it by lines of JSON on standard input
+    Remote,
+}
+
+fn main() -> Result<ExitCode> {
+    match Task::parse() {
+        Task::Demo { binary } => run_demo(&binary, &stop_signal()?).map(|()| ExitCode::SUCCESS),
+        Task::Remote => tidemark_testkit::remote::serve().map(|()| ExitCode::SUCCESS),
+        Task::WithBrokers { command } => {
+            // Ctrl-C reaches the command too; outliving it lets the brokers' folders be removed.
+            let _stop = stop_signal()?;
+            let brokers = SharedBrokers::start(&[NEWEST, PREVIOUS, OLDEST])?;
+            let status = Command::new(&command[0]).args(&command[1..]).envs(brokers.environment()).status()?;
+            Ok(if status.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+        }
+    }
+}
+
+fn stop_signal() -> Result<Receiver<()>> {
+    let (sender, receiver) = channel();
+    ctrlc::set_handler(move || sender.send(()).unwrap_or_default())?;
+    Ok(receiver)
+}
+
+fn run_demo(binary: &Path, stop: &Receiver<()>) -> Result<()> {
+    println!("Starting Apache Kafka {NEWEST} on loopback");
+    let cluster = Cluster::start(&ClusterOptions::default())?;
+    let demo = Demo::stage(cluster.kafka());
+    let folder = tempfile::TempDir::with_prefix("tidemark-demo-")?;
+    std::fs::write(folder.path().join("demo.toml"), demo::SETTINGS)?;
+    let port = if std::net::TcpListener::bind("127.0.0.1:8080").is_ok() { 8080 } else { free_port() };
+    let mut command = Command::new(binary.canonicalize()?);
+    command.current_dir(folder.path()).args(["--config", "demo.toml", "--brokers", &cluster.address()]);
+    if std::env::var_os("TIDEMARK_LISTEN").is_none() {
+        command.args(["--listen", &format!("127.0.0.1:{port}")]);
+    }
+    println!("Kafka is at {}. The groups take a minute to get into trouble; Ctrl-C stops it all.", cluster.address());
+    let mut tidemark = Process::start(&mut command)?;
+    demo.play(stop);
+    ensure!(tidemark.exit_status().is_none_or(|status| status.success()), "Tidemark failed");
+    Ok(())
+}

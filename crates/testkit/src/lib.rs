@@ -1,0 +1,23 @@
+//! Starts real Apache Kafka on loopback and stages what consumers do on it, for the tests and the demo.
+//!
+//! Its helpers panic when the stage itself fails, since that is what a test wants.
+
+mod app;
+mod broker;
+pub mod demo;
+mod distribution;
+mod oracle;
+mod process;
+pub mod remote;
+mod shared;
+mod stage;
+mod wait;
+
+pub use app::{App, AppBuilder, Reply, includes};
+pub use broker::{Cluster, ClusterOptions};
+pub use distribution::{Distribution, NEWEST, OLDEST, PREVIOUS};
+pub use oracle::OracleRow;
+pub use process::{Process, free_port};
+pub use shared::{SharedBrokers, shared};
+pub use stage::{JavaClient, Kafka, Member, Reading, Writer};
+pub use wait::{eventually, unique};
