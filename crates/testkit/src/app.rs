@@ -14,20 +14,25 @@ pub struct AppBuilder {
     binary: PathBuf,
     folder: TempDir,
     flags: Vec<String>,
+    variables: Vec<(String, String)>,
 }
 
 impl AppBuilder {
+    /// In a folder and on a port of its own.
+    pub fn bare(binary: &str) -> Self {
+        let folder = TempDir::with_prefix("tidemark-app-").expect("there is a temporary folder");
+        Self { binary: binary.into(), folder, flags: Vec::new(), variables: Vec::new() }
+            .flags(&["--listen", "127.0.0.1:0"])
+    }
+
     /// Polls five times a second, so that a story takes seconds.
     pub fn new(binary: &str, brokers: &str) -> Self {
-        let folder = TempDir::with_prefix("tidemark-app-").expect("there is a temporary folder");
-        Self { binary: binary.into(), folder, flags: Vec::new() }.flags(&[
-            "--brokers",
-            brokers,
-            "--listen",
-            "127.0.0.1:0",
-            "--refresh",
-            "200ms",
-        ])
+        Self::bare(binary).flags(&["--brokers", brokers, "--refresh", "200ms"])
+    }
+
+    pub fn variable(mut self, name: &str, value: &str) -> Self {
+        self.variables.push((name.to_owned(), value.to_owned()));
+        self
     }
 
     /// A later flag wins over an earlier one.
@@ -47,7 +52,7 @@ impl AppBuilder {
 
     pub fn command(&self) -> Command {
         let mut command = Command::new(&self.binary);
-        command.args(&self.flags).current_dir(self.folder.path());
+        command.args(&self.flags).envs(self.variables.clone()).current_dir(self.folder.path());
         command
     }
 

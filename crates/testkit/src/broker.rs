@@ -57,6 +57,14 @@ impl Default for ClusterOptions {
     }
 }
 
+impl ClusterOptions {
+    /// Everything that has no ACL is allowed.
+    pub fn with_acls() -> Self {
+        let authorizer = "authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer";
+        Self { settings: format!("{authorizer}\nallow.everyone.if.no.acl.found=true"), ..Self::default() }
+    }
+}
+
 pub struct Cluster {
     // The processes go before their folder.
     nodes: Vec<Node>,

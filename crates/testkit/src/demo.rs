@@ -49,6 +49,7 @@ fn steady(rate: f64) -> Option<Reading> {
 }
 
 impl Demo {
+    /// The cluster must have ACLs.
     pub fn stage(kafka: Kafka) -> Self {
         TRAFFIC.iter().for_each(|(topic, partitions, _)| {
             kafka.create_topic(topic, *partitions, &[("retention.ms", "3600000"), ("segment.bytes", "4194304")])
@@ -123,7 +124,7 @@ impl Demo {
     }
 }
 
-/// A commit past the end, a topic that a group no longer reads, and one for a transaction to hold.
+/// A commit past the end, a topic that a group no longer reads, one for a transaction to hold, and a secret group.
 fn stage_leftovers(kafka: &Kafka) {
     for topic in ["ledger", "orders-v1", "ratings"] {
         kafka.create_topic(topic, 1, &[]);
@@ -131,4 +132,6 @@ fn stage_leftovers(kafka: &Kafka) {
     }
     kafka.commit("shipping", "orders-v1", &[(0, 10)]);
     kafka.commit("recommendations", "ratings", &[(0, 8_000)]);
+    kafka.commit("payroll", "ratings", &[(0, 500)]);
+    kafka.add_acl("deny", "Describe", ["--group", "payroll"]);
 }

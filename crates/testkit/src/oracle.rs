@@ -23,6 +23,15 @@ impl Kafka {
         table(&self.tool("org.apache.kafka.tools.consumer.group.ShareGroupCommand", &["--describe", "--group", group]))
     }
 
+    /// For every user. `verdict` is `allow` or `deny`.
+    pub fn add_acl(&self, verdict: &str, operation: &str, [flag, resource]: [&str; 2]) {
+        let principal = format!("--{verdict}-principal");
+        self.tool(
+            "org.apache.kafka.tools.AclCommand",
+            &["--add", &principal, "User:*", "--operation", operation, flag, resource],
+        );
+    }
+
     /// Runs any of Kafka's tools against this cluster.
     pub fn tool(&self, class: &str, arguments: &[&str]) -> String {
         let arguments = [&["--bootstrap-server", &self.address], arguments].concat();

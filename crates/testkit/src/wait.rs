@@ -26,3 +26,9 @@ pub fn unique(stem: &str) -> String {
     static COUNT: AtomicU32 = AtomicU32::new(0);
     format!("{stem}-{}-{}", std::process::id(), COUNT.fetch_add(1, Ordering::Relaxed))
 }
+
+/// As `eventually`, for an attempt that must succeed.
+#[track_caller]
+pub fn insist<T: Debug, E: Debug>(attempt: impl FnMut() -> Result<T, E>, is_wanted: impl Fn(&T) -> bool) -> T {
+    eventually(attempt, |outcome| outcome.as_ref().is_ok_and(&is_wanted)).expect("it succeeded")
+}

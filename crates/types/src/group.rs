@@ -77,6 +77,10 @@ pub struct GroupSummary {
     pub dormant: bool,
     /// Has members, or has committed lately.
     pub active: bool,
+    /// It had lag and no member when Tidemark first ran, and has shown no life since.
+    pub found_dead: bool,
+    /// Its lag has just fallen, or no record has waited longer than is ordinary for it.
+    pub draining: bool,
     #[serde(flatten)]
     pub totals: Totals,
     /// Null where the members cannot be seen.

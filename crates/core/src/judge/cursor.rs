@@ -194,7 +194,7 @@ impl CursorMemory {
             owned: self.owner.is_some(),
             waited: figures.waiting_since.map(|since| now - since),
             time_lag: self.held_at.map_or(trusted_wait, |held_at| trusted_wait.min(now - held_at)),
-            direction: self.trend.direction(),
+            direction: self.trend.direction,
         }
     }
 

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use tidemark_types::{Group, GroupSummary, Member, Millis, Name, Partition, Status, TopicTotals};
 
 use super::cursor::{CursorMemory, Setting};
+use super::drain::Drain;
 use super::habit::Habit;
 use super::partition::{Reading, judge_partition};
 use super::reason::{Circumstances, group_reason};
@@ -21,6 +22,7 @@ pub struct Surroundings<'a> {
     pub observation: &'a Observation,
     pub topics: &'a BTreeMap<Name, TopicMemory>,
     pub limits: Limits,
+    pub is_first_poll: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -32,6 +34,8 @@ pub struct GroupMemory {
     /// The last poll at which it had a member or a commit moved.
     alive_at: Option<Millis>,
     advanced_at: Option<Millis>,
+    found_dead: bool,
+    drain: Drain,
     habit: Habit,
     rebalances: Rebalances,
     tenure: Tenure,
@@ -43,16 +47,31 @@ impl GroupMemory {
         self.observe(reading, around, &setting);
         let partitions = self.judge_partitions(reading, around, &setting);
         let mut group = describe(name, &reading.roster, partitions, around.observation);
-        let quiet_for = setting.now - self.last_sign_of_life(reading).unwrap_or(setting.now);
-        let summary = &mut group.summary;
-        summary.since = Some(self.tenure.since(summary.status, setting.now));
-        summary.dormant = quiet_for >= around.limits.dormant_after && around.limits.runs_every.is_none();
-        let commits_lately = self.advanced_at.is_some_and(|at| setting.now - at <= setting.long.patience);
-        summary.active = summary.member_count > Some(0) || (commits_lately && self.advanced_at >= self.alive_at);
+        group.summary.since = Some(self.tenure.since(group.summary.status, setting.now));
+        self.flag_life(&mut group.summary, reading, around, &setting);
+        let ordinary = around.limits.runs_every.map_or(2 * self.habit.usual_wait(), |_| setting.long.patience);
+        group.summary.draining =
+            self.drain.observe(&group.summary.totals, ordinary.max(around.observation.cluster.refresh_ms), &setting);
         let circumstances = Circumstances { setting, rebalances: self.rebalances.recent(), topics: around.topics };
         group.summary.reason = group_reason(&group, &circumstances);
         self.read_at = Some(setting.now);
         group
+    }
+
+    fn flag_life(
+        &mut self,
+        summary: &mut GroupSummary,
+        reading: &GroupReading,
+        around: Surroundings<'_>,
+        setting: &Setting,
+    ) {
+        let is_scheduled = around.limits.runs_every.is_some();
+        let quiet_for = setting.now - self.last_sign_of_life(reading).unwrap_or(setting.now);
+        summary.dormant = quiet_for >= around.limits.dormant_after && !is_scheduled;
+        let commits_lately = self.advanced_at.is_some_and(|at| setting.now - at <= setting.long.patience);
+        summary.active = summary.member_count > Some(0) || (commits_lately && self.advanced_at >= self.alive_at);
+        self.found_dead |= around.is_first_poll && summary.totals.committed != summary.totals.end;
+        summary.found_dead = self.found_dead && self.alive_at.is_none() && !is_scheduled;
     }
 
     pub fn cursor(&self, topic: &str, partition: i32) -> Option<&CursorMemory> {
@@ -181,6 +200,8 @@ pub fn describe(name: &Name, roster: &Roster, partitions: Vec<Partition>, observ
         error: partitions.iter().find_map(|partition| partition.error.clone()),
         dormant: false,
         active: false,
+        found_dead: false,
+        draining: false,
         totals: totals(partitions.iter().filter(|partition| partition.status != Status::Abandoned)),
         member_count: roster.members.as_ref().map(|members| members.len() as u32),
         team: None,

@@ -3,6 +3,7 @@
 mod backlog;
 mod causes;
 mod cursor;
+mod drain;
 mod group;
 mod habit;
 mod pace;
@@ -18,7 +19,7 @@ mod topic;
 mod totals;
 mod trend;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -37,6 +38,9 @@ use crate::{Fault, Observation, Roster, Rules, Snapshot, Staleness};
 pub struct Judge {
     topics: BTreeMap<Name, TopicMemory>,
     groups: BTreeMap<Name, GroupMemory>,
+    has_judged: bool,
+    /// The groups that have a firing alert, and so are not dormant.
+    pub alerting: BTreeSet<Name>,
 }
 
 impl Judge {
@@ -53,16 +57,22 @@ impl Judge {
             let mut group = match &reading.roster.fault {
                 Some(fault) => unread_group(name, &reading.roster, fault, &observation, before),
                 None => {
-                    let around =
-                        Surroundings { observation: &observation, topics: &self.topics, limits: rules.limits(name) };
+                    let around = Surroundings {
+                        observation: &observation,
+                        topics: &self.topics,
+                        limits: rules.limits(name),
+                        is_first_poll: !self.has_judged,
+                    };
                     self.groups.entry(name.clone()).or_default().judge(name, reading, around)
                 }
             };
             group.summary.team = rules.team_of(name);
+            group.summary.dormant &= !self.alerting.contains(name);
             let unchanged = before.map(|(_, before)| before).filter(|before| ***before == group);
             (name.clone(), unchanged.cloned().unwrap_or_else(|| Arc::new(group)))
         });
         let groups = groups.collect();
+        self.has_judged = true;
         let produce_rates = self.topics.iter().map(|(name, topic)| (name.clone(), topic.produce_rates())).collect();
         Snapshot { observation, groups, produce_rates }
     }

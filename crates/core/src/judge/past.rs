@@ -2,7 +2,7 @@
 //!
 //! Rates and commit times are not stored, and are unknown in the past.
 
-use tidemark_types::{Certainty, Group, Millis, Name, Partition, Status};
+use tidemark_types::{Certainty, Group, Millis, Name, Pace, Partition, Status};
 
 use super::backlog::{backlog, backlog_without_commit, lag};
 use super::group::describe;
@@ -19,6 +19,7 @@ pub struct PastVerdict {
     /// `lag - backlog`
     pub unreadable: i64,
     pub waiting_since: Option<Millis>,
+    pub data_loss_in_ms: Option<Millis>,
 }
 
 /// The summary's reason, `since` and flags are left for the caller, who has them stored too.
@@ -38,6 +39,7 @@ pub fn past_group(
             time_lag_ms: verdict.time_lag.map(|(wait, _)| wait),
             time_lag_certainty: verdict.time_lag.map(|(_, certainty)| certainty),
             waiting_since: verdict.waiting_since,
+            pace: Pace { data_loss_in_ms: verdict.data_loss_in_ms, ..Pace::default() },
             ..without_figures(topic, cursor, owner.map(|member| member.identity.clone()))
         };
         add_offsets(&mut partition, cursor, verdict.unreadable, observation);

@@ -112,7 +112,11 @@ fn trouble_among(worst: &[&Partition], of: u32, now: Millis) -> String {
 }
 
 fn share(some: usize, of: u32) -> String {
-    if some == of as usize { format!("all {some} partitions") } else { format!("{some} partitions") }
+    match some {
+        _ if some != of as usize => format!("{some} partitions"),
+        2 => "both partitions".to_owned(),
+        _ => format!("all {some} partitions"),
+    }
 }
 
 /// What is wrong with partitions of one status, worded to follow their names.

@@ -7,11 +7,14 @@ const MIN_SAMPLES: usize = 3;
 const MAX_SAMPLES: usize = 16;
 /// A fitted change smaller than this share of the level is no trend.
 const MIN_CHANGE: f64 = 0.02;
+/// A direction that was found holds on this share of the evidence, so that a status does not flap at the threshold.
+const HOLDING: f64 = 0.25;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Direction {
     Growing,
     Shrinking,
+    #[default]
     Unclear,
 }
 
@@ -26,6 +29,7 @@ struct Sample {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Trend {
     samples: Vec<Sample>,
+    pub direction: Direction,
 }
 
 impl Trend {
@@ -40,10 +44,11 @@ impl Trend {
                 self.samples.remove(index);
             }
         }
+        self.direction = self.find_direction();
     }
 
     /// Shrinking wins: while one burst is drained its records keep ageing, and yet the end is in sight.
-    pub fn direction(&self) -> Direction {
+    fn find_direction(&self) -> Direction {
         let both = [self.fit(|sample| Some(sample.backlog)), self.fit(|sample| sample.time_lag)];
         [Direction::Shrinking, Direction::Growing]
             .into_iter()
@@ -64,10 +69,7 @@ impl Trend {
         let scatter = mean(&|x, y| (y - mean_y - slope * (x - mean_x)).powi(2)).sqrt();
         let change = slope * (points[points.len() - 1].0 - points[0].0);
         let noise = (3.0 * scatter).max(MIN_CHANGE * mean_y);
-        match change {
-            _ if change > noise => Direction::Growing,
-            _ if change < -noise => Direction::Shrinking,
-            _ => Direction::Unclear,
-        }
+        let way = if change > 0.0 { Direction::Growing } else { Direction::Shrinking };
+        if change.abs() > noise * if way == self.direction { HOLDING } else { 1.0 } { way } else { Direction::Unclear }
     }
 }

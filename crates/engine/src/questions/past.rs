@@ -39,7 +39,9 @@ fn as_shown(cluster: &Watched, at: Millis, moment: Option<Moment>) -> Result<Vec
     });
     for group in &mut groups {
         group.summary.team = cluster.rules.team_of(&group.summary.name);
-        group.summary.as_of = Some(polled_at).filter(|_| !group.summary.stale);
+        if !group.summary.stale {
+            group.summary.as_of = Some(polled_at);
+        }
         if let Some(gap) = &gap {
             gap.mark(group);
         }

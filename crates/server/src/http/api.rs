@@ -22,7 +22,8 @@ macro_rules! questions {
                 (status = "default", description = "Why there is none", body = Failure),
             ))]
             async fn $name(State($engine): State<Arc<Engine>> $(, Query($query): Query<$Query>)?) -> Result<Json<$Answer>, Failure> {
-                Ok(Json($answer))
+                let answer = $answer;
+                Ok(Json(answer))
             }
         )*
 

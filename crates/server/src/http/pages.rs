@@ -25,7 +25,7 @@ pub struct Pages {
 
 impl Pages {
     pub fn new(engine: Arc<Engine>, base: &str) -> anyhow::Result<Self> {
-        leptos::task::Executor::init_tokio()?;
+        any_spawner::Executor::init_tokio()?;
         Ok(Self { backend: Arc::new(EngineBackend(engine)), base: base.to_owned() })
     }
 

@@ -15,8 +15,8 @@ struct Predictor {
     /// The partition's end at that poll, or nothing where the end is unknown.
     end: bool,
     poll_before: bool,
-    /// Partitions of one topic are written, and committed, together.
-    column_before: bool,
+    /// Their mean at that poll, since the partitions of a topic are written, and committed, together.
+    columns_before: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -42,11 +42,11 @@ impl Dense {
             (columns.iter().map(|steps| filled(steps, polls)).collect::<Matrix>(), end_matrix(ends, polls));
         let choices = (0..8).map(|bits| Predictor {
             poll_before: bits & 1 != 0,
-            column_before: bits & 2 != 0,
+            columns_before: bits & 2 != 0,
             end: bits & 4 != 0,
         });
         let usable =
-            choices.filter(|choice| !(choice.end && ends.is_empty() || choice.column_before && columns.len() == 1));
+            choices.filter(|choice| !(choice.end && ends.is_empty() || choice.columns_before && columns.len() == 1));
         let (predictor, residuals) = usable
             .map(|predictor| (predictor, predictor.subtract(values.clone(), &ends)))
             .min_by_key(|(_, residuals)| rough_size(residuals))
@@ -97,15 +97,15 @@ impl Predictor {
         for column in matrix.iter_mut().filter(|_| self.poll_before) {
             (1..column.len()).rev().for_each(|poll| column[poll] = column[poll].wrapping_sub(column[poll - 1]));
         }
-        if self.column_before {
-            (1..matrix.len()).rev().for_each(|index| combine_with_neighbour(&mut matrix, index, i64::wrapping_sub));
+        if self.columns_before {
+            shift_by_mean(&mut matrix, |value, mean| (value.wrapping_sub(mean), value));
         }
         matrix
     }
 
     fn add(self, mut matrix: Matrix, ends: &Matrix) -> Matrix {
-        if self.column_before {
-            (1..matrix.len()).for_each(|index| combine_with_neighbour(&mut matrix, index, i64::wrapping_add));
+        if self.columns_before {
+            shift_by_mean(&mut matrix, |residual, mean| (residual.wrapping_add(mean), residual.wrapping_add(mean)));
         }
         for column in matrix.iter_mut().filter(|_| self.poll_before) {
             (1..column.len()).for_each(|poll| column[poll] = column[poll].wrapping_add(column[poll - 1]));
@@ -121,9 +121,16 @@ fn combine(column: &mut [i64], other: &[i64], operation: impl Fn(i64, i64) -> i6
     column.iter_mut().zip(other).for_each(|(value, other)| *value = operation(*value, *other));
 }
 
-fn combine_with_neighbour(matrix: &mut Matrix, index: usize, operation: impl Fn(i64, i64) -> i64) {
-    let (before, rest) = matrix.split_at_mut(index);
-    combine(&mut rest[0], &before[index - 1], operation);
+/// Given an entry and the mean of the values before it, `shift` returns what to leave there, and the true value.
+fn shift_by_mean(matrix: &mut Matrix, shift: impl Fn(i64, i64) -> (i64, i64)) {
+    let Some((first, rest)) = matrix.split_first_mut() else { return };
+    let mut sums = first.clone();
+    for (count, column) in (1..).zip(rest) {
+        for (entry, sum) in column.iter_mut().zip(&mut sums) {
+            let (shifted, value) = shift(*entry, *sum / count);
+            (*entry, *sum) = (shifted, sum.wrapping_add(value));
+        }
+    }
 }
 
 /// An absent value repeats its neighbour, which costs least.

@@ -35,9 +35,12 @@ pub mod group {
     /// Absent if 0.
     pub const UNKNOWN_PARTITIONS: Field = 9;
     pub const SUMMED_PARTITIONS: Field = 10;
+    pub const DATA_LOSS_S: Field = 11;
 
     pub const DORMANT: i64 = 1;
     pub const ACTIVE: i64 = 2;
+    pub const FOUND_DEAD: i64 = 4;
+    pub const DRAINING: i64 = 8;
 }
 
 pub mod cursors {
@@ -63,6 +66,7 @@ pub mod cursors {
     pub const PROBE_READABLE: Field = 13;
     pub const PROBE_FIRST_OFFSET: Field = 14;
     pub const PROBE_FIRST_TIMESTAMP: Field = 15;
+    pub const DATA_LOSS_S: Field = 16;
 }
 
 /// Apart from the enum's own order, which is severity and may gain a status in the middle.

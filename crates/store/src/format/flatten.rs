@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use tidemark_core::{Cursor, Fault, GroupReading, Placement, Snapshot, TopicPartition};
-use tidemark_types::{Group, Millis, Name, Partition, SECOND};
+use tidemark_types::{Group, GroupSummary, Millis, Name, Partition, SECOND};
 
 use super::fields::{certainty_code, cluster, cursors, group, logs, status_code};
 use super::row::{BLOCK, FACTS, Field, Kind, REASON, Row, SeriesKey, column};
@@ -70,14 +70,22 @@ fn group_row(reading: &GroupReading, verdict: &Group) -> Result<Row> {
         (group::TIME_LAG_S, totals.time_lag_ms.map(whole_seconds)),
         (group::STATUS, Some(status_code(summary.status))),
         (group::SINCE, summary.since),
-        (group::FLAGS, Some(i64::from(summary.dormant) * group::DORMANT + i64::from(summary.active) * group::ACTIVE)),
+        (group::FLAGS, Some(flags(summary))),
+        (group::DATA_LOSS_S, totals.pace.data_loss_in_ms.map(whole_seconds)),
         (group::CERTAINTY, totals.time_lag_certainty.and_then(certainty_code)),
         (group::PARTITIONS, Some(totals.partition_count.into())),
         (group::SUMMED_PARTITIONS, Some(totals.summed_partitions.into())),
         (group::UNKNOWN_PARTITIONS, unless_zero(totals.unknown_partitions.into())),
     ];
     put(&mut row, 0, figures);
-    Ok(row)
+    Ok(in_order(row))
+}
+
+fn flags(summary: &GroupSummary) -> i64 {
+    i64::from(summary.dormant) * group::DORMANT
+        + i64::from(summary.active) * group::ACTIVE
+        + i64::from(summary.found_dead) * group::FOUND_DEAD
+        + i64::from(summary.draining) * group::DRAINING
 }
 
 fn flatten_cursors(name: &Name, reading: &GroupReading, verdict: &Group, emit: &mut impl FnMut(SeriesKey, Row)) {
@@ -121,6 +129,7 @@ fn put_verdict(row: &mut Row, verdict: &Partition) {
     let figures = [
         (cursors::STATUS, Some(status_code(verdict.status))),
         (cursors::SINCE, verdict.since),
+        (cursors::DATA_LOSS_S, verdict.pace.data_loss_in_ms.map(whole_seconds)),
         (cursors::TIME_LAG_S, verdict.time_lag_ms.map(whole_seconds)),
         (cursors::CERTAINTY, verdict.time_lag_certainty.and_then(certainty_code)),
         (cursors::UNREADABLE, verdict.lag.zip(verdict.backlog).and_then(|(lag, backlog)| unless_zero(lag - backlog))),

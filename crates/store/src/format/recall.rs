@@ -20,7 +20,7 @@ pub fn groups(observation: &Observation, rows: &BTreeMap<SeriesKey, Row>) -> Vec
         }
         recall_verdict(&mut group.summary, row);
         if let Some(fault) = &reading.roster.fault {
-            Staleness { as_of: None, cause: fault.clone() }.mark(&mut group);
+            Staleness { as_of: row.get(group::SINCE, 0), cause: fault.clone() }.mark(&mut group);
         }
         Some(group)
     });
@@ -37,6 +37,7 @@ fn verdict(rows: &BTreeMap<SeriesKey, Row>, group: &Name, topic: &Name, partitio
         time_lag: wait.map(|wait| (wait, certainty_from(get(cursors::CERTAINTY)))),
         unreadable: get(cursors::UNREADABLE).unwrap_or(0),
         waiting_since: get(cursors::WAITING_SINCE),
+        data_loss_in_ms: get(cursors::DATA_LOSS_S).map(|seconds| seconds.saturating_mul(SECOND)),
     })
 }
 
@@ -47,6 +48,7 @@ fn recall_totals(summary: &mut GroupSummary, row: &Row) {
     totals.committed = committed(totals.end, totals.lag, get(group::EXCESS));
     totals.time_lag_ms = get(group::TIME_LAG_S).map(|seconds| seconds.saturating_mul(SECOND));
     totals.time_lag_certainty = totals.time_lag_ms.map(|_| certainty_from(get(group::CERTAINTY)));
+    totals.pace.data_loss_in_ms = get(group::DATA_LOSS_S).map(|seconds| seconds.saturating_mul(SECOND));
     totals.partition_count = get(group::PARTITIONS).unwrap_or(0) as u32;
     totals.summed_partitions = get(group::SUMMED_PARTITIONS).unwrap_or(0) as u32;
     totals.unknown_partitions = get(group::UNKNOWN_PARTITIONS).unwrap_or(0) as u32;
@@ -58,4 +60,5 @@ fn recall_verdict(summary: &mut GroupSummary, row: &Row) {
     summary.since = row.get(group::SINCE, 0);
     summary.reason = String::from_utf8_lossy(&row.texts[REASON]).into_owned();
     (summary.dormant, summary.active) = (flags & group::DORMANT != 0, flags & group::ACTIVE != 0);
+    (summary.found_dead, summary.draining) = (flags & group::FOUND_DEAD != 0, flags & group::DRAINING != 0);
 }

@@ -121,7 +121,8 @@ async fn the_past_is_as_it_was_shown() {
         let at = snapshot.observation.at + MINUTE / 2;
         let listed = archive.summaries_at(at, recorder.now).await.unwrap().unwrap();
         assert_eq!(listed.at, snapshot.observation.at);
-        assert!(listed.groups.iter().map(essence).eq(snapshot.groups.values().map(|group| essence(group))));
+        let shown: Vec<_> = snapshot.groups.values().map(|group| essence(group)).collect();
+        assert_eq!(listed.groups.iter().map(essence).collect::<Vec<_>>(), shown);
         for (name, shown) in &snapshot.groups {
             let past = archive.group_at(name, at, recorder.now).await.unwrap().unwrap().groups.remove(0);
             assert_eq!((essence(&past), partitions(&past)), (essence(shown), partitions(shown)));

@@ -44,7 +44,7 @@ fn stop_signal() -> Result<Receiver<()>> {
 
 fn run_demo(binary: &Path, stop: &Receiver<()>) -> Result<()> {
     println!("Starting Apache Kafka {NEWEST} on loopback");
-    let cluster = Cluster::start(&ClusterOptions::default())?;
+    let cluster = Cluster::start(&ClusterOptions::with_acls())?;
     let demo = Demo::stage(cluster.kafka());
     let folder = tempfile::TempDir::with_prefix("tidemark-demo-")?;
     std::fs::write(folder.path().join("demo.toml"), demo::SETTINGS)?;

@@ -10,7 +10,7 @@ use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer};
 use rdkafka::{Message, Offset, TopicPartitionList};
 
 use super::{Kafka, list};
-use crate::wait::eventually;
+use crate::wait::insist;
 
 const TICK: Duration = Duration::from_millis(50);
 const COMMIT_EVERY: Duration = Duration::from_millis(500);
@@ -94,11 +94,11 @@ impl Member {
     }
 
     pub fn await_partitions(&self, partitions: usize) {
-        eventually(|| self.consumer.assignment().map(|held| held.count()), |held| *held == Ok(partitions));
+        insist(|| self.consumer.assignment().map(|held| held.count()), |held| *held == partitions);
     }
 
     pub fn commit(&self, topic: &str, offsets: &[(i32, i64)]) {
-        eventually(|| self.consumer.commit(&list(topic, offsets, ""), CommitMode::Sync), Result::is_ok);
+        insist(|| self.consumer.commit(&list(topic, offsets, ""), CommitMode::Sync), |()| true);
     }
 }
 

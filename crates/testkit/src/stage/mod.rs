@@ -2,6 +2,7 @@
 
 mod java;
 mod member;
+mod raw;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,7 +17,7 @@ use rdkafka::{ClientConfig, Offset, TopicPartitionList};
 
 pub use self::java::JavaClient;
 pub use self::member::{Member, Reading};
-use crate::wait::{DEADLINE, eventually, unique};
+use crate::wait::{DEADLINE, insist, unique};
 
 const ATTEMPT: Duration = Duration::from_secs(5);
 
@@ -111,7 +112,7 @@ impl Kafka {
                 .fetch_metadata(None, ATTEMPT)
                 .map(|found| found.brokers().iter().map(|broker| broker.id()).collect::<Vec<_>>())
         };
-        eventually(brokers, |brokers| brokers.as_ref().is_ok_and(|brokers| brokers.contains(&id)));
+        insist(brokers, |brokers| brokers.contains(&id));
     }
 
     pub fn topic_names(&self) -> Vec<String> {
@@ -145,10 +146,7 @@ impl Kafka {
 
     fn create(&self, topic: &NewTopic<'_>) {
         // A topic of the same name may still be on its way out.
-        eventually(
-            || block_on(self.admin.create_topics([topic], &AdminOptions::new())),
-            |made| made.as_ref().is_ok_and(|made| made[0].is_ok()),
-        );
+        insist(|| block_on(self.admin.create_topics([topic], &AdminOptions::new())), |made| made[0].is_ok());
         self.await_partitions(topic.name, topic.num_partitions);
     }
 
@@ -160,8 +158,8 @@ impl Kafka {
                 .fetch_metadata(Some(topic), ATTEMPT)
                 .map(|found| found.topics()[0].partitions().iter().filter(|p| p.leader() >= 0).count())
         };
-        eventually(led, |led| *led == Ok(count as usize));
-        eventually(|| client.fetch_watermarks(topic, count - 1, ATTEMPT), Result::is_ok);
+        insist(led, |led| *led == count as usize);
+        insist(|| client.fetch_watermarks(topic, count - 1, ATTEMPT), |_| true);
     }
 
     pub fn grow_topic(&self, topic: &str, partitions: i32) {
@@ -180,17 +178,14 @@ impl Kafka {
     }
 
     pub fn delete_group(&self, group: &str) {
-        eventually(
-            || block_on(self.admin.delete_groups(&[group], &AdminOptions::new())),
-            |gone| gone.as_ref().is_ok_and(|gone| gone[0].is_ok()),
-        );
+        insist(|| block_on(self.admin.delete_groups(&[group], &AdminOptions::new())), |gone| gone[0].is_ok());
     }
 
     /// Moves a partition's start, as retention does.
     pub fn delete_records(&self, topic: &str, partition: i32, before: i64) {
         let delete =
             || block_on(self.admin.delete_records(&list(topic, &[(partition, before)], ""), &AdminOptions::new()));
-        eventually(delete, |deleted| deleted.as_ref().is_ok_and(|deleted| deleted.elements()[0].error().is_ok()));
+        insist(delete, |deleted| deleted.elements()[0].error().is_ok());
     }
 
     pub fn produce(&self, topic: &str, partition: i32, count: usize) {
@@ -225,7 +220,7 @@ impl Kafka {
 
     pub fn commit_with_metadata(&self, group: &str, topic: &str, offsets: &[(i32, i64)], metadata: &str) {
         let consumer = self.consumer(group, &[]);
-        eventually(|| consumer.commit(&list(topic, offsets, metadata), CommitMode::Sync), Result::is_ok);
+        insist(|| consumer.commit(&list(topic, offsets, metadata), CommitMode::Sync), |_| true);
     }
 
     /// The same for each of many groups. Most of a commit's time is its client's start, so they overlap.
@@ -255,8 +250,7 @@ impl Kafka {
 
     /// The partition's start and end.
     pub fn edges(&self, topic: &str, partition: i32) -> (i64, i64) {
-        eventually(|| self.producer.0.client().fetch_watermarks(topic, partition, ATTEMPT), Result::is_ok)
-            .unwrap_or_default()
+        insist(|| self.producer.0.client().fetch_watermarks(topic, partition, ATTEMPT), |_| true)
     }
 
     /// The offset of the first record that a reader gets from the start.

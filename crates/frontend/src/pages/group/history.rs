@@ -127,33 +127,28 @@ fn peak(history: &History) -> AnyView {
 
 /// It reads every partition's samples, so it is fetched after the first paint.
 fn heat(history: Live<History>, crosshair: Crosshair) -> AnyView {
-    let (address, hydrated) = (Address::get(), RwSignal::new(false));
-    Effect::new(move || hydrated.set(true));
+    let address = Address::get();
+    let shown_window = move || {
+        let answer = history.shown()?.answer?;
+        Some(window(answer.body.as_ref().ok()?, &answer.situation))
+    };
+    // The charts may have shrunk their window to the history that there is.
+    let span = RwSignal::new(None);
+    let hydrated = RwSignal::new(false);
+    Effect::new(move || {
+        span.set(shown_window().map(|window| (window.span() as u64).next_power_of_two() as i64));
+        hydrated.maybe_update(|hydrated| !std::mem::replace(hydrated, true));
+    });
+    let heat_query = move || {
+        let HistoryQuery { cluster, group, topic, to, span: asked, .. } = query(&address.params());
+        let span = if to.is_none() { asked.min(span.get().or(asked)) } else { asked };
+        HeatMapQuery { cluster, group, topic, from: None, span, to }
+    };
     let panel = move || {
-        // The charts may have shrunk their window to the history that there is.
-        let span = Memo::new(move |_| {
-            let answer = history.shown()?.answer?;
-            let span = window(answer.body.as_ref().ok()?, &answer.situation).span();
-            Some((span as u64).next_power_of_two() as i64)
-        });
-        let heat_query = move || {
-            let HistoryQuery { cluster, group, topic, to, span: asked, .. } = query(&address.params());
-            HeatMapQuery {
-                cluster,
-                group,
-                topic,
-                from: None,
-                span: if to.is_none() { asked.min(span.get().or(asked)) } else { asked },
-                to,
-            }
-        };
-        let map = Live::new(heat_query, backend::heat_map);
-        map.view_if_found("of-heat", move |map, _| {
-            let shown = history.shown().and_then(|shown| shown.answer);
-            let window = shown.and_then(|answer| Some(window(answer.body.as_ref().ok()?, &answer.situation)));
-            window.filter(|_| !map.bands.is_empty()).map_or_else(nothing, |window| heat_map(map, window, crosshair))
+        Live::new(heat_query, backend::heat_map).view_if_found("of-heat", move |map, _| {
+            let window = shown_window().filter(|_| !map.bands.is_empty());
+            window.map_or_else(nothing, |window| heat_map(map, window, crosshair))
         })
     };
-    (move || if hydrated.get() { untrack(panel) } else { view! { <div class="skeleton of-heat"></div> }.into_any() })
-        .into_any()
+    (move || if hydrated.get() { untrack(panel) } else { block("skeleton of-heat", []) }).into_any()
 }

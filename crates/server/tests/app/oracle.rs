@@ -1,0 +1,80 @@
+//! Every partition's figures equal what Kafka's own tool prints.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+use tidemark_testkit::{NEWEST, OLDEST, OracleRow, PREVIOUS, eventually, shared};
+
+use crate::scene::Scene;
+
+const COLUMNS: [(&str, &str); 8] = [
+    ("TOPIC", "/topic"),
+    ("PARTITION", "/partition"),
+    ("CURRENT-OFFSET", "/committed"),
+    ("LOG-END-OFFSET", "/end"),
+    ("LAG", "/lag"),
+    ("CONSUMER-ID", "/owner/member_id"),
+    ("HOST", "/owner/host"),
+    ("CLIENT-ID", "/owner/client_id"),
+];
+
+type Row = (String, [Option<String>; 8]);
+
+fn theirs(row: &OracleRow) -> Row {
+    (row["GROUP"].clone(), COLUMNS.map(|(column, _)| row.get(column).cloned()))
+}
+
+fn ours(group: &Value) -> Vec<Row> {
+    let cell = |partition: &Value, path| match partition.pointer(path)? {
+        Value::Null => None,
+        Value::String(text) => Some(text.clone()),
+        number => Some(number.to_string()),
+    };
+    let row = |partition| (group["name"].as_str().unwrap().to_owned(), COLUMNS.map(|(_, path)| cell(partition, path)));
+    group["partitions"].as_array().into_iter().flatten().map(row).collect()
+}
+
+fn agrees_with_kafka(version: &'static str) {
+    let scene = Scene::on(shared(version), &[10, 0, 37, 5]);
+    let (kafka, topic, other) = (&scene.kafka, &scene.name, scene.named("other"));
+    kafka.create_topic(&other, 1, &[]);
+    kafka.produce(&other, 0, 8);
+    let groups = ["live", "empty", "uncommitted", "modern"].map(|suffix| scene.named(suffix));
+    let [live, empty, uncommitted, modern] = &groups;
+
+    kafka.commit(live, topic, &[(0, 4), (1, 0), (2, 37)]);
+    kafka.commit(live, &other, &[(0, 1)]);
+    let pair = ["app-1", "app-2"].map(|client| kafka.member(live, client, &[topic]));
+    pair.iter().for_each(|member| member.await_partitions(2));
+    kafka.commit(empty, topic, &[(2, 30), (3, 0)]);
+    let _idle = kafka.member(uncommitted, "idle", &[topic]).holding(4);
+    let protocol = if version == NEWEST { "consumer" } else { "classic" };
+    let member = kafka.member_with(modern, "new", &[topic, &other], &[("group.protocol", protocol)], None).holding(5);
+    member.commit(topic, &[(0, 9), (3, 2)]);
+
+    let printed: BTreeSet<_> =
+        kafka.describe_groups(&groups.each_ref().map(String::as_str)).iter().map(theirs).collect();
+    assert_eq!(printed.len(), 5 + 2 + 4 + 5, "{printed:#?}");
+    let app = scene.watch();
+    let shown = || groups.iter().flat_map(|group| ours(&app.group(group))).collect::<BTreeSet<_>>();
+    eventually(|| app.cluster(), |cluster| cluster["as_of"].is_i64());
+    assert_eq!(shown(), printed);
+    app.await_group(live, &json!({"type": "classic", "state": "stable", "member_count": 2, "lag": 6}));
+    app.await_group(empty, &json!({"state": "empty", "member_count": 0, "lag": 12}));
+    app.await_group(modern, &json!({"type": protocol, "state": "stable", "lag": 4}));
+}
+
+#[test]
+fn on_the_newest_kafka() {
+    agrees_with_kafka(NEWEST);
+}
+
+#[test]
+fn on_kafka_3() {
+    agrees_with_kafka(PREVIOUS);
+}
+
+#[test]
+fn on_kafka_2() {
+    agrees_with_kafka(OLDEST);
+}

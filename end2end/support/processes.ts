@@ -1,0 +1,131 @@
+// The real programs that a test runs: Kafka, Tidemark and nginx, all on loopback.
+import { type ChildProcess, spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { type AddressInfo, createServer } from "node:net";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+
+const BINARIES = join(import.meta.dirname, "../../target", process.env.TIDEMARK_PROFILE ?? "debug");
+
+/** Reads a program's output a line at a time. */
+function linesOf(child: ChildProcess): () => Promise<string> {
+  const lines = createInterface({ input: child.stdout! })[Symbol.asyncIterator]();
+  return async () => {
+    const line = await lines.next();
+    if (line.done) throw new Error(`${child.spawnfile} has ended`);
+    return line.value;
+  };
+}
+
+async function stop(child: ChildProcess, signal: NodeJS.Signals): Promise<void> {
+  if (child.kill(signal)) await once(child, "exit");
+}
+
+/** `crates/testkit/src/remote.rs` carries these out. */
+export type Order =
+  | { do: "create_topic"; topic: string; partitions: number }
+  | { do: "produce"; topic: string; partitions: number[]; count: number }
+  | { do: "commit"; groups: string[]; topic: string; offsets: [number, number][] }
+  | { do: "join"; group: string; client: string; topic: string; stuck_on?: number }
+  | { do: "leave"; client: string }
+  | { do: "delete_group"; group: string }
+  | { do: "kill_broker" | "start_broker" };
+
+export class Kafka {
+  address = "";
+  private readonly child = spawn(join(BINARIES, "testkit"), ["remote"], { stdio: ["pipe", "pipe", "inherit"] });
+  private readonly nextLine = linesOf(this.child);
+
+  static async start(): Promise<Kafka> {
+    const kafka = new Kafka();
+    kafka.address = await kafka.nextLine();
+    return kafka;
+  }
+
+  async order(...orders: Order[]): Promise<void> {
+    for (const order of orders) {
+      this.child.stdin.write(`${JSON.stringify(order)}\n`);
+      await this.nextLine();
+    }
+  }
+
+  /** A new topic with `count` records in each partition. */
+  async fill(topic: string, partitions: number, count: number): Promise<void> {
+    await this.order(
+      { do: "create_topic", topic, partitions },
+      { do: "produce", topic, partitions: upTo(partitions), count },
+    );
+  }
+
+  async stop(): Promise<void> {
+    this.child.stdin.end();
+    await once(this.child, "exit");
+  }
+}
+
+export function upTo(count: number): number[] {
+  return [...Array(count).keys()];
+}
+
+export class Tidemark {
+  /** With the base path, and no slash at the end. */
+  url = "";
+  readonly folder = mkdtempSync(join(tmpdir(), "tidemark-e2e-"));
+  private child?: ChildProcess;
+
+  constructor(private readonly flags: string[]) {}
+
+  configure(settings: string): void {
+    writeFileSync(join(this.folder, "settings.toml"), settings);
+  }
+
+  /** Again on the same port and database, if it ran before. */
+  async start(): Promise<void> {
+    const listen = this.url ? new URL(this.url).host : "127.0.0.1:0";
+    const flags = [...this.flags, "--listen", listen, "--config", "settings.toml"];
+    const env = { TIDEMARK_LOG: "error" };
+    this.child = spawn(join(BINARIES, "tidemark"), flags, { cwd: this.folder, env, stdio: ["ignore", "pipe", "inherit"] });
+    this.url = (await linesOf(this.child)()).replace("Tidemark is at ", "").replace(/\/$/, "");
+  }
+
+  async api<T = unknown>(route: string, query: Record<string, string> = {}): Promise<T> {
+    return (await fetch(`${this.url}/api/v1/${route}?${new URLSearchParams(query)}`)).json() as Promise<T>;
+  }
+
+  signal(signal: NodeJS.Signals): void {
+    this.child?.kill(signal);
+  }
+
+  async kill(): Promise<void> {
+    if (this.child) await stop(this.child, "SIGKILL");
+  }
+
+  async remove(): Promise<void> {
+    await this.kill();
+    rmSync(this.folder, { recursive: true });
+  }
+}
+
+export async function freePort(): Promise<number> {
+  const server = createServer().listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const { port } = server.address() as AddressInfo;
+  await once(server.close(), "close");
+  return port;
+}
+
+/** Passes `/lag` on to Tidemark, and answers all else with 418. */
+export async function startNginx(app: Tidemark): Promise<{ origin: string; stop: () => Promise<void> }> {
+  const port = await freePort();
+  const scratch = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map((kind) => `${kind}_temp_path .;`).join(" ");
+  const settings = `daemon off; master_process off; pid nginx.pid; events {}
+    http { access_log off; ${scratch}
+      server { listen 127.0.0.1:${port};
+        location /lag { proxy_pass ${new URL(app.url).origin}; proxy_set_header Host $http_host; }
+        location / { return 418; } } }`;
+  writeFileSync(join(app.folder, "nginx.conf"), settings);
+  const child = spawn("nginx", ["-p", app.folder, "-c", "nginx.conf", "-e", "nginx.log"], { stdio: "inherit" });
+  return { origin: `http://127.0.0.1:${port}`, stop: () => stop(child, "SIGTERM") };
+}

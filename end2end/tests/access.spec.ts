@@ -1,0 +1,39 @@
+import AxeBuilder from "@axe-core/playwright";
+import { awaitGroup, expect, open, test } from "../support/fixtures";
+
+const GROUP = "axe-a.group.with.a.name.that.is.much.too.long.for.the.screen.of.any.phone";
+const SETTINGS = `team = [{ name = "payments", groups = ["phone$"], contact = "#pay", runbook = "https://runbooks.example" }]`;
+
+test.use({ requestsMayFail: true });
+
+test.beforeAll(async ({ kafka }) => {
+  const topic = "axe-orders";
+  await kafka.fill(topic, 3, 50);
+  await kafka.order(
+    { do: "commit", groups: [GROUP, "axe-stopped"], topic, offsets: [[1, 5]] },
+    { do: "commit", groups: ["axe-ok"], topic, offsets: [[0, 50]] },
+    { do: "commit", groups: ["axe-ahead"], topic, offsets: [[0, 99]] },
+    { do: "join", group: GROUP, client: "axe-app", topic, stuck_on: 1 },
+  );
+});
+
+for (const colorScheme of ["light", "dark"] as const) {
+  for (const width of [1440, 360]) {
+    test(`every page passes axe and fits: ${colorScheme}, ${width} px`, async ({ page, launch }) => {
+      const app = await launch("^axe-", { settings: SETTINGS, flags: ["--refresh", "2s"] });
+      await awaitGroup(app, GROUP, { status: "stalled" });
+      await page.emulateMedia({ colorScheme });
+      await page.setViewportSize({ width, height: 900 });
+      const group = `/consumer-group?name=${GROUP}`;
+      const paths = ["/", "/?q=nothing", group, `${group}&by=member&at=${Date.now()}`, "/consumer-group?name=nobody"];
+      for (const path of [...paths, "/topics", "/topics/topic?name=axe-orders", "/cluster", "/map", "/teams", "/wall", "/nowhere"]) {
+        await open(page, app.url + path);
+        await expect(page.locator(".skeleton:visible")).toHaveCount(0);
+        const { violations } = await new AxeBuilder({ page }).analyze();
+        const found = violations.flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`));
+        expect.soft(found, path).toEqual([]);
+        expect.soft(await page.evaluate(() => document.documentElement.scrollWidth), path).toBe(width);
+      }
+    });
+  }
+}
