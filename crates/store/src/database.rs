@@ -67,7 +67,7 @@ async fn open_writer(options: SqliteConnectOptions) -> sqlx::Result<SqlitePool> 
     // The first two take effect only in a new file. Small pages waste least beside chunks of a few kilobytes.
     let options = options
         .create_if_missing(true)
-        .page_size(1024)
+        .page_size(512)
         .auto_vacuum(sqlx::sqlite::SqliteAutoVacuum::Incremental)
         .pragma("application_id", i32::from_be_bytes(*APPLICATION_ID).to_string())
         .pragma("journal_size_limit", (4 << 20).to_string())

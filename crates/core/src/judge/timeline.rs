@@ -29,8 +29,32 @@ pub struct Bracket {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(from = "Distances", into = "Distances")]
 pub struct Timeline {
     marks: Vec<Mark>,
+}
+
+/// Timelines are most of a checkpoint, and each mark is far shorter as its distance from the one before.
+#[derive(Serialize, Deserialize)]
+struct Distances(Vec<Mark>);
+
+impl From<Timeline> for Distances {
+    fn from(Timeline { mut marks }: Timeline) -> Self {
+        (1..marks.len()).rev().for_each(|index| shift_by_previous(&mut marks, index, i64::wrapping_sub));
+        Self(marks)
+    }
+}
+
+impl From<Distances> for Timeline {
+    fn from(Distances(mut marks): Distances) -> Self {
+        (1..marks.len()).for_each(|index| shift_by_previous(&mut marks, index, i64::wrapping_add));
+        Self { marks }
+    }
+}
+
+fn shift_by_previous(marks: &mut [Mark], index: usize, shift: fn(i64, i64) -> i64) {
+    let (before, mark) = (marks[index - 1], &mut marks[index]);
+    (mark.at, mark.end) = (shift(mark.at, before.at), shift(mark.end, before.end));
 }
 
 impl Timeline {

@@ -31,7 +31,8 @@ pub fn listen() {
 /// `None` leaves the key to the browser.
 fn handle(event: &KeyboardEvent) -> Option<()> {
     let is_chord = event.ctrl_key() || event.meta_key();
-    let in_control = find(":is(input, select, .plot):focus");
+    // A dialog that has just closed may still have the focus.
+    let in_control = find(":is(input, select, textarea, .plot):focus:not(dialog *)");
     match event.key().as_str() {
         "k" if is_chord => palette::open(),
         _ if is_chord || event.alt_key() || find("dialog[open]").is_some() => return None,

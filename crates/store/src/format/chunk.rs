@@ -62,12 +62,15 @@ fn pack(track: &Track, logs: Option<&Track>, polls: usize) -> Result<Vec<u8>> {
     };
     let dense =
         dense.chunk_by(|one, other| field_of(*one.0) == field_of(*other.0)).map(pack_field).collect::<Result<_>>()?;
+    let mut sparse = sparse.into_iter().map(|(column, steps)| (*column, steps.clone())).collect();
+    shift_commits(&mut sparse, logs, i64::wrapping_sub);
     blob::encode(&Chunk { texts: track.texts.clone(), sparse: to_distances(&sparse), dense })
 }
 
 fn unpack(bytes: &[u8], logs: Option<&Track>, polls: usize) -> Result<Track> {
     let chunk: Chunk = blob::decode(bytes)?;
     let mut track = Track { texts: chunk.texts, columns: from_distances(chunk.sparse) };
+    shift_commits(&mut track.columns, logs, i64::wrapping_add);
     for (columns, dense) in chunk.dense {
         if columns.len() > BLOCK || columns.len() != dense.columns() {
             return Err(Error::Damaged("a chunk's columns do not match its numbers"));
@@ -84,7 +87,17 @@ fn ends_of(columns: &[Column], logs: Option<&Track>) -> Vec<Steps> {
     commits.map(|commit| logs.columns.get(&column(logs::END, slot_of(*commit))).cloned().unwrap_or_default()).collect()
 }
 
-fn to_distances(columns: &[(&Column, &Steps)]) -> Vec<Sparse> {
+/// Each change of a commit is stored against the end at that poll, so that an idle reader costs next to nothing.
+fn shift_commits(sparse: &mut BTreeMap<Column, Steps>, logs: Option<&Track>, shift: fn(i64, i64) -> i64) {
+    for (commit, steps) in sparse.iter_mut().filter(|(column, _)| field_of(**column) == cursors::COMMITTED) {
+        let Some(ends) = logs.and_then(|logs| logs.columns.get(&column(logs::END, slot_of(*commit)))) else { continue };
+        for (poll, value) in &mut steps.0 {
+            *value = value.map(|value| shift(value, ends.at(*poll).unwrap_or(0)));
+        }
+    }
+}
+
+fn to_distances(columns: &BTreeMap<Column, Steps>) -> Vec<Sparse> {
     let (mut last_column, mut last_value) = (0, 0);
     let sparse = columns.iter().map(|(column, steps)| {
         let mut last_poll = 0;
@@ -92,7 +105,7 @@ fn to_distances(columns: &[(&Column, &Steps)]) -> Vec<Sparse> {
             let value = value.map(|value| value.wrapping_sub(std::mem::replace(&mut last_value, value)));
             (poll - std::mem::replace(&mut last_poll, poll), value)
         });
-        Sparse { changes: changes.collect(), column: **column - std::mem::replace(&mut last_column, **column) }
+        Sparse { changes: changes.collect(), column: *column - std::mem::replace(&mut last_column, *column) }
     });
     sparse.collect()
 }

@@ -23,6 +23,10 @@ impl Steps {
         self.0.last().and_then(|(_, value)| *value)
     }
 
+    pub fn at(&self, poll: u32) -> Option<i64> {
+        *last_by(&self.0, poll)?
+    }
+
     /// The value at each poll, without end.
     pub fn values(&self) -> impl Iterator<Item = Option<i64>> {
         let (mut ahead, mut value) = (self.0.iter().peekable(), None);
@@ -63,20 +67,17 @@ impl Track {
     }
 
     pub fn row_at(&self, poll: u32) -> Row {
-        fn last_by<T>(changes: &[(u32, T)], poll: u32) -> Option<&T> {
-            Some(&changes[changes.partition_point(|(from, _)| *from <= poll).checked_sub(1)?].1)
-        }
         Row {
             texts: self.texts.each_ref().map(|changes| last_by(changes, poll).cloned().unwrap_or_default()),
-            cells: self
-                .columns
-                .iter()
-                .filter_map(|(column, steps)| Some((*column, (*last_by(&steps.0, poll)?)?)))
-                .collect(),
+            cells: self.columns.iter().filter_map(|(column, steps)| Some((*column, steps.at(poll)?))).collect(),
         }
     }
 
     pub fn has(&self, field: Field, slot: usize) -> bool {
         self.columns.contains_key(&column(field, slot))
     }
+}
+
+fn last_by<T>(changes: &[(u32, T)], poll: u32) -> Option<&T> {
+    Some(&changes[changes.partition_point(|(from, _)| *from <= poll).checked_sub(1)?].1)
 }
