@@ -26,7 +26,7 @@ for (const colorScheme of ["light", "dark"] as const) {
       await page.setViewportSize({ width, height: 900 });
       const group = `/consumer-group?name=${GROUP}`;
       const paths = ["/", "/?q=nothing", group, `${group}&by=member&at=${Date.now()}`, "/consumer-group?name=nobody"];
-      for (const path of [...paths, "/topics", "/topics/topic?name=axe-orders", "/cluster", "/map", "/teams", "/wall", "/nowhere"]) {
+      for (const path of [...paths, "/topics", "/topics/topic?name=axe-orders", "/cluster", "/alerts", "/alerts/backtest?span=3600000", "/map", "/teams", "/wall", "/nowhere"]) {
         await open(page, app.url + path);
         await expect(page.locator(".skeleton:visible")).toHaveCount(0);
         const { violations } = await new AxeBuilder({ page }).analyze();

@@ -3,6 +3,7 @@
 //! An [`Observation`] is what one poll read. A [`Judge`] folds observations into [`Snapshot`]s, so the same
 //! observations always give the same verdicts, whether they come from Kafka or from the store.
 
+pub mod alerts;
 mod events;
 pub mod heat;
 pub mod history;

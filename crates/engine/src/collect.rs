@@ -1,16 +1,17 @@
-//! One cluster's loop: poll, judge, save, publish.
+//! One cluster's loop: poll, judge, save, alert, publish.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use tidemark_core::{Judge, Observation, Snapshot, events_between};
-use tidemark_kafka::{Collector, CommitLog};
+use tidemark_kafka::{Collector, CollectorSettings, CommitLog};
 use tidemark_store::Restored;
 use tidemark_types::{LastPoll, Millis};
 use tokio::runtime::Handle;
 use tokio::sync::watch;
 
+use crate::alerts::Alarms;
 use crate::watched::{State, Watched};
 use crate::{ClusterSettings, now};
 
@@ -24,17 +25,23 @@ struct Loop {
     collector: Collector,
     judge: Judge,
     durations: VecDeque<Millis>,
+    alarms: Arc<Alarms>,
     runtime: Handle,
     polls: watch::Sender<()>,
 }
 
-pub fn start(settings: ClusterSettings, restored: Restored, polls: watch::Sender<()>) -> Result<Arc<Watched>, String> {
+pub fn start(
+    settings: ClusterSettings,
+    restored: Restored,
+    alarms: &Arc<Alarms>,
+    polls: &watch::Sender<()>,
+) -> Result<Arc<Watched>, String> {
     let refresh = settings.collector.refresh;
     let state = State { snapshot: restored.snapshot.map(Arc::new), saved: true, ..State::default() };
     let cluster = Arc::new(Watched {
         name: settings.name,
         refresh: refresh.as_millis() as Millis,
-        rules: settings.rules,
+        rules: Mutex::new(Arc::new(settings.rules)),
         archive: restored.archive,
         commits: CommitLog::default(),
         published: watch::Sender::new(state),
@@ -45,12 +52,18 @@ pub fn start(settings: ClusterSettings, restored: Restored, polls: watch::Sender
         collector,
         judge: restored.judge,
         durations: VecDeque::new(),
+        alarms: alarms.clone(),
         runtime: Handle::current(),
-        polls,
+        polls: polls.clone(),
     };
     let thread = std::thread::Builder::new().name("collector".to_owned());
     thread.spawn(move || polling.run(refresh)).map_err(|error| format!("cannot start a collector: {error}"))?;
     Ok(cluster)
+}
+
+/// One poll, with no store and no history.
+pub fn look_once(settings: CollectorSettings) -> Result<Observation, String> {
+    Collector::new(settings, &CommitLog::default(), now)?.poll(&Observation::default())
 }
 
 impl Loop {
@@ -76,6 +89,7 @@ impl Loop {
         match polled {
             Ok(observation) => {
                 let (snapshot, saved) = self.record(observation, before.snapshot.as_deref());
+                self.judge.alerting = self.alarms.evaluate(&self.cluster.name, &snapshot);
                 let usual_poll = self.usual_poll(began.elapsed());
                 self.cluster.published.send_modify(|state| {
                     (state.snapshot, state.saved, state.trends) = (Some(Arc::new(snapshot)), saved, Arc::default());
@@ -94,7 +108,7 @@ impl Loop {
     fn record(&mut self, observation: Observation, before: Option<&Snapshot>) -> (Snapshot, bool) {
         let archive = &self.cluster.archive;
         let checkpoint = archive.checkpoint_if_due(&self.judge, observation.at);
-        let snapshot = self.judge.step(observation, &self.cluster.rules, before);
+        let snapshot = self.judge.step(observation, &self.cluster.rules(), before);
         self.collector.request_probes(self.judge.probes_wanted(&snapshot));
         let events = before.map(|before| events_between(before, &snapshot)).unwrap_or_default();
         let appended = checkpoint.and_then(|checkpoint| archive.append(&snapshot, events, checkpoint));

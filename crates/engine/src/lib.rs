@@ -2,6 +2,8 @@
 //!
 //! No question waits for Kafka: each is answered from the last published snapshot, or from the store.
 
+mod alerts;
+mod caller;
 mod collect;
 mod questions;
 mod settings;
@@ -10,12 +12,17 @@ mod watched;
 use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use tidemark_core::alerts::Policy;
 pub use tidemark_kafka::{CollectorSettings, Connection};
 use tidemark_store::Store;
 use tidemark_types::{ApiError, Cluster, ErrorCode, Group, Millis, Team};
 use tokio::sync::watch;
 
-pub use self::settings::{ClusterSettings, Settings};
+use self::alerts::{Alarms, Books, Opening};
+pub use self::caller::Caller;
+pub use self::collect::look_once;
+pub use self::questions::backtest_file;
+pub use self::settings::{Alerting, ClusterSettings, Settings};
 use self::watched::Watched;
 
 #[derive(Debug, thiserror::Error)]
@@ -30,7 +37,8 @@ pub enum StartError {
 
 pub struct Engine {
     clusters: Vec<Arc<Watched>>,
-    teams: Vec<Team>,
+    alarms: Arc<Alarms>,
+    backtesting: Arc<tokio::sync::Mutex<()>>,
     store: Store,
     polls: watch::Sender<()>,
 }
@@ -43,17 +51,40 @@ impl Engine {
     /// Opens the store and starts polling. It does not wait for any cluster.
     pub async fn start(settings: Settings) -> Result<Self, StartError> {
         let store = Store::open(&settings.database, settings.retain).await?;
-        let polls = watch::Sender::new(());
-        let mut clusters = Vec::new();
-        for cluster in settings.clusters {
-            let restored = store.restore(&cluster.name, &cluster.rules).await?;
-            clusters.push(collect::start(cluster, restored, polls.clone()).map_err(StartError::Collector)?);
+        let mut restored = Vec::new();
+        for mut cluster in settings.clusters {
+            cluster.rules.teams = settings.alerting.policy.teams_in(&cluster.name);
+            restored.push((store.restore(&cluster.name, &cluster.rules).await?, cluster));
         }
-        Ok(Self { clusters, teams: settings.teams, store, polls })
+        let openings = restored.iter().map(|(restored, cluster)| Opening {
+            cluster: &cluster.name,
+            last: restored.snapshot.as_ref(),
+            included: &cluster.collector.groups,
+            refresh: cluster.collector.refresh.as_millis() as Millis,
+        });
+        let books = Books::open(&store, settings.alerting, &openings.collect::<Vec<_>>(), now()).await?;
+        let (alarms, polls) = (Alarms::start(books, store.clone(), settings.public_url), watch::Sender::new(()));
+        let clusters =
+            restored.into_iter().map(|(restored, cluster)| collect::start(cluster, restored, &alarms, &polls));
+        let clusters: Vec<_> = clusters.collect::<Result<_, _>>().map_err(StartError::Collector)?;
+        alerts::keep_time(&alarms, &clusters);
+        Ok(Self { clusters, alarms, backtesting: Arc::default(), store, polls })
     }
 
-    /// Closes the store, after the write that is under way.
+    /// Puts changed teams, rules and receivers in force. Groups show their new teams from the next poll.
+    pub fn adopt(&self, alerting: Alerting) {
+        self.clusters.iter().for_each(|cluster| cluster.set_teams(alerting.policy.teams_in(&cluster.name)));
+        self.alarms.adopt(alerting);
+    }
+
+    /// Has the Alerts page say why changed files are not in force.
+    pub fn note_refusals(&self, refused_files: Vec<String>) {
+        self.alarms.note_refusals(refused_files);
+    }
+
+    /// Closes the store, after the sends and the write that are under way.
     pub async fn stop(&self) {
+        self.alarms.stop().await;
         self.store.close().await;
     }
 
@@ -66,8 +97,24 @@ impl Engine {
         self.clusters.iter().map(|cluster| cluster.health(now())).collect()
     }
 
-    pub fn teams(&self) -> &[Team] {
-        &self.teams
+    pub fn policy(&self) -> Arc<Policy> {
+        self.alarms.alerting().policy.clone()
+    }
+
+    pub fn teams(&self) -> Vec<Team> {
+        self.policy().teams.iter().map(|team| team.team.clone()).collect()
+    }
+
+    fn check_team(&self, name: Option<&str>) -> Result<(), ApiError> {
+        match name.filter(|name| self.teams().iter().all(|team| *team.name != **name)) {
+            Some(name) => Err(ApiError::new(ErrorCode::NotFound, format!("there is no team `{name}`"))),
+            None => Ok(()),
+        }
+    }
+
+    /// The one that is named, or else all.
+    fn chosen_clusters(&self, name: Option<&str>) -> Result<&[Arc<Watched>], ApiError> {
+        if name.is_some() { self.cluster(name).map(std::slice::from_ref) } else { Ok(&self.clusters) }
     }
 
     /// How many groups are known to be in trouble now, dormant ones aside.

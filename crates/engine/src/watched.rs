@@ -1,9 +1,9 @@
 //! What is known of one cluster now, and whether it can be called current.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, PoisonError};
 
-use tidemark_core::{Rules, Snapshot, Staleness, stale_after};
+use tidemark_core::{Pattern, Rules, Snapshot, Staleness, stale_after};
 use tidemark_kafka::CommitLog;
 use tidemark_store::Archive;
 use tidemark_types::{ApiError, Cluster, ErrorCode, LastPoll, Millis, Name};
@@ -12,7 +12,7 @@ use tokio::sync::watch;
 pub struct Watched {
     pub name: Name,
     pub refresh: Millis,
-    pub rules: Rules,
+    pub rules: Mutex<Arc<Rules>>,
     pub archive: Archive,
     pub commits: CommitLog,
     pub published: watch::Sender<State>,
@@ -39,6 +39,14 @@ pub struct Current {
 }
 
 impl Watched {
+    pub fn rules(&self) -> Arc<Rules> {
+        self.rules.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    pub fn set_teams(&self, teams: Vec<(Name, Vec<Pattern>)>) {
+        Arc::make_mut(&mut self.rules.lock().unwrap_or_else(PoisonError::into_inner)).teams = teams;
+    }
+
     pub fn state(&self) -> State {
         self.published.borrow().clone()
     }

@@ -17,6 +17,8 @@ pub mod paths {
     pub const CLUSTER: &str = "/cluster";
     pub const MAP: &str = "/map";
     pub const TEAMS: &str = "/teams";
+    pub const ALERTS: &str = "/alerts";
+    pub const BACKTEST: &str = "/alerts/backtest";
     pub const WALL: &str = "/wall";
     pub const EXPORT: &str = "/api/v1/history.csv";
 }

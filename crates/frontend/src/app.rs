@@ -79,6 +79,8 @@ fn Pages() -> impl IntoView {
             <Route path=path!("topics/topic") view=pages::topic />
             <Route path=path!("cluster") view=pages::cluster />
             <Route path=path!("map") view=pages::map />
+            <Route path=path!("alerts") view=pages::alerts />
+            <Route path=path!("alerts/backtest") view=pages::backtest />
             <Route path=path!("teams") view=pages::teams />
             <Route path=path!("wall") view=pages::wall />
         </FlatRoutes>

@@ -14,6 +14,8 @@ pub struct Situation {
     pub teams: Vec<Team>,
     /// How many groups are in trouble.
     pub troubled: u32,
+    /// How many alerts are firing and not silenced.
+    pub firing: u32,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -55,4 +57,9 @@ questions! {
     "flows" AskFlows flows(FlowsQuery) -> Flows;
     "teams" AskTeams teams(ClusterQuery) -> Teams;
     "search" AskSearch search(SearchQuery) -> Matches;
+    "alerts" AskAlerts alerts(AlertsQuery) -> Alerts;
+    "backtest" AskBacktest backtest(BacktestQuery) -> Backtest;
+    "silence" DoSilence silence(SilenceOrder) -> Silence;
+    "expire-silence" DoExpireSilence expire_silence(ExpiryOrder) -> Silence;
+    "test-receiver" DoTestReceiver test_receiver(TestOrder) -> Delivery;
 }

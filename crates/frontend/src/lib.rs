@@ -4,6 +4,7 @@
 //! scroll, focus and selection survive a refresh. No element has a `style` attribute: the content policy forbids it.
 #![recursion_limit = "256"]
 
+mod act;
 mod address;
 mod app;
 pub mod backend;

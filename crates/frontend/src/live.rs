@@ -55,11 +55,20 @@ impl<T: Data> Live<T> {
         F: Future<Output = Result<Answer<T>, ServerFnError>> + Send + 'static,
     {
         let pulse = Pulse::get();
+        Self::on_cue(question, ask, Signal::derive(move || pulse.tick()))
+    }
+
+    /// Asks again when `cue` changes, rather than after each poll.
+    pub fn on_cue<Q, F>(question: impl Fn() -> Q + Send + Sync + 'static, ask: fn(Q) -> F, cue: Signal<u32>) -> Self
+    where
+        Q: Serialize + Clone + PartialEq + Send + Sync + 'static,
+        F: Future<Output = Result<Answer<T>, ServerFnError>> + Send + 'static,
+    {
         let fetch = move |(question, _): (Q, u32)| async move {
             (serde_json::to_string(&question).unwrap_or_default(), in_time(ask(question)).await.map(Arc::new))
         };
         Self {
-            resource: Resource::new(move || (question(), pulse.tick()), fetch),
+            resource: Resource::new(move || (question(), cue.get()), fetch),
             last_good: StoredValue::new(Default::default()),
         }
     }
@@ -74,6 +83,11 @@ impl<T: Data> Live<T> {
         }
         self.last_good.set_value((question, answer.clone()));
         Some(Shown { answer, lost })
+    }
+
+    /// A part of the answer, for a view that can do without it.
+    pub fn part<P: Default>(self, pick: impl FnOnce(&T) -> P) -> P {
+        self.shown().and_then(|shown| shown.answer?.body.as_ref().ok().map(pick)).unwrap_or_default()
     }
 
     pub fn contact(self) -> Arc<dyn Fn() -> Option<Contact> + Send + Sync> {

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use clap::error::ErrorKind;
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, Parser, Subcommand, ValueEnum};
 use tidemark_core::Pattern;
 
-use crate::settings::values::{BasePath, Brokers, Listen, Span};
+use crate::settings::values::{BasePath, Brokers, Listen, Moment, Span, WebAddress};
 
 /// Shows which Kafka consumers are behind, by how much, since when and why.
 #[derive(Parser)]
@@ -19,9 +19,13 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {
+pub enum Command {
     /// Watch clusters and serve the web app and the API (the default)
     Serve(ServeFlags),
+    /// Check the settings, and that each cluster answers
+    Check(CheckFlags),
+    /// Show when alert rules would have fired over the stored history
+    Backtest(BacktestFlags),
 }
 
 #[derive(Args, Debug, Default)]
@@ -53,6 +57,15 @@ pub struct ServeFlags {
     /// Path under which a proxy serves Tidemark, such as /lag
     #[arg(long, env = "TIDEMARK_BASE_PATH", value_name = "PATH")]
     pub base_path: Option<BasePath>,
+    /// Address at which people reach Tidemark, for the links in alerts
+    #[arg(long, env = "TIDEMARK_PUBLIC_URL", value_name = "URL")]
+    pub public_url: Option<WebAddress>,
+    /// Post alerts to this address as JSON
+    #[arg(long, env = "TIDEMARK_WEBHOOK", value_name = "URL", hide_env_values = true)]
+    pub webhook: Option<String>,
+    /// Ask for this address each minute, for as long as polling and alerting work
+    #[arg(long, env = "TIDEMARK_HEARTBEAT", value_name = "URL", hide_env_values = true)]
+    pub heartbeat: Option<String>,
     /// Watch only groups that match this regular expression; may be repeated
     #[arg(long, env = "TIDEMARK_INCLUDE_GROUPS", value_name = "PATTERN")]
     pub include_groups: Vec<Pattern>,
@@ -73,10 +86,53 @@ pub struct ServeFlags {
     pub probe: Option<bool>,
 }
 
+#[derive(Args)]
+#[command(args_override_self = true)]
+pub struct CheckFlags {
+    /// Check only the files, and connect to nothing
+    #[arg(long)]
+    pub offline: bool,
+    #[command(flatten)]
+    pub serve: ServeFlags,
+}
+
+#[derive(Args)]
+pub struct BacktestFlags {
+    /// File of [[rule]] tables to try [default: the rules of the settings]
+    #[arg(long, value_name = "FILE")]
+    pub rules: Option<PathBuf>,
+    /// TOML file of settings, for the teams, the rules and the database
+    #[arg(long, env = "TIDEMARK_CONFIG", value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// SQLite file with the history; it may be in use [default: tidemark.db]
+    #[arg(long, env = "TIDEMARK_DB", value_name = "FILE")]
+    pub db: Option<PathBuf>,
+    /// Only this cluster
+    #[arg(long, value_name = "NAME")]
+    pub cluster: Option<String>,
+    /// How far back to go [default: 24h]
+    #[arg(long, value_name = "DURATION", conflicts_with = "from")]
+    pub last: Option<Span>,
+    /// The start, such as 2026-01-31T08:00Z
+    #[arg(long, value_name = "MOMENT")]
+    pub from: Option<Moment>,
+    /// The end [default: now]
+    #[arg(long, value_name = "MOMENT")]
+    pub to: Option<Moment>,
+    #[arg(long, default_value = "table")]
+    pub output: Output,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Output {
+    Table,
+    Json,
+}
+
 /// Prints the help or the version and exits, if that is what was asked for.
-pub fn parse() -> anyhow::Result<ServeFlags> {
+pub fn parse() -> anyhow::Result<Command> {
     match Cli::try_parse() {
-        Ok(Cli { command: Some(Command::Serve(flags)), .. } | Cli { serve: flags, .. }) => Ok(flags),
+        Ok(Cli { command, serve }) => Ok(command.unwrap_or(Command::Serve(serve))),
         Err(error) if matches!(error.kind(), ErrorKind::DisplayHelp | ErrorKind::DisplayVersion) => error.exit(),
         Err(error) => Err(anyhow::Error::msg(in_one_line(&error.to_string()))),
     }

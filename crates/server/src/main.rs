@@ -1,8 +1,8 @@
 //! The `tidemark` binary: command line, settings and HTTP. The rules are elsewhere.
 
 mod cli;
+mod commands;
 mod http;
-mod serve;
 mod settings;
 
 use std::io::IsTerminal;
@@ -10,13 +10,31 @@ use std::process::ExitCode;
 
 use tracing_subscriber::EnvFilter;
 
+use self::cli::Command;
+use self::commands::Failure;
+
 const BAD_USAGE: u8 = 2;
 
 fn main() -> ExitCode {
-    let settings = match cli::parse().and_then(settings::resolve) {
-        Ok(settings) => settings,
-        Err(error) => return fail(&error, BAD_USAGE.into()),
+    start_log();
+    let (error, code) = match run() {
+        Ok(()) => return ExitCode::SUCCESS,
+        Err(Failure::Usage(error)) => (error, BAD_USAGE.into()),
+        Err(Failure::Other(error)) => (error, ExitCode::FAILURE),
     };
+    eprintln!("error: {}", tidemark_notify::one_line(&error.to_string()));
+    code
+}
+
+fn run() -> Result<(), Failure> {
+    match cli::parse().map_err(Failure::Usage)? {
+        Command::Serve(flags) => commands::serve::run(&flags),
+        Command::Check(flags) => commands::check::run(flags),
+        Command::Backtest(flags) => commands::backtest::run(flags),
+    }
+}
+
+fn start_log() {
     let filter = EnvFilter::try_from_env("TIDEMARK_LOG").unwrap_or_else(|_| EnvFilter::new("info,sqlx=error"));
     tracing_subscriber::fmt()
         .with_env_filter(filter)
@@ -24,13 +42,4 @@ fn main() -> ExitCode {
         .with_ansi(std::io::stderr().is_terminal())
         .with_writer(std::io::stderr)
         .init();
-    match serve::run(settings) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => fail(&error, ExitCode::FAILURE),
-    }
-}
-
-fn fail(error: &anyhow::Error, code: ExitCode) -> ExitCode {
-    eprintln!("error: {error}");
-    code
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use sqlx::migrate::MigrateError;
+use sqlx::migrate::{MigrateError, Migrator};
 use sqlx::sqlite::{SqliteConnectOptions, SqlitePoolOptions};
 use sqlx::{Executor, SqlitePool};
 use tidemark_types::Millis;
@@ -16,6 +16,7 @@ use crate::error::OpenError;
 /// In the file's header, where SQLite keeps the application id.
 const APPLICATION_ID: &[u8; 4] = b"TdMk";
 const READERS: u32 = 4;
+static MIGRATIONS: Migrator = sqlx::migrate!("migrations/sqlite");
 
 #[derive(Clone)]
 pub struct Store {
@@ -23,7 +24,7 @@ pub struct Store {
     pub(crate) writer: SqlitePool,
     pub(crate) readers: SqlitePool,
     pub(crate) retain: Millis,
-    _lock: Arc<File>,
+    _lock: Option<Arc<File>>,
 }
 
 impl Store {
@@ -40,12 +41,30 @@ impl Store {
         };
         let options = SqliteConnectOptions::new().filename(path).busy_timeout(Duration::from_secs(10));
         let writer = open_writer(options.clone()).await.map_err(|error| failed(&error))?;
-        match sqlx::migrate!("migrations/sqlite").run(&writer).await {
+        match MIGRATIONS.run(&writer).await {
             Err(MigrateError::VersionMissing(_)) => return Err(OpenError::Newer(path.into())),
             migrated => migrated.map_err(|error| failed(&error))?,
         }
         let readers = pool(READERS).connect_lazy_with(options.read_only(true));
-        Ok(Self { writer, readers, retain, _lock: Arc::new(lock) })
+        Ok(Self { writer, readers, retain, _lock: Some(Arc::new(lock)) })
+    }
+
+    /// Opens the file beside its collector, if it has one. Nothing can be written, and nothing is hidden.
+    pub async fn open_to_read(path: &Path) -> Result<Self, OpenError> {
+        let failed = |cause: &dyn std::fmt::Display| OpenError::Failed { path: path.into(), cause: cause.to_string() };
+        if std::fs::metadata(path)
+            .and_then(|file| Ok(file.len() == 0 || is_foreign(path)?))
+            .map_err(|error| failed(&error))?
+        {
+            return Err(OpenError::Foreign(path.into()));
+        }
+        let options = SqliteConnectOptions::new().filename(path).read_only(true).busy_timeout(Duration::from_secs(10));
+        let readers = pool(READERS).connect_with(options).await.map_err(|error| failed(&error))?;
+        let newest = sqlx::query_scalar::<_, i64>("SELECT MAX(version) FROM _sqlx_migrations").fetch_one(&readers);
+        if !MIGRATIONS.version_exists(newest.await.map_err(|error| failed(&error))?) {
+            return Err(OpenError::Newer(path.into()));
+        }
+        Ok(Self { writer: readers.clone(), readers, retain: Millis::MAX, _lock: None })
     }
 
     /// Folds the write-ahead log into the file.

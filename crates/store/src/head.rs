@@ -118,6 +118,11 @@ impl Head {
         self.series.iter_mut().for_each(|series| series.last = Row::default());
     }
 
+    /// A copy of every series that a group's figures rest on.
+    pub fn group_series(&self) -> BTreeMap<SeriesKey, Changes> {
+        self.series(..).map(|(key, changes)| (key.clone(), changes.clone())).collect()
+    }
+
     pub fn series(&self, keys: impl std::ops::RangeBounds<SeriesKey>) -> impl Iterator<Item = (&SeriesKey, &Changes)> {
         self.numbers.range(keys).map(|(key, number)| (key, &self.series[*number as usize].changes))
     }

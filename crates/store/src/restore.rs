@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use futures::TryStreamExt;
 use tidemark_core::{Judge, Rules, Snapshot};
+use tidemark_types::Name;
 
 use crate::archive::{CHECKPOINT_VERSION, Memory};
 use crate::error::{Error, Result};
 use crate::format::blob;
 use crate::head::Head;
-use crate::{Archive, Store};
+use crate::{Archive, Store, series};
 
 pub struct Restored {
     pub archive: Archive,
@@ -20,11 +21,41 @@ pub struct Restored {
 }
 
 impl Store {
-    /// Becomes the writer of a cluster's history. A damaged frame costs the rest of its segment, and is logged.
+    /// Becomes the writer of a cluster's history.
     pub async fn restore(&self, cluster: &str, rules: &Rules) -> Result<Restored> {
         let (cluster_id, epoch) = self.claim(cluster).await?;
         let (judged_until, mut judge) = self.checkpoint(cluster_id).await?;
         let mut snapshot = None;
+        let memory = self
+            .load_frames(cluster, cluster_id, |seq, head| {
+                if seq >= judged_until {
+                    snapshot = Some(judge.step(head.observation()?, rules, snapshot.as_ref()));
+                }
+                Ok(())
+            })
+            .await?;
+        Ok(Restored { archive: Archive::new(self.clone(), cluster_id, epoch, memory), judge, snapshot })
+    }
+
+    /// Every cluster's history as it stands, to be read only.
+    pub async fn archives(&self) -> Result<Vec<(Name, Archive)>> {
+        let select = sqlx::query_as::<_, (i64, Vec<u8>, i64)>("SELECT id, name, epoch FROM clusters ORDER BY name");
+        let mut archives = Vec::new();
+        for (cluster_id, name, epoch) in select.fetch_all(&self.readers).await? {
+            let name = series::name(&name);
+            let memory = self.load_frames(&name, cluster_id, |_, _| Ok(())).await?;
+            archives.push((name, Archive::new(self.clone(), cluster_id, epoch, memory)));
+        }
+        Ok(archives)
+    }
+
+    /// Shows `visit` the head after each frame. A damaged frame costs the rest of its segment, and is logged.
+    async fn load_frames(
+        &self,
+        cluster: &str,
+        cluster_id: i64,
+        mut visit: impl FnMut(i64, &Head) -> Result<()>,
+    ) -> Result<Memory> {
         let (mut heads, mut next_seq) = (VecDeque::<Head>::new(), self.seq_after_sealed(cluster_id).await?);
         let select = "SELECT seq, first_seq, body FROM frames WHERE cluster_id = ? ORDER BY seq";
         let mut frames = sqlx::query_as::<_, (i64, i64, Vec<u8>)>(select).bind(cluster_id).fetch(&self.readers);
@@ -34,18 +65,13 @@ impl Store {
                 heads.push_back(Head::new(first_seq));
             }
             let Some(head) = heads.back_mut().filter(|head| head.next_seq() == seq) else { continue };
-            let applied = blob::decode(&body).and_then(|frame| head.apply(&frame));
-            match applied.and_then(|()| (seq >= judged_until).then(|| head.observation()).transpose()) {
-                Ok(Some(observation)) => snapshot = Some(judge.step(observation, rules, snapshot.as_ref())),
-                Ok(None) => {}
-                Err(error) => {
-                    tracing::error!("history of {cluster} is lost from poll {seq} to the end of its segment: {error}")
-                }
+            if let Err(error) = blob::decode(&body).and_then(|frame| head.apply(&frame)).and_then(|()| visit(seq, head))
+            {
+                tracing::error!("history of {cluster} is lost from poll {seq} to the end of its segment: {error}");
             }
         }
         let open = heads.pop_back_if(|head| head.next_seq() == next_seq).unwrap_or_else(|| Head::new(next_seq));
-        let memory = Memory::new(open, heads.into_iter().map(Arc::new).collect());
-        Ok(Restored { archive: Archive::new(self.clone(), cluster_id, epoch, memory), judge, snapshot })
+        Ok(Memory::new(open, heads.into_iter().map(Arc::new).collect()))
     }
 
     /// The cluster's id, and this writer's epoch.

@@ -3,10 +3,10 @@
 use sqlx::Executor;
 use tidemark_types::Millis;
 
-use crate::Archive;
 use crate::error::Result;
 use crate::rollups::LONGEST_ROW;
 use crate::seal::delete_segment;
+use crate::{Archive, Shelf};
 
 impl Archive {
     /// Nothing before this is shown, although it may not be deleted yet.
@@ -32,6 +32,7 @@ impl Archive {
         for (statement, before) in deletions {
             sqlx::query(statement).bind(before).execute(writer).await?;
         }
+        self.store.forget(Shelf::PastAlerts, horizon).await?;
         self.release_free_pages().await
     }
 

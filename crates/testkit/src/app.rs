@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 use serde_json::Value;
+use sqlx::sqlite::SqliteConnectOptions;
+use sqlx::{AssertSqlSafe, ConnectOptions};
 use tempfile::TempDir;
 
 use crate::process::Process;
@@ -51,8 +53,13 @@ impl AppBuilder {
     }
 
     pub fn command(&self) -> Command {
+        self.subcommand(&self.flags)
+    }
+
+    /// In the same folder and with the same variables, but with none of the flags.
+    pub fn subcommand(&self, arguments: &[impl AsRef<std::ffi::OsStr>]) -> Command {
         let mut command = Command::new(&self.binary);
-        command.args(&self.flags).envs(self.variables.clone()).current_dir(self.folder.path());
+        command.args(arguments).envs(self.variables.clone()).current_dir(self.folder.path());
         command
     }
 
@@ -97,13 +104,37 @@ impl App {
     }
 
     pub fn get(&self, path: &str, query: &[(&str, &str)]) -> Reply {
-        let config =
-            ureq::Agent::config_builder().http_status_as_error(false).proxy(None).timeout_global(Some(DEADLINE));
-        let request =
-            ureq::Agent::from(config.build()).get(format!("{}{path}", self.url)).query_pairs(query.iter().copied());
-        let mut response = request.call().unwrap_or_else(|error| panic!("{path}: {error}\n{}", self.setup.log()));
+        self.reply(agent().get(format!("{}{path}", self.url)).query_pairs(query.iter().copied()).call())
+    }
+
+    /// To a route under `/api/v1`.
+    pub fn post(&self, route: &str, body: &Value) -> Reply {
+        self.request("POST", &format!("/api/v1/{route}"), &[], &body.to_string())
+    }
+
+    pub fn request(&self, method: &str, path: &str, headers: &[(&str, &str)], body: &str) -> Reply {
+        let request = ureq::http::Request::builder().method(method).uri(format!("{}{path}", self.url));
+        let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
+        self.reply(agent().run(request.body(body).expect("the request is well formed")))
+    }
+
+    fn reply(&self, response: Result<ureq::http::Response<ureq::Body>, ureq::Error>) -> Reply {
+        let mut response = response.unwrap_or_else(|error| panic!("{error}\n{}", self.setup.log()));
         let text = response.body_mut().with_config().limit(u64::MAX).read_to_string().expect("the body is text");
         Reply { status: response.status().as_u16(), headers: response.headers().clone(), text }
+    }
+
+    /// Does to its database what Tidemark never would.
+    pub fn meddle(&self, statements: &str) {
+        let options = SqliteConnectOptions::new().filename(self.setup.path("tidemark.db")).busy_timeout(DEADLINE);
+        let meddling = async { sqlx::raw_sql(AssertSqlSafe(statements)).execute(&mut options.connect().await?).await };
+        tokio::runtime::Runtime::new().expect("there is a runtime").block_on(meddling).expect("the statements run");
+    }
+
+    /// Waits until a route's answer has the expected fields, and returns all of it.
+    #[track_caller]
+    pub fn await_api(&self, route: &str, query: &[(&str, &str)], expected: &Value) -> Value {
+        eventually(|| self.api(route, query), |answer| includes(answer, expected))
     }
 
     /// The answer of a route under `/api/v1`, whatever its status.
@@ -118,7 +149,7 @@ impl App {
     /// Waits until the group has the expected fields, and returns all of it.
     #[track_caller]
     pub fn await_group(&self, name: &str, expected: &Value) -> Value {
-        eventually(|| self.group(name), |group| includes(group, expected))
+        self.await_api("group", &[("name", name)], expected)
     }
 
     /// Waits for an event of the kind, and returns the newest.
@@ -143,6 +174,11 @@ impl App {
             check();
         }
     }
+}
+
+fn agent() -> ureq::Agent {
+    let config = ureq::Agent::config_builder().http_status_as_error(false).proxy(None).max_redirects(0);
+    config.timeout_global(Some(DEADLINE)).build().into()
 }
 
 /// Whether `actual` has every field of `expected`, at any depth. Arrays must match item by item.

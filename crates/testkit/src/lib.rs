@@ -4,10 +4,12 @@
 
 mod app;
 mod broker;
+mod certificate;
 pub mod demo;
 mod distribution;
 mod oracle;
 mod process;
+mod receivers;
 pub mod remote;
 mod shared;
 mod stage;
@@ -15,9 +17,11 @@ mod wait;
 
 pub use app::{App, AppBuilder, Reply, includes};
 pub use broker::{Cluster, ClusterOptions};
+pub use certificate::Certificate;
 pub use distribution::{Distribution, NEWEST, OLDEST, PREVIOUS};
 pub use oracle::OracleRow;
 pub use process::{Process, free_port};
+pub use receivers::{Alertmanager, Hook, MailServer};
 pub use shared::{SharedBrokers, shared};
 pub use stage::{JavaClient, Kafka, Member, Reading, Writer};
 pub use wait::{eventually, unique};

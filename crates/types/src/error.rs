@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 #[serde(rename_all = "snake_case")]
 pub enum ErrorCode {
     BadRequest,
+    Forbidden,
     NotFound,
     MethodNotAllowed,
     /// There is no answer now, but there may be one later.
@@ -28,6 +29,7 @@ impl ApiError {
     pub fn http_status(&self) -> u16 {
         match self.code {
             ErrorCode::BadRequest => 400,
+            ErrorCode::Forbidden => 403,
             ErrorCode::NotFound => 404,
             ErrorCode::MethodNotAllowed => 405,
             ErrorCode::Unavailable => 503,

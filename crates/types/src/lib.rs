@@ -2,7 +2,9 @@
 //!
 //! Times are epoch milliseconds, and unknown is `None`, never zero.
 
+mod alert;
 mod cluster;
+mod delivery;
 mod error;
 mod event;
 mod group;
@@ -15,7 +17,9 @@ mod topic;
 mod topology;
 pub mod words;
 
+pub use alert::*;
 pub use cluster::*;
+pub use delivery::*;
 pub use error::*;
 pub use event::*;
 pub use group::*;

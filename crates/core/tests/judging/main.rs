@@ -1,5 +1,6 @@
 //! Stories that take minutes or days, told to the judge with the time passed in.
 
+mod alerts;
 mod everyday;
 mod properties;
 mod reasons;

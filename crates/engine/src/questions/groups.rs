@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use tidemark_core::views::{self, Candidate};
 use tidemark_types::{
-    ApiError, ErrorCode, Group, GroupDetail, GroupQuery, GroupSummary, Groups, GroupsQuery, TeamStanding, Teams,
+    ApiError, Group, GroupDetail, GroupQuery, GroupSummary, Groups, GroupsQuery, TeamStanding, Teams,
 };
 
 use super::{bad_request, not_found, past};
@@ -59,18 +59,12 @@ impl Engine {
         if query.trend && query.limit.is_none_or(|limit| limit > MAX_TRENDS) {
             return Err(bad_request(format!("`trend` needs a `limit` of at most {MAX_TRENDS}")));
         }
-        match query.team.as_deref().filter(|name| self.teams.iter().all(|team| *team.name != **name)) {
-            Some(name) => Err(ApiError::new(ErrorCode::NotFound, format!("there is no team `{name}`"))),
-            None => Ok(()),
-        }
+        self.check_team(query.team.as_deref())
     }
 
     /// Of several clusters, those that have nothing to show are left out, unless that is all of them.
     async fn rolls(&self, query: &GroupsQuery) -> Result<Vec<(&Arc<Watched>, Roll)>, ApiError> {
-        let clusters = match &query.cluster {
-            Some(name) => std::slice::from_ref(self.cluster(Some(name))?),
-            None => &self.clusters,
-        };
+        let clusters = self.chosen_clusters(query.cluster.as_deref())?;
         let (mut rolls, mut failure) = (Vec::new(), None);
         for cluster in clusters {
             let roll = match query.at {
@@ -104,7 +98,7 @@ impl Engine {
         let counts = |team: Option<&str>| {
             views::count_statuses(groups.iter().map(|group| &**group).filter(|group| group.team.as_deref() == team))
         };
-        let teams = self.teams.iter().map(|team| TeamStanding { team: team.clone(), counts: counts(Some(&team.name)) });
+        let teams = self.teams().into_iter().map(|team| TeamStanding { counts: counts(Some(&team.name)), team });
         Teams { teams: teams.collect(), no_team: counts(None) }
     }
 }

@@ -10,7 +10,7 @@ use tidemark_types::{
     ReaderHistory, TopicHistory, TopicHistoryQuery,
 };
 
-use super::{bad_request, not_found, read_store};
+use super::{bad_request, not_found, read_store, within};
 use crate::watched::Watched;
 use crate::{Engine, now};
 
@@ -134,7 +134,11 @@ fn scope(query: &HistoryQuery) -> Result<Scope, ApiError> {
 }
 
 /// Kept within what arithmetic on times can bear, whatever a request says.
-fn period(from: Option<Millis>, to: Option<Millis>, span: Option<Millis>) -> Result<RangeInclusive<Millis>, ApiError> {
+pub(super) fn period(
+    from: Option<Millis>,
+    to: Option<Millis>,
+    span: Option<Millis>,
+) -> Result<RangeInclusive<Millis>, ApiError> {
     if from.zip(to).is_some_and(|(from, to)| from > to) {
         return Err(bad_request("`from` is after `to`"));
     }
@@ -144,11 +148,4 @@ fn period(from: Option<Millis>, to: Option<Millis>, span: Option<Millis>) -> Res
     let bearable = |time: Millis| time.clamp(0, Millis::MAX / 4);
     let to = bearable(to.unwrap_or_else(|| now().max(from.unwrap_or(0))));
     Ok(bearable(from.unwrap_or(to - span.unwrap_or(HOUR)))..=to)
-}
-
-fn within(name: &str, asked: Option<u32>, default: u32, most: u32) -> Result<usize, ApiError> {
-    match asked.unwrap_or(default) {
-        count if (1..=most).contains(&count) => Ok(count as usize),
-        _ => Err(bad_request(format!("`{name}` must be from 1 to {most}"))),
-    }
 }

@@ -1,5 +1,6 @@
 //! The questions that the engine answers, a file for each subject.
 
+mod backtest;
 mod groups;
 mod history;
 mod past;
@@ -10,14 +11,22 @@ use std::sync::Arc;
 
 use tidemark_types::{ApiError, ErrorCode};
 
+pub use self::backtest::backtest_file;
 use crate::watched::Watched;
 
-fn bad_request(message: impl Into<String>) -> ApiError {
+pub fn bad_request(message: impl Into<String>) -> ApiError {
     ApiError::new(ErrorCode::BadRequest, message)
 }
 
 fn not_found(cluster: &Watched, what: std::fmt::Arguments<'_>) -> ApiError {
     ApiError::new(ErrorCode::NotFound, format!("cluster `{}` {what}", cluster.name))
+}
+
+pub fn within(name: &str, asked: Option<u32>, default: u32, most: u32) -> Result<usize, ApiError> {
+    match asked.unwrap_or(default) {
+        count if (1..=most).contains(&count) => Ok(count as usize),
+        _ => Err(bad_request(format!("`{name}` must be from 1 to {most}"))),
+    }
 }
 
 /// Reads history on a thread of its own: decoding a long range must not hold up other requests, or a poll's write.

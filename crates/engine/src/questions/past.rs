@@ -37,8 +37,9 @@ fn as_shown(cluster: &Watched, at: Millis, moment: Option<Moment>) -> Result<Vec
         as_of: Some(polled_at),
         cause: "Tidemark could not see the cluster at that moment".into(),
     });
+    let rules = cluster.rules();
     for group in &mut groups {
-        group.summary.team = cluster.rules.team_of(&group.summary.name);
+        group.summary.team = rules.team_of(&group.summary.name);
         if !group.summary.stale {
             group.summary.as_of = Some(polled_at);
         }

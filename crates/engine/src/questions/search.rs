@@ -32,7 +32,7 @@ impl Engine {
                 .keys()
                 .for_each(|topic| offer(MatchKind::Topic, topic, Some(cluster), None));
         }
-        self.teams.iter().for_each(|team| offer(MatchKind::Team, &team.name, None, None));
+        self.teams().iter().for_each(|team| offer(MatchKind::Team, &team.name, None, None));
         matches.sort_by_key(|found| {
             (*found.name != *query.q, found.status.unwrap_or(Status::Ok), found.name.len(), found.kind)
         });

@@ -21,6 +21,8 @@ pub struct Chart<'a> {
     pub window: Window,
     pub gaps: &'a [[Millis; 2]],
     pub events: &'a [Event],
+    /// When alerts were firing.
+    pub alerts: &'a [[Millis; 2]],
     /// Beside the title.
     pub remark: AnyView,
 }
@@ -69,10 +71,12 @@ impl Chart<'_> {
         )
     }
 
-    /// Gaps, events, and the moment that the page shows.
+    /// Gaps, alerts, events, and the moment that the page shows.
     fn marks(&self) -> AnyView {
         let window = self.window;
         let gaps = self.gaps.iter().map(|[from, to]| band("gap", window, *from, *to));
+        let alerts = self.alerts.iter().filter(|[from, to]| *from <= window.to && *to >= window.from);
+        let alerts = alerts.map(|[from, to]| band("alerting", window, *from, *to));
         let events = self.events.iter().filter(|event| window.contains(event.at)).map(|event| {
             let class = format!("mark {}", event.status.map_or("", |status| status.key()));
             view! { <circle class=class cx=window.percent(event.at) cy="-5" r="3" /> }.into_any()
@@ -84,7 +88,7 @@ impl Chart<'_> {
             .map(|event| rule("change", window, event.at));
         let shown =
             Address::get().params().time("at").filter(|at| window.contains(*at)).map(|at| rule("shown", window, at));
-        view! { <svg class="overlay" aria-hidden="true">{several(gaps.chain(changes).chain(events).chain(shown))}</svg> }.into_any()
+        view! { <svg class="overlay" aria-hidden="true">{several(alerts.chain(gaps).chain(changes).chain(events).chain(shown))}</svg> }.into_any()
     }
 }
 

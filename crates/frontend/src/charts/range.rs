@@ -74,7 +74,13 @@ pub fn reading(crosshair: Crosshair, window: Window, events: Vec<Event>, can_tra
         let Some(at) = crosshair.at() else {
             return block(
                 "reading",
-                [text("quiet", format!("Times in {}. Point to read, tap to pin, drag to zoom.", zone.name(window.to)))],
+                [text(
+                    "quiet",
+                    format!(
+                        "Times in {}; red is an alert firing. Point to read, tap to pin, drag to zoom.",
+                        zone.name(window.to)
+                    ),
+                )],
             );
         };
         let travel = (can_travel && crosshair.pinned.get() == Some(at))

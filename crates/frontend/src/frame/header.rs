@@ -10,10 +10,12 @@ use crate::address::{Address, Params, paths};
 use crate::live::transition;
 use crate::preferences::Preferences;
 use crate::time::Zone;
+use crate::widgets::text;
 
 /// Each section with its label, and the page that belongs under it.
-const SECTIONS: [(&str, &str, &str); 6] = [
+const SECTIONS: [(&str, &str, &str); 7] = [
     (paths::OVERVIEW, "Groups", paths::GROUP),
+    (paths::ALERTS, "Alerts", paths::BACKTEST),
     (paths::TOPICS, "Topics", paths::TOPIC),
     (paths::CLUSTER, "Cluster", paths::CLUSTER),
     (paths::MAP, "Map", paths::MAP),
@@ -25,17 +27,15 @@ pub fn header(freshness: Freshness) -> AnyView {
     let (address, preferences) = (Address::get(), Preferences::get());
     let icon = expect_context::<Site>().asset("icon.svg");
     let sections = move || {
-        let clusters = freshness
-            .contact()
-            .and_then(|contact| contact.situation)
-            .map(|situation| situation.clusters)
-            .unwrap_or_default();
+        let situation = freshness.contact().and_then(|contact| contact.situation);
+        let (clusters, firing) = situation.map(|situation| (situation.clusters, situation.firing)).unwrap_or_default();
         let first_of_several = clusters.first().filter(|_| clusters.len() > 1).map(|cluster| cluster.name.to_string());
         let links = SECTIONS.map(|(path, label, child)| {
             let current = (address.is_at(path) || address.is_at(child)).then_some("page");
             let needs_one = [paths::TOPICS, paths::CLUSTER, paths::MAP].contains(&path);
             let cluster = address.params().text("cluster").or_else(|| first_of_several.clone().filter(|_| needs_one));
-            view! { <a href=address.link(path, Params::default().with_optional("cluster", cluster)) aria-current=current>{label}</a> }
+            let count = (path == paths::ALERTS && firing > 0).then(|| text("count", firing.to_string()));
+view! { <a href=address.link(path, Params::default().with_optional("cluster", cluster)) aria-current=current>{label} {count}</a> }
         });
         Some(links.into_iter().collect_view().into_any())
     };

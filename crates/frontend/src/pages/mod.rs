@@ -1,5 +1,6 @@
 //! One file for each page.
 
+mod alerts;
 mod cluster;
 mod diagram;
 mod group;
@@ -13,6 +14,7 @@ mod wall;
 use leptos::prelude::*;
 use tidemark_types::{ClusterQuery, Name};
 
+pub use self::alerts::{alerts, backtest};
 pub use self::cluster::cluster;
 pub use self::group::group;
 pub use self::map::map;

@@ -80,8 +80,15 @@ fn chart(history: &TopicHistory, situation: &Situation, crosshair: Crosshair) ->
     lags.iter_mut().zip(LAG_COLOURS).for_each(|(line, colour)| line.colour = colour);
     let remark = if lags.is_empty() { nothing() } else { text("quiet", "lag on the left, rate on the right") };
     let lines = lags.into_iter().chain([Line::rate_of("written", 1, &history.produced, |point| point.end)]).collect();
-    let chart =
-        Chart { title: "Lags and produce rate", lines, window, gaps: &history.produced.gaps, events: &[], remark };
+    let chart = Chart {
+        title: "Lags and produce rate",
+        lines,
+        window,
+        gaps: &history.produced.gaps,
+        events: &[],
+        alerts: &[],
+        remark,
+    };
     several([range::reading(crosshair, window, Vec::new(), false), block("tall", [chart.view(crosshair)])])
 }
 

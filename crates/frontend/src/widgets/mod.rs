@@ -3,6 +3,7 @@
 pub mod controls;
 pub mod events;
 pub mod figures;
+pub mod form;
 pub mod notice;
 pub mod places;
 pub mod table;

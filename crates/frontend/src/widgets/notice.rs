@@ -27,13 +27,17 @@ pub fn failure(error: Option<&ApiError>) -> AnyView {
     let retry =
         || view! { <button type="button" on:click=move |_| pulse.fetch_again()>"Try again"</button> }.into_any();
     let Some(error) = error else { return notice("No answer", "Tidemark cannot be reached.", retry()) };
-    let mut letters = error.message.chars();
-    let sentence: String =
-        letters.next().into_iter().map(|first| first.to_ascii_uppercase()).chain(letters).chain(['.']).collect();
+    let sentence = sentence(&error.message);
     match error.code {
         ErrorCode::NotFound => notice("Not found", sentence, nothing()),
         ErrorCode::Unavailable => notice("No figures yet", sentence, retry()),
+        ErrorCode::Forbidden => notice("Not allowed", sentence, nothing()),
         ErrorCode::BadRequest | ErrorCode::MethodNotAllowed => notice("Cannot show this", sentence, nothing()),
         ErrorCode::Internal => notice("Something failed", sentence, retry()),
     }
+}
+
+pub fn sentence(clause: &str) -> String {
+    let mut letters = clause.chars();
+    letters.next().into_iter().map(|first| first.to_ascii_uppercase()).chain(letters).chain(['.']).collect()
 }

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use futures::future::BoxFuture;
-use tidemark_engine::{Engine, now};
+use tidemark_engine::{Caller, Engine, now};
 use tidemark_frontend::backend::{Backend, Situation};
 use tidemark_types::*;
 
-pub struct EngineBackend(pub Arc<Engine>);
+/// One for each request.
+pub struct EngineBackend(pub Arc<Engine>, pub Caller);
 
 macro_rules! answers {
     ($($name:ident($engine:ident, $query:tt: $Query:ty) -> $Answer:ty $answer:block)*) => {$(
@@ -18,12 +19,21 @@ macro_rules! answers {
     )*};
 }
 
+macro_rules! orders {
+    ($($name:ident($Order:ty) -> $Outcome:ty;)*) => {$(
+        fn $name(&self, order: $Order) -> BoxFuture<'_, Result<$Outcome, ApiError>> {
+            Box::pin(self.0.$name(&self.1, order))
+        }
+    )*};
+}
+
 impl Backend for EngineBackend {
     fn situation(&self) -> Situation {
         Situation {
             now: now(),
             clusters: self.0.clusters(),
-            teams: self.0.teams().to_vec(),
+            teams: self.0.teams(),
+            firing: self.0.firing_alerts() as u32,
             troubled: self.0.troubled_groups() as u32,
         }
     }
@@ -41,5 +51,13 @@ impl Backend for EngineBackend {
         flows(engine, query: FlowsQuery) -> Flows { engine.flows(&query) }
         teams(engine, _: ClusterQuery) -> Teams { Ok(engine.team_standings()) }
         search(engine, query: SearchQuery) -> Matches { Ok(engine.search(&query)) }
+        alerts(engine, query: AlertsQuery) -> Alerts { engine.alerts(&query).await }
+        backtest(engine, query: BacktestQuery) -> Backtest { super::backtest::backtest(engine, &query).await }
+    }
+
+    orders! {
+        silence(SilenceOrder) -> Silence;
+        expire_silence(ExpiryOrder) -> Silence;
+        test_receiver(TestOrder) -> Delivery;
     }
 }

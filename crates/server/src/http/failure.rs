@@ -1,7 +1,7 @@
 //! Every error of the API has one shape.
 
 use axum::Json;
-use axum::extract::{FromRequestParts, OriginalUri};
+use axum::extract::{FromRequest, FromRequestParts, OriginalUri, Request};
 use axum::http::request::Parts;
 use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
@@ -37,6 +37,20 @@ impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
         let form = serde_html_form::Deserializer::from_bytes(request.uri.query().unwrap_or_default().as_bytes());
         let parsed = serde_path_to_error::deserialize(form).map(Query);
         parsed.map_err(|error| ApiError::new(ErrorCode::BadRequest, format!("bad query: {error}")).into())
+    }
+}
+
+/// A JSON body, likewise.
+pub struct Body<T>(pub T);
+
+impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Body<T> {
+    type Rejection = Failure;
+
+    async fn from_request(request: Request, _: &S) -> Result<Self, Failure> {
+        let bad = |cause: &dyn std::fmt::Display| ApiError::new(ErrorCode::BadRequest, format!("bad body: {cause}"));
+        let bytes = axum::body::to_bytes(request.into_body(), super::MAX_BODY).await.map_err(|error| bad(&error))?;
+        let mut json = serde_json::Deserializer::from_slice(&bytes);
+        Ok(Body(serde_path_to_error::deserialize(&mut json).map_err(|error| bad(&error))?))
     }
 }
 

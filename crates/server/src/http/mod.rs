@@ -3,6 +3,8 @@
 mod api;
 mod assets;
 mod backend;
+mod backtest;
+mod caller;
 mod export;
 mod failure;
 mod health;
@@ -20,11 +22,12 @@ use tower_http::compression::CompressionLayer;
 use tower_http::compression::predicate::{DefaultPredicate, NotForContentType, Predicate};
 use tower_http::set_header::SetResponseHeaderLayer;
 
+pub use self::caller::Door;
 use self::pages::Pages;
 
 const MAX_BODY: usize = 256 << 10;
 
-pub fn router(engine: Arc<Engine>, base: &str) -> anyhow::Result<Router> {
+pub fn router(engine: Arc<Engine>, base: &str, door: Door) -> anyhow::Result<Router> {
     let pages = Pages::new(engine.clone(), base)?;
     let health = Router::new().route("/healthz", get(health::alive)).route("/readyz", get(health::ready));
     let routes = api::routes(base)
@@ -40,6 +43,7 @@ pub fn router(engine: Arc<Engine>, base: &str) -> anyhow::Result<Router> {
     Ok(routes
         .fallback(move |request| pages.clone().render(request))
         .with_state(engine)
+        .layer(axum::middleware::map_request_with_state(Arc::new(door), caller::identify))
         .layer(CompressionLayer::new().quality(CompressionLevel::Fastest).compress_when(compressible))
         .layer(by_default(header::CACHE_CONTROL, "no-store"))
         .layer(by_default(header::X_CONTENT_TYPE_OPTIONS, "nosniff"))

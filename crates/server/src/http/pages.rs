@@ -10,7 +10,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::post;
 use leptos::prelude::{provide_context, use_context};
 use leptos_axum::ResponseOptions;
-use tidemark_engine::{Engine, now};
+use tidemark_engine::{Caller, Engine, now};
 use tidemark_frontend::backend::Backend;
 use tidemark_frontend::{Site, document};
 
@@ -19,24 +19,30 @@ use super::{MAX_BODY, assets, failure};
 
 #[derive(Clone)]
 pub struct Pages {
-    backend: Arc<dyn Backend>,
+    engine: Arc<Engine>,
     base: String,
 }
 
 impl Pages {
     pub fn new(engine: Arc<Engine>, base: &str) -> anyhow::Result<Self> {
         any_spawner::Executor::init_tokio()?;
-        Ok(Self { backend: Arc::new(EngineBackend(engine)), base: base.to_owned() })
+        Ok(Self { engine, base: base.to_owned() })
+    }
+
+    fn backend(&self, request: &Request) -> Arc<dyn Backend> {
+        let caller = request.extensions().get().cloned().unwrap_or(Caller::Onlooker("the caller is unknown"));
+        Arc::new(EngineBackend(self.engine.clone(), caller))
     }
 
     pub fn server_functions<S: Clone + Send + Sync + 'static>(&self) -> Router<S> {
-        let backend = self.backend.clone();
+        let pages = self.clone();
         // The body is taken here because Leptos would read one of any size.
         let call = async move |head: axum::http::request::Parts, body: Body| {
             let Ok(body) = axum::body::to_bytes(body, MAX_BODY).await else {
                 return StatusCode::PAYLOAD_TOO_LARGE.into_response();
             };
             let request = Request::from_parts(head, body.into());
+            let backend = pages.backend(&request);
             leptos_axum::handle_server_fns_with_context(move || provide_context(backend.clone()), request)
                 .await
                 .into_response()
@@ -56,6 +62,7 @@ impl Pages {
         if ![Method::GET, Method::HEAD].contains(request.method()) {
             return failure::wrong_method(request.method().clone()).await.into_response();
         }
+        let backend = self.backend(&request);
         let site = Site {
             base: self.base,
             version: assets::VERSION.to_owned(),
@@ -63,7 +70,7 @@ impl Pages {
             cookies: cookies(request.headers()),
         };
         let prepare = move || {
-            provide_context(self.backend.clone());
+            provide_context(backend.clone());
             set_content_policy();
         };
         leptos_axum::render_app_async_with_context(prepare, move || document(site.clone()))(request).await

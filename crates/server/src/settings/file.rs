@@ -1,14 +1,17 @@
 //! The TOML file of settings.
 
-use std::fmt::Display;
-use std::path::{Path, PathBuf};
-use std::str::FromStr;
+use std::path::PathBuf;
 
-use anyhow::{Result, anyhow};
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 use tidemark_core::Pattern;
+use toml::Spanned;
 
+use super::receiver::{Receiver, SecretSetting};
+use super::rule::{HoldText, Rule};
+use super::source::Text;
 use super::values::{BasePath, Brokers, Listen, Span, WebAddress};
+
+pub type Names = Vec<Spanned<String>>;
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -21,15 +24,33 @@ pub struct File {
     pub stall_after: Option<Text<Span>>,
     pub dormant_after: Option<Text<Span>>,
     pub base_path: Option<Text<BasePath>>,
+    pub public_url: Option<Text<WebAddress>>,
     pub include_groups: Vec<Text<Pattern>>,
     pub exclude_groups: Vec<Text<Pattern>>,
     pub include_topics: Vec<Text<Pattern>>,
     pub exclude_topics: Vec<Text<Pattern>>,
     pub follow: Option<bool>,
     pub probe: Option<bool>,
+    pub webhook: Option<Spanned<SecretSetting>>,
+    pub heartbeat: Option<Spanned<SecretSetting>>,
+    pub teams_folder: Option<PathBuf>,
+    pub alerts: Alerts,
     pub cluster: Vec<Cluster>,
     pub group: Vec<Group>,
-    pub team: Vec<Team>,
+    pub team: Vec<Spanned<Team>>,
+    pub rule: Vec<Spanned<Rule>>,
+    pub receiver: Vec<Spanned<Receiver>>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Alerts {
+    pub receivers: Option<Names>,
+    pub health_receivers: Option<Names>,
+    pub remind_every: Option<Text<Span>>,
+    pub heartbeat_every: Option<Text<Span>>,
+    pub fire_after: Option<Text<HoldText>>,
+    pub clear_after: Option<Text<HoldText>>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -48,34 +69,28 @@ pub struct Group {
     pub runs_every: Option<Text<Span>>,
 }
 
+/// A `[[team]]` table, or the whole of a team's own file.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Team {
-    pub name: String,
+    /// Default: the name of its file.
+    pub name: Option<String>,
     pub groups: Vec<Text<Pattern>>,
-    /// Names of clusters; none means all.
+    /// None means all.
     #[serde(default)]
-    pub clusters: Vec<String>,
+    pub clusters: Names,
     pub contact: Option<String>,
     pub runbook: Option<Text<WebAddress>>,
+    pub receivers: Option<Names>,
+    #[serde(default)]
+    pub rule: Vec<Spanned<Rule>>,
+    #[serde(default)]
+    pub receiver: Vec<Spanned<Receiver>>,
 }
 
-/// A value that is written as it would be on the command line.
-#[derive(Debug)]
-pub struct Text<T>(pub T);
-
-impl<'de, T: FromStr<Err: Display>> Deserialize<'de> for Text<T> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        String::deserialize(deserializer)?.parse().map(Text).map_err(serde::de::Error::custom)
-    }
-}
-
-pub fn read(path: &Path) -> Result<File> {
-    let text = std::fs::read_to_string(path)
-        .map_err(|error| anyhow!("cannot read the settings in {}: {error}", path.display()))?;
-    toml::from_str(&text).map_err(|error| {
-        let before = text.as_bytes().iter().take(error.span().map_or(0, |span| span.start));
-        let line = before.filter(|byte| **byte == b'\n').count() + 1;
-        anyhow!("{}, line {line}: {}", path.display(), error.message().trim().replace('\n', "; "))
-    })
+/// Rules to try out.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Rules {
+    pub rule: Vec<Spanned<Rule>>,
 }

@@ -1,19 +1,30 @@
 //! Puts the settings together: flags and variables win over the file, and the file over the defaults.
 
+mod alerting;
 mod file;
+mod receiver;
+mod reload;
+mod rule;
+mod source;
 pub mod values;
 
 use std::collections::BTreeSet;
+use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use tidemark_core::{Filter, GroupRule, Pattern, Rules};
 use tidemark_engine::{ClusterSettings, CollectorSettings, Connection};
-use tidemark_types::{DAY, Millis, SECOND, Team};
+use tidemark_types::{DAY, Millis, SECOND};
 
-use self::file::{File, Text};
-use self::values::{BasePath, Brokers, Listen, Span};
+use self::alerting::Fixed;
+pub use self::alerting::rules_to_try;
+use self::file::File;
+use self::reload::Files;
+pub use self::source::Source;
+use self::source::{Text, all, given};
+use self::values::{BasePath, Brokers, Listen, Span, WebAddress};
 use crate::cli::ServeFlags;
 
 const DEFAULT_CLUSTER: &str = "default";
@@ -23,41 +34,69 @@ const MIN_REFRESH: Millis = 100;
 pub struct Settings {
     pub listen: Listen,
     pub base_path: BasePath,
+    pub public_url: Option<WebAddress>,
+    pub files: Files,
     pub engine: tidemark_engine::Settings,
 }
 
-pub fn resolve(flags: ServeFlags) -> Result<Settings> {
-    let file = flags.config.as_deref().map(file::read).transpose()?.unwrap_or_default();
+impl Settings {
+    /// Where links in messages lead. `--public-url` may be given with the base path or without.
+    pub fn link_base(&self, bound: SocketAddr) -> String {
+        let origin = self.public_url.as_ref().map_or_else(|| format!("http://{bound}"), |url| url.0.clone());
+        let (origin, base) = (origin.trim_end_matches('/'), &self.base_path.0);
+        format!("{}{base}", origin.strip_suffix(base).unwrap_or(origin))
+    }
+}
+
+pub fn resolve(flags: &ServeFlags, needs_cluster: bool) -> Result<Settings> {
+    let source = flags.config.as_deref().map(Source::read).transpose()?.unwrap_or_default();
+    let file: File = source.parse()?;
     let refresh = span(flags.refresh, &file.refresh).unwrap_or(10 * SECOND);
     let retain = span(flags.retain, &file.retain).unwrap_or(30 * DAY);
     ensure!(refresh >= MIN_REFRESH, "--refresh must be at least {MIN_REFRESH}ms");
     ensure!(retain >= refresh, "--retain must be at least as long as --refresh");
-    let brokers = clusters(&flags, &file)?;
-    check_teams(&file, &brokers)?;
+
+    let brokers = clusters(flags, &file)?;
+    ensure!(
+        !brokers.is_empty() || !needs_cluster,
+        "there is no cluster to watch; give --brokers HOST:PORT, or a --config file that names one"
+    );
+    let fixed = Fixed {
+        clusters: brokers.iter().map(|(name, _)| (*name).into()).collect(),
+        webhook: flags.webhook.clone(),
+        heartbeat: flags.heartbeat.clone(),
+    };
+    let (files, alerting) = Files::load(fixed, flags.config.clone().zip(Some(teams_folder(&source, &file)?)))?;
     let clusters = brokers.into_iter().map(|(name, brokers)| ClusterSettings {
-        collector: collector(&flags, &file, brokers, refresh),
-        rules: rules(&flags, &file, name),
+        collector: collector(flags, &file, brokers, refresh),
+        rules: rules(flags, &file),
         name: name.into(),
     });
-    let teams = file.team.iter().map(|team| Team {
-        name: team.name.as_str().into(),
-        contact: team.contact.clone(),
-        runbook: given(&team.runbook).map(|address| address.0),
-    });
+    let database = database(flags, &file)?;
     Ok(Settings {
         listen: flags.listen.clone().or(given(&file.listen)).unwrap_or_else(|| Listen("127.0.0.1:8080".to_owned())),
         base_path: flags.base_path.clone().or(given(&file.base_path)).unwrap_or_default(),
+        public_url: flags.public_url.clone().or(given(&file.public_url)),
+        files,
         engine: tidemark_engine::Settings {
-            database: database(&flags, &file)?,
+            database,
             retain,
             clusters: clusters.collect(),
-            teams: teams.collect(),
+            alerting,
+            public_url: String::new(),
         },
     })
 }
 
-fn given<T: Clone>(setting: &Option<Text<T>>) -> Option<T> {
-    setting.as_ref().map(|text| text.0.clone())
+/// The usual one need not exist; one that is named must, or a misspelling would leave every team unpaged.
+fn teams_folder(source: &Source, file: &File) -> Result<PathBuf> {
+    let folder = source.beside(file.teams_folder.as_deref().unwrap_or("teams".as_ref()));
+    ensure!(
+        file.teams_folder.is_none() || folder.is_dir(),
+        "`teams_folder` names {}, which is no folder",
+        folder.display()
+    );
+    Ok(folder)
 }
 
 fn span(flag: Option<Span>, setting: &Option<Text<Span>>) -> Option<Millis> {
@@ -65,7 +104,7 @@ fn span(flag: Option<Span>, setting: &Option<Text<Span>>) -> Option<Millis> {
 }
 
 fn patterns(flag: &[Pattern], setting: &[Text<Pattern>]) -> Vec<Pattern> {
-    if flag.is_empty() { setting.iter().map(|text| text.0.clone()).collect() } else { flag.to_vec() }
+    if flag.is_empty() { all(setting) } else { flag.to_vec() }
 }
 
 fn database(flags: &ServeFlags, file: &File) -> Result<PathBuf> {
@@ -84,30 +123,18 @@ fn clusters<'a>(flags: &'a ServeFlags, file: &'a File) -> Result<Vec<(&'a str, &
         .into_iter()
         .chain(file.cluster.iter().map(|cluster| (cluster.name.as_str(), &cluster.brokers.0)))
         .collect();
-    ensure!(
-        !clusters.is_empty(),
-        "there is no cluster to watch; give --brokers HOST:PORT, or a --config file that names one"
-    );
-    check_names("cluster", clusters.iter().map(|(name, _)| *name))?;
+
+    check_names(clusters.iter().map(|(name, _)| *name))?;
     Ok(clusters)
 }
 
-fn check_names<'a>(what: &str, names: impl Iterator<Item = &'a str>) -> Result<()> {
+fn check_names<'a>(names: impl Iterator<Item = &'a str>) -> Result<()> {
     let mut seen = BTreeSet::new();
     for name in names {
-        ensure!(!name.trim().is_empty(), "a {what} has an empty name");
-        ensure!(seen.insert(name), "two {what}s are named `{name}`");
+        ensure!(!name.trim().is_empty(), "a cluster has an empty name");
+        ensure!(seen.insert(name), "two clusters are named `{name}`");
     }
     Ok(())
-}
-
-fn check_teams(file: &File, clusters: &[(&str, &Brokers)]) -> Result<()> {
-    for team in &file.team {
-        if let Some(unknown) = team.clusters.iter().find(|name| clusters.iter().all(|(known, _)| known != name)) {
-            bail!("team `{}` names the cluster `{unknown}`, which is not in the settings", team.name);
-        }
-    }
-    check_names("team", file.team.iter().map(|team| team.name.as_str()))
 }
 
 fn collector(flags: &ServeFlags, file: &File, brokers: &Brokers, refresh: Millis) -> CollectorSettings {
@@ -127,7 +154,7 @@ fn collector(flags: &ServeFlags, file: &File, brokers: &Brokers, refresh: Millis
     }
 }
 
-fn rules(flags: &ServeFlags, file: &File, cluster: &str) -> Rules {
+fn rules(flags: &ServeFlags, file: &File) -> Rules {
     let defaults = Rules::default();
     let groups = file.group.iter().map(|group| GroupRule {
         pattern: group.pattern.0.clone(),
@@ -135,12 +162,11 @@ fn rules(flags: &ServeFlags, file: &File, cluster: &str) -> Rules {
         allowed_lag: group.allowed_lag.map(i64::from),
         runs_every: span(None, &group.runs_every),
     });
-    let teams =
-        file.team.iter().filter(|team| team.clusters.is_empty() || team.clusters.iter().any(|name| name == cluster));
+
     Rules {
         stall_after: span(flags.stall_after, &file.stall_after).unwrap_or(defaults.stall_after),
         dormant_after: span(flags.dormant_after, &file.dormant_after).unwrap_or(defaults.dormant_after),
         groups: groups.collect(),
-        teams: teams.map(|team| (team.name.as_str().into(), patterns(&[], &team.groups))).collect(),
+        teams: Vec::new(),
     }
 }

@@ -92,10 +92,32 @@ impl FromStr for WebAddress {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        match text.starts_with("https://") || text.starts_with("http://") {
+        let rest = text.strip_prefix("https://").or(text.strip_prefix("http://"));
+        match rest.is_some_and(|rest| !rest.is_empty()) {
             true => Ok(Self(text.to_owned())),
             false => Err(format!("`{text}` must begin with https:// or http://")),
         }
+    }
+}
+
+impl WebAddress {
+    pub fn host(&self) -> String {
+        self.0.parse::<axum::http::Uri>().ok().and_then(|uri| Some(uri.host()?.to_owned())).unwrap_or_default()
+    }
+}
+
+/// Epoch milliseconds, or a date and time with its offset.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Moment(pub Millis);
+
+impl FromStr for Moment {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let moment = text.parse().ok().or_else(|| Some(text.parse::<jiff::Timestamp>().ok()?.as_millisecond()));
+        moment
+            .map(Self)
+            .ok_or_else(|| format!("`{text}` is not a moment; write it with its zone, such as 2026-01-31T08:00Z"))
     }
 }
 

@@ -11,7 +11,7 @@ fn offline() -> AppBuilder {
 }
 
 #[track_caller]
-fn assert_refused(mut command: Command, code: i32, cause: &str) {
+pub fn assert_refused(mut command: Command, code: i32, cause: &str) {
     let output = command.output().unwrap();
     let complaint = String::from_utf8_lossy(&output.stderr);
     assert!(complaint.contains(cause) && complaint.lines().count() == 1, "{complaint}");

@@ -1,7 +1,7 @@
 //! Clusters that are new, away or partly broken.
 
 use serde_json::json;
-use tidemark_testkit::{Cluster, ClusterOptions, eventually, free_port};
+use tidemark_testkit::{Cluster, ClusterOptions, Hook, eventually, free_port};
 
 use crate::scene::{Scene, assert_has, tidemark};
 
@@ -60,7 +60,8 @@ fn a_lost_broker_costs_only_its_partitions() {
     (0..3).for_each(|partition| scene.produce(partition, 10));
     scene.commit(&[(0, 8), (1, 7), (2, 6)]);
     kafka.commit(&copied, &copied, &[(0, 0)]);
-    let app = scene.setup().flags(&["--stall-after", "5m"]).start();
+    let hook = Hook::start();
+    let app = scene.setup().flags(&["--stall-after", "5m", "--webhook", &hook.url]).start();
     scene.expect(&app, json!({"lag": 9}));
 
     cluster.kill_broker(2);
@@ -75,7 +76,12 @@ fn a_lost_broker_costs_only_its_partitions() {
     assert_has(&app.api("topic", &[("name", &copied)]), &json!({"partitions": [placement]}));
     assert_has(&app.api("cluster", &[]), &json!({"leaderless": 1, "brokers": [{"id": 1}, {"address": null}]}));
 
+    let told = || Vec::from_iter(hook.taken().into_iter().filter(|body| body["rule"] != "cluster-stale"));
+    eventually(told, |told| !told.is_empty());
+
     cluster.start_broker(2).unwrap();
     scene.expect(&app, json!({"lag": 9, "unknown_partitions": 0}));
     app.await_event(&[], &json!({"kind": "broker_joined"}));
+    let both = json!([{"rule": "broker-down", "state": "firing"}, {"rule": "broker-down", "state": "resolved"}]);
+    assert_has(&eventually(told, |told| told.len() > 1).into(), &both);
 }

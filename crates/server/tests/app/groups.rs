@@ -120,6 +120,7 @@ fn the_dead_half_of_a_group_is_stopped_even_after_a_restart() {
     scene.kafka.produce(&other, 0, 30);
     let dead_half = json!({"status": "stopped", "lag": 30, "partitions": [{"status": "ok"}, {"owner": null}]});
     scene.expect(&app, dead_half.clone());
+    app.await_api("alerts", &[("group", &scene.name)], &json!({"firing": [{"rule": "default", "lag": 30}]}));
     scene.expect_lasting(&app.kill().start(), dead_half);
 }
 

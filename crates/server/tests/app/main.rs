@@ -1,5 +1,6 @@
 //! The real binary against real Kafka.
 
+mod alerts;
 mod api;
 mod clients;
 mod command_line;
@@ -9,5 +10,6 @@ mod groups;
 mod history;
 mod numbers;
 mod oracle;
+mod reloads;
 mod rights;
 mod scene;

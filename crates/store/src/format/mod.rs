@@ -9,6 +9,7 @@ pub mod frame;
 pub mod recall;
 pub mod rollup;
 pub mod row;
+pub mod sightings;
 #[cfg(test)]
 mod tests;
 pub mod track;

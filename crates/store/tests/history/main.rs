@@ -1,5 +1,6 @@
 //! The store against real SQLite files.
 
+mod backtests;
 mod charts;
 mod files;
 mod recorder;

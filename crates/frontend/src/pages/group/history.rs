@@ -1,7 +1,7 @@
 //! The charts of a group, of a topic in it, or of one partition.
 
 use leptos::prelude::*;
-use tidemark_types::{Event, Events, HeatMapQuery, History, HistoryQuery, words};
+use tidemark_types::{Alerts, Event, Events, HeatMapQuery, History, HistoryQuery, Millis, words};
 
 use super::group_name;
 use crate::address::{Address, Params, paths};
@@ -31,12 +31,11 @@ fn query(params: &Params) -> HistoryQuery {
     }
 }
 
-pub fn history(happenings: Live<Events>) -> AnyView {
+pub fn history(happenings: Live<Events>, alerts: Live<Alerts>) -> AnyView {
     let (address, crosshair) = (Address::get(), Crosshair::new());
     let history = Live::new(move || query(&address.params()), backend::history);
     let charts = history.view_if_found("of-charts", move |history, situation| {
-        let events = happenings.shown().and_then(|shown| Some(shown.answer?.body.as_ref().ok()?.events.clone()));
-        charts(history, &events.unwrap_or_default(), situation, crosshair)
+        charts(history, &happenings.part(|found| found.events.clone()), &alerts.part(periods), situation, crosshair)
     });
     let tools = block(
         "tools",
@@ -47,6 +46,11 @@ pub fn history(happenings: Live<Events>) -> AnyView {
         ],
     );
     section("History", tools, several([charts, heat(history, crosshair)]))
+}
+
+fn periods(alerts: &Alerts) -> Vec<[Millis; 2]> {
+    let fired = alerts.firing.iter().chain(alerts.past.iter().flatten());
+    fired.filter_map(|alert| Some([alert.fired_at?, alert.resolved_at.unwrap_or(Millis::MAX)])).collect()
 }
 
 fn window(history: &History, situation: &Situation) -> Window {
@@ -76,7 +80,13 @@ fn export(params: &Params) -> AnyView {
     view! { <a class="button" href=Address::get().link(paths::EXPORT, params) download="">"Export CSV"</a> }.into_any()
 }
 
-fn charts(history: &History, events: &[Event], situation: &Situation, crosshair: Crosshair) -> AnyView {
+fn charts(
+    history: &History,
+    events: &[Event],
+    alerts: &[[Millis; 2]],
+    situation: &Situation,
+    crosshair: Crosshair,
+) -> AnyView {
     if history.points.is_empty() {
         return empty(
             "No samples in this range",
@@ -84,8 +94,9 @@ fn charts(history: &History, events: &[Event], situation: &Situation, crosshair:
         );
     }
     let window = window(history, situation);
-    let chart =
-        |title, remark, lines| Chart { title, lines, window, gaps: &history.gaps, events, remark }.view(crosshair);
+    let chart = |title, remark, lines| {
+        Chart { title, lines, window, gaps: &history.gaps, events, alerts, remark }.view(crosshair)
+    };
     let charts = [
         chart("Lag", peak(history), vec![Line::of("lag", Unit::Records, 0, history, |point| point.lag_max)]),
         chart(

@@ -6,9 +6,9 @@ mod partitions;
 mod verdict;
 
 use leptos::prelude::*;
-use tidemark_types::{EventQuery, GroupQuery};
+use tidemark_types::{AlertsQuery, EventQuery, GroupQuery};
 
-use super::shown_cluster;
+use super::{alerts, shown_cluster};
 use crate::address::{Address, Params, paths};
 use crate::charts::range::Range;
 use crate::live::Live;
@@ -45,10 +45,15 @@ fn event_query(params: &Params) -> EventQuery {
     }
 }
 
+fn alerts_query(params: &Params) -> AlertsQuery {
+    AlertsQuery { cluster: params.text("cluster"), group: Some(group_name(params)), ..AlertsQuery::default() }
+}
+
 pub fn group() -> AnyView {
     let address = Address::get();
     let detail = Live::new(move || query(&address.params()), backend::group);
     let happenings = Live::new(move || event_query(&address.params()), backend::events);
+    let own_alerts = Live::new(move || alerts_query(&address.params()), backend::alerts);
     let title = move || group_name(&address.params());
     let up = Signal::derive(move || address.link(paths::OVERVIEW, address.params().only(&["cluster", "at"])));
     let partition_tools = block(
@@ -65,10 +70,11 @@ pub fn group() -> AnyView {
         time_travel::banner(),
         heading(Some(("Groups", up)), title, block("tools", [time_travel::picker()])),
         detail.main_view("of-verdict", verdict::verdict),
-        history::history(happenings),
+        history::history(happenings, own_alerts),
         // The style sheet hides a section that has only its bar, as this has for a deleted group.
         section("Partitions", partition_tools, detail.view_if_found("of-list", partitions::partitions)),
         detail.view_if_found("of-nothing", members::members),
+        alerts::of_group(own_alerts),
         section("Events", nothing(), timeline),
     ]);
     frame::page(title, detail.contact(), content)

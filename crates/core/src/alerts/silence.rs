@@ -1,0 +1,44 @@
+//! A silence holds back new pages and reminders. Its alerts still fire, and their resolutions are still sent.
+
+use tidemark_types::{Alert, DAY, Millis, Silence, SilenceOrder, SilenceScope};
+
+use super::stable_id;
+
+const MAX_TEXT: usize = 1_000;
+const LONGEST: Millis = 366 * DAY;
+
+pub fn new_silence(
+    SilenceOrder { scope, comment, duration_ms }: SilenceOrder,
+    now: Millis,
+) -> Result<Silence, &'static str> {
+    let names = [&scope.cluster, &scope.group, &scope.team, &scope.rule].map(Option::as_deref);
+    let texts = || names.into_iter().flatten().chain([comment.as_str()]);
+    match () {
+        () if names.iter().all(Option::is_none) => Err("a silence needs a cluster, a group, a team or a rule"),
+        () if comment.trim().is_empty() => Err("a silence needs a comment that says why"),
+        () if texts().any(|text| text.chars().count() > MAX_TEXT) => {
+            Err("a silence's comment and names may have at most 1,000 characters each")
+        }
+        () if !(1..=LONGEST).contains(&duration_ms) => Err("a silence must last more than zero and at most a year"),
+        () => {
+            let times = format!("{now} {duration_ms}");
+            let id = stable_id(names.into_iter().map(Option::unwrap_or_default).chain([times.as_str()]));
+            Ok(Silence { id, scope, comment, created_at: now, expires_at: now + duration_ms })
+        }
+    }
+}
+
+fn fits(wanted: &Option<String>, name: Option<&str>) -> bool {
+    wanted.is_none() || wanted.as_deref() == name
+}
+
+/// Whether it covers the group's alerts, or those of one of its rules.
+pub fn may_cover_group(scope: &SilenceScope, cluster: &str, group: Option<&str>, team: Option<&str>) -> bool {
+    fits(&scope.cluster, Some(cluster)) && fits(&scope.group, group) && fits(&scope.team, team)
+}
+
+pub fn covers(silence: &Silence, alert: &Alert, now: Millis) -> bool {
+    now < silence.expires_at
+        && fits(&silence.scope.rule, Some(&alert.rule))
+        && may_cover_group(&silence.scope, &alert.cluster, alert.group.as_deref(), alert.team.as_deref())
+}

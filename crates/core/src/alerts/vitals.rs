@@ -1,0 +1,82 @@
+//! The figures that rules look at. They are no finer than history keeps them, so that a backtest sees the same.
+
+use tidemark_types::{Certainty, Finding, GroupSummary, Millis, Name, SECOND, Status, TopicTotals, Totals};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Vitals {
+    pub status: Status,
+    /// Every partition was read.
+    pub whole: bool,
+    pub lag: Option<i64>,
+    pub time_lag: Option<Millis>,
+    /// Only a producer's timestamp stands behind the time lag.
+    pub estimated: bool,
+    pub data_loss_in: Option<Millis>,
+    pub members: Option<u32>,
+    pub draining: bool,
+    pub dormant: bool,
+    pub found_dead: bool,
+}
+
+/// A group at one poll.
+#[derive(Clone, Copy)]
+pub struct Sighting<'a> {
+    pub vitals: Vitals,
+    pub reason: &'a str,
+    /// May be left empty for a group that has no rule on topics.
+    pub topics: &'a [(Name, Vitals)],
+}
+
+impl Vitals {
+    pub const UNREAD: Vitals = Vitals {
+        status: Status::Unknown,
+        whole: false,
+        lag: None,
+        time_lag: None,
+        estimated: false,
+        data_loss_in: None,
+        members: None,
+        draining: false,
+        dormant: false,
+        found_dead: false,
+    };
+
+    pub fn of_group(group: &GroupSummary) -> Self {
+        if group.stale {
+            return Self::UNREAD;
+        }
+        let GroupSummary { member_count: members, draining, dormant, found_dead, .. } = *group;
+        Self { members, draining, dormant, found_dead, ..Self::UNREAD }.with_totals(group.status, &group.totals)
+    }
+
+    /// The group's vitals, narrowed to one of its topics.
+    pub fn in_topic(self, topic: &TopicTotals) -> Self {
+        self.with_totals(topic.status, &topic.totals)
+    }
+
+    fn with_totals(self, status: Status, totals: &Totals) -> Self {
+        let to_the_second = |span: Millis| span / SECOND * SECOND;
+        Self {
+            status,
+            whole: totals.unknown_partitions == 0,
+            lag: totals.lag,
+            time_lag: totals.time_lag_ms.map(to_the_second),
+            estimated: totals.time_lag_certainty == Some(Certainty::Estimate),
+            data_loss_in: totals.pace.data_loss_in_ms.map(to_the_second),
+            ..self
+        }
+    }
+
+    /// A part of a sum would pass for the whole in a message, so it is left out.
+    pub fn finding(&self, as_of: Millis, reason: String) -> Finding {
+        Finding {
+            as_of,
+            reason,
+            status: Some(self.status),
+            lag: self.lag.filter(|_| self.whole),
+            time_lag_ms: self.time_lag.filter(|_| self.whole),
+            data_loss_in_ms: self.data_loss_in,
+            member_count: self.members,
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! The CPU time of evaluating 100 rules over 5,000 groups, against that of the poll which they judge.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use cpu_time::ProcessTime;
+use tidemark_core::alerts::{AlertRule, Condition, Pager, Policy, Round, Watch};
+use tidemark_core::{Filter, Judge, Observation, Rules, Snapshot};
+use tidemark_kafka::{Collector, CollectorSettings, CommitLog, Connection};
+use tidemark_testkit::{Cluster, ClusterOptions};
+use tidemark_types::{HOUR, Status};
+
+const GROUPS: usize = 5_000;
+const PARTITIONS: i32 = 20;
+const ROUNDS: usize = 9;
+const TARGET: f64 = 0.1;
+
+/// Every rule applies to every group, a tenth of them by topic, and one fires for a fiftieth of the groups.
+fn policy() -> Policy {
+    let rule = |number: i64| {
+        let condition = match number % 5 {
+            0 => Condition::LagAbove(50 + 100 * number),
+            1 => Condition::TimeLagAbove(HOUR + number),
+            2 => Condition::Status(vec![Status::LosingData, Status::Stalled]),
+            3 => Condition::DataLossWithin(HOUR),
+            _ => Condition::MembersAbove(100),
+        };
+        let only = |pattern: &str| Filter { include: vec![pattern.parse().unwrap()], exclude: Vec::new() };
+        let (groups, topics) = (only(&format!("^(fleet|team{number})-")), (number % 10 == 9).then(|| only("^ord")));
+        Arc::new(AlertRule {
+            name: format!("rule-{number}").into(),
+            groups,
+            topics,
+            conditions: vec![condition],
+            ..AlertRule::default()
+        })
+    };
+    Policy { rules: (0..100).map(rule).collect(), default_receivers: vec!["hook".into()], ..Policy::default() }
+}
+
+fn stage(cluster: &Cluster) {
+    let kafka = cluster.kafka();
+    kafka.create_topic("orders", PARTITIONS, &[]);
+    (0..PARTITIONS).for_each(|partition| kafka.produce("orders", partition, 10));
+    let groups: Vec<_> = (0..GROUPS).map(|number| format!("fleet-{number}")).collect();
+    let (lagging, healthy) = groups.split_at(GROUPS / 50);
+    for (groups, offset) in [(lagging, 0), (healthy, 10)] {
+        kafka.commit_all(groups, "orders", &(0..PARTITIONS).map(|partition| (partition, offset)).collect::<Vec<_>>());
+    }
+}
+
+fn timed<T>(times: &mut Vec<Duration>, work: impl FnOnce() -> T) -> T {
+    let began = ProcessTime::now();
+    let outcome = work();
+    times.push(began.elapsed());
+    outcome
+}
+
+fn median_ms(mut times: Vec<Duration>) -> f64 {
+    times.sort();
+    times[times.len() / 2].as_secs_f64() * 1_000.0
+}
+
+fn main() {
+    let cluster = Cluster::start(&ClusterOptions::default()).unwrap();
+    stage(&cluster);
+    let settings = CollectorSettings {
+        connection: Connection { brokers: cluster.address() },
+        refresh: Duration::from_secs(10),
+        groups: Filter::default(),
+        topics: Filter::default(),
+        follow: false,
+        probe: false,
+    };
+    let mut collector = Collector::new(settings, &CommitLog::default(), tidemark_engine::now).unwrap();
+    let (mut judge, mut watch, mut pager) =
+        (Judge::default(), Watch::new("c".into(), Arc::new(policy())), Pager::default());
+    let (mut polls, mut evaluations, mut last) = (Vec::new(), Vec::new(), None::<Snapshot>);
+    for _ in 0..ROUNDS {
+        let snapshot = timed(&mut polls, || {
+            let observation =
+                collector.poll(last.as_ref().map_or(&Observation::default(), |last| &last.observation)).unwrap();
+            judge.step(observation, &Rules::default(), last.as_ref())
+        });
+        timed(&mut evaluations, || {
+            watch.step(&snapshot);
+            let (alerts, now) = (watch.alerts().collect(), snapshot.observation.at);
+            pager.round(&Round {
+                alerts,
+                ended: &[],
+                silences: &[],
+                self_grouping: &[],
+                remind_every: None,
+                gathering: 0,
+                now,
+            })
+        });
+        last = Some(snapshot);
+    }
+    assert_eq!((last.unwrap().groups.len(), watch.alerts().count()), (GROUPS, GROUPS / 50));
+    let (first, poll, evaluation) = (evaluations[0], median_ms(polls), median_ms(evaluations));
+    println!(
+        "poll {poll:.0} ms, rules {evaluation:.1} ms: {:.3} of a poll; the first evaluation took {first:.0?}",
+        evaluation / poll
+    );
+    assert!(evaluation / poll < TARGET, "the target is {TARGET}");
+}

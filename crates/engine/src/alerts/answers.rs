@@ -1,0 +1,156 @@
+//! What the surfaces ask of the alerts, and do to them.
+
+use tidemark_core::alerts::{Message, covers, may_cover_group, new_silence};
+use tidemark_store::Shelf;
+use tidemark_types::{
+    Alert, AlertState, Alerts, AlertsQuery, ApiError, Delivery, ErrorCode, ExpiryOrder, Millis, Silence, SilenceOrder,
+    TestOrder,
+};
+
+use super::Books;
+use crate::questions::{bad_request, within};
+use crate::{Caller, Engine, now};
+
+const DEFAULT_ALERTS: u32 = 200;
+const MAX_ALERTS: u32 = 10_000;
+const MAX_SILENCES: usize = 1_000;
+
+fn fits(query: &AlertsQuery, alert: &Alert) -> bool {
+    let names = [
+        (&query.cluster, Some(&alert.cluster)),
+        (&query.group, alert.group.as_ref()),
+        (&query.team, alert.team.as_ref()),
+    ];
+    names.into_iter().all(|(wanted, name)| wanted.is_none() || wanted.as_deref() == name.map(|name| &**name))
+}
+
+impl Engine {
+    pub async fn alerts(&self, query: &AlertsQuery) -> Result<Alerts, ApiError> {
+        let limit = within("limit", query.limit, DEFAULT_ALERTS, MAX_ALERTS)?;
+        if query.cluster.is_some() {
+            self.cluster(query.cluster.as_deref())?;
+        }
+        let (mut alerts, recently_ended) = {
+            let books = self.alarms.books();
+            (present(&books, query, limit), books.recently_ended.clone())
+        };
+        if let Some(group) = &query.group {
+            self.narrow_to_group(&mut alerts, query.cluster.as_deref(), group)?;
+        }
+        alerts.past = self.past_alerts(query, limit, recently_ended.into()).await;
+        Ok(alerts)
+    }
+
+    fn narrow_to_group(&self, alerts: &mut Alerts, cluster: Option<&str>, group: &str) -> Result<(), ApiError> {
+        let cluster = self.cluster(cluster)?;
+        let topics =
+            cluster.state().snapshot.and_then(|snapshot| Some(snapshot.groups.get(group)?.summary.topics.clone()));
+        let team = cluster.rules().team_of(group);
+        alerts.rules = self.policy().briefs_for(&cluster.name, group, &topics.unwrap_or_default());
+        alerts.silences.retain(|silence| may_cover_group(&silence.scope, &cluster.name, Some(group), team.as_deref()));
+        alerts.receivers.clear();
+        Ok(())
+    }
+
+    async fn past_alerts(&self, query: &AlertsQuery, limit: usize, mut past: Vec<Alert>) -> Option<Vec<Alert>> {
+        let until = query.before.unwrap_or(Millis::MAX);
+        let is_wanted = |alert: &Alert| fits(query, alert) && alert.resolved_at <= Some(until);
+        let stored = self.store.newest(Shelf::PastAlerts, query.group.as_deref(), until, limit, is_wanted).await;
+        past.retain(is_wanted);
+        past.extend(stored.inspect_err(|error| tracing::error!("past alerts cannot be read: {error}")).ok()?);
+        past.sort_by(|one, other| (other.resolved_at, &other.id).cmp(&(one.resolved_at, &one.id)));
+        past.dedup_by(|one, other| one.id == other.id);
+        past.truncate(limit);
+        Some(past)
+    }
+
+    /// How many alerts are firing and not silenced.
+    pub fn firing_alerts(&self) -> usize {
+        let (books, now) = (self.alarms.books(), now());
+        let is_heard = |alert: &&Alert| !books.silences.iter().any(|silence| covers(silence, alert, now));
+        books.open_alerts().filter(|alert| alert.state == AlertState::Firing).filter(is_heard).count()
+    }
+
+    pub async fn silence(&self, caller: &Caller, order: SilenceOrder) -> Result<Silence, ApiError> {
+        caller.may_act()?;
+        let silence = new_silence(order, now()).map_err(bad_request)?;
+        self.check_names(&silence)?;
+        self.alarms.amend(|books| {
+            books.silences.retain(|known| known.id != silence.id);
+            if books.silences.len() >= MAX_SILENCES {
+                return Err(bad_request(format!("there can be at most {MAX_SILENCES} silences at a time")));
+            }
+            books.unsaved.put(Shelf::Silences, &silence.id, ("", silence.created_at), &silence);
+            books.silences.push(silence.clone());
+            Ok(())
+        })?;
+        self.alarms.save_in_time().await;
+        Ok(silence)
+    }
+
+    /// A misspelt name would silence nothing, and nobody would know until the page came. A group may be yet to come.
+    fn check_names(&self, Silence { scope, .. }: &Silence) -> Result<(), ApiError> {
+        if scope.cluster.is_some() {
+            self.cluster(scope.cluster.as_deref())?;
+        }
+        self.check_team(scope.team.as_deref())?;
+        match scope.rule.as_deref().filter(|rule| !self.policy().has_rule(rule)) {
+            Some(rule) => Err(ApiError::new(ErrorCode::NotFound, format!("there is no rule `{rule}`"))),
+            None => Ok(()),
+        }
+    }
+
+    /// An alert that it held back is sent at once.
+    pub async fn expire_silence(&self, caller: &Caller, ExpiryOrder { id }: ExpiryOrder) -> Result<Silence, ApiError> {
+        caller.may_act()?;
+        let expired = self.alarms.amend(|books| {
+            let (silence, now) = (books.silences.iter_mut().find(|silence| *silence.id == id)?, now());
+            silence.expires_at = now;
+            let silence = silence.clone();
+            books.settle(Vec::new(), now);
+            Some(silence)
+        });
+        self.alarms.save_in_time().await;
+        expired.ok_or_else(|| ApiError::new(ErrorCode::NotFound, format!("there is no silence `{id}` in force")))
+    }
+
+    /// A receiver that keeps incidents open is also sent the test's resolution.
+    pub async fn test_receiver(&self, caller: &Caller, order: TestOrder) -> Result<Delivery, ApiError> {
+        caller.may_act()?;
+        let alerting = self.alarms.alerting();
+        let receiver = alerting.receivers.iter().find(|receiver| *receiver.name == order.receiver);
+        let receiver = receiver
+            .ok_or_else(|| ApiError::new(ErrorCode::NotFound, format!("there is no receiver `{}`", order.receiver)))?;
+        let message = Message::of_test(now());
+        let (delivery, _) = self.alarms.attempt(receiver, &message, now()).await;
+        self.alarms.amend(|books| {
+            books.outbox.note(&receiver.name, delivery.clone(), &mut books.unsaved);
+            if delivery.delivered && receiver.channel.keeps_incidents() {
+                books.outbox.push(receiver.name.clone(), message.resolved_at(now()), now(), &mut books.unsaved);
+            }
+        });
+        Ok(delivery)
+    }
+}
+
+fn present(books: &Books, query: &AlertsQuery, limit: usize) -> Alerts {
+    let now = now();
+    let mut open: Vec<_> = books.open_alerts().filter(|alert| fits(query, alert)).collect();
+    open.sort_by_key(|alert| (alert.severity, std::cmp::Reverse(alert.pending_since)));
+    let (firing, pending): (Vec<_>, Vec<_>) = open.into_iter().partition(|alert| alert.state == AlertState::Firing);
+    let shown = |alerts: &[&Alert]| {
+        let is_silenced = |alert| books.silences.iter().any(|silence| covers(silence, alert, now));
+        alerts.iter().take(limit).map(|alert| Alert { silenced: is_silenced(alert), ..Alert::clone(alert) }).collect()
+    };
+    Alerts {
+        firing: shown(&firing),
+        firing_total: firing.len() as u32,
+        pending: shown(&pending),
+        pending_total: pending.len() as u32,
+        past: None,
+        rules: books.alerting.policy.briefs(),
+        silences: books.silences.iter().filter(|silence| silence.expires_at > now).cloned().collect(),
+        receivers: books.alerting.receivers.iter().map(|receiver| books.outbox.health(receiver)).collect(),
+        refused_files: books.refused_files.clone(),
+    }
+}

@@ -1,0 +1,134 @@
+//! What is firing, who was told, and what is silenced.
+
+mod backtest;
+mod lists;
+mod receivers;
+mod silences;
+
+use leptos::prelude::*;
+use tidemark_types::{Alerts, AlertsQuery};
+
+pub use self::backtest::backtest;
+use crate::act::Act;
+use crate::address::{Address, Params, paths};
+use crate::live::Live;
+use crate::widgets::controls::choice;
+use crate::widgets::notice::empty;
+use crate::widgets::{block, heading, nothing, section, several, text};
+use crate::{backend, frame};
+
+const SHOWN: u32 = 50;
+
+fn query(params: &Params) -> AlertsQuery {
+    let limit = params.number("rows").unwrap_or(SHOWN).clamp(1, 1_000);
+    AlertsQuery {
+        cluster: params.text("cluster"),
+        group: None,
+        team: params.text("team"),
+        before: params.time("before"),
+        limit: Some(limit),
+    }
+}
+
+pub fn alerts() -> AnyView {
+    let (address, silencing, testing) = (Address::get(), Act::new(), Act::new());
+    let alerts = Live::new(move || query(&address.params()), backend::alerts);
+    let title = move || {
+        address.params().text("team").map_or_else(|| "Alerts".to_owned(), |team| format!("Alerts of team {team}"))
+    };
+    let try_out =
+        view! { <a class="button" href=address.link(paths::BACKTEST, Params::default())>"Backtest a rule"</a> };
+    let content = several([
+        heading(None, title, block("tools", [try_out.into_any()])),
+        alerts.main_view("of-panel", |alerts, situation| several([refusals(alerts), open(alerts, situation.now)])),
+        section(
+            "Silences",
+            nothing(),
+            several([
+                alerts.view_if_found("of-nothing", move |alerts, _| silences::table(&alerts.silences, silencing)),
+                silences::full_form(silencing),
+                silencing.outcome(),
+            ]),
+        ),
+        alerts.view_if_found("of-list", move |alerts, situation| {
+            several([
+                section("Past", nothing(), past(alerts, situation.now)),
+                section(
+                    "Receivers",
+                    nothing(),
+                    several([testing.outcome(), receivers::receivers(&alerts.receivers, testing)]),
+                ),
+                section("Rules", nothing(), lists::rules(&alerts.rules)),
+            ])
+        }),
+    ]);
+    frame::page(title, alerts.contact(), content)
+}
+
+fn refusals(alerts: &Alerts) -> AnyView {
+    let refusal = |cause| {
+        block(
+            "banner warning",
+            [text("", format!("A changed file is refused, and its old version stays in force: {cause}"))],
+        )
+    };
+    several(alerts.refused_files.iter().map(refusal))
+}
+
+fn open(alerts: &Alerts, now: i64) -> AnyView {
+    let list = |title, listed: &[_], total: u32| {
+        let more = (total as usize > listed.len()).then(|| {
+            choice(
+                format!("{} of {total}; show more", listed.len()),
+                Address::get().params().with("rows", 1_000),
+                false,
+            )
+        });
+        section(title, more.unwrap_or_else(nothing), lists::alerts(title, listed, now, true))
+    };
+    several([
+        match alerts.firing.as_slice() {
+            [] => {
+                empty("Nothing is firing", "An alert appears here once its rule's condition has held for long enough.")
+            }
+            firing => list("Firing", firing, alerts.firing_total),
+        },
+        if alerts.pending.is_empty() { nothing() } else { list("Pending", &alerts.pending, alerts.pending_total) },
+    ])
+}
+
+fn past(alerts: &Alerts, now: i64) -> AnyView {
+    let params = Address::get().params();
+    let past = match alerts.past.as_deref() {
+        None => return empty("Unknown", "The store cannot be read."),
+        Some([]) if !params.flag("before") => {
+            return empty("None", "No alert has ended within the history that is kept.");
+        }
+        Some(past) => past,
+    };
+    let newest = params.flag("before").then(|| choice("Newest", params.clone().without(&["before"]), false));
+    // Alerts that ended together may be cut apart, so the next page repeats them, unless they filled this one.
+    let cut_at = past
+        .first()
+        .zip(past.last())
+        .and_then(|(first, last)| Some(last.resolved_at? - i64::from(first.resolved_at == last.resolved_at)));
+    let older = cut_at
+        .filter(|_| Some(past.len() as u32) >= query(&params).limit)
+        .map(|at| choice("Older", params.with("before", at), false));
+    several([lists::alerts("Past", past, now, true), block("pager", newest.into_iter().chain(older))])
+}
+
+/// A group's alerts, the rules that apply to it, and who gets paged.
+pub fn of_group(alerts: Live<Alerts>) -> AnyView {
+    let silencing = Act::new();
+    let lists = alerts.view_if_found("of-panel", move |alerts, situation| {
+        let own: Vec<_> =
+            alerts.firing.iter().chain(&alerts.pending).chain(alerts.past.iter().flatten().take(5)).cloned().collect();
+        several([
+            if own.is_empty() { nothing() } else { lists::alerts("Alerts of this group", &own, situation.now, false) },
+            lists::rules(&alerts.rules),
+            silences::table(&alerts.silences, silencing),
+        ])
+    });
+    section("Alerts", nothing(), several([lists, silences::group_form(silencing), silencing.outcome()]))
+}

@@ -1,0 +1,72 @@
+//! Forms whose fields are read when they are sent, so that a refresh never disturbs what is being typed.
+
+use leptos::ev::SubmitEvent;
+use leptos::prelude::*;
+use wasm_bindgen::JsCast;
+use web_sys::{FormData, HtmlFormElement};
+
+use super::several;
+
+pub struct Fields(FormData);
+
+impl Fields {
+    /// `None` for a field that is empty.
+    pub fn get(&self, name: &str) -> Option<String> {
+        self.0.get(name).as_string().filter(|value| !value.is_empty())
+    }
+}
+
+/// It posts, so that what is typed before the script has arrived never lands in an address.
+pub fn form(
+    class: &'static str,
+    content: impl IntoIterator<Item = AnyView>,
+    submit: impl Fn(Fields) + 'static,
+) -> AnyView {
+    boxed_form(class, several(content), Box::new(submit))
+}
+
+fn boxed_form(class: &'static str, content: AnyView, submit: Box<dyn Fn(Fields)>) -> AnyView {
+    let submit = move |event: SubmitEvent| {
+        event.prevent_default();
+        let form = event.target().map(JsCast::unchecked_into::<HtmlFormElement>);
+        if let Some(fields) = form.and_then(|form| FormData::new_with_form(&form).ok()) {
+            submit(Fields(fields));
+        }
+    };
+    view! { <form class=class method="post" on:submit=submit>{content}</form> }.into_any()
+}
+
+pub fn labelled(label: &'static str, control: AnyView) -> AnyView {
+    view! { <label class="field"><span>{label}</span> {control}</label> }.into_any()
+}
+
+/// With no placeholder it must be filled in.
+pub fn input(
+    label: &'static str,
+    name: &'static str,
+    value: Option<String>,
+    placeholder: Option<&'static str>,
+) -> AnyView {
+    let input = view! { <input type="text" name=name value=value placeholder=placeholder required=placeholder.is_none() autocomplete="off" /> };
+    labelled(label, input.into_any())
+}
+
+/// Values with their labels.
+pub fn select(label: &'static str, name: &'static str, options: Vec<(String, String)>, chosen: &str) -> AnyView {
+    let options = options
+        .into_iter()
+        .map(|(value, label)| view! { <option selected=value == chosen value=value.clone()>{label}</option> });
+    labelled(label, view! { <select name=name>{options.collect_view()}</select> }.into_any())
+}
+
+pub fn submit(label: &'static str) -> AnyView {
+    view! { <button class="primary">{label}</button> }.into_any()
+}
+
+pub fn button(label: &'static str, press: impl Fn() + 'static) -> AnyView {
+    boxed_button(label, Box::new(press))
+}
+
+fn boxed_button(label: &'static str, press: Box<dyn Fn()>) -> AnyView {
+    view! { <button type="button" on:click=move |_| press()>{label}</button> }.into_any()
+}

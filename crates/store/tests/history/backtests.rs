@@ -1,0 +1,67 @@
+//! A backtest over stored polls against the alerts that those polls gave live.
+
+use std::sync::Arc;
+
+use tidemark_core::Filter;
+use tidemark_core::alerts::{AlertRule, Change, Condition, Hold, Holds, Policy, Replay, Watch};
+use tidemark_store::{Archive, Store};
+use tidemark_types::{Alert, Backtest, DAY, MINUTE, SECOND, Status};
+
+use crate::recorder::{BEGAN, Recorder};
+
+/// A group that has a firing alert does not vanish, so the first rules never fire.
+fn policy(count: usize) -> Arc<Policy> {
+    let conditions = [
+        Condition::MembersAbove(9),
+        Condition::LagAbove(25),
+        Condition::LagAbove(330),
+        Condition::StandingLagAbove(20),
+        Condition::TimeLagAbove(40 * SECOND),
+        Condition::DataLossWithin(DAY),
+        Condition::MembersAbove(0),
+        Condition::Status(vec![Status::Stalled, Status::LosingData, Status::Unknown]),
+    ];
+    let holds = Holds { fire: Hold::Polls(1), clear: Hold::Span(MINUTE) };
+    let rules = conditions.iter().flat_map(|condition| {
+        [None, Some(Filter::default())].map(|topics| {
+            let name = format!("{condition:?} {}", topics.is_some()).into();
+            Arc::new(AlertRule { name, topics, conditions: vec![condition.clone()], holds, ..AlertRule::default() })
+        })
+    });
+    Arc::new(Policy { rules: rules.take(count).collect(), usual_holds: holds, ..Policy::default() })
+}
+
+fn live(recorder: &Recorder, policy: Arc<Policy>) -> Vec<Alert> {
+    let mut watch = Watch::new("default".into(), policy);
+    let changes: Vec<_> = recorder.shown.iter().flat_map(|snapshot| watch.step(snapshot)).collect();
+    let ended =
+        changes.into_iter().filter_map(|change| if let Change::Ended(alert) = change { Some(alert) } else { None });
+    let mut alerts: Vec<_> =
+        ended.chain(watch.alerts().cloned()).filter(|a| a.group.is_some() && a.fired_at.is_some()).collect();
+    alerts.sort_by_key(|alert| (alert.fired_at, alert.group.clone(), alert.id.clone()));
+    alerts
+}
+
+async fn backtest(archive: &Archive, policy: Arc<Policy>, now: i64) -> Backtest {
+    let (mut replay, mut result) = (Replay::new("default".into(), policy, BEGAN, now), Backtest::default());
+    archive.replay(&mut replay, BEGAN..=now, now).await.unwrap();
+    replay.finish(&mut result);
+    result
+}
+
+#[tokio::test]
+async fn a_backtest_gives_the_alerts_that_fired_live_across_sealed_and_open_segments() {
+    for (seed, policy) in [(1, policy(2)), (2, policy(99)), (3, policy(99))] {
+        let mut recorder = Recorder::new(seed, MINUTE, DAY).await;
+        recorder.record(130).await;
+        let live = live(&recorder, policy.clone());
+        assert!(live.len() >= policy.rules.len(), "{}", live.len());
+
+        let beside = Store::open_to_read(&recorder.path()).await.unwrap().archives().await.unwrap();
+        for archive in [&recorder.restored.archive, &beside[0].1] {
+            let result = backtest(archive, policy.clone(), recorder.now).await;
+            result.alerts.iter().zip(&live).for_each(|(replayed, live)| assert_eq!(replayed, live, "seed {seed}"));
+            assert_eq!((result.total as usize, result.polls), (live.len(), 130));
+        }
+    }
+}

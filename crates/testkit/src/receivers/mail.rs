@@ -1,0 +1,41 @@
+//! A real SMTP server, with a certificate of its own.
+
+use std::process::{Command, Stdio};
+
+use crate::certificate::Certificate;
+use crate::distribution::own_folder;
+use crate::process::{Process, free_port};
+
+pub struct MailServer {
+    pub port: u16,
+    _process: Process,
+    pub certificate: Certificate,
+}
+
+impl MailServer {
+    /// Of the user `tidemark`.
+    pub const PASSWORD: &str = "a$b\"c";
+
+    /// `encryption` is `starttls` or `tls`.
+    pub fn start(encryption: &str) -> Self {
+        let (port, certificate) = (free_port(), Certificate::for_loopback());
+        let mut node = Command::new("node");
+        node.arg(own_folder().join("../../end2end/servers/smtp.js"))
+            .args([&port.to_string(), encryption])
+            .arg(certificate.path(""));
+        let mut process = Process::start(node.stdout(Stdio::piped())).expect("node starts");
+        assert_eq!(
+            process.first_line().ok().as_deref(),
+            Some("ready"),
+            "the mail server needs `npm --prefix end2end ci`"
+        );
+        Self { port, _process: process, certificate }
+    }
+
+    /// As they came, headers and all.
+    pub fn mails(&self) -> Vec<String> {
+        (0..)
+            .map_while(|number| std::fs::read_to_string(self.certificate.path(&format!("{number}.eml"))).ok())
+            .collect()
+    }
+}

@@ -1,0 +1,74 @@
+//! Silences and receivers: who is told of an alert, and how that went.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+/// Which alerts a silence covers: those that have every name that it gives.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct SilenceScope {
+    pub cluster: Option<String>,
+    pub group: Option<String>,
+    pub team: Option<String>,
+    pub rule: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Silence {
+    pub id: Arc<str>,
+    #[serde(flatten)]
+    pub scope: SilenceScope,
+    pub comment: String,
+    pub created_at: i64,
+    pub expires_at: i64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct SilenceOrder {
+    /// At least one name.
+    #[serde(flatten)]
+    pub scope: SilenceScope,
+    /// Why; at most 1,000 characters.
+    pub comment: String,
+    /// At most a year.
+    pub duration_ms: i64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct ExpiryOrder {
+    /// The silence's.
+    pub id: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct TestOrder {
+    pub receiver: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct ReceiverHealth {
+    pub name: Arc<str>,
+    #[serde(rename = "type")]
+    pub kind: String,
+    /// Messages that it has not taken yet.
+    pub undelivered: u32,
+    /// The last 20 attempts, newest first.
+    pub deliveries: Vec<Delivery>,
+}
+
+/// One attempt to send a message.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Delivery {
+    pub at: i64,
+    pub subject: String,
+    pub delivered: bool,
+    /// What the receiver answered, or why it did not.
+    pub result: String,
+}

@@ -1,0 +1,30 @@
+// A real mail server on loopback that insists on TLS and a login, and keeps each mail as a file.
+// Arguments: a port, "starttls" or "tls", and a folder that has cert.pem and key.pem.
+import { createWriteStream, readFileSync, renameSync } from "node:fs";
+import { join } from "node:path";
+import { argv, stdout } from "node:process";
+import { SMTPServer } from "smtp-server";
+
+const [port, encryption, folder = ""] = argv.slice(2);
+let received = 0;
+
+const server = new SMTPServer({
+  secure: encryption === "tls",
+  cert: readFileSync(join(folder, "cert.pem")),
+  key: readFileSync(join(folder, "key.pem")),
+  disableReverseLookup: true,
+  onAuth({ username, password }, _session, answer) {
+    if (username === "tidemark" && password === 'a$b"c') answer(null, { user: username });
+    else answer(new Error("wrong password"));
+  },
+  onData(mail, _session, answer) {
+    const name = join(folder, String(received++));
+    mail.pipe(createWriteStream(name)).on("close", () => {
+      renameSync(name, `${name}.eml`);
+      answer();
+    });
+  },
+});
+// A client that distrusts the certificate hangs up in mid-handshake.
+server.on("error", () => {});
+server.listen(Number(port), "127.0.0.1", () => stdout.write("ready\n"));
