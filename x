@@ -84,6 +84,7 @@ test_all() {
   need_browser
   PATH=$PATH:/usr/sbin
   need nginx nginx-light nginx
+  need curl curl curl
   has alertmanager || need prometheus-alertmanager prometheus-alertmanager alertmanager
   lint
   build --all-targets

@@ -1,4 +1,5 @@
 // Every test gets real Kafka, and fails on a console error or a request to another origin.
+import AxeBuilder from "@axe-core/playwright";
 import { test as base, expect, type Locator, type Page } from "@playwright/test";
 import { Kafka, Tidemark } from "./processes";
 
@@ -60,6 +61,14 @@ export { expect };
 export async function open(page: Page, url: string): Promise<void> {
   await page.goto(url);
   await page.locator("html[data-hydrated]").waitFor();
+}
+
+export async function expectAccessible(page: Page): Promise<void> {
+  await expect(page.locator(".skeleton:visible")).toHaveCount(0);
+  const { violations } = await new AxeBuilder({ page }).analyze();
+  const found = violations.flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`));
+  expect.soft(found, page.url()).toEqual([]);
+  expect.soft(await page.evaluate(() => document.documentElement.scrollWidth), page.url()).toBe(page.viewportSize()!.width);
 }
 
 export function row(page: Page, key: string): Locator {

@@ -1,5 +1,5 @@
-// The real programs that a test runs: Kafka, Tidemark and nginx, all on loopback.
-import { type ChildProcess, spawn } from "node:child_process";
+// The real programs that a test runs: Kafka, Tidemark, nginx and an identity provider, all on loopback.
+import { type ChildProcess, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { type AddressInfo, createServer } from "node:net";
@@ -27,8 +27,9 @@ async function stop(child: ChildProcess, signal: NodeJS.Signals): Promise<void> 
 export type Order =
   | { do: "create_topic"; topic: string; partitions: number }
   | { do: "produce"; topic: string; partitions: number[]; count: number }
+  | { do: "backdate"; topic: string; count: number; at: number }
   | { do: "commit"; groups: string[]; topic: string; offsets: [number, number][] }
-  | { do: "join"; group: string; client: string; topic: string; stuck_on?: number }
+  | { do: "join"; group: string; client: string; topic: string; stuck_on?: number; poison?: readonly [number, number] }
   | { do: "leave"; client: string }
   | { do: "delete_group"; group: string }
   | { do: "kill_broker" | "start_broker" };
@@ -94,6 +95,11 @@ export class Tidemark {
     return (await fetch(`${this.url}/api/v1/${route}?${new URLSearchParams(query)}`)).json() as Promise<T>;
   }
 
+  /** One of its other commands, on the same database. */
+  command(args: string[], input = ""): void {
+    execFileSync(join(BINARIES, "tidemark"), args, { cwd: this.folder, input });
+  }
+
   signal(signal: NodeJS.Signals): void {
     this.child?.kill(signal);
   }
@@ -114,6 +120,15 @@ export async function freePort(): Promise<number> {
   const { port } = server.address() as AddressInfo;
   await once(server.close(), "close");
   return port;
+}
+
+/** Returns what stops it. */
+export async function startProvider(issuer: string, callback: string): Promise<() => Promise<void>> {
+  const script = join(import.meta.dirname, "../servers/oidc.js");
+  const child = spawn(process.execPath, [script, new URL(issuer).port, callback], { stdio: ["ignore", "pipe", "ignore"] });
+  const nextLine = linesOf(child);
+  while ((await nextLine()) !== "ready");
+  return () => stop(child, "SIGTERM");
 }
 
 /** Passes `/lag` on to Tidemark, and answers all else with 418. */

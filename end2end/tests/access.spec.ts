@@ -1,5 +1,4 @@
-import AxeBuilder from "@axe-core/playwright";
-import { awaitGroup, expect, open, test } from "../support/fixtures";
+import { awaitGroup, expect, expectAccessible, open, test } from "../support/fixtures";
 
 const GROUP = "axe-a.group.with.a.name.that.is.much.too.long.for.the.screen.of.any.phone";
 const SETTINGS = `team = [{ name = "payments", groups = ["phone$"], contact = "#pay", runbook = "https://runbooks.example" }]`;
@@ -20,19 +19,24 @@ test.beforeAll(async ({ kafka }) => {
 for (const colorScheme of ["light", "dark"] as const) {
   for (const width of [1440, 360]) {
     test(`every page passes axe and fits: ${colorScheme}, ${width} px`, async ({ page, launch }) => {
-      const app = await launch("^axe-", { settings: SETTINGS, flags: ["--refresh", "2s"] });
+      const app = await launch("^axe-", { settings: SETTINGS, flags: ["--refresh", "2s", "--allow-changes", "--dormant-after", "5s"] });
       await awaitGroup(app, GROUP, { status: "stalled" });
       await page.emulateMedia({ colorScheme });
       await page.setViewportSize({ width, height: 900 });
       const group = `/consumer-group?name=${GROUP}`;
       const paths = ["/", "/?q=nothing", group, `${group}&by=member&at=${Date.now()}`, "/consumer-group?name=nobody"];
-      for (const path of [...paths, "/topics", "/topics/topic?name=axe-orders", "/cluster", "/alerts", "/alerts/backtest?span=3600000", "/map", "/teams", "/wall", "/nowhere"]) {
+      const change = "/changes/new?name=axe-stopped&choose=to_offset&topic=axe-orders";
+      paths.push("/topics", "/topics/topic?name=axe-orders", "/cluster", "/map", "/teams", "/wall", "/nowhere");
+      paths.push("/alerts", "/alerts/backtest?span=3600000", "/changes", "/changes/clean-up", "/people", change);
+      for (const path of paths) {
         await open(page, app.url + path);
-        await expect(page.locator(".skeleton:visible")).toHaveCount(0);
-        const { violations } = await new AxeBuilder({ page }).analyze();
-        const found = violations.flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`));
-        expect.soft(found, path).toEqual([]);
-        expect.soft(await page.evaluate(() => document.documentElement.scrollWidth), path).toBe(width);
+        await expectAccessible(page);
+      }
+      await page.getByLabel("Offset", { exact: true }).fill("99");
+      for (const [button, region] of [["Preview", "Preview"], ["Apply", "Result"]]) {
+        await page.getByRole("button", { name: button, exact: true }).click();
+        await expect(page.getByRole("region", { name: region })).toBeVisible();
+        await expectAccessible(page);
       }
     });
   }

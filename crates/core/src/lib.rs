@@ -3,7 +3,9 @@
 //! An [`Observation`] is what one poll read. A [`Judge`] folds observations into [`Snapshot`]s, so the same
 //! observations always give the same verdicts, whether they come from Kafka or from the store.
 
+pub mod access;
 pub mod alerts;
+pub mod changes;
 mod events;
 pub mod heat;
 pub mod history;
@@ -11,6 +13,7 @@ mod judge;
 mod observation;
 mod rules;
 mod snapshot;
+mod throttle;
 pub mod views;
 
 pub use events::events_between;
@@ -18,3 +21,4 @@ pub use judge::{Judge, PastVerdict, ProbeRequest, lag, past_group};
 pub use observation::*;
 pub use rules::*;
 pub use snapshot::*;
+pub use throttle::Throttle;

@@ -28,6 +28,10 @@ impl std::str::FromStr for Pattern {
 }
 
 impl Pattern {
+    pub fn exactly(name: &str) -> Result<Self, String> {
+        format!("^{}$", regex::escape(name)).parse().map_err(|_| "a name is too long".to_owned())
+    }
+
     pub fn matches(&self, name: &str) -> bool {
         self.0.is_match(name)
     }

@@ -83,7 +83,7 @@ fn main() {
             judge.step(observation, &Rules::default(), last.as_ref())
         });
         timed(&mut evaluations, || {
-            watch.step(&snapshot);
+            watch.step(&snapshot, None);
             let (alerts, now) = (watch.alerts().collect(), snapshot.observation.at);
             pager.round(&Round {
                 alerts,

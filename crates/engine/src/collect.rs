@@ -44,6 +44,10 @@ pub fn start(
         rules: Mutex::new(Arc::new(settings.rules)),
         archive: restored.archive,
         commits: CommitLog::default(),
+        connection: settings.collector.connection.clone(),
+        included: settings.collector.groups.clone(),
+        openness: settings.openness,
+        changing: Default::default(),
         published: watch::Sender::new(state),
     });
     let collector = Collector::new(settings.collector, &cluster.commits, now)?;
@@ -89,7 +93,8 @@ impl Loop {
         match polled {
             Ok(observation) => {
                 let (snapshot, saved) = self.record(observation, before.snapshot.as_deref());
-                self.judge.alerting = self.alarms.evaluate(&self.cluster.name, &snapshot);
+                self.judge.alerting =
+                    self.alarms.evaluate(&self.cluster.name, &snapshot, self.cluster.archive.last_follows());
                 let usual_poll = self.usual_poll(began.elapsed());
                 self.cluster.published.send_modify(|state| {
                     (state.snapshot, state.saved, state.trends) = (Some(Arc::new(snapshot)), saved, Arc::default());

@@ -1,26 +1,31 @@
 //! Runs a collector for each cluster, and is the one service that every surface asks. Knows nothing of HTTP.
 //!
-//! No question waits for Kafka: each is answered from the last published snapshot, or from the store.
+//! No question waits for Kafka, changes aside: each is answered from the last published snapshot, or from the store.
 
 mod alerts;
-mod caller;
+mod audit;
+mod changes;
 mod collect;
+mod people;
 mod questions;
 mod settings;
 mod watched;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use tidemark_core::alerts::Policy;
 pub use tidemark_kafka::{CollectorSettings, Connection};
-use tidemark_store::Store;
+use tidemark_store::{Shelf, Store};
 use tidemark_types::{ApiError, Cluster, ErrorCode, Group, Millis, Team};
 use tokio::sync::watch;
 
 use self::alerts::{Alarms, Books, Opening};
-pub use self::caller::Caller;
+use self::audit::AuditLog;
+use self::changes::Previews;
+pub use self::changes::{Desk, begun, restoring_from_file};
 pub use self::collect::look_once;
+pub use self::people::{AccessSettings, Credentials, Directory, Gate, TOKEN_PREFIX};
 pub use self::questions::backtest_file;
 pub use self::settings::{Alerting, ClusterSettings, Settings};
 use self::watched::Watched;
@@ -38,6 +43,9 @@ pub enum StartError {
 pub struct Engine {
     clusters: Vec<Arc<Watched>>,
     alarms: Arc<Alarms>,
+    audit: AuditLog,
+    previews: Mutex<Previews>,
+    has_sign_in: bool,
     backtesting: Arc<tokio::sync::Mutex<()>>,
     store: Store,
     polls: watch::Sender<()>,
@@ -45,6 +53,11 @@ pub struct Engine {
 
 pub fn now() -> Millis {
     SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as Millis)
+}
+
+/// The data behind these locks is whole after every statement, so a panic elsewhere need not spread.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Engine {
@@ -68,7 +81,17 @@ impl Engine {
             restored.into_iter().map(|(restored, cluster)| collect::start(cluster, restored, &alarms, &polls));
         let clusters: Vec<_> = clusters.collect::<Result<_, _>>().map_err(StartError::Collector)?;
         alerts::keep_time(&alarms, &clusters);
-        Ok(Self { clusters, alarms, backtesting: Arc::default(), store, polls })
+        let has_sign_in = settings.access.sign_in || store.has_any(Shelf::Accounts).await?;
+        Ok(Self {
+            clusters,
+            alarms,
+            audit: AuditLog::new(store.clone()),
+            previews: Mutex::default(),
+            has_sign_in,
+            backtesting: Arc::default(),
+            store,
+            polls,
+        })
     }
 
     /// Puts changed teams, rules and receivers in force. Groups show their new teams from the next poll.
@@ -82,8 +105,11 @@ impl Engine {
         self.alarms.note_refusals(refused_files);
     }
 
-    /// Closes the store, after the sends and the write that are under way.
+    /// Closes the store, after the changes, sends and writes that are under way.
     pub async fn stop(&self) {
+        for cluster in &self.clusters {
+            std::mem::forget(cluster.changing.lock().await);
+        }
         self.alarms.stop().await;
         self.store.close().await;
     }

@@ -2,10 +2,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use tidemark_core::Rules;
+use tidemark_core::access::Openness;
 use tidemark_core::alerts::Policy;
 use tidemark_kafka::CollectorSettings;
 use tidemark_notify::{Receiver, Secret};
 use tidemark_types::{Millis, Name};
+
+use crate::AccessSettings;
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -13,6 +16,7 @@ pub struct Settings {
     pub retain: Millis,
     pub clusters: Vec<ClusterSettings>,
     pub alerting: Alerting,
+    pub access: AccessSettings,
     /// Where links in messages lead: with the base path, and no slash at the end.
     pub public_url: String,
 }
@@ -23,6 +27,7 @@ pub struct ClusterSettings {
     pub collector: CollectorSettings,
     /// The engine adds the teams.
     pub rules: Rules,
+    pub openness: Openness,
 }
 
 /// The settings that can change while Tidemark runs.

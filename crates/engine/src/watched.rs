@@ -1,13 +1,16 @@
 //! What is known of one cluster now, and whether it can be called current.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
-use tidemark_core::{Pattern, Rules, Snapshot, Staleness, stale_after};
-use tidemark_kafka::CommitLog;
+use tidemark_core::access::Openness;
+use tidemark_core::{Filter, Pattern, Rules, Snapshot, Staleness, stale_after};
+use tidemark_kafka::{CommitLog, Connection};
 use tidemark_store::Archive;
 use tidemark_types::{ApiError, Cluster, ErrorCode, LastPoll, Millis, Name};
 use tokio::sync::watch;
+
+use crate::lock;
 
 pub struct Watched {
     pub name: Name,
@@ -15,6 +18,11 @@ pub struct Watched {
     pub rules: Mutex<Arc<Rules>>,
     pub archive: Archive,
     pub commits: CommitLog,
+    pub connection: Connection,
+    pub included: Filter,
+    pub openness: Openness,
+    /// Held by a preview or a change, so that no two overlap.
+    pub changing: tokio::sync::Mutex<()>,
     pub published: watch::Sender<State>,
 }
 
@@ -40,11 +48,11 @@ pub struct Current {
 
 impl Watched {
     pub fn rules(&self) -> Arc<Rules> {
-        self.rules.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        lock(&self.rules).clone()
     }
 
     pub fn set_teams(&self, teams: Vec<(Name, Vec<Pattern>)>) {
-        Arc::make_mut(&mut self.rules.lock().unwrap_or_else(PoisonError::into_inner)).teams = teams;
+        Arc::make_mut(&mut lock(&self.rules)).teams = teams;
     }
 
     pub fn state(&self) -> State {

@@ -48,6 +48,10 @@ impl Act {
         });
     }
 
+    pub fn clear(self) {
+        self.progress.set(Progress::Idle);
+    }
+
     pub fn outcome(self) -> AnyView {
         let shown = move || match self.progress.get() {
             Progress::Idle => ("outcome", String::new()),

@@ -19,6 +19,12 @@ pub mod paths {
     pub const TEAMS: &str = "/teams";
     pub const ALERTS: &str = "/alerts";
     pub const BACKTEST: &str = "/alerts/backtest";
+    pub const CHANGES: &str = "/changes";
+    pub const CHANGE: &str = "/changes/new";
+    pub const CLEAN_UP: &str = "/changes/clean-up";
+    pub const PEOPLE: &str = "/people";
+    pub const SIGN_IN: &str = "/sign-in";
+    pub const OFFSETS: &str = "/api/v1/offsets.csv";
     pub const WALL: &str = "/wall";
     pub const EXPORT: &str = "/api/v1/history.csv";
 }
@@ -123,6 +129,11 @@ impl Address {
     /// This page, with another query.
     pub fn here(self, params: Params) -> String {
         with_query(self.path.get(), &params)
+    }
+
+    /// Leads back here afterwards.
+    pub fn sign_in(self) -> String {
+        self.link(paths::SIGN_IN, Params::default().and("next", self.here(self.params())))
     }
 
     /// Keeps the moment, so that a link from the past stays in the past.

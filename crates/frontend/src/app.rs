@@ -81,6 +81,11 @@ fn Pages() -> impl IntoView {
             <Route path=path!("map") view=pages::map />
             <Route path=path!("alerts") view=pages::alerts />
             <Route path=path!("alerts/backtest") view=pages::backtest />
+            <Route path=path!("changes") view=pages::audit />
+            <Route path=path!("changes/new") view=pages::change />
+            <Route path=path!("changes/clean-up") view=pages::clean_up />
+            <Route path=path!("people") view=pages::people />
+            <Route path=path!("sign-in") view=pages::sign_in />
             <Route path=path!("teams") view=pages::teams />
             <Route path=path!("wall") view=pages::wall />
         </FlatRoutes>

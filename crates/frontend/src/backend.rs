@@ -16,6 +16,18 @@ pub struct Situation {
     pub troubled: u32,
     /// How many alerts are firing and not silenced.
     pub firing: u32,
+    pub access: Access,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Access {
+    pub caller: Caller,
+    pub has_sign_in: bool,
+    pub has_provider: bool,
+    /// The offsets of some group.
+    pub may_change: bool,
+    /// Why a sign-in has just failed.
+    pub complaint: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -62,4 +74,11 @@ questions! {
     "silence" DoSilence silence(SilenceOrder) -> Silence;
     "expire-silence" DoExpireSilence expire_silence(ExpiryOrder) -> Silence;
     "test-receiver" DoTestReceiver test_receiver(TestOrder) -> Delivery;
+    "rights" AskRights rights(RightsQuery) -> Rights;
+    "audit" AskAudit audit(AuditQuery) -> Audit;
+    "preview-change" DoPreviewChange preview_change(ChangeRequest) -> Preview;
+    "apply-change" DoApplyChange apply_change(ApplyOrder) -> Audit;
+    "people" AskPeople people(ClusterQuery) -> People;
+    "add-token" DoAddToken add_token(TokenOrder) -> NewToken;
+    "revoke-token" DoRevokeToken revoke_token(RevokeOrder) -> Holder;
 }

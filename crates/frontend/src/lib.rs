@@ -17,6 +17,7 @@ mod pulse;
 mod time;
 mod widgets;
 
+pub use address::paths::SIGN_IN;
 pub use app::{Site, document};
 
 #[cfg(feature = "hydrate")]

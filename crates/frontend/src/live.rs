@@ -115,7 +115,7 @@ impl<T: Data> Live<T> {
         render: impl Fn(&T, &Situation) -> AnyView + Send + Sync + 'static,
     ) -> AnyView {
         self.view_or(skeleton, render, |error| match error.map(|error| error.code) {
-            Some(ErrorCode::NotFound | ErrorCode::Unavailable) => ().into_any(),
+            Some(ErrorCode::NotFound | ErrorCode::Unavailable | ErrorCode::Unauthorized) => ().into_any(),
             _ => notice::failure(error),
         })
     }

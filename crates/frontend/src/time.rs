@@ -69,6 +69,21 @@ impl Zone {
         format!("{:04}-{:02}-{:02}T{}", civil.year(), civil.month(), civil.day(), self.second(at))
     }
 
+    pub fn date(self, at: Millis) -> String {
+        format!("{} {}", self.day(at), self.civil(at).year())
+    }
+
+    /// For when there is no moment to give an offset for.
+    pub fn label(self) -> &'static str {
+        if self == Zone::Utc { "UTC" } else { "local time" }
+    }
+
+    /// From the text of a `datetime-local` input, which only a browser has.
+    pub fn parse(self, input: &str) -> Option<Millis> {
+        let as_if_utc = (!input.is_empty()).then(|| js_sys::Date::parse(&format!("{input}Z")))?;
+        as_if_utc.is_finite().then(|| self.moment_of_input(as_if_utc as Millis))
+    }
+
     /// From the number that a `datetime-local` input gives, which takes its text for UTC.
     pub fn moment_of_input(self, as_if_utc: Millis) -> Millis {
         as_if_utc - self.offset(as_if_utc - self.offset(as_if_utc))

@@ -1,4 +1,4 @@
-//! A librdkafka handle, set up so that it cannot change the cluster.
+//! A librdkafka handle, set up so that it changes nothing unasked.
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};

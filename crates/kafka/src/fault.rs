@@ -17,6 +17,7 @@ impl Code {
     pub const TOPIC_DENIED: Code = Code(Known::RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED as i32);
     pub const GROUP_DENIED: Code = Code(Known::RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED as i32);
     pub const NO_SUCH_GROUP: Code = Code(Known::RD_KAFKA_RESP_ERR_GROUP_ID_NOT_FOUND as i32);
+    pub const NOT_COORDINATOR: Code = Code(Known::RD_KAFKA_RESP_ERR_NOT_COORDINATOR as i32);
     const TRANSPORT: Code = Code(Known::RD_KAFKA_RESP_ERR__TRANSPORT as i32);
     const TIMED_OUT_IN_QUEUE: Code = Code(Known::RD_KAFKA_RESP_ERR__TIMED_OUT_QUEUE as i32);
 
@@ -27,6 +28,17 @@ impl Code {
     /// Whether the broker gave no answer at all.
     pub fn is_silence(self) -> bool {
         [Code::TIMED_OUT, Code::TIMED_OUT_IN_QUEUE, Code::TRANSPORT].contains(&self)
+    }
+
+    /// Whether a write was refused because the group is not empty.
+    pub fn is_about_members(self) -> bool {
+        let codes = [
+            Known::RD_KAFKA_RESP_ERR_UNKNOWN_MEMBER_ID,
+            Known::RD_KAFKA_RESP_ERR_REBALANCE_IN_PROGRESS,
+            Known::RD_KAFKA_RESP_ERR_NON_EMPTY_GROUP,
+            Known::RD_KAFKA_RESP_ERR_GROUP_SUBSCRIBED_TO_TOPIC,
+        ];
+        codes.into_iter().any(|code| code as i32 == self.0)
     }
 
     pub fn of_coordinator(self, broker: BrokerId) -> Fault {

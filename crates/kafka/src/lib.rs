@@ -1,6 +1,6 @@
 //! Questions to a Kafka cluster, through librdkafka. Its types, and all `unsafe`, stay in this crate.
 //!
-//! Nothing here creates a topic, joins a group or commits an offset. Every call blocks.
+//! Nothing here creates a topic or joins a group, and only the [`Editor`] commits. Every call blocks.
 
 mod assignment;
 mod client;
@@ -13,7 +13,7 @@ mod prober;
 mod wire;
 
 pub use client::Connection;
-pub use collector::{Collector, CollectorSettings};
+pub use collector::{Collector, CollectorSettings, Editor};
 pub use internal::CommitLog;
 
 /// Gives the time in epoch milliseconds.

@@ -5,7 +5,7 @@ use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use tidemark_core::{Offset, Probe, ProbeRequest};
+use tidemark_core::{Fault, Offset, Probe, ProbeRequest};
 use tidemark_types::Name;
 
 use crate::client::{Client, Connection};
@@ -107,6 +107,19 @@ impl Worker {
             }
         }
         Ok(())
+    }
+}
+
+/// One probe, waited for. `None` if nothing is readable.
+pub fn first_record(connection: &Connection, request: ProbeRequest) -> Result<Option<Offset>, Fault> {
+    let mut worker =
+        Worker { connection: connection.clone(), readers: [None, None], findings: Arc::default(), clock: || 0 };
+    worker.probe(vec![Scan::new(request.clone())])?;
+    let findings = lock(&worker.findings);
+    match findings.probes.values().flatten().next() {
+        Some(probe) if probe.first_offset.is_some() || probe.to == request.to => Ok(probe.first_offset),
+        _ if findings.denied.is_empty() => Err("no record came in time".into()),
+        _ => Err("Tidemark needs the Read right on the topic".into()),
     }
 }
 

@@ -13,38 +13,31 @@ use crate::{Endpoint, Failure, PATIENCE, Secret, choose_cryptography, one_line, 
 const FINAL: [u16; 3] = [400, 413, 422];
 const QUOTED: usize = 200;
 
-#[derive(Default)]
-pub struct Client {
-    /// Each is made at its first use. A machine with no CA certificates can still reach `http://`.
-    plain: OnceLock<reqwest::Client>,
-    secure: OnceLock<reqwest::Client>,
+/// Each is made at its first use. A machine with no CA certificates can still reach `http://`.
+pub fn client_for(url: &reqwest::Url) -> Result<&'static reqwest::Client, String> {
+    static CLIENTS: [OnceLock<reqwest::Client>; 2] = [OnceLock::new(), OnceLock::new()];
+    let is_secure = url.scheme() == "https";
+    let slot = &CLIENTS[usize::from(is_secure)];
+    if let Some(client) = slot.get() {
+        return Ok(client);
+    }
+    choose_cryptography();
+    // A redirect would turn a POST into a GET, and its success would be taken for delivery.
+    let builder =
+        reqwest::Client::builder().timeout(PATIENCE).redirect(redirect::Policy::none()).user_agent("Tidemark");
+    let client = if is_secure { builder } else { builder.tls_certs_only([]) }.build();
+    client.map(|client| slot.get_or_init(|| client)).map_err(|error| with_causes(&error))
 }
 
-impl Client {
-    fn for_url(&self, url: &reqwest::Url) -> Result<&reqwest::Client, String> {
-        let is_secure = url.scheme() == "https";
-        let slot = if is_secure { &self.secure } else { &self.plain };
-        if let Some(client) = slot.get() {
-            return Ok(client);
-        }
-        choose_cryptography();
-        // A redirect would turn the POST into a GET, and its success would be taken for delivery.
-        let builder =
-            reqwest::Client::builder().timeout(PATIENCE).redirect(redirect::Policy::none()).user_agent("Tidemark");
-        let client = if is_secure { builder } else { builder.tls_certs_only([]) }.build();
-        client.map(|client| slot.get_or_init(|| client)).map_err(|error| with_causes(&error))
-    }
+pub async fn post(endpoint: &Endpoint, body: String) -> Result<String, Failure> {
+    let (url, mut headers) = endpoint.resolve()?;
+    headers.entry(CONTENT_TYPE).or_insert(HeaderValue::from_static("application/json"));
+    attempt(client_for(&url)?.post(url).headers(headers).body(body)).await
+}
 
-    pub async fn post(&self, endpoint: &Endpoint, body: String) -> Result<String, Failure> {
-        let (url, mut headers) = endpoint.resolve()?;
-        headers.entry(CONTENT_TYPE).or_insert(HeaderValue::from_static("application/json"));
-        attempt(self.for_url(&url)?.post(url).headers(headers).body(body)).await
-    }
-
-    pub async fn get(&self, url: &Secret) -> Result<String, Failure> {
-        let url = url.as_url()?;
-        attempt(self.for_url(&url)?.get(url)).await
-    }
+pub async fn ping(url: &Secret) -> Result<String, Failure> {
+    let url = url.as_url()?;
+    attempt(client_for(&url)?.get(url)).await
 }
 
 async fn attempt(request: RequestBuilder) -> Result<String, Failure> {

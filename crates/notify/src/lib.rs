@@ -10,6 +10,7 @@ mod wording;
 use std::time::Duration;
 
 pub use self::email::{Email, Encryption, Mailbox};
+pub use self::http::{client_for, ping};
 pub use self::receiver::{Channel, Endpoint, Receiver, Secret};
 pub use self::template::Template;
 pub use self::wording::{Letter, one_line};
@@ -32,55 +33,37 @@ impl From<String> for Failure {
     }
 }
 
-#[derive(Default)]
-pub struct Courier {
-    http: http::Client,
+/// Returns what the receiver answered.
+pub async fn send(channel: &Channel, letter: &Letter<'_>) -> Result<String, Failure> {
+    match channel {
+        Channel::Webhook { endpoint, template: None } => {
+            http::post(endpoint, bodies::webhook(letter).to_string()).await
+        }
+        Channel::Webhook { endpoint, template: Some(template) } => send_shaped(endpoint, template, letter).await,
+        Channel::Slack(endpoint) => http::post(endpoint, bodies::slack(letter).to_string()).await,
+        Channel::Alertmanager(endpoint) => http::post(endpoint, bodies::alertmanager(letter).to_string()).await,
+        Channel::PagerDuty { endpoint, routing_key } => {
+            http::post(endpoint, bodies::pagerduty(letter, &routing_key.reveal()?).to_string()).await
+        }
+        Channel::Email(email) => email.send(letter).await,
+    }
 }
 
-impl Courier {
-    /// Returns what the receiver answered.
-    pub async fn send(&self, channel: &Channel, letter: &Letter<'_>) -> Result<String, Failure> {
-        match channel {
-            Channel::Webhook { endpoint, template: None } => {
-                self.http.post(endpoint, bodies::webhook(letter).to_string()).await
-            }
-            Channel::Webhook { endpoint, template: Some(template) } => {
-                self.send_shaped(endpoint, template, letter).await
-            }
-            Channel::Slack(endpoint) => self.http.post(endpoint, bodies::slack(letter).to_string()).await,
-            Channel::Alertmanager(endpoint) => self.http.post(endpoint, bodies::alertmanager(letter).to_string()).await,
-            Channel::PagerDuty { endpoint, routing_key } => {
-                self.http.post(endpoint, bodies::pagerduty(letter, &routing_key.reveal()?).to_string()).await
-            }
-            Channel::Email(email) => email.send(letter).await,
+/// A template that fails on one message must not keep that page, and all after it, from being sent.
+async fn send_shaped(endpoint: &Endpoint, template: &Template, letter: &Letter<'_>) -> Result<String, Failure> {
+    let standard = bodies::webhook(letter);
+    match template.render(&standard) {
+        Ok(body) => http::post(endpoint, body).await,
+        Err(cause) => {
+            let answer = http::post(endpoint, standard.to_string()).await?;
+            Ok(format!("{answer}, to the standard body, since the template failed: {cause}"))
         }
-    }
-
-    /// A template that fails on one message must not keep that page, and all after it, from being sent.
-    async fn send_shaped(
-        &self,
-        endpoint: &Endpoint,
-        template: &Template,
-        letter: &Letter<'_>,
-    ) -> Result<String, Failure> {
-        let standard = bodies::webhook(letter);
-        match template.render(&standard) {
-            Ok(body) => self.http.post(endpoint, body).await,
-            Err(cause) => {
-                let answer = self.http.post(endpoint, standard.to_string()).await?;
-                Ok(format!("{answer}, to the standard body, since the template failed: {cause}"))
-            }
-        }
-    }
-
-    pub async fn ping(&self, url: &Secret) -> Result<String, Failure> {
-        self.http.get(url).await
     }
 }
 
 /// The library leaves the choice of its cryptography to the process.
 #[expect(deprecated, reason = "ring lacks post-quantum key exchange; the alternative needs a far longer C build")]
-fn choose_cryptography() {
+pub fn choose_cryptography() {
     rustls::crypto::ring::default_provider().install_default().ok();
 }
 

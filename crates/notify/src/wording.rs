@@ -53,9 +53,13 @@ impl Letter<'_> {
         self.message.alerts.iter().find_map(|alert| alert.runbook.as_deref())
     }
 
-    /// A page tells what made it fire; a reminder and a resolution, how things stand.
+    /// How things stood when the message was made, unless it is the page of an alert that had ended by then.
     pub(crate) fn finding<'a>(&self, alert: &'a Alert) -> &'a Finding {
-        alert.trigger.as_ref().filter(|_| !self.message.resolved && !self.message.reminder).unwrap_or(&alert.latest)
+        alert
+            .trigger
+            .as_ref()
+            .filter(|_| !self.message.resolved && alert.resolved_at.is_some())
+            .unwrap_or(&alert.latest)
     }
 
     pub fn subject(&self) -> String {
@@ -86,7 +90,10 @@ impl Letter<'_> {
     /// All but the subject.
     pub(crate) fn details(&self) -> String {
         let mut lines = match self.single() {
-            Some(alert) => vec![self.figures(alert), period(alert)],
+            Some(alert) => vec![
+                self.figures(alert),
+                format!("As of {}. {}", to_the_second(self.finding(alert).as_of), period(alert)),
+            ],
             None => self.digest(),
         };
         lines.extend(self.team().map(|team| format!("Team: {}", name(team))));
@@ -115,7 +122,7 @@ impl Letter<'_> {
         let figures = [
             finding.status.map(|status| format!("Status: {}", status.label())),
             finding.lag.map(|lag| format!("lag {}", exact(lag))),
-            finding.time_lag_ms.map(|wait| format!("{} behind", duration(wait))),
+            finding.time_lag_ms.filter(|wait| *wait > 0).map(|wait| format!("{} behind", duration(wait))),
             finding.data_loss_in_ms.map(|left| format!("data loss in about {}", duration(left))),
             finding.member_count.map(|members| count(members, "member")),
         ];
@@ -154,9 +161,13 @@ impl Letter<'_> {
     }
 }
 
+fn to_the_second(at: Millis) -> String {
+    moment(at / 1_000 * 1_000)
+}
+
 fn period(alert: &Alert) -> String {
     let fired_at = alert.fired_at.unwrap_or(alert.pending_since);
     let ending =
         alert.resolved_at.map(|at| format!(", and ended {} later", duration(at - fired_at))).unwrap_or_default();
-    format!("Rule {} fired at {}{ending}", name(&alert.rule), moment(fired_at / 1_000 * 1_000))
+    format!("Rule {} fired at {}{ending}", name(&alert.rule), to_the_second(fired_at))
 }

@@ -6,6 +6,8 @@ use clap::error::ErrorKind;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use tidemark_core::Pattern;
 
+use crate::commands::people;
+use crate::commands::reset::ResetFlags;
 use crate::settings::values::{BasePath, Brokers, Listen, Moment, Span, WebAddress};
 
 /// Shows which Kafka consumers are behind, by how much, since when and why.
@@ -26,6 +28,12 @@ pub enum Command {
     Check(CheckFlags),
     /// Show when alert rules would have fired over the stored history
     Backtest(BacktestFlags),
+    /// Preview a change to a group's offsets, make it, or undo it
+    Reset(ResetFlags),
+    /// Manage local accounts
+    User(people::Flags<people::UserTask>),
+    /// Manage API tokens
+    Token(people::Flags<people::TokenTask>),
 }
 
 #[derive(Args, Debug, Default)]
@@ -66,6 +74,21 @@ pub struct ServeFlags {
     /// Ask for this address each minute, for as long as polling and alerting work
     #[arg(long, env = "TIDEMARK_HEARTBEAT", value_name = "URL", hide_env_values = true)]
     pub heartbeat: Option<String>,
+    /// Let offsets be changed; off loopback that also needs sign-in
+    #[arg(long, env = "TIDEMARK_ALLOW_CHANGES")]
+    pub allow_changes: bool,
+    /// Ask for sign-in, as it does anyway once an account, a provider or a proxy is set up
+    #[arg(long, env = "TIDEMARK_SIGN_IN")]
+    pub sign_in: bool,
+    /// Let anyone look without signing in
+    #[arg(long, env = "TIDEMARK_ANONYMOUS_VIEWING")]
+    pub anonymous_viewing: bool,
+    /// Serve HTTPS with this PEM certificate chain
+    #[arg(long, env = "TIDEMARK_TLS_CERT", value_name = "FILE")]
+    pub tls_cert: Option<PathBuf>,
+    /// The certificate's PEM key
+    #[arg(long, env = "TIDEMARK_TLS_KEY", value_name = "FILE")]
+    pub tls_key: Option<PathBuf>,
     /// Watch only groups that match this regular expression; may be repeated
     #[arg(long, env = "TIDEMARK_INCLUDE_GROUPS", value_name = "PATTERN")]
     pub include_groups: Vec<Pattern>,
@@ -113,7 +136,7 @@ pub struct BacktestFlags {
     /// How far back to go [default: 24h]
     #[arg(long, value_name = "DURATION", conflicts_with = "from")]
     pub last: Option<Span>,
-    /// The start, such as 2026-01-31T08:00Z
+    /// The start, such as 2026-01-31T08:00; UTC unless it has a zone
     #[arg(long, value_name = "MOMENT")]
     pub from: Option<Moment>,
     /// The end [default: now]
@@ -133,7 +156,16 @@ pub enum Output {
 pub fn parse() -> anyhow::Result<Command> {
     match Cli::try_parse() {
         Ok(Cli { command, serve }) => Ok(command.unwrap_or(Command::Serve(serve))),
-        Err(error) if matches!(error.kind(), ErrorKind::DisplayHelp | ErrorKind::DisplayVersion) => error.exit(),
+        Err(error)
+            if matches!(
+                error.kind(),
+                ErrorKind::DisplayHelp
+                    | ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand
+                    | ErrorKind::DisplayVersion
+            ) =>
+        {
+            error.exit()
+        }
         Err(error) => Err(anyhow::Error::msg(in_one_line(&error.to_string()))),
     }
 }

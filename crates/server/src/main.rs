@@ -31,6 +31,9 @@ fn run() -> Result<(), Failure> {
         Command::Serve(flags) => commands::serve::run(&flags),
         Command::Check(flags) => commands::check::run(flags),
         Command::Backtest(flags) => commands::backtest::run(flags),
+        Command::Reset(flags) => commands::reset::run(&flags),
+        Command::User(flags) => commands::people::user(flags),
+        Command::Token(flags) => commands::people::token(flags),
     }
 }
 

@@ -127,6 +127,11 @@ impl Archive {
         Ok(())
     }
 
+    /// The poll before the last one, unless polling had a break between them.
+    pub fn last_follows(&self) -> Option<Millis> {
+        self.memory().open.polls.last()?.follows
+    }
+
     /// Notes a poll that failed, so that charts show a gap.
     pub fn note_break(&self) {
         self.memory().unbroken_until = None;

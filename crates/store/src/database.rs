@@ -30,11 +30,24 @@ pub struct Store {
 impl Store {
     /// Creates or migrates the file. History older than `retain` is hidden at once, and deleted in time.
     pub async fn open(path: &Path, retain: Millis) -> Result<Self, OpenError> {
+        Self::open_to_write(path, retain, || lock_beside(path).map(Some)).await
+    }
+
+    /// For records alone, beside the collector that may hold the file.
+    pub async fn open_beside(path: &Path) -> Result<Self, OpenError> {
+        Self::open_to_write(path, Millis::MAX, || Ok(None)).await
+    }
+
+    async fn open_to_write(
+        path: &Path,
+        retain: Millis,
+        lock: impl FnOnce() -> Result<Option<File>, TryLockError>,
+    ) -> Result<Self, OpenError> {
         let failed = |cause: &dyn std::fmt::Display| OpenError::Failed { path: path.into(), cause: cause.to_string() };
         if is_foreign(path).map_err(|error| failed(&error))? {
             return Err(OpenError::Foreign(path.into()));
         }
-        let lock = match lock_beside(path) {
+        let lock = match lock() {
             Err(TryLockError::WouldBlock) => return Err(OpenError::InUse(path.into())),
             Err(TryLockError::Error(error)) => return Err(failed(&error)),
             Ok(lock) => lock,
@@ -46,7 +59,7 @@ impl Store {
             migrated => migrated.map_err(|error| failed(&error))?,
         }
         let readers = pool(READERS).connect_lazy_with(options.read_only(true));
-        Ok(Self { writer, readers, retain, _lock: Some(Arc::new(lock)) })
+        Ok(Self { writer, readers, retain, _lock: lock.map(Arc::new) })
     }
 
     /// Opens the file beside its collector, if it has one. Nothing can be written, and nothing is hidden.
@@ -65,6 +78,11 @@ impl Store {
             return Err(OpenError::Newer(path.into()));
         }
         Ok(Self { writer: readers.clone(), readers, retain: Millis::MAX, _lock: None })
+    }
+
+    /// For a transaction that reads first: it could not begin to write once another process had.
+    pub(crate) async fn begin(&self) -> sqlx::Result<sqlx::SqliteTransaction<'static>> {
+        self.writer.begin_with("BEGIN IMMEDIATE").await
     }
 
     /// Folds the write-ahead log into the file.

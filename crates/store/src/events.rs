@@ -42,6 +42,13 @@ enum Subject<'a> {
 }
 
 impl Archive {
+    /// For what no poll sees.
+    pub async fn add_events(&self, events: &[Event]) -> Result<()> {
+        let mut transaction = self.store.writer.begin().await?;
+        insert(&mut transaction, self.cluster_id, events).await?;
+        Ok(transaction.commit().await?)
+    }
+
     /// Newest first. With a group come the events of the topics given beside it.
     pub async fn events(
         &self,

@@ -20,6 +20,10 @@ pub enum Shelf {
     Outbox = 3,
     Silences = 4,
     Deliveries = 5,
+    Audit = 6,
+    Accounts = 7,
+    Tokens = 8,
+    Sessions = 9,
 }
 
 #[derive(Debug)]
@@ -76,6 +80,24 @@ impl Store {
                 .await?;
         }
         Ok(transaction.commit().await?)
+    }
+
+    pub async fn find<T: DeserializeOwned>(&self, shelf: Shelf, name: &str) -> Result<Option<T>> {
+        let select = sqlx::query_scalar::<_, Vec<u8>>("SELECT body FROM records WHERE shelf = ? AND name = ?");
+        select
+            .bind(shelf as i32)
+            .bind(name.as_bytes())
+            .fetch_optional(&self.readers)
+            .await?
+            .as_deref()
+            .map(decode)
+            .transpose()
+    }
+
+    /// Damaged records count too.
+    pub async fn has_any(&self, shelf: Shelf) -> Result<bool> {
+        let select = sqlx::query("SELECT 1 FROM records WHERE shelf = ? LIMIT 1");
+        Ok(select.bind(shelf as i32).fetch_optional(&self.readers).await?.is_some())
     }
 
     /// Oldest first.

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use futures::TryStreamExt;
 use sqlx::SqliteConnection;
-use tidemark_core::alerts::Replay;
+use tidemark_core::alerts::{Replay, Tick};
 use tidemark_types::{Millis, Name};
 
 use crate::error::Result;
@@ -38,7 +38,7 @@ impl Archive {
     }
 
     async fn replay_sealed(&self, replay: &mut Replay, segment: &Sealed) -> Result<()> {
-        if !replay.begin_stretch(segment.polls.iter().map(|poll| poll.at)) {
+        if !replay.begin_stretch(ticks(&segment.polls)) {
             return Ok(());
         }
         let mut database = self.store.readers.acquire().await?;
@@ -59,7 +59,7 @@ impl Archive {
             let sealed = segments::latest(&mut *self.store.readers.acquire().await?, self.cluster_id, first.at).await?;
             return if let Some(segment) = sealed { self.replay_sealed(replay, &segment).await } else { Ok(()) };
         };
-        if replay.begin_stretch(polls.iter().map(|poll| poll.at)) {
+        if replay.begin_stretch(ticks(polls)) {
             for (group, keys) in by_group(series.keys().cloned()) {
                 let Some(with_topics) = replay.wants(&group) else { continue };
                 let wanted = sources(&keys, with_topics).into_iter().flat_map(|keys| series.range(keys));
@@ -69,6 +69,10 @@ impl Archive {
         }
         Ok(())
     }
+}
+
+fn ticks(polls: &[Poll]) -> impl Iterator<Item = Tick> {
+    polls.iter().map(|&Poll { at, follows }| Tick { at, follows })
 }
 
 fn judge(replay: &mut Replay, group: &Name, tracks: &Tracks, polls: &[Poll]) {

@@ -39,7 +39,7 @@ impl Archive {
     }
 
     async fn begin_segment(&self, head: &Head, first_at: Millis, last_at: Millis) -> Result<i64> {
-        let mut transaction = self.store.writer.begin().await?;
+        let mut transaction = self.store.begin().await?;
         let select = sqlx::query_scalar("SELECT id FROM segments WHERE cluster_id = ? AND first_seq = ?");
         if let Some(unfinished) =
             select.bind(self.cluster_id).bind(head.first_seq).fetch_optional(&mut *transaction).await?
@@ -81,7 +81,7 @@ impl Archive {
     }
 
     async fn write_batch(&self, batch: Vec<Encoded>, segment_id: i64, last_at: Millis) -> Result<()> {
-        let mut transaction = self.store.writer.begin().await?;
+        let mut transaction = self.store.begin().await?;
         for Encoded { key, chunk, curve } in batch {
             let series_id = series::touch(&mut transaction, self.cluster_id, &key, last_at).await?;
             if let Some(chunk) = chunk {
@@ -94,7 +94,7 @@ impl Archive {
     }
 
     async fn finish_segment(&self, head: &Head) -> Result<()> {
-        let mut transaction = self.store.writer.begin().await?;
+        let mut transaction = self.store.begin().await?;
         let update = sqlx::query("UPDATE segments SET times = ? WHERE cluster_id = ? AND first_seq = ?");
         update
             .bind(encode_polls(&head.polls)?)

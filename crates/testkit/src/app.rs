@@ -1,6 +1,8 @@
 //! The real binary, as a user runs it, with a client for its API.
 
 use std::fs::File;
+use std::io::{Read, Write};
+use std::net::TcpStream;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
@@ -69,7 +71,14 @@ impl AppBuilder {
         let greeting = process.first_line().unwrap_or_default();
         let url =
             greeting.strip_prefix("Tidemark is at ").unwrap_or_else(|| panic!("it did not start: {}", self.log()));
-        App { url: url.trim_end_matches('/').to_owned(), process, setup: self }
+        App { url: url.trim_end_matches('/').replace("0.0.0.0", "127.0.0.1"), process, setup: self }
+    }
+
+    /// Does to its database what Tidemark never would.
+    pub fn meddle(&self, statements: &str) {
+        let options = SqliteConnectOptions::new().filename(self.path("tidemark.db")).busy_timeout(DEADLINE);
+        let meddling = async { sqlx::raw_sql(AssertSqlSafe(statements)).execute(&mut options.connect().await?).await };
+        tokio::runtime::Runtime::new().expect("there is a runtime").block_on(meddling).expect("the statements run");
     }
 
     pub fn log(&self) -> String {
@@ -124,11 +133,31 @@ impl App {
         Reply { status: response.status().as_u16(), headers: response.headers().clone(), text }
     }
 
-    /// Does to its database what Tidemark never would.
     pub fn meddle(&self, statements: &str) {
-        let options = SqliteConnectOptions::new().filename(self.setup.path("tidemark.db")).busy_timeout(DEADLINE);
-        let meddling = async { sqlx::raw_sql(AssertSqlSafe(statements)).execute(&mut options.connect().await?).await };
-        tokio::runtime::Runtime::new().expect("there is a runtime").block_on(meddling).expect("the statements run");
+        self.setup.meddle(statements);
+    }
+
+    /// Does not wait for the answer.
+    pub fn post_and_leave(&self, route: &str, body: &Value) -> TcpStream {
+        let (host, body) = (self.url.trim_start_matches("http://"), body.to_string());
+        let mut connection = TcpStream::connect(host).expect("it listens");
+        write!(
+            connection,
+            "POST /api/v1/{route} HTTP/1.1\r\nhost: {host}\r\ncontent-length: {}\r\n\r\n{body}",
+            body.len()
+        )
+        .expect("it reads");
+        connection
+    }
+
+    /// Returns once the response has begun.
+    pub fn open_stream(&self, path: &str, headers: &[(&str, &str)]) -> impl Read + use<> {
+        let request = headers
+            .iter()
+            .fold(agent().get(format!("{}{path}", self.url)), |request, (name, value)| request.header(*name, *value));
+        let response = request.call().expect("it answers");
+        assert_eq!(response.status(), 200);
+        response.into_body().into_reader()
     }
 
     /// Waits until a route's answer has the expected fields, and returns all of it.

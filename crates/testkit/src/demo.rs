@@ -9,6 +9,7 @@ use crate::stage::{Kafka, Member, Reading, Writer};
 pub const SETTINGS: &str = r##"
 refresh = "2s"
 stall_after = "20s"
+allow_changes = true
 
 [[team]]
 name = "payments"
@@ -60,7 +61,8 @@ impl Demo {
         kafka.produce("catalog", 0, 1_500);
 
         let member = |group, client, topic, reading| kafka.member_with(group, client, &[topic], &[], reading);
-        let stuck_on_seven = || -> Option<Reading> { Some(Box::new(|age| (FAST, (age.as_secs() > 8).then_some(7)))) };
+        let stuck_on_seven =
+            || -> Option<Reading> { Some(Box::new(|age| (FAST, (age.as_secs() > 8).then_some((7, -1))))) };
         let slumping: Reading =
             Box::new(|age| (if age.as_secs() % (8 * INDEXER_SLUMP) < INDEXER_SLUMP { 2.0 } else { 33.0 }, None));
         let mut members = vec![

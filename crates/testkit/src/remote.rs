@@ -21,18 +21,25 @@ enum Order {
         partitions: Vec<i32>,
         count: usize,
     },
+    /// To partition 0, stamped with a time.
+    Backdate {
+        topic: String,
+        count: usize,
+        at: i64,
+    },
     /// The same offsets for each of the groups.
     Commit {
         groups: Vec<String>,
         topic: String,
         offsets: Vec<(i32, i64)>,
     },
-    /// A member that reads all it can, but for one partition.
+    /// A member that reads all it can, but for one partition, or from one record on.
     Join {
         group: String,
         client: String,
         topic: String,
         stuck_on: Option<i32>,
+        poison: Option<(i32, i64)>,
     },
     Leave {
         client: String,
@@ -71,9 +78,13 @@ impl Stage {
                 partitions.iter().for_each(|partition| kafka.produce_in_background(&topic, *partition, count));
                 kafka.produce(&topic, 0, 0);
             }
+            Order::Backdate { topic, count, at } => {
+                kafka.writer(&[]).send(&topic, 0, count, Some(at), |number| number.to_string())
+            }
             Order::Commit { groups, topic, offsets } => kafka.commit_all(&groups, &topic, &offsets),
-            Order::Join { group, client, topic, stuck_on } => {
-                let reading: Reading = Box::new(move |_| (100_000.0, stuck_on));
+            Order::Join { group, client, topic, stuck_on, poison } => {
+                let reading: Reading =
+                    Box::new(move |_| (100_000.0, poison.or(stuck_on.map(|partition| (partition, -1)))));
                 self.members.insert(client.clone(), kafka.member_with(&group, &client, &[&topic], &[], Some(reading)));
             }
             Order::Leave { client } => drop(self.members.remove(&client)),

@@ -14,6 +14,14 @@ pub struct SilenceScope {
     pub rule: Option<String>,
 }
 
+impl std::fmt::Display for SilenceScope {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let names = [("group", &self.group), ("team", &self.team), ("rule", &self.rule), ("cluster", &self.cluster)];
+        let given = names.into_iter().filter_map(|(kind, name)| Some(format!("{kind} {}", name.as_ref()?)));
+        out.write_str(&given.collect::<Vec<_>>().join(", "))
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Silence {
@@ -22,19 +30,31 @@ pub struct Silence {
     pub scope: SilenceScope,
     pub comment: String,
     pub created_at: i64,
+    #[serde(default)]
+    pub created_by: Arc<str>,
     pub expires_at: i64,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
 pub struct SilenceOrder {
-    /// At least one name.
-    #[serde(flatten)]
-    pub scope: SilenceScope,
+    /// At least one of these four names.
+    pub cluster: Option<String>,
+    pub group: Option<String>,
+    pub team: Option<String>,
+    pub rule: Option<String>,
     /// Why; at most 1,000 characters.
     pub comment: String,
     /// At most a year.
     pub duration_ms: i64,
+}
+
+impl SilenceOrder {
+    pub fn scope(&self) -> SilenceScope {
+        let Self { cluster, group, team, rule, .. } = self.clone();
+        SilenceScope { cluster, group, team, rule }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

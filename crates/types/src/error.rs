@@ -5,7 +5,12 @@ use serde::{Deserialize, Serialize};
 #[serde(rename_all = "snake_case")]
 pub enum ErrorCode {
     BadRequest,
+    /// It needs sign-in.
+    Unauthorized,
     Forbidden,
+    /// Things do not stand as it needs them to.
+    Conflict,
+    TooManyRequests,
     NotFound,
     MethodNotAllowed,
     /// There is no answer now, but there may be one later.
@@ -30,6 +35,9 @@ impl ApiError {
         match self.code {
             ErrorCode::BadRequest => 400,
             ErrorCode::Forbidden => 403,
+            ErrorCode::Unauthorized => 401,
+            ErrorCode::Conflict => 409,
+            ErrorCode::TooManyRequests => 429,
             ErrorCode::NotFound => 404,
             ErrorCode::MethodNotAllowed => 405,
             ErrorCode::Unavailable => 503,

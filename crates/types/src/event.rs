@@ -23,6 +23,8 @@ pub enum EventKind {
     BrokerJoined,
     LeaderChanged,
     InSyncChanged,
+    /// Through Tidemark.
+    OffsetsChanged,
 }
 
 /// Something that changed between two polls.

@@ -2,7 +2,9 @@
 //!
 //! Times are epoch milliseconds, and unknown is `None`, never zero.
 
+mod access;
 mod alert;
+mod change;
 mod cluster;
 mod delivery;
 mod error;
@@ -17,7 +19,9 @@ mod topic;
 mod topology;
 pub mod words;
 
+pub use access::*;
 pub use alert::*;
+pub use change::*;
 pub use cluster::*;
 pub use delivery::*;
 pub use error::*;

@@ -7,7 +7,7 @@ use tidemark_types::{Alert, Backtest, Millis, Name};
 
 use super::group::GroupWatch;
 use super::watch::Assignments;
-use super::{Change, Policy, Sighting};
+use super::{Change, Policy, Sighting, Tick};
 
 const MAX_ALERTS: usize = 1_000;
 
@@ -21,7 +21,7 @@ pub struct Replay {
     assignments: Assignments,
     groups: BTreeMap<Name, GroupWatch>,
     /// The times of the stretch under way; `None` for a poll that is outside the period or was judged before.
-    stretch: Vec<Option<Millis>>,
+    stretch: Vec<Option<Tick>>,
     judged_until: Millis,
     to: Millis,
     seen_in_stretch: BTreeSet<Name>,
@@ -42,9 +42,9 @@ impl Replay {
     }
 
     /// Returns whether any of these polls is to be judged.
-    pub fn begin_stretch(&mut self, polls: impl Iterator<Item = Millis>) -> bool {
-        self.stretch = polls.map(|at| (at > self.judged_until && at <= self.to).then_some(at)).collect();
-        self.judged_until = self.stretch.iter().flatten().copied().max().unwrap_or(self.judged_until);
+    pub fn begin_stretch(&mut self, polls: impl Iterator<Item = Tick>) -> bool {
+        self.stretch = polls.map(|tick| (tick.at > self.judged_until && tick.at <= self.to).then_some(tick)).collect();
+        self.judged_until = self.stretch.iter().flatten().map(|tick| tick.at).max().unwrap_or(self.judged_until);
         self.result.polls += self.stretch.iter().flatten().count() as u32;
         self.stretch.iter().any(Option::is_some)
     }
@@ -59,9 +59,9 @@ impl Replay {
     pub fn judge(&mut self, group: &Name, sightings: &mut impl Sightings) {
         let Some(watch) = self.groups.get_mut(group) else { return };
         let mut changes = Vec::new();
-        for at in &self.stretch {
+        for tick in &self.stretch {
             let seen = sightings.next_sighting();
-            at.iter().for_each(|at| watch.observe(*at, seen, &mut changes));
+            tick.iter().for_each(|tick| watch.observe(*tick, seen, &mut changes));
         }
         self.collect(changes);
     }
@@ -70,7 +70,7 @@ impl Replay {
     pub fn end_stretch(&mut self) {
         let (seen, mut changes) = (std::mem::take(&mut self.seen_in_stretch), Vec::new());
         for (_, watch) in self.groups.iter_mut().filter(|(name, watch)| !watch.is_spent() && !seen.contains(*name)) {
-            self.stretch.iter().flatten().for_each(|at| watch.observe(*at, None, &mut changes));
+            self.stretch.iter().flatten().for_each(|tick| watch.observe(*tick, None, &mut changes));
         }
         self.collect(changes);
     }

@@ -6,7 +6,7 @@ use tidemark_types::{Alert, Finding, HOUR, Millis, Name, Resolution};
 
 use super::policy::{Duty, GROUP_VANISHED, Roster};
 use super::rule::Verdict;
-use super::tracked::{Change, Subject, Tracker};
+use super::tracked::{Change, Subject, Tick, Tracker};
 use super::{Sighting, Vitals};
 
 /// A vanished group cannot recover unless it is made again, so its alert is closed after this long.
@@ -20,8 +20,10 @@ pub struct GroupWatch {
     /// Those of `topic_duties` that match, for each topic that was seen.
     by_topic: Vec<(Name, Vec<Arc<Duty>>)>,
     vanishing: Arc<Duty>,
-    /// When last read it had commits, and a rule cared.
+    /// It has had commits, and a rule cared.
     would_be_missed: bool,
+    /// Until then it may vanish without an alert, since someone is changing it through Tidemark.
+    pub excused_until: Millis,
     pub tracker: Tracker,
 }
 
@@ -37,6 +39,7 @@ impl GroupWatch {
             by_topic: Vec::new(),
             vanishing: roster.vanishing.clone(),
             would_be_missed: false,
+            excused_until: 0,
             tracker: Tracker::default(),
         }
     }
@@ -69,16 +72,19 @@ impl GroupWatch {
     }
 
     /// `None` is a complete listing that lacks the group.
-    pub fn observe(&mut self, now: Millis, seen: Option<Sighting<'_>>, changes: &mut Vec<Change>) {
-        let Some(seen) = seen else { return self.observe_absence(now, changes) };
+    pub fn observe(&mut self, tick: Tick, seen: Option<Sighting<'_>>, changes: &mut Vec<Change>) {
+        let Some(seen) = seen else { return self.observe_absence(tick, changes) };
         self.take_note(seen);
         if !self.tracker.0.is_empty() {
-            self.observe_vanishing(Verdict::Unmet, "the group is back", now, changes);
+            self.observe_vanishing(Verdict::Unmet, "the group is back", tick, changes);
+            if seen.vitals.whole && seen.vitals.lag.is_none() {
+                self.observe_lost_commits(&seen.vitals, tick.at, changes);
+            }
         }
-        let subject = Subject { cluster: &self.cluster, group: Some(&self.name), topic: None };
-        judge(&mut self.tracker, &self.whole_duties, subject, (&seen.vitals, seen.reason), now, changes);
+        let subject = Subject { cluster: &self.cluster, group: Some(&self.name), topic: None, tick };
+        judge(&mut self.tracker, &self.whole_duties, subject, (&seen.vitals, seen.reason), changes);
         if self.has_topic_rules() {
-            self.observe_topics(now, seen, changes);
+            self.observe_topics(tick, seen, changes);
         }
     }
 
@@ -89,7 +95,10 @@ impl GroupWatch {
             self.match_topics(seen);
         }
         let mut duties = self.whole_duties.iter().chain(self.by_topic.iter().flat_map(|(_, duties)| duties));
-        self.would_be_missed = lag.is_some() && !dormant && duties.any(|duty| !(duty.rule.skip_dead && found_dead));
+        // A group that is being deleted may be seen for a poll without its commits.
+        let is_cared_for =
+            lag.map_or(self.would_be_missed, |_| duties.any(|duty| !(duty.rule.skip_dead && found_dead)));
+        self.would_be_missed = is_cared_for && !dormant;
     }
 
     fn match_topics(&mut self, seen: Sighting<'_>) {
@@ -97,7 +106,7 @@ impl GroupWatch {
         self.by_topic = seen.topics.iter().map(|(topic, _)| (topic.clone(), matching(topic))).collect();
     }
 
-    fn observe_topics(&mut self, now: Millis, seen: Sighting<'_>, changes: &mut Vec<Change>) {
+    fn observe_topics(&mut self, tick: Tick, seen: Sighting<'_>, changes: &mut Vec<Change>) {
         if !seen.vitals.whole
             && seen.topics.iter().any(|(topic, _)| self.by_topic.iter().all(|(known, _)| known != topic))
         {
@@ -105,38 +114,53 @@ impl GroupWatch {
         }
         let vitals_in = |topic: &Name| seen.topics.iter().find(|(name, _)| name == topic).map(|(_, vitals)| vitals);
         for (topic, duties) in &self.by_topic {
-            let subject = Subject { cluster: &self.cluster, group: Some(&self.name), topic: Some(topic) };
+            let subject = Subject { cluster: &self.cluster, group: Some(&self.name), topic: Some(topic), tick };
             let vitals = vitals_in(topic).unwrap_or(&Vitals::UNREAD);
             // The group's reason is of its worst partitions, which may be another topic's.
             let label = (vitals.status != seen.vitals.status)
                 .then(|| format!("its status in this topic is {}", vitals.status.label()));
-            judge(&mut self.tracker, duties, subject, (vitals, label.as_deref().unwrap_or(seen.reason)), now, changes);
+            judge(&mut self.tracker, duties, subject, (vitals, label.as_deref().unwrap_or(seen.reason)), changes);
         }
         if seen.vitals.whole {
             let is_gone = |alert: &Alert| alert.topic.as_ref().is_some_and(|topic| vitals_in(topic).is_none());
-            self.tracker.close(is_gone, Resolution::Deleted, now, changes);
+            self.close_as_deleted(is_gone, tick.at, changes);
         }
     }
 
-    /// Whoever was paged for the group hears that it is deleted, and needs no second page.
-    fn observe_absence(&mut self, now: Millis, changes: &mut Vec<Change>) {
+    /// Whoever was paged hears of the deletion, and needs no second page if the group goes with it.
+    fn close_as_deleted(&mut self, which: impl Fn(&Alert) -> bool, now: Millis, changes: &mut Vec<Change>) {
+        let was_paged = |alert: &Alert| alert.fired_at.is_some() && !alert.receivers.is_empty();
+        self.would_be_missed &=
+            !self.tracker.0.iter().any(|tracked| which(&tracked.alert) && was_paged(&tracked.alert));
+        self.tracker.close(which, Resolution::Deleted, now, changes);
+    }
+
+    /// Commits go with their topic, and that is no recovery.
+    fn observe_lost_commits(&mut self, vitals: &Vitals, now: Millis, changes: &mut Vec<Change>) {
+        let unmet = self.whole_duties.iter().filter(|duty| duty.rule.verdict(vitals, true) == Verdict::Unmet);
+        let unmet: Vec<_> = unmet.map(|duty| duty.rule.name.clone()).collect();
+        let had_commits = |alert: &Alert| alert.trigger.as_ref().is_some_and(|trigger| trigger.lag.is_some());
+        self.close_as_deleted(|alert| unmet.contains(&alert.rule) && had_commits(alert), now, changes);
+    }
+
+    fn observe_absence(&mut self, tick: Tick, changes: &mut Vec<Change>) {
         let is_vanishing = |alert: &Alert| &*alert.rule == GROUP_VANISHED;
-        let was_paged = self.tracker.0.iter().any(|tracked| tracked.is_firing() && !is_vanishing(&tracked.alert));
+        let now = tick.at;
         let is_over = |alert: &Alert| !is_vanishing(alert) || alert.fired_at.is_some_and(|at| now - at >= MOURNING);
-        self.tracker.close(is_over, Resolution::Deleted, now, changes);
-        if (std::mem::take(&mut self.would_be_missed) && !was_paged) || !self.tracker.0.is_empty() {
+        self.close_as_deleted(is_over, now, changes);
+        if (std::mem::take(&mut self.would_be_missed) && now >= self.excused_until) || !self.tracker.0.is_empty() {
             self.observe_vanishing(
                 Verdict::Met,
                 "the group is gone: it was deleted, or its offsets expired",
-                now,
+                tick,
                 changes,
             );
         }
     }
 
-    fn observe_vanishing(&mut self, verdict: Verdict, reason: &str, now: Millis, changes: &mut Vec<Change>) {
-        let subject = Subject { cluster: &self.cluster, group: Some(&self.name), topic: None };
-        let describe = |_| Finding { as_of: now, reason: reason.to_owned(), ..Finding::default() };
+    fn observe_vanishing(&mut self, verdict: Verdict, reason: &str, tick: Tick, changes: &mut Vec<Change>) {
+        let subject = Subject { cluster: &self.cluster, group: Some(&self.name), topic: None, tick };
+        let describe = |_| Finding { as_of: tick.at, reason: reason.to_owned(), ..Finding::default() };
         self.tracker.observe(&self.vanishing, subject, |_| verdict, describe, changes);
     }
 }
@@ -150,11 +174,10 @@ fn judge(
     duties: &[Arc<Duty>],
     subject: Subject<'_>,
     (vitals, reason): (&Vitals, &str),
-    now: Millis,
     changes: &mut Vec<Change>,
 ) {
     for duty in duties {
-        let describe = |firing| vitals.finding(now, duty.rule.reason(vitals, firing, reason));
+        let describe = |firing| vitals.finding(subject.tick.at, duty.rule.reason(vitals, firing, reason));
         tracker.observe(duty, subject, |firing| duty.rule.verdict(vitals, firing), describe, changes);
     }
 }

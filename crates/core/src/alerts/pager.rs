@@ -72,6 +72,10 @@ impl Pager {
         changes
     }
 
+    pub fn has_open_page(&self, receiver: &str) -> bool {
+        self.pages.iter().any(|page| *page.receiver == *receiver)
+    }
+
     /// The alerts that a receiver has been told are firing, as they are now.
     pub fn open_alerts<'a>(&self, receiver: &str, alerts: impl Iterator<Item = &'a Alert>) -> Vec<Alert> {
         let told = self.told();
@@ -156,6 +160,7 @@ impl Page {
     }
 
     fn message(&self, reminder: bool) -> Message {
-        Message { id: self.id.clone(), resolved: false, reminder, alerts: self.alerts.clone() }
+        let alerts = self.alerts.iter().filter(|alert| !reminder || alert.state == AlertState::Firing);
+        Message { id: self.id.clone(), resolved: false, reminder, alerts: alerts.cloned().collect() }
     }
 }

@@ -1,20 +1,19 @@
 //! A silence holds back new pages and reminders. Its alerts still fire, and their resolutions are still sent.
 
-use tidemark_types::{Alert, DAY, Millis, Silence, SilenceOrder, SilenceScope};
+use tidemark_types::{Alert, DAY, Millis, Name, Silence, SilenceOrder, SilenceScope};
 
 use super::stable_id;
 
 const MAX_TEXT: usize = 1_000;
 const LONGEST: Millis = 366 * DAY;
 
-pub fn new_silence(
-    SilenceOrder { scope, comment, duration_ms }: SilenceOrder,
-    now: Millis,
-) -> Result<Silence, &'static str> {
+pub fn new_silence(order: SilenceOrder, created_by: Name, now: Millis) -> Result<Silence, &'static str> {
+    let (scope, SilenceOrder { comment, duration_ms, .. }) = (order.scope(), order);
     let names = [&scope.cluster, &scope.group, &scope.team, &scope.rule].map(Option::as_deref);
     let texts = || names.into_iter().flatten().chain([comment.as_str()]);
     match () {
         () if names.iter().all(Option::is_none) => Err("a silence needs a cluster, a group, a team or a rule"),
+        () if names.contains(&Some("")) => Err("a silence cannot be for an empty name"),
         () if comment.trim().is_empty() => Err("a silence needs a comment that says why"),
         () if texts().any(|text| text.chars().count() > MAX_TEXT) => {
             Err("a silence's comment and names may have at most 1,000 characters each")
@@ -23,7 +22,7 @@ pub fn new_silence(
         () => {
             let times = format!("{now} {duration_ms}");
             let id = stable_id(names.into_iter().map(Option::unwrap_or_default).chain([times.as_str()]));
-            Ok(Silence { id, scope, comment, created_at: now, expires_at: now + duration_ms })
+            Ok(Silence { id, scope, comment, created_by, created_at: now, expires_at: now + duration_ms })
         }
     }
 }

@@ -19,8 +19,17 @@ pub struct Tracked {
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 struct Streak {
-    since: Millis,
+    last: Millis,
     polls: u32,
+    /// Time in which nobody watched does not count.
+    watched: Millis,
+}
+
+/// The time of a poll, and of the one before unless polling had a break between them.
+#[derive(Clone, Copy, Debug)]
+pub struct Tick {
+    pub at: Millis,
+    pub follows: Option<Millis>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -30,12 +39,13 @@ pub enum Change {
     Ended(Alert),
 }
 
-/// What an alert is about.
+/// What an alert is about, and when.
 #[derive(Clone, Copy)]
 pub struct Subject<'a> {
     pub cluster: &'a Name,
     pub group: Option<&'a Name>,
     pub topic: Option<&'a Name>,
+    pub tick: Tick,
 }
 
 /// The alerts of one group or one cluster.
@@ -59,36 +69,39 @@ impl Tracker {
         if known.is_some() || verdict == Verdict::Met {
             let finding = describe(firing);
             let index = known.unwrap_or_else(|| {
-                self.0.push(Tracked::pending(duty, subject, finding.as_of));
+                self.0.push(Tracked::pending(duty, subject));
                 self.0.len() - 1
             });
-            self.advance(index, duty, verdict, finding, changes);
+            self.0[index].alert.latest = finding;
+            self.advance(index, duty, verdict, subject.tick, changes);
         }
     }
 
-    fn advance(&mut self, index: usize, duty: &Duty, verdict: Verdict, finding: Finding, changes: &mut Vec<Change>) {
-        let (tracked, now) = (&mut self.0[index], finding.as_of);
+    fn advance(&mut self, index: usize, duty: &Duty, verdict: Verdict, tick: Tick, changes: &mut Vec<Change>) {
+        let tracked = &mut self.0[index];
         let before = (tracked.alert.state, tracked.streak);
-        tracked.alert.latest = finding;
         tracked.alert.receivers = duty.receivers.clone();
         let has_ended = match (tracked.is_firing(), verdict) {
             (false, Verdict::Unmet) => true,
             (false, Verdict::Unknown) => false,
             (false, Verdict::Met) => {
-                if tracked.outlasts(duty.rule.holds.fire, now) {
+                if tracked.outlasts(duty.rule.holds.fire, tick) {
                     tracked.fire(duty);
                 }
                 false
             }
-            (true, Verdict::Unmet) => tracked.outlasts(duty.rule.holds.clear, now),
+            (true, Verdict::Unmet) => tracked.outlasts(duty.rule.holds.clear, tick),
             (true, Verdict::Met | Verdict::Unknown) => {
                 tracked.streak = None;
                 false
             }
         };
         if has_ended {
-            changes.push(self.0.remove(index).end(Resolution::Recovered, now));
+            changes.push(self.0.remove(index).end(Resolution::Recovered, tick.at));
         } else if before != (tracked.alert.state, tracked.streak) {
+            if tracked.is_firing() && tracked.streak.is_some() {
+                tracked.alert.latest.reason.insert_str(0, "clearing: ");
+            }
             changes.push(Change::Advanced(tracked.clone()));
         }
     }
@@ -100,7 +113,7 @@ impl Tracker {
 }
 
 impl Tracked {
-    fn pending(duty: &Duty, Subject { cluster, group, topic }: Subject<'_>, now: Millis) -> Self {
+    fn pending(duty: &Duty, Subject { cluster, group, topic, tick: Tick { at: now, .. } }: Subject<'_>) -> Self {
         let names = [Some(cluster), Some(&duty.rule.name), group, topic].map(|name| name.map_or("", |name| &**name));
         let alert = Alert {
             id: stable_id(names.into_iter().chain([now.to_string().as_str()])),
@@ -132,15 +145,16 @@ impl Tracked {
         self.alert.rule == duty.rule.name && self.alert.topic.as_ref() == topic
     }
 
-    /// Counts this poll towards the hold. A hold of time needs no count, which spares a write at each poll.
-    fn outlasts(&mut self, hold: Hold, now: Millis) -> bool {
-        let streak = self.streak.get_or_insert(Streak { since: now, polls: 0 });
+    /// Counts this poll towards the hold.
+    fn outlasts(&mut self, hold: Hold, tick: Tick) -> bool {
+        let streak = self.streak.get_or_insert(Streak { last: tick.at, polls: 0, watched: 0 });
+        if tick.follows == Some(streak.last) {
+            streak.watched += tick.at - streak.last;
+        }
+        (streak.last, streak.polls) = (tick.at, streak.polls.saturating_add(1));
         match hold {
-            Hold::Span(span) => now - streak.since >= span,
-            Hold::Polls(polls) => {
-                streak.polls += 1;
-                streak.polls >= polls
-            }
+            Hold::Span(span) => streak.watched >= span,
+            Hold::Polls(polls) => streak.polls >= polls,
         }
     }
 

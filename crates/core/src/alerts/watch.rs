@@ -9,7 +9,7 @@ use super::group::GroupWatch;
 use super::health::{self, Symptom};
 use super::policy::Roster;
 use super::tracked::{Subject, Tracker};
-use super::{Change, Policy, Sighting, Tracked, Vitals};
+use super::{Change, Policy, Sighting, Tick, Tracked, Vitals};
 use crate::{Filter, Snapshot};
 
 pub struct Watch {
@@ -74,6 +74,10 @@ impl Watch {
         self.groups.entry(name.clone()).or_insert_with(|| self.assignments.watch(name))
     }
 
+    pub fn excuse(&mut self, group: &Name, until: Millis) {
+        self.group(group).excused_until = until;
+    }
+
     /// An alert lives on under a rule of the same name.
     pub fn adopt(&mut self, policy: Arc<Policy>, now: Millis) -> Vec<Change> {
         let mut changes = Vec::new();
@@ -85,8 +89,9 @@ impl Watch {
         changes
     }
 
-    pub fn step(&mut self, snapshot: &Snapshot) -> Vec<Change> {
-        let (now, mut changes, mut topics) = (snapshot.observation.at, Vec::new(), Vec::new());
+    /// `follows` is the poll before, unless polling had a break since.
+    pub fn step(&mut self, snapshot: &Snapshot, follows: Option<Millis>) -> Vec<Change> {
+        let (tick, mut changes, mut topics) = (Tick { at: snapshot.observation.at, follows }, Vec::new(), Vec::new());
         if !self.groups.keys().eq(snapshot.groups.keys()) {
             snapshot.groups.keys().for_each(|name| _ = self.group(name));
         }
@@ -94,31 +99,31 @@ impl Watch {
         self.groups.retain(|name, watch| {
             let group = present.next_if(|(next, _)| *next == name);
             let seen = group.map(|(_, group)| sighting(group, watch.has_topic_rules(), &mut topics));
-            watch.observe(now, seen, &mut changes);
+            watch.observe(tick, seen, &mut changes);
             group.is_some() || !watch.is_spent()
         });
-        self.observe_symptom(health::brokers(snapshot), now, &mut changes);
+        self.observe_symptom(health::brokers(snapshot), tick, &mut changes);
         changes
     }
 
     /// Driven by a clock of its own, since a collector that hangs makes no poll.
-    pub fn check_health(&mut self, cluster: &Cluster, now: Millis) -> Vec<Change> {
+    pub fn check_health(&mut self, cluster: &Cluster, tick: Tick) -> Vec<Change> {
         let mut changes = Vec::new();
         for symptom in [health::staleness(cluster), health::store(cluster)] {
-            self.observe_symptom(symptom, now, &mut changes);
+            self.observe_symptom(symptom, tick, &mut changes);
         }
         changes
     }
 
-    fn observe_symptom(&mut self, symptom: Symptom, now: Millis, changes: &mut Vec<Change>) {
+    fn observe_symptom(&mut self, symptom: Symptom, tick: Tick, changes: &mut Vec<Change>) {
         let Symptom { rule, severity, verdict, reason } = symptom;
         let Assignments { cluster, policy, .. } = &self.assignments;
-        let (duty, subject) = (policy.health_duty(rule, severity), Subject { cluster, group: None, topic: None });
+        let (duty, subject) = (policy.health_duty(rule, severity), Subject { cluster, group: None, topic: None, tick });
         self.health.observe(
             &duty,
             subject,
             |_| verdict,
-            |_| Finding { as_of: now, reason, ..Finding::default() },
+            |_| Finding { as_of: tick.at, reason, ..Finding::default() },
             changes,
         );
     }

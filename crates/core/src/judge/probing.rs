@@ -26,6 +26,12 @@ pub struct ProbeRequest {
 impl ProbeRequest {
     pub const MAX_RECORDS: i64 = 1_000;
     pub const MAX_BYTES: usize = 1 << 20;
+
+    /// `None` if a reader at that commit has nothing ahead of it.
+    pub fn for_next_record(topic: &Name, partition: i32, log: Log, committed: Offset) -> Option<Self> {
+        let Unread { from, horizon: to, reads_uncommitted } = Unread::of(log, committed);
+        (from < to).then(|| Self { topic: topic.clone(), partition, from, to, reads_uncommitted, records: 1 })
+    }
 }
 
 /// In order of usefulness.

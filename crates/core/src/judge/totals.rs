@@ -12,6 +12,7 @@ pub fn totals<'a>(partitions: impl IntoIterator<Item = &'a Partition>) -> Totals
     let sum =
         |figure: fn(&Partition) -> Option<i64>| counted.iter().filter_map(|p| figure(p)).reduce(i64::saturating_add);
     let whole = unknown_partitions == 0;
+    let some_uncounted_wait = all.iter().any(|partition| partition.lag.is_none() && partition.status.is_trouble());
     let backlog = sum(|partition| partition.backlog);
     let time_lag_ms = counted.iter().filter_map(|partition| partition.time_lag_ms).max();
     Totals {
@@ -22,8 +23,9 @@ pub fn totals<'a>(partitions: impl IntoIterator<Item = &'a Partition>) -> Totals
         backlog,
         exact: whole && backlog.is_some() && counted.iter().all(|partition| partition.exact),
         time_lag_ms,
-        time_lag_certainty: time_lag_ms
-            .map(|_| if whole { certainty_of_highest(&counted) } else { Certainty::LowerBound }),
+        time_lag_certainty: time_lag_ms.map(|_| {
+            if whole && !some_uncounted_wait { certainty_of_highest(&counted) } else { Certainty::LowerBound }
+        }),
         pace: if whole { pace(&counted, backlog) } else { Pace::default() },
         partition_count: all.len() as u32,
         summed_partitions: counted.len() as u32,

@@ -19,6 +19,7 @@ struct Night {
     /// What a store would hold.
     kept: (Vec<Tracked>, Vec<Page>),
     messages: Vec<Message>,
+    last_poll: Option<Millis>,
 }
 
 fn rule(conditions: impl Into<Vec<Condition>>) -> AlertRule {
@@ -43,6 +44,7 @@ impl Night {
             silences: vec![],
             kept: Default::default(),
             messages: vec![],
+            last_poll: None,
         }
     }
 
@@ -53,7 +55,7 @@ impl Night {
 
     fn poll(&mut self) {
         self.story.poll();
-        let changes = self.watch.step(&self.snapshot());
+        let changes = self.watch.step(&self.snapshot(), self.last_poll.replace(self.story.now));
         self.settle(changes);
     }
 
@@ -115,6 +117,7 @@ impl Night {
     }
 
     fn restart(&mut self) {
+        self.last_poll = None;
         (self.watch, self.pager) = (Watch::new("c".into(), self.policy.clone()), Pager::new(self.kept.1.clone()));
         let changes =
             self.watch.restore(self.kept.0.clone(), Some(&self.snapshot()), &Filter::default(), self.story.now);
@@ -152,11 +155,14 @@ fn three_bad_groups_make_three_pages_whatever_the_restarts() {
 }
 
 #[test]
-fn a_hold_of_time_counts_from_the_first_poll_that_met_the_rule() {
+fn a_hold_of_time_counts_the_time_that_was_watched() {
     let holds = Holds { fire: Hold::Span(MINUTE), clear: Hold::Polls(1) };
     let mut night =
         Night::new(Story::owned(&[(0, 500)]), 1, policy(vec![AlertRule { holds, ..rule([Condition::LagAbove(100)]) }]));
     assert_eq!(night.run(MINUTE), QUIET);
+    night.story.now += HOUR;
+    night.restart();
+    assert_eq!(night.lags(&[500]), QUIET);
     assert_eq!(night.lags(&[500, 0]), ["firing rule", "resolved rule"]);
 }
 
@@ -195,8 +201,17 @@ fn many_groups_make_one_digest_although_they_fail_a_poll_apart() {
 #[test]
 fn a_silence_holds_back_the_page_until_it_ends_but_not_the_resolution() {
     let silence = |now| {
-        let scope = SilenceScope { group: Some("g0".into()), ..SilenceScope::default() };
-        new_silence(SilenceOrder { scope, comment: "deploy".into(), duration_ms: HOUR }, now).unwrap()
+        new_silence(
+            SilenceOrder {
+                group: Some("g0".into()),
+                comment: "deploy".into(),
+                duration_ms: HOUR,
+                ..SilenceOrder::default()
+            },
+            "a".into(),
+            now,
+        )
+        .unwrap()
     };
     let mut night = lag_above_100(1);
     night.silences.push(silence(night.story.now));
@@ -221,6 +236,37 @@ fn a_deleted_group_closes_its_alert_and_a_healthy_one_is_missed() {
     night.groups.clear();
     assert_eq!(night.run(MINUTE), ["firing group-vanished"]);
     assert_eq!(night.run(2 * HOUR), ["resolved group-vanished"]);
+}
+
+#[test]
+fn a_group_may_lose_its_commits_before_it_goes() {
+    for (lag, receivers, heard) in
+        [(500, None, "resolved rule"), (0, None, "firing group-vanished"), (500, Some(vec![]), "firing group-vanished")]
+    {
+        let mut night = Night::new(
+            Story::new(&[(0, 500)]),
+            1,
+            policy(vec![AlertRule { receivers, ..rule([Condition::LagAbove(100)]) }]),
+        );
+        night.lags(&[lag; 3]);
+        night.story.cursors.clear();
+        night.poll();
+        assert!(night.messages.iter().all(|message| message.alerts[0].resolution == Some(Resolution::Deleted)));
+        night.groups.clear();
+        assert_eq!(night.run(MINUTE), [heard]);
+    }
+}
+
+#[test]
+fn a_digests_reminder_has_only_what_still_fires() {
+    let mut night = Night::new(
+        Story::owned(&[(0, 500)]),
+        6,
+        Policy { remind_every: Some(HOUR), ..policy(vec![rule([Condition::LagAbove(100)])]) },
+    );
+    assert_eq!(night.run(MINUTE), ["firing rule x6"]);
+    night.groups.truncate(2);
+    assert_eq!(night.run(HOUR), ["reminder rule x2"]);
 }
 
 #[test]

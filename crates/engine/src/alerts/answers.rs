@@ -1,15 +1,18 @@
 //! What the surfaces ask of the alerts, and do to them.
 
+use tidemark_core::access::{Need, Target};
 use tidemark_core::alerts::{Message, covers, may_cover_group, new_silence};
 use tidemark_store::Shelf;
+use tidemark_types::words::duration;
 use tidemark_types::{
-    Alert, AlertState, Alerts, AlertsQuery, ApiError, Delivery, ErrorCode, ExpiryOrder, Millis, Silence, SilenceOrder,
-    TestOrder,
+    Alert, AlertState, Alerts, AlertsQuery, ApiError, AuditEntry, AuditKind, Caller, Delivery, ErrorCode, ExpiryOrder,
+    Millis, Silence, SilenceOrder, SilenceScope, TestOrder,
 };
 
 use super::Books;
+use crate::audit::{entry, who};
 use crate::questions::{bad_request, within};
-use crate::{Caller, Engine, now};
+use crate::{Engine, now};
 
 const DEFAULT_ALERTS: u32 = 200;
 const MAX_ALERTS: u32 = 10_000;
@@ -72,9 +75,13 @@ impl Engine {
     }
 
     pub async fn silence(&self, caller: &Caller, order: SilenceOrder) -> Result<Silence, ApiError> {
-        caller.may_act()?;
-        let silence = new_silence(order, now()).map_err(bad_request)?;
+        let mut record = self.permit_silence(caller, &order.scope(), "silence").await?;
+        let silence = new_silence(order, who(caller), now()).map_err(bad_request)?;
         self.check_names(&silence)?;
+        (record.what, record.comment) = (
+            format!("{} for {}", record.what, duration(silence.expires_at - silence.created_at)),
+            Some(silence.comment.clone()),
+        );
         self.alarms.amend(|books| {
             books.silences.retain(|known| known.id != silence.id);
             if books.silences.len() >= MAX_SILENCES {
@@ -85,7 +92,20 @@ impl Engine {
             Ok(())
         })?;
         self.alarms.save_in_time().await;
+        self.audit.note(&[record]).await;
         Ok(silence)
+    }
+
+    /// The caller must be an operator of all that the silence can cover. Returns the audit entry for it.
+    async fn permit_silence(&self, caller: &Caller, scope: &SilenceScope, verb: &str) -> Result<AuditEntry, ApiError> {
+        let (cluster, group) = (scope.cluster.as_deref().map(Into::into), scope.group.as_deref().map(Into::into));
+        let record = AuditEntry { cluster, group, ..entry(&who(caller), AuditKind::Alerts, format!("{verb} {scope}")) };
+        for cluster in self.chosen_clusters(scope.cluster.as_deref()).unwrap_or(&self.clusters) {
+            let of_group = scope.group.as_deref().and_then(|group| cluster.rules().team_of(group));
+            let target = Target { cluster: Some(&cluster.name), team: scope.team.as_deref().or(of_group.as_deref()) };
+            self.permit(caller, Need::Operate(target), &record).await?;
+        }
+        Ok(record)
     }
 
     /// A misspelt name would silence nothing, and nobody would know until the page came. A group may be yet to come.
@@ -102,7 +122,10 @@ impl Engine {
 
     /// An alert that it held back is sent at once.
     pub async fn expire_silence(&self, caller: &Caller, ExpiryOrder { id }: ExpiryOrder) -> Result<Silence, ApiError> {
-        caller.may_act()?;
+        let scope =
+            self.alarms.books().silences.iter().find(|silence| *silence.id == id).map(|silence| silence.scope.clone());
+        let missing = || ApiError::new(ErrorCode::NotFound, format!("there is no silence `{id}` in force"));
+        let record = self.permit_silence(caller, &scope.ok_or_else(missing)?, "end the silence of").await?;
         let expired = self.alarms.amend(|books| {
             let (silence, now) = (books.silences.iter_mut().find(|silence| *silence.id == id)?, now());
             silence.expires_at = now;
@@ -111,13 +134,21 @@ impl Engine {
             Some(silence)
         });
         self.alarms.save_in_time().await;
-        expired.ok_or_else(|| ApiError::new(ErrorCode::NotFound, format!("there is no silence `{id}` in force")))
+        self.audit.note(&[record]).await;
+        expired.ok_or_else(missing)
     }
 
     /// A receiver that keeps incidents open is also sent the test's resolution.
     pub async fn test_receiver(&self, caller: &Caller, order: TestOrder) -> Result<Delivery, ApiError> {
-        caller.may_act()?;
         let alerting = self.alarms.alerting();
+        let owner = alerting
+            .policy
+            .teams
+            .iter()
+            .map(|team| &*team.team.name)
+            .find(|team| order.receiver.starts_with(&format!("{team}/")));
+        let record = entry(&who(caller), AuditKind::Alerts, format!("send a test to {}", order.receiver));
+        self.permit(caller, Need::Operate(Target { cluster: None, team: owner }), &record).await?;
         let receiver = alerting.receivers.iter().find(|receiver| *receiver.name == order.receiver);
         let receiver = receiver
             .ok_or_else(|| ApiError::new(ErrorCode::NotFound, format!("there is no receiver `{}`", order.receiver)))?;
@@ -129,6 +160,7 @@ impl Engine {
                 books.outbox.push(receiver.name.clone(), message.resolved_at(now()), now(), &mut books.unsaved);
             }
         });
+        self.audit.note(&[record]).await;
         Ok(delivery)
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use tidemark_core::alerts::{Change, PageChange, Pager, Round, Tracked, Watch};
 use tidemark_core::{Filter, Snapshot};
-use tidemark_notify::{Channel, one_line};
+use tidemark_notify::{Channel, Receiver, one_line};
 use tidemark_store::{Batch, Error, Shelf, Store};
 use tidemark_types::{Alert, AlertState, Millis, Name, Resolution, Silence};
 
@@ -22,6 +22,8 @@ pub struct Books {
     pub(super) pager: Pager,
     pub(super) silences: Vec<Silence>,
     pub(super) outbox: Outbox,
+    /// They have left the settings, and are still owed the resolutions of their pages.
+    pub(super) retired: Vec<Receiver>,
     /// Newest first; the store may not have them yet.
     pub(super) recently_ended: VecDeque<Alert>,
     pub(super) refused_files: Vec<String>,
@@ -51,6 +53,7 @@ impl Books {
             recently_ended: VecDeque::new(),
             refused_files: Vec::new(),
             staffed: BTreeSet::new(),
+            retired: Vec::new(),
             unsaved: Batch::default(),
             save_error: None,
             refresh: clusters.iter().map(|cluster| cluster.refresh).max().unwrap_or(0),
@@ -74,6 +77,8 @@ impl Books {
 
     pub(super) fn adopt(&mut self, alerting: Arc<Alerting>, now: Millis) {
         let changes = self.watches.values_mut().flat_map(|watch| watch.adopt(alerting.policy.clone(), now)).collect();
+        self.retired.extend(self.alerting.receivers.iter().cloned());
+        self.retired.retain(|old| alerting.receivers.iter().all(|new| new.name != old.name));
         self.alerting = alerting;
         self.settle(changes, now);
     }
@@ -87,7 +92,14 @@ impl Books {
         for change in self.page(&ended, now) {
             self.record_page(change, now);
         }
-        self.outbox.keep_only(&self.alerting.receivers, &mut self.unsaved);
+        self.retired
+            .retain(|receiver| self.pager.has_open_page(&receiver.name) || self.outbox.first(&receiver.name).is_some());
+        let names: Vec<_> = self.receivers().map(|receiver| receiver.name.clone()).collect();
+        self.outbox.keep_only(&names, &mut self.unsaved);
+    }
+
+    pub(super) fn receivers(&self) -> impl Iterator<Item = &Receiver> {
+        self.alerting.receivers.iter().chain(&self.retired)
     }
 
     /// Returns an alert that has been resolved.
@@ -114,7 +126,7 @@ impl Books {
     }
 
     fn page(&mut self, ended: &[Alert], now: Millis) -> Vec<PageChange> {
-        let receivers = self.alerting.receivers.iter();
+        let receivers = self.alerting.receivers.iter().chain(&self.retired);
         let self_grouping = receivers.filter(|receiver| matches!(receiver.channel, Channel::Alertmanager(_)));
         self.pager.round(&Round {
             alerts: self.watches.values().flat_map(Watch::alerts).collect(),

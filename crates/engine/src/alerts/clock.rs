@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use tidemark_core::alerts::Tick;
 use tidemark_types::{MINUTE, Millis, SECOND};
 use tokio::time::{Instant, MissedTickBehavior};
 
@@ -27,14 +28,18 @@ fn ticks(period: Millis) -> tokio::time::Interval {
 }
 
 async fn check_health(alarms: Arc<Alarms>, cluster: Arc<Watched>) {
-    let (began, mut ticks) = (now(), ticks(cluster.refresh.max(SECOND)));
+    let (began, mut last, mut ticks) = (now(), None, ticks(cluster.refresh.max(SECOND)));
     loop {
         ticks.tick().await;
         let (now, mut health) = (now(), cluster.health(now()));
         if health.last_poll.is_some() || now - began > FIRST_POLL {
             alarms.amend(|books| {
                 health.store_error = health.store_error.take().or(books.save_error.clone());
-                books.advance(&cluster.name, |watch| watch.check_health(&health, now), now);
+                books.advance(
+                    &cluster.name,
+                    |watch| watch.check_health(&health, Tick { at: now, follows: last.replace(now) }),
+                    now,
+                );
             });
         }
     }
@@ -49,7 +54,7 @@ async fn beat(alarms: Arc<Alarms>, clusters: Vec<Arc<Watched>>) {
         let is_due = last.is_none_or(|last| last.elapsed().as_millis() as Millis >= every);
         if is_due && clusters.iter().all(|cluster| !cluster.health(now()).stale) {
             last = Some(Instant::now());
-            if let Err(failure) = alarms.courier.ping(&url).await {
+            if let Err(failure) = tidemark_notify::ping(&url).await {
                 tracing::warn!("the heartbeat did not arrive: {}", failure.cause);
             }
         }

@@ -45,7 +45,7 @@ impl Alarms {
     /// `None` dismisses the task, as its receiver is gone.
     fn next_task(&self, name: &Name) -> Option<(Receiver, Option<Arc<Envelope>>)> {
         let mut books = self.books();
-        let receiver = books.alerting.receivers.iter().find(|receiver| receiver.name == *name).cloned();
+        let receiver = books.receivers().find(|receiver| receiver.name == *name).cloned();
         if receiver.is_none() {
             books.staffed.remove(name);
         }
@@ -58,7 +58,9 @@ impl Alarms {
         let (delivery, failure) = self.attempt(receiver, &envelope.message, envelope.queued_at).await;
         self.amend(|books| {
             books.outbox.note(&receiver.name, delivery, &mut books.unsaved);
-            if failure.as_ref().is_none_or(|failure| failure.is_final) {
+            // Taking a broken receiver out of the settings is how to give up on it.
+            let is_retired = books.retired.iter().any(|retired| retired.name == receiver.name);
+            if failure.as_ref().is_none_or(|failure| failure.is_final || is_retired) {
                 books.outbox.discharge(envelope, &mut books.unsaved);
             }
         });
@@ -72,7 +74,7 @@ impl Alarms {
         queued_at: Millis,
     ) -> (Delivery, Option<Failure>) {
         let letter = Letter { message, queued_at, now: now(), public_url: &self.public_url };
-        let outcome = self.courier.send(&receiver.channel, &letter).await;
+        let outcome = tidemark_notify::send(&receiver.channel, &letter).await;
         let result = match &outcome {
             Ok(answer) => answer.clone(),
             Err(Failure { cause, is_final: true, .. }) => format!("{cause}; it is not sent again"),

@@ -7,26 +7,28 @@ mod courier;
 mod outbox;
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use tidemark_core::Snapshot;
-use tidemark_notify::Courier;
+
 use tidemark_store::Store;
-use tidemark_types::Name;
+use tidemark_types::{MINUTE, Millis, Name};
 use tokio::sync::{RwLock, watch};
 
 pub use self::books::{Books, Opening};
 pub use self::clock::keep_time;
-use crate::{Alerting, now};
+use crate::{Alerting, lock, now};
 
 /// How long a message waits for the store before it goes unsaved.
 const SAVE_DEADLINE: Duration = Duration::from_secs(2);
 
+const EXCUSED_FOR: Millis = 10 * MINUTE;
+
 pub struct Alarms {
     books: Mutex<Books>,
     store: Store,
-    courier: Courier,
+
     public_url: String,
     saving: tokio::sync::Mutex<()>,
     /// Each send shares it until its outcome is saved; stopping takes it for good.
@@ -43,7 +45,7 @@ impl Alarms {
         let alarms = Arc::new(Self {
             books: Mutex::new(books),
             store,
-            courier: Courier::default(),
+
             public_url,
             saving: Default::default(),
             sending: Default::default(),
@@ -56,7 +58,7 @@ impl Alarms {
     }
 
     fn books(&self) -> MutexGuard<'_, Books> {
-        self.books.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.books)
     }
 
     /// Whatever that changed is then saved and sent.
@@ -75,9 +77,9 @@ impl Alarms {
     }
 
     /// Returns the groups that have a firing alert.
-    pub fn evaluate(self: &Arc<Self>, cluster: &str, snapshot: &Snapshot) -> BTreeSet<Name> {
+    pub fn evaluate(self: &Arc<Self>, cluster: &str, snapshot: &Snapshot, follows: Option<Millis>) -> BTreeSet<Name> {
         self.amend(|books| {
-            books.advance(cluster, |watch| watch.step(snapshot), now());
+            books.advance(cluster, |watch| watch.step(snapshot, follows), now());
             books.firing_groups(cluster)
         })
     }
@@ -87,6 +89,13 @@ impl Alarms {
         self.staff_receivers();
         self.settings.send_replace(());
         self.mail.send_replace(());
+    }
+
+    /// Whoever deletes a group through Tidemark needs no page to say that it is gone.
+    pub fn excuse<'a>(&self, cluster: &str, groups: impl Iterator<Item = &'a Name>) {
+        if let Some(watch) = self.books().watches.get_mut(cluster) {
+            groups.for_each(|group| watch.excuse(group, now() + EXCUSED_FOR));
+        }
     }
 
     pub fn note_refusals(&self, refused_files: Vec<String>) {

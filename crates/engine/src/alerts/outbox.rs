@@ -77,9 +77,8 @@ impl Outbox {
     }
 
     /// Forgets the receivers that the settings no longer have.
-    pub fn keep_only(&mut self, receivers: &[Receiver], unsaved: &mut Batch) {
-        for (name, tray) in self.trays.extract_if(.., |name, _| receivers.iter().all(|receiver| receiver.name != *name))
-        {
+    pub fn keep_only(&mut self, receivers: &[Name], unsaved: &mut Batch) {
+        for (name, tray) in self.trays.extract_if(.., |name, _| !receivers.contains(name)) {
             unsaved.remove(Shelf::Deliveries, &name);
             for envelope in tray.waiting {
                 tracing::warn!("message {} is dropped, since its receiver `{name}` is gone", envelope.message.id);

@@ -9,10 +9,13 @@ use tidemark_store::{Archive, Store};
 use tidemark_types::{ApiError, Backtest, BacktestQuery, DAY, ErrorCode, Millis, Name};
 
 use super::history::period;
-use super::read_store;
+use super::{bad_request, read_store};
 use crate::{Engine, now};
 
 fn period_of(query: &BacktestQuery) -> Result<RangeInclusive<Millis>, ApiError> {
+    if query.from > Some(now()) {
+        return Err(bad_request("`from` is in the future"));
+    }
     period(query.from, query.to, query.span.or(Some(DAY)))
 }
 

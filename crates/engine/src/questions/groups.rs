@@ -1,9 +1,11 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use tidemark_core::changes::write_offsets;
 use tidemark_core::views::{self, Candidate};
 use tidemark_types::{
-    ApiError, Group, GroupDetail, GroupQuery, GroupSummary, Groups, GroupsQuery, TeamStanding, Teams,
+    ApiError, ErrorCode, Group, GroupDetail, GroupQuery, GroupSummary, Groups, GroupsQuery, Move, OffsetsQuery, Plan,
+    TeamStanding, Teams,
 };
 
 use super::{bad_request, not_found, past};
@@ -90,6 +92,24 @@ impl Engine {
             cluster.commits.annotate(&mut detail.group);
         }
         Ok(detail)
+    }
+
+    /// As the file that `kafka-consumer-groups` reads. Offsets that are not current are refused, not passed off.
+    pub async fn offsets(&self, OffsetsQuery { cluster, group, at }: OffsetsQuery) -> Result<String, ApiError> {
+        let group = self.group(&GroupQuery { cluster, name: group, at, ..GroupQuery::default() }).await?.group;
+        if group.summary.stale {
+            return Err(ApiError::new(
+                ErrorCode::Unavailable,
+                format!("the offsets are not current: {}", group.summary.reason),
+            ));
+        }
+        let moves = group.partitions.into_iter().map(|p| Move {
+            topic: p.topic,
+            partition: p.partition,
+            to: p.committed,
+            ..Move::default()
+        });
+        Ok(write_offsets(&[Plan { moves: moves.collect(), ..Plan::default() }]))
     }
 
     pub fn team_standings(&self) -> Teams {

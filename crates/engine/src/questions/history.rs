@@ -1,5 +1,5 @@
 use std::ops::RangeInclusive;
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 
 use tidemark_core::heat::Heat;
 use tidemark_core::history::peaks;
@@ -90,7 +90,7 @@ impl Engine {
 /// A store that fails costs the sparklines, not the list.
 pub async fn add_trends(cluster: &Arc<Watched>, groups: Vec<&mut ListedGroup>, at: Option<Millis>) {
     let known = if at.is_none() { cluster.state().trends } else { Arc::default() };
-    let lock = || known.lock().unwrap_or_else(PoisonError::into_inner);
+    let lock = || crate::lock(&known);
     let wanted: Vec<_> =
         groups.iter().map(|group| group.summary.name.clone()).filter(|name| !lock().contains_key(name)).collect();
     let spell = POLLS_IN_SPELL * cluster.refresh;

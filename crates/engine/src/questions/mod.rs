@@ -12,13 +12,14 @@ use std::sync::Arc;
 use tidemark_types::{ApiError, ErrorCode};
 
 pub use self::backtest::backtest_file;
+pub use self::past::group_in_the_past;
 use crate::watched::Watched;
 
 pub fn bad_request(message: impl Into<String>) -> ApiError {
     ApiError::new(ErrorCode::BadRequest, message)
 }
 
-fn not_found(cluster: &Watched, what: std::fmt::Arguments<'_>) -> ApiError {
+pub fn not_found(cluster: &Watched, what: std::fmt::Arguments<'_>) -> ApiError {
     ApiError::new(ErrorCode::NotFound, format!("cluster `{}` {what}", cluster.name))
 }
 

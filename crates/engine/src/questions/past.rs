@@ -29,17 +29,25 @@ fn refuse_future(cluster: &Watched, at: Millis) -> Result<(), ApiError> {
     if at > now() + cluster.refresh { Err(bad_request("`at` is in the future")) } else { Ok(()) }
 }
 
-/// A moment that falls in a gap gets the poll before it, as stale as it was then.
 fn as_shown(cluster: &Watched, at: Millis, moment: Option<Moment>) -> Result<Vec<Group>, ApiError> {
-    let Moment { at: polled_at, stale_after, mut groups } =
-        moment.ok_or_else(|| not_found(cluster, format_args!("has no history as old as that moment")))?;
+    let moment = moment.ok_or_else(|| not_found(cluster, format_args!("has no history as old as that moment")))?;
+    let (mut groups, rules) = (dated(moment, at), cluster.rules());
+    groups.iter_mut().for_each(|group| group.summary.team = rules.team_of(&group.summary.name));
+    Ok(groups)
+}
+
+/// Of a moment that was read for one group.
+pub fn group_in_the_past(moment: Moment, at: Millis) -> Option<Group> {
+    dated(moment, at).pop()
+}
+
+/// A moment that falls in a gap gets the poll before it, as stale as it was then.
+fn dated(Moment { at: polled_at, stale_after, mut groups }: Moment, at: Millis) -> Vec<Group> {
     let gap = (at - polled_at > stale_after).then(|| Staleness {
         as_of: Some(polled_at),
         cause: "Tidemark could not see the cluster at that moment".into(),
     });
-    let rules = cluster.rules();
     for group in &mut groups {
-        group.summary.team = rules.team_of(&group.summary.name);
         if !group.summary.stale {
             group.summary.as_of = Some(polled_at);
         }
@@ -47,5 +55,5 @@ fn as_shown(cluster: &Watched, at: Millis, moment: Option<Moment>) -> Result<Vec
             gap.mark(group);
         }
     }
-    Ok(groups)
+    groups
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use leptos::prelude::*;
-use tidemark_types::{Event, Millis};
+use tidemark_types::{Event, EventKind, Millis};
 
 use super::Crosshair;
 use super::axes::{Scale, Window};
@@ -74,18 +74,22 @@ impl Chart<'_> {
     /// Gaps, alerts, events, and the moment that the page shows.
     fn marks(&self) -> AnyView {
         let window = self.window;
+        let is_edit = |event: &Event| event.kind == EventKind::OffsetsChanged;
         let gaps = self.gaps.iter().map(|[from, to]| band("gap", window, *from, *to));
         let alerts = self.alerts.iter().filter(|[from, to]| *from <= window.to && *to >= window.from);
         let alerts = alerts.map(|[from, to]| band("alerting", window, *from, *to));
         let events = self.events.iter().filter(|event| window.contains(event.at)).map(|event| {
-            let class = format!("mark {}", event.status.map_or("", |status| status.key()));
+            let class = format!(
+                "mark {}",
+                event.status.map_or(if is_edit(event) { "edit" } else { "" }, |status| status.key())
+            );
             view! { <circle class=class cx=window.percent(event.at) cy="-5" r="3" /> }.into_any()
         });
         let changes = self
             .events
             .iter()
-            .filter(|event| event.status.is_some() && window.contains(event.at))
-            .map(|event| rule("change", window, event.at));
+            .filter(|event| (event.status.is_some() || is_edit(event)) && window.contains(event.at))
+            .map(|event| rule(if is_edit(event) { "edit" } else { "change" }, window, event.at));
         let shown =
             Address::get().params().time("at").filter(|at| window.contains(*at)).map(|at| rule("shown", window, at));
         view! { <svg class="overlay" aria-hidden="true">{several(alerts.chain(gaps).chain(changes).chain(events).chain(shown))}</svg> }.into_any()

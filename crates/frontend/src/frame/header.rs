@@ -3,22 +3,25 @@
 use std::sync::Arc;
 
 use leptos::prelude::*;
+use tidemark_types::Via;
 
 use super::{Freshness, palette};
 use crate::Site;
 use crate::address::{Address, Params, paths};
+use crate::backend::Access;
 use crate::live::transition;
 use crate::preferences::Preferences;
 use crate::time::Zone;
 use crate::widgets::text;
 
 /// Each section with its label, and the page that belongs under it.
-const SECTIONS: [(&str, &str, &str); 7] = [
+const SECTIONS: [(&str, &str, &str); 8] = [
     (paths::OVERVIEW, "Groups", paths::GROUP),
     (paths::ALERTS, "Alerts", paths::BACKTEST),
     (paths::TOPICS, "Topics", paths::TOPIC),
     (paths::CLUSTER, "Cluster", paths::CLUSTER),
     (paths::MAP, "Map", paths::MAP),
+    (paths::CHANGES, "Changes", paths::CHANGE),
     (paths::TEAMS, "Teams", paths::TEAMS),
     (paths::WALL, "Wall", paths::WALL),
 ];
@@ -54,10 +57,26 @@ view! { <a href=address.link(path, Params::default().with_optional("cluster", cl
                     {move || if preferences.zone.get() == Zone::Utc { "UTC" } else { "Local time" }}
                 </button>
                 <button type="button" on:click=move |_| preferences.next_theme()>{move || format!("Theme: {}", preferences.theme.get().key())}</button>
+                {transition("of-nothing", Arc::new(move || account(freshness)))}
             </div>
         </header>
     }
     .into_any()
+}
+
+fn account(freshness: Freshness) -> Option<AnyView> {
+    let (Access { caller, has_sign_in, .. }, address) = (freshness.contact()?.situation?.access, Address::get());
+    let roles = caller.grants.iter().map(ToString::to_string).collect::<Vec<_>>().join(" and ");
+    Some(match caller.via {
+        Via::Anonymous if has_sign_in => view! { <a class="button" rel="external" href=address.sign_in()>"Sign in"</a> }.into_any(),
+        Via::Anonymous | Via::Loopback => return None,
+        Via::Proxy | Via::Token => view! { <span class="account" title=roles>{caller.name.to_string()}</span> }.into_any(),
+        Via::Password | Via::Oidc => view! {
+            <form method="post" action=address.link("/auth/sign-out", Params::default())>
+                <button title=format!("{}: {roles}", caller.name)>"Sign out " <span class="account">{caller.name.to_string()}</span></button>
+            </form>
+        }.into_any(),
+    })
 }
 
 /// Leads to the same section of another cluster. Only the list of groups can show all clusters at once.

@@ -1,11 +1,14 @@
 //! One file for each page.
 
 mod alerts;
+mod changes;
 mod cluster;
 mod diagram;
 mod group;
 mod map;
 mod overview;
+mod people;
+mod sign_in;
 mod teams;
 mod topic;
 mod topics;
@@ -15,10 +18,13 @@ use leptos::prelude::*;
 use tidemark_types::{ClusterQuery, Name};
 
 pub use self::alerts::{alerts, backtest};
+pub use self::changes::{audit, change, clean_up};
 pub use self::cluster::cluster;
 pub use self::group::group;
 pub use self::map::map;
 pub use self::overview::overview;
+pub use self::people::people;
+pub use self::sign_in::sign_in;
 pub use self::teams::teams;
 pub use self::topic::topic;
 pub use self::topics::topics;

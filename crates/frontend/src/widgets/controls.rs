@@ -47,6 +47,22 @@ pub fn choice(label: impl IntoView + 'static, params: Params, chosen: bool) -> A
     view! { <a class="button" href=Address::get().here(params) data-noscroll="" aria-current=chosen.then_some("true")>{label}</a> }.into_any()
 }
 
+pub fn link_button(label: &'static str, href: String) -> AnyView {
+    view! { <a class="button" href=href>{label}</a> }.into_any()
+}
+
+/// Pages through a list that is newest first, by the times of its rows.
+pub fn going_back(times: &[i64], full_page: u32) -> AnyView {
+    let params = Address::get().params();
+    let newest = params.flag("before").then(|| choice("Newest", params.clone().without(&["before"]), false));
+    // Rows of one moment may be cut apart, so the next page repeats them, unless they filled this one.
+    let cut_at = times.first().zip(times.last()).map(|(first, last)| last - i64::from(first == last));
+    let older = cut_at
+        .filter(|_| times.len() >= full_page as usize)
+        .map(|at| choice("Older", params.with("before", at), false));
+    block("pager", newest.into_iter().chain(older))
+}
+
 /// A row of choices for one parameter; the empty value removes it.
 pub fn choices(key: &'static str, options: &'static [(&'static str, &'static str)]) -> AnyView {
     let address = Address::get();

@@ -3,10 +3,10 @@
 use leptos::prelude::*;
 use tidemark_types::Event;
 
-use super::controls::choice;
+use super::controls::going_back;
 use super::notice::empty;
 use super::table::{column, row, table};
-use super::{block, link, name, nothing, several, status, text};
+use super::{link, name, nothing, several, status, text};
 use crate::address::{Address, in_cluster, paths};
 use crate::time::Zone;
 
@@ -33,15 +33,8 @@ pub fn timeline(events: &[Event], cluster: Option<&str>, group: Option<&str>) ->
         let what = several([subject, event.status.map_or_else(nothing, status), text("", message)]);
         row(event.at, [link(then, text("", zone.moment(event.at))), what])
     });
-    several([table("events", "Events", &[column("When", "when"), column("What", "what")], rows), paging(events)])
-}
-
-fn paging(events: &[Event]) -> AnyView {
-    let params = Address::get().params();
-    let newest = params.flag("before").then(|| choice("Newest", params.clone().without(&["before"]), false));
-    // The last poll's events may be cut short, so the next page repeats them, unless they filled this one.
-    let cut_at = events.first().zip(events.last()).map(|(first, last)| last.at - i64::from(first.at == last.at));
-    let older =
-        cut_at.filter(|_| events.len() >= SHOWN as usize).map(|at| choice("Older", params.with("before", at), false));
-    block("pager", newest.into_iter().chain(older))
+    several([
+        table("events", "Events", &[column("When", "when"), column("What", "what")], rows),
+        going_back(&events.iter().map(|event| event.at).collect::<Vec<_>>(), SHOWN),
+    ])
 }

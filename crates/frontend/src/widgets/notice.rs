@@ -31,8 +31,14 @@ pub fn failure(error: Option<&ApiError>) -> AnyView {
     match error.code {
         ErrorCode::NotFound => notice("Not found", sentence, nothing()),
         ErrorCode::Unavailable => notice("No figures yet", sentence, retry()),
+        ErrorCode::Unauthorized => {
+            let link = view! { <a class="button" rel="external" href=Address::get().sign_in()>"Sign in"</a> };
+            notice("Signed out", sentence, link.into_any())
+        }
         ErrorCode::Forbidden => notice("Not allowed", sentence, nothing()),
-        ErrorCode::BadRequest | ErrorCode::MethodNotAllowed => notice("Cannot show this", sentence, nothing()),
+        ErrorCode::Conflict | ErrorCode::TooManyRequests | ErrorCode::BadRequest | ErrorCode::MethodNotAllowed => {
+            notice("Cannot show this", sentence, nothing())
+        }
         ErrorCode::Internal => notice("Something failed", sentence, retry()),
     }
 }

@@ -48,7 +48,7 @@ pub fn candidates(listing: Listing, known: &BTreeMap<Name, GroupReading>, topics
     census
 }
 
-fn coordinator_of(group: &str, topics: &Topics) -> Option<BrokerId> {
+pub fn coordinator_of(group: &str, topics: &Topics) -> Option<BrokerId> {
     let partitions = &topics.get(OFFSETS_TOPIC)?.partitions;
     partitions.get(offsets_partition(group, partitions.len() as u32)? as usize)?.placement.leader
 }

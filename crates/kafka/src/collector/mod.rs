@@ -1,6 +1,7 @@
 //! One poll of a cluster.
 
 mod census;
+mod editor;
 mod logs;
 mod probes;
 mod readings;
@@ -13,6 +14,7 @@ use tidemark_core::{Broker, BrokerId, ClusterFacts, Filter, GroupReading, OFFSET
 use tidemark_types::{Millis, Name};
 
 use self::census::Census;
+pub use self::editor::Editor;
 use self::logs::Topics;
 use self::readings::Sources;
 use crate::client::{Client, Connection};

@@ -83,6 +83,10 @@ impl<'a> Admin<'a> {
         }
     }
 
+    pub(super) fn run_one<C: Call>(&mut self, call: C) -> Result<C::Answer, Code> {
+        self.run(&[call]).pop().unwrap_or(Err(Code::TIMED_OUT))
+    }
+
     fn submit<C: Call>(&self, call: &C, index: usize, queue: &Owned<sys::rd_kafka_queue_t>) -> Result<(), Code> {
         let client = self.client.raw();
         let mut complaint = [0 as c_char; 256];

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{check_field, sys, text};
+use super::{check_field, items, sys, text};
 use crate::fault::Code;
 
 pub struct Entry<'a> {
@@ -10,6 +10,9 @@ pub struct Entry<'a> {
     pub partition: i32,
     /// `None` for each of Kafka's negative sentinels.
     pub offset: Result<Option<i64>, Code>,
+    /// A search by time found no record, which a search that got no answer does not say.
+    pub found_nothing: bool,
+    pub metadata: &'a [u8],
 }
 
 /// # Safety
@@ -21,6 +24,8 @@ pub unsafe fn entry<'a>(element: *const sys::rd_kafka_topic_partition_t) -> Entr
         Entry {
             topic: text((*element).topic),
             partition: (*element).partition,
+            found_nothing: (*element).offset == -1,
+            metadata: items((*element).metadata.cast(), (*element).metadata_size),
             offset: check_field(&raw const (*element).err).map(|()| offset),
         }
     }

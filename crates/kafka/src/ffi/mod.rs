@@ -9,6 +9,7 @@ mod list;
 mod offsets;
 mod reader;
 mod topics;
+mod writes;
 
 use std::borrow::Cow;
 use std::ffi::{CStr, CString, c_char, c_int};
@@ -24,6 +25,7 @@ pub use self::groups::Listed;
 pub use self::groups::{Description, Listing, MemberView};
 pub use self::offsets::{Edge, LeaderBatch};
 pub use self::reader::{Delivery, Reader};
+pub use self::writes::{Refused, Write};
 use crate::client::Client;
 use crate::fault::Code;
 

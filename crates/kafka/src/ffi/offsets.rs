@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use tidemark_core::{BrokerId, Offset};
-use tidemark_types::Name;
+use tidemark_types::{Millis, Name};
 
 use super::calls::{Admin, Call, Channel};
 use super::list::entry;
@@ -15,6 +15,13 @@ pub enum Edge {
     Start,
     Stable,
     End,
+    /// The first record stamped at this time or later.
+    After(Millis),
+}
+
+impl Edge {
+    /// The answer where there is no such record.
+    pub const BEYOND: Offset = Offset::MAX;
 }
 
 /// Distinct partitions that have one leader: a slow leader holds up the whole of a call.
@@ -64,7 +71,11 @@ impl Call for List<'_> {
             let list = Owned::new(list, sys::rd_kafka_topic_partition_list_destroy).ok_or(Code::BAD_ANSWER)?;
             for (topic, partition) in &self.batch.partitions {
                 let element = sys::rd_kafka_topic_partition_list_add(list.raw(), c_string(topic)?.as_ptr(), *partition);
-                (*element).offset = if self.edge == Edge::Start { EARLIEST } else { LATEST };
+                (*element).offset = match self.edge {
+                    Edge::Start => EARLIEST,
+                    Edge::Stable | Edge::End => LATEST,
+                    Edge::After(at) => at,
+                };
             }
             if self.edge == Edge::Stable {
                 let level = sys::rd_kafka_IsolationLevel_t::RD_KAFKA_ISOLATION_LEVEL_READ_COMMITTED;
@@ -78,7 +89,7 @@ impl Call for List<'_> {
 
     unsafe fn read(&self, event: *mut sys::rd_kafka_event_t) -> Result<Offsets, Code> {
         // SAFETY: all that is read belongs to the event, which outlives this function.
-        let entries: Vec<_> = unsafe {
+        let mut entries: Vec<_> = unsafe {
             let mut count = 0;
             let infos =
                 sys::rd_kafka_ListOffsets_result_infos(sys::rd_kafka_event_ListOffsets_result(event), &mut count);
@@ -87,6 +98,9 @@ impl Call for List<'_> {
                 .map(|info| entry(sys::rd_kafka_ListOffsetsResultInfo_topic_partition(*info)))
                 .collect()
         };
+        for entry in entries.iter_mut().filter(|entry| entry.found_nothing && matches!(self.edge, Edge::After(_))) {
+            entry.offset = entry.offset.map(|_| Some(Edge::BEYOND));
+        }
         // A leader that never answered leaves no error, only a sentinel in place of each offset.
         if entries.iter().all(|entry| entry.offset == Ok(None)) {
             return Err(Code::TIMED_OUT);

@@ -2,7 +2,7 @@
 
 use tidemark_engine::backtest_file;
 use tidemark_types::words::{count, duration};
-use tidemark_types::{Alert, Backtest, BacktestQuery, ErrorCode};
+use tidemark_types::{Alert, Backtest, BacktestQuery};
 
 use super::table::table;
 use super::{Failure, block_on, print};
@@ -19,14 +19,11 @@ pub fn run(flags: BacktestFlags) -> Result<(), Failure> {
     let query = BacktestQuery {
         rules: None,
         cluster: flags.cluster,
-        from: flags.from.map(|moment| moment.0),
+        from: flags.from.map(|moment| moment.at),
         span: flags.last.map(|span| span.0),
-        to: flags.to.map(|moment| moment.0),
+        to: flags.to.map(|moment| moment.at),
     };
-    let result = block_on(backtest_file(&settings.database, policy, &query))?.map_err(|error| match error.code {
-        ErrorCode::Internal => Failure::Other(error.into()),
-        _ => Failure::Usage(error.into()),
-    })?;
+    let result = block_on(backtest_file(&settings.database, policy, &query))?.map_err(Failure::of)?;
     Ok(print(if flags.output == Output::Json { serde_json::to_string(&result)? } else { report(&result) })?)
 }
 

@@ -4,13 +4,17 @@ use anyhow::anyhow;
 use tidemark_engine::{ClusterSettings, look_once};
 use tidemark_types::words::count;
 
-use super::{Failure, print};
+use super::{Failure, block_on, print};
 use crate::cli::CheckFlags;
 use crate::settings;
 
 pub fn run(flags: CheckFlags) -> Result<(), Failure> {
     let needs_cluster = !flags.offline || flags.serve.config.is_none();
-    let settings = settings::resolve(&flags.serve, needs_cluster).map_err(Failure::Usage)?.engine;
+    let settings = settings::resolve(&flags.serve, needs_cluster).map_err(Failure::Usage)?;
+    if let Some(files) = &settings.tls {
+        block_on(files.load())?.map_err(Failure::Usage)?;
+    }
+    let settings = settings.engine;
     let alerting = &settings.alerting;
     let (teams, rules) = (count(alerting.policy.teams.len(), "team"), count(alerting.policy.rules.len(), "rule"));
     print(format_args!(

@@ -2,8 +2,12 @@
 
 pub mod backtest;
 pub mod check;
+pub mod people;
+pub mod reset;
 pub mod serve;
 mod table;
+
+use tidemark_types::{ApiError, ErrorCode};
 
 /// Why a command failed, and so how the process exits.
 pub enum Failure {
@@ -16,6 +20,23 @@ impl<E: Into<anyhow::Error>> From<E> for Failure {
     fn from(error: E) -> Self {
         Failure::Other(error.into())
     }
+}
+
+impl Failure {
+    fn of(error: ApiError) -> Self {
+        if error.code == ErrorCode::BadRequest { Failure::Usage(error.into()) } else { Failure::Other(error.into()) }
+    }
+}
+
+/// Whoever runs the command, for the record.
+fn operator() -> String {
+    format!("{} (command line)", std::env::var("SUDO_USER").or(std::env::var("USER")).as_deref().unwrap_or("someone"))
+}
+
+/// For the person, apart from what a pipe takes.
+fn remark(text: impl std::fmt::Display) {
+    use std::io::Write;
+    writeln!(std::io::stderr(), "{text}").ok();
 }
 
 /// A reader that has seen enough, as `head` has, is no failure.

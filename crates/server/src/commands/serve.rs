@@ -1,10 +1,12 @@
 //! Starts the engine and the server, and stops them on a signal.
 
+use std::net::{SocketAddr, TcpListener};
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
-use tidemark_engine::Engine;
-use tokio::net::TcpListener;
+use axum::Router;
+use axum_server::tls_rustls::RustlsConfig;
+use tidemark_engine::{Engine, Gate};
 
 use super::Failure;
 use crate::cli::ServeFlags;
@@ -22,28 +24,48 @@ pub fn run(flags: &ServeFlags) -> Result<(), Failure> {
 }
 
 async fn serve(mut settings: Settings) -> Result<()> {
-    // Before the store, so that a port in use leaves no file behind.
+    // Before the store, so that a port in use or a bad certificate leaves no file behind.
     let address = &settings.listen.0;
     let listener = TcpListener::bind(address)
-        .await
         .map_err(|error| anyhow!("cannot listen on {address}: {error}; choose another address with --listen"))?;
-    let bound = listener.local_addr()?;
-    let door = http::Door {
-        is_on_loopback: bound.ip().is_loopback(),
-        public_host: settings.public_url.as_ref().map(|url| url.host()),
-    };
-    settings.engine.public_url = settings.link_base(bound);
+    let (bound, tls) =
+        (listener.local_addr()?, if let Some(files) = &settings.tls { Some(files.follow().await?) } else { None });
+    let origin = format!("{}://{bound}", if tls.is_some() { "https" } else { "http" });
+    let (base, public_url) = (settings.base_path.0.clone(), settings.link_base(&origin));
+    settings.engine.public_url.clone_from(&public_url);
+
+    let access = settings.engine.access.clone();
     let engine = Arc::new(Engine::start(settings.engine).await?);
     let (files, followed) = (settings.files, engine.clone());
     std::thread::Builder::new().name("settings".to_owned()).spawn(move || files.follow(followed))?;
-    let app = http::router(engine.clone(), &settings.base_path.0, door)?;
-    println!("Tidemark is at http://{bound}{}/", settings.base_path.0);
+    let door = http::Door {
+        is_on_loopback: bound.ip().is_loopback(),
+        is_https: public_url.starts_with("https:"),
+        ..settings.door
+    };
+    let gate = Gate::new(engine.clone(), access);
+    if !door.is_on_loopback && !gate.has_sign_in() {
+        tracing::warn!(
+            "there is no sign-in, so whoever reaches {bound} may look, and nobody may change or silence anything"
+        );
+    }
+    let app = http::router(http::Server { gate, door, provider: settings.provider, base: base.clone(), public_url })?;
+    println!("Tidemark is at {origin}{base}/");
     tokio::select! {
-        served = axum::serve(listener, app) => served?,
+        served = answer(listener, tls, app) => served?,
         signalled = stop_signal() => signalled?,
     }
     engine.stop().await;
     Ok(())
+}
+
+async fn answer(listener: TcpListener, tls: Option<RustlsConfig>, app: Router) -> std::io::Result<()> {
+    listener.set_nonblocking(true)?;
+    let app = app.into_make_service_with_connect_info::<SocketAddr>();
+    match tls {
+        Some(tls) => axum_server::from_tcp_rustls(listener, tls)?.serve(app).await,
+        None => axum::serve(tokio::net::TcpListener::from_std(listener)?, app).await,
+    }
 }
 
 #[cfg(unix)]

@@ -1,15 +1,14 @@
-//! History as CSV.
+//! History and offsets as CSV.
 
 use std::borrow::Cow;
-use std::sync::Arc;
 
-use axum::extract::State;
 use axum::http::header;
 use axum::response::IntoResponse;
-use tidemark_engine::Engine;
-use tidemark_types::{ApiError, ErrorCode, HistoryQuery, Point};
+use tidemark_core::changes::as_text;
+use tidemark_types::{ApiError, ErrorCode, HistoryQuery, OffsetsQuery, Point};
 
 use super::failure::{Failure, Query};
+use super::visitor::Admitted;
 
 const COLUMNS: [&str; 10] =
     ["time", "group", "topic", "partition", "committed", "end", "lag", "lag_min", "lag_max", "time_lag_ms"];
@@ -20,18 +19,31 @@ const COLUMNS: [&str; 10] =
     (status = "default", description = "Why there is none", body = Failure),
 ))]
 pub async fn history_csv(
-    State(engine): State<Arc<Engine>>,
+    Admitted(engine, _): Admitted,
     Query(mut query): Query<HistoryQuery>,
 ) -> Result<impl IntoResponse, Failure> {
     query.points.get_or_insert(HistoryQuery::MAX_POINTS);
     let points = engine.history(&query).await?.points;
     let table = table(&query, &points)
         .map_err(|error| ApiError::new(ErrorCode::Internal, format!("cannot write CSV: {error}")))?;
-    let disposition = format!("attachment; filename=\"{}-history.csv\"", file_name(&query.group));
-    Ok((
-        [(header::CONTENT_TYPE, "text/csv; charset=utf-8".to_owned()), (header::CONTENT_DISPOSITION, disposition)],
-        table,
-    ))
+    Ok(download(&query.group, "history", table))
+}
+
+/// A group's commits as `topic,partition,offset`, which `from_file` and Kafka's own tool read
+#[utoipa::path(get, path = "/api/v1/offsets.csv", params(OffsetsQuery), responses(
+    (status = 200, description = "A row for each commit, and no header", content_type = "text/csv", body = String),
+    (status = "default", description = "Why there is none", body = Failure),
+))]
+pub async fn offsets_csv(
+    Admitted(engine, _): Admitted,
+    Query(query): Query<OffsetsQuery>,
+) -> Result<impl IntoResponse, Failure> {
+    Ok(download(&query.group, "offsets", engine.offsets(query.clone()).await?.into()))
+}
+
+fn download(group: &str, what: &str, table: Vec<u8>) -> impl IntoResponse + use<> {
+    let disposition = format!("attachment; filename=\"{}-{what}.csv\"", file_name(group));
+    ([(header::CONTENT_TYPE, "text/csv; charset=utf-8".to_owned()), (header::CONTENT_DISPOSITION, disposition)], table)
 }
 
 fn table(query: &HistoryQuery, points: &[Point]) -> anyhow::Result<Vec<u8>> {
@@ -53,11 +65,6 @@ fn table(query: &HistoryQuery, points: &[Point]) -> anyhow::Result<Vec<u8>> {
         table.write_record(names.into_iter().chain(figures.map(number)).map(|cell| cell.into_owned()))?;
     }
     Ok(table.into_inner()?)
-}
-
-/// A spreadsheet runs a cell that begins like a formula, even a quoted one, unless an apostrophe comes first.
-fn as_text(name: &str) -> Cow<'_, str> {
-    if name.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{name}").into() } else { name.into() }
 }
 
 fn file_name(group: &str) -> String {

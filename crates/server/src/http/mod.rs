@@ -1,49 +1,77 @@
-//! The routes: the JSON API, health, the pages with their server functions, and the assets.
+//! The routes: the JSON API, health, sign-in, the pages with their server functions, and the assets.
 
 mod api;
 mod assets;
 mod backend;
 mod backtest;
-mod caller;
+mod cookies;
+mod door;
 mod export;
 mod failure;
 mod health;
+mod oidc;
 mod pages;
+mod sign_in;
 mod stream;
+mod visitor;
 
 use std::sync::Arc;
 
 use axum::Router;
 use axum::http::{HeaderValue, header};
-use axum::routing::{any, get};
-use tidemark_engine::Engine;
+use axum::middleware::from_fn_with_state;
+use axum::routing::{MethodRouter, any, get};
+use tidemark_engine::Gate;
 use tower_http::CompressionLevel;
 use tower_http::compression::CompressionLayer;
 use tower_http::compression::predicate::{DefaultPredicate, NotForContentType, Predicate};
 use tower_http::set_header::SetResponseHeaderLayer;
 
-pub use self::caller::Door;
-use self::pages::Pages;
+pub use self::door::{Door, Proxy};
+pub use self::oidc::Provider;
 
-const MAX_BODY: usize = 256 << 10;
+/// Room for a file of 50,000 offsets.
+const MAX_BODY: usize = 4 << 20;
 
-pub fn router(engine: Arc<Engine>, base: &str, door: Door) -> anyhow::Result<Router> {
-    let pages = Pages::new(engine.clone(), base)?;
-    let health = Router::new().route("/healthz", get(health::alive)).route("/readyz", get(health::ready));
-    let routes = api::routes(base)
-        .route("/api/{*unknown}", any(failure::no_such_route))
-        .route("/assets/{version}/{name}", get(assets::serve))
-        .merge(health.clone())
-        .merge(pages.server_functions())
-        .method_not_allowed_fallback(failure::wrong_method);
-    // Probes come straight to the port, not through the proxy that the base path is for.
-    let routes = if base.is_empty() { routes } else { health.nest(base, routes) };
+/// What every handler has. The engine is not in it: the way there leads through the gate.
+pub struct Server {
+    pub gate: Arc<Gate>,
+    pub door: Door,
+    pub provider: Option<Provider>,
+    pub base: String,
+    /// With the base path.
+    pub public_url: String,
+}
+
+type Routes = Vec<(&'static str, MethodRouter<Arc<Server>>)>;
+
+/// Each route is logged, which is how a test knows that none lacks a rule of access.
+fn mount(routes: Routes) -> Router<Arc<Server>> {
+    routes.into_iter().fold(Router::new(), |router, (path, handler)| {
+        tracing::debug!("serves {path}");
+        router.route(path, handler)
+    })
+}
+
+pub fn router(server: Server) -> anyhow::Result<Router> {
+    any_spawner::Executor::init_tokio()?;
+    let (base, server) = (server.base.clone(), Arc::new(server));
+    let rest = vec![("/api/{*unknown}", any(failure::no_such_route)), ("/assets/{version}/{name}", get(assets::serve))];
+    let routes = mount([api::routes(&base), sign_in::routes(), pages::server_functions(), rest].concat());
+    let routes = routes.method_not_allowed_fallback(failure::wrong_method);
+    let routes = if base.is_empty() { routes } else { Router::new().nest(&base, routes) };
+    let guarded = routes.fallback(pages::render).layer(from_fn_with_state(server.clone(), door::guard));
+
+    // Probes come straight to the port, under any name, and not through the proxy that the base path is for.
+    let health = mount(vec![("/healthz", get(health::alive)), ("/readyz", get(health::ready))]);
+    let health = health.method_not_allowed_fallback(failure::wrong_method);
+    let health = if base.is_empty() { health } else { health.clone().nest(&base, health) };
+
     let by_default = |name, value| SetResponseHeaderLayer::if_not_present(name, HeaderValue::from_static(value));
     let compressible = DefaultPredicate::new().and(NotForContentType::const_new("application/wasm"));
-    Ok(routes
-        .fallback(move |request| pages.clone().render(request))
-        .with_state(engine)
-        .layer(axum::middleware::map_request_with_state(Arc::new(door), caller::identify))
+    Ok(guarded
+        .merge(health)
+        .with_state(server)
         .layer(CompressionLayer::new().quality(CompressionLevel::Fastest).compress_when(compressible))
         .layer(by_default(header::CACHE_CONTROL, "no-store"))
         .layer(by_default(header::X_CONTENT_TYPE_OPTIONS, "nosniff"))

@@ -2,83 +2,96 @@
 
 use std::sync::Arc;
 
-use axum::Router;
 use axum::body::Body;
 use axum::extract::Request;
-use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
-use axum::response::{IntoResponse, Response};
+use axum::http::request::Parts;
+use axum::http::{HeaderValue, Method, StatusCode, header};
+use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::post;
 use leptos::prelude::{provide_context, use_context};
 use leptos_axum::ResponseOptions;
-use tidemark_engine::{Caller, Engine, now};
+use tidemark_engine::now;
 use tidemark_frontend::backend::Backend;
-use tidemark_frontend::{Site, document};
+use tidemark_frontend::{SIGN_IN, Site, document};
+use tidemark_types::{ApiError, ErrorCode};
 
 use super::backend::EngineBackend;
-use super::{MAX_BODY, assets, failure};
+use super::visitor::Visitor;
+use super::{MAX_BODY, Routes, assets, cookies, failure};
 
-#[derive(Clone)]
-pub struct Pages {
-    engine: Arc<Engine>,
-    base: String,
+pub fn server_functions() -> Routes {
+    leptos::server_fn::axum::server_fn_paths().map(|(path, _)| (path, post(call))).collect()
 }
 
-impl Pages {
-    pub fn new(engine: Arc<Engine>, base: &str) -> anyhow::Result<Self> {
-        any_spawner::Executor::init_tokio()?;
-        Ok(Self { engine, base: base.to_owned() })
+/// The body is taken here because Leptos would read one of any size.
+async fn call(visitor: Visitor, head: Parts, body: Body) -> Response {
+    let Ok(body) = axum::body::to_bytes(body, MAX_BODY).await else {
+        return StatusCode::PAYLOAD_TOO_LARGE.into_response();
+    };
+    let backend: Arc<dyn Backend> = Arc::new(EngineBackend { visitor, complaint: None });
+    let request = Request::from_parts(head, body.into());
+    let mut response = leptos_axum::handle_server_fns_with_context(move || provide_context(backend.clone()), request)
+        .await
+        .into_response();
+    // Our own errors travel in the answer, so one of Leptos's is a body that it could not read.
+    if response.status() == StatusCode::INTERNAL_SERVER_ERROR {
+        *response.status_mut() = StatusCode::BAD_REQUEST;
     }
+    response
+}
 
-    fn backend(&self, request: &Request) -> Arc<dyn Backend> {
-        let caller = request.extensions().get().cloned().unwrap_or(Caller::Onlooker("the caller is unknown"));
-        Arc::new(EngineBackend(self.engine.clone(), caller))
+pub async fn render(visitor: Visitor, request: Parts) -> Response {
+    let base = visitor.server.base.as_str();
+    let Some(page) = request
+        .uri
+        .path()
+        .strip_prefix(base)
+        .filter(|rest| rest.starts_with('/') || (rest.is_empty() && !base.is_empty()))
+    else {
+        return (StatusCode::NOT_FOUND, format!("Tidemark is at {base}/\n")).into_response();
+    };
+    if ![Method::GET, Method::HEAD].contains(&request.method) {
+        return failure::wrong_method(request.method).await.into_response();
     }
-
-    pub fn server_functions<S: Clone + Send + Sync + 'static>(&self) -> Router<S> {
-        let pages = self.clone();
-        // The body is taken here because Leptos would read one of any size.
-        let call = async move |head: axum::http::request::Parts, body: Body| {
-            let Ok(body) = axum::body::to_bytes(body, MAX_BODY).await else {
-                return StatusCode::PAYLOAD_TOO_LARGE.into_response();
-            };
-            let request = Request::from_parts(head, body.into());
-            let backend = pages.backend(&request);
-            leptos_axum::handle_server_fns_with_context(move || provide_context(backend.clone()), request)
-                .await
-                .into_response()
-        };
-        Router::new().route("/fn/{name}", post(call))
-    }
-
-    pub async fn render(self, request: Request) -> Response {
-        let within_base = request
-            .uri()
-            .path()
-            .strip_prefix(&self.base)
-            .is_some_and(|rest| rest.starts_with('/') || (rest.is_empty() && !self.base.is_empty()));
-        if !within_base {
-            return (StatusCode::NOT_FOUND, format!("Tidemark is at {}/\n", self.base)).into_response();
+    let here = request.uri.path_and_query().map(ToString::to_string).unwrap_or_default();
+    match visitor.engine().err().filter(|_| page != SIGN_IN) {
+        Some(ApiError { code: ErrorCode::Unauthorized, .. }) => {
+            Redirect::to(&sign_in_page(base, &here)).into_response()
         }
-        if ![Method::GET, Method::HEAD].contains(request.method()) {
-            return failure::wrong_method(request.method().clone()).await.into_response();
-        }
-        let backend = self.backend(&request);
-        let site = Site {
-            base: self.base,
-            version: assets::VERSION.to_owned(),
-            rendered_at: now(),
-            cookies: cookies(request.headers()),
-        };
-        let prepare = move || {
-            provide_context(backend.clone());
-            set_content_policy();
-        };
-        leptos_axum::render_app_async_with_context(prepare, move || document(site.clone()))(request).await
+        Some(error) => sign_in_again(visitor, request, &here, error).await,
+        None => show(EngineBackend { visitor, complaint: None }, request).await,
     }
 }
 
-fn cookies(headers: &HeaderMap) -> String {
-    headers.get_all(header::COOKIE).iter().filter_map(|value| value.to_str().ok()).collect::<Vec<_>>().join("; ")
+fn sign_in_page(base: &str, next: &str) -> String {
+    format!("{base}{SIGN_IN}?{}", form_urlencoded::Serializer::new(String::new()).append_pair("next", next).finish())
+}
+
+/// The sign-in page in place of what was asked for, with the error and its status.
+pub async fn sign_in_again(visitor: Visitor, mut request: Parts, next: &str, error: ApiError) -> Response {
+    let status = StatusCode::from_u16(error.http_status()).unwrap_or(StatusCode::UNAUTHORIZED);
+    (request.method, request.uri) = (Method::GET, sign_in_page(&visitor.server.base, next).parse().unwrap_or_default());
+    request.extensions.clear();
+    (status, show(EngineBackend { visitor, complaint: Some(error.message) }, request).await).into_response()
+}
+
+async fn show(backend: EngineBackend, request: Parts) -> Response {
+    let site = Site {
+        base: backend.visitor.server.base.clone(),
+        version: assets::VERSION.to_owned(),
+        rendered_at: now(),
+        cookies: cookies::all(&request.headers),
+    };
+    let backend: Arc<dyn Backend> = Arc::new(backend);
+    let prepare = move || {
+        provide_context(backend.clone());
+        set_content_policy();
+    };
+    leptos_axum::render_app_async_with_context(prepare, move || document(site.clone()))(Request::from_parts(
+        request,
+        Body::empty(),
+    ))
+    .await
 }
 
 /// The nonce is for the scripts in which Leptos hands a page its data.

@@ -27,64 +27,64 @@ pub struct Fixed {
 
 struct Assembly<'a> {
     fixed: &'a Fixed,
+    /// A secret that has gone missing since its file was taken is no reason to refuse another file.
+    is_new: &'a dyn Fn(&Source) -> bool,
     policy: Policy,
     receivers: Vec<Receiver>,
     /// The main file's receivers, which every team may name.
     shared: Vec<Name>,
 }
 
-pub fn assemble<'a>(fixed: &Fixed, main: &Source, team_files: impl Iterator<Item = &'a Source>) -> Result<Alerting> {
+pub fn assemble<'a>(
+    fixed: &Fixed,
+    main: &Source,
+    team_files: impl Iterator<Item = &'a Source>,
+    is_new: &dyn Fn(&Source) -> bool,
+) -> Result<Alerting> {
     let file: File = main.parse()?;
     let policy = Policy {
         usual_holds: holds(&file.alerts.fire_after, &file.alerts.clear_after, Holds::default()),
         remind_every: given(&file.alerts.remind_every).map(|span| span.0),
         ..Policy::default()
     };
-    let mut assembly = Assembly { fixed, policy, receivers: Vec::new(), shared: Vec::new() };
+    let mut assembly = Assembly { fixed, is_new, policy, receivers: Vec::new(), shared: Vec::new() };
     assembly.add_shared_receivers(main, &file)?;
     for team in &file.team {
         assembly.add_team(main, team.span(), team.get_ref(), "")?;
     }
     for source in team_files {
-        assembly.add_team(
-            source,
-            0..0,
-            &source.parse()?,
-            &source.path.file_stem().unwrap_or_default().to_string_lossy(),
-        )?;
+        assembly.add_team(source, 0..0, &source.parse()?, &stem(source))?;
     }
     for rule in &file.rule {
         assembly.add_rule(main, rule, None)?;
     }
-    assembly.route_the_rest(main, &file.alerts)?;
+    assembly.route_the_rest(main, &file)?;
     let every = given(&file.alerts.heartbeat_every).map_or(MINUTE, |span| span.0);
-    let heartbeat = address(main, "heartbeat", &fixed.heartbeat, &file.heartbeat)?.map(|url| (url, every));
+    let heartbeat = assembly.address(main, "heartbeat", &fixed.heartbeat, &file.heartbeat)?.map(|url| (url, every));
     Ok(Alerting { policy: Arc::new(assembly.policy), receivers: assembly.receivers, heartbeat })
 }
 
-/// Rules for a backtest, which tells no receiver.
+/// Rules for a backtest, which tells no receiver: `[[rule]]` tables, or a team's whole file.
 pub fn rules_to_try(source: &Source, in_force: &Policy) -> Result<Vec<AlertRule>> {
     let policy = Policy { rules: Vec::new(), ..in_force.clone() };
-    let mut assembly = Assembly { fixed: &Fixed::default(), policy, receivers: Vec::new(), shared: Vec::new() };
-    for mut rule in source.parse::<file::Rules>()?.rule {
+    let mut assembly =
+        Assembly { fixed: &Fixed::default(), is_new: &|_| true, policy, receivers: Vec::new(), shared: Vec::new() };
+    let (owner, rules) = match source.parse::<file::Team>() {
+        Ok(team) => (Some(team.name.unwrap_or_else(|| stem(source)).into()), team.rule),
+        Err(_) => (None, source.parse::<file::Rules>()?.rule),
+    };
+    if let Some(unknown) = owner.as_ref().filter(|owner: &&Name| assembly.team(owner).is_none()) {
+        return Err(source.fault(0..0, format_args!("the settings have no team `{unknown}`")));
+    }
+    for mut rule in rules {
         rule.get_mut().receivers = None;
-        assembly.add_rule(source, &rule, None)?;
+        assembly.add_rule(source, &rule, owner.as_ref())?;
     }
     Ok(assembly.policy.rules.into_iter().map(Arc::unwrap_or_clone).collect())
 }
 
-fn address(
-    main: &Source,
-    name: &str,
-    flag: &Option<String>,
-    setting: &Option<Spanned<SecretSetting>>,
-) -> Result<Option<Secret>> {
-    let checked = |secret: Secret| secret.as_url().map(|_| Some(secret));
-    match (flag, setting) {
-        (Some(url), _) => checked(Secret::Plain(url.clone())).map_err(|cause| anyhow!("--{name}: {cause}")),
-        (None, Some(url)) => checked(url.get_ref().build(main)).map_err(|cause| main.fault(url.span(), cause)),
-        (None, None) => Ok(None),
-    }
+fn stem(source: &Source) -> String {
+    source.path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
 }
 
 fn own_name(team: &str, receiver: &str) -> Name {
@@ -92,8 +92,24 @@ fn own_name(team: &str, receiver: &str) -> Name {
 }
 
 impl Assembly<'_> {
+    fn address(
+        &self,
+        main: &Source,
+        name: &str,
+        flag: &Option<String>,
+        setting: &Option<Spanned<SecretSetting>>,
+    ) -> Result<Option<Secret>> {
+        let checked =
+            |secret: Secret| if (self.is_new)(main) { secret.as_url().map(|_| Some(secret)) } else { Ok(Some(secret)) };
+        match (flag, setting) {
+            (Some(url), _) => checked(Secret::Plain(url.clone())).map_err(|cause| anyhow!("--{name}: {cause}")),
+            (None, Some(url)) => checked(url.get_ref().build(main)).map_err(|cause| main.fault(url.span(), cause)),
+            (None, None) => Ok(None),
+        }
+    }
+
     fn add_shared_receivers(&mut self, main: &Source, file: &File) -> Result<()> {
-        if let Some(url) = address(main, WEBHOOK, &self.fixed.webhook, &file.webhook)? {
+        if let Some(url) = self.address(main, WEBHOOK, &self.fixed.webhook, &file.webhook)? {
             let channel =
                 Channel::Webhook { endpoint: Endpoint { url, path: "", headers: Vec::new() }, template: None };
             self.receivers.push(Receiver { name: WEBHOOK.into(), channel });
@@ -111,7 +127,7 @@ impl Assembly<'_> {
             _ if self.receivers.iter().any(|known| known.name == name) => {
                 Err(format!("two receivers are named `{name}`"))
             }
-            receiver => receiver.build(source),
+            receiver => receiver.build(source, (self.is_new)(source)),
         };
         self.receivers
             .push(Receiver { name: name.clone(), channel: channel.map_err(|e| source.fault(receiver.span(), e))? });
@@ -200,18 +216,19 @@ impl Assembly<'_> {
         self.policy.rules.iter().any(|rule| rule.receivers.iter().flatten().any(|named| named == receiver))
     }
 
-    /// Blindness concerns everyone, so it is told to every receiver rather than to none.
-    fn route_the_rest(&mut self, main: &Source, settings: &file::Alerts) -> Result<()> {
-        let health = self.receivers_named(main, &settings.health_receivers, None)?;
-        let is_named = |receiver: &Name| {
-            self.is_named_by_a_rule(receiver)
-                || self.policy.teams.iter().any(|team| team.receivers.contains(receiver))
-                || health.iter().flatten().any(|named| named == receiver)
-        };
+    /// The main file alone decides, so that no team can take a receiver from the others. Blindness concerns everyone,
+    /// so it is told to every receiver rather than to none.
+    fn route_the_rest(&mut self, main: &Source, file: &File) -> Result<()> {
+        let teams = file.team.iter().map(Spanned::get_ref);
+        let rules =
+            file.rule.iter().chain(teams.clone().flat_map(|team| &team.rule)).map(|rule| &rule.get_ref().receivers);
+        let lists = rules.chain(teams.map(|team| &team.receivers)).chain([&file.alerts.health_receivers]);
+        let named: Vec<_> = lists.flatten().flatten().map(|name| name.get_ref().as_str()).collect();
         let unnamed =
-            self.shared.iter().filter(|receiver| &***receiver == WEBHOOK || !is_named(receiver)).cloned().collect();
-        let default = self.receivers_named(main, &settings.receivers, None)?.unwrap_or(unnamed);
+            self.shared.iter().filter(|name| &***name == WEBHOOK || !named.contains(&&***name)).cloned().collect();
+        let default = self.receivers_named(main, &file.alerts.receivers, None)?.unwrap_or(unnamed);
         let everyone = || self.receivers.iter().map(|receiver| receiver.name.clone()).collect();
+        let health = self.receivers_named(main, &file.alerts.health_receivers, None)?;
         self.policy.health_receivers =
             health.unwrap_or_else(|| if default.is_empty() { everyone() } else { default.clone() });
         self.policy.default_receivers = default;

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use tidemark_core::Pattern;
 use toml::Spanned;
 
+use super::access::Auth;
 use super::receiver::{Receiver, SecretSetting};
 use super::rule::{HoldText, Rule};
 use super::source::Text;
@@ -31,6 +32,11 @@ pub struct File {
     pub exclude_topics: Vec<Text<Pattern>>,
     pub follow: Option<bool>,
     pub probe: Option<bool>,
+    pub allow_changes: bool,
+    pub allowed_hosts: Vec<String>,
+    pub tls_cert: Option<PathBuf>,
+    pub tls_key: Option<PathBuf>,
+    pub auth: Auth,
     pub webhook: Option<Spanned<SecretSetting>>,
     pub heartbeat: Option<Spanned<SecretSetting>>,
     pub teams_folder: Option<PathBuf>,
@@ -58,6 +64,8 @@ pub struct Alerts {
 pub struct Cluster {
     pub name: String,
     pub brokers: Text<Brokers>,
+    #[serde(default)]
+    pub read_only: bool,
 }
 
 #[derive(Debug, Deserialize)]

@@ -1,19 +1,22 @@
 //! Puts the settings together: flags and variables win over the file, and the file over the defaults.
 
+mod access;
 mod alerting;
 mod file;
 mod receiver;
 mod reload;
 mod rule;
 mod source;
+mod tls;
 pub mod values;
 
 use std::collections::BTreeSet;
-use std::net::SocketAddr;
+
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
+use tidemark_core::access::Openness;
 use tidemark_core::{Filter, GroupRule, Pattern, Rules};
 use tidemark_engine::{ClusterSettings, CollectorSettings, Connection};
 use tidemark_types::{DAY, Millis, SECOND};
@@ -24,10 +27,13 @@ use self::file::File;
 use self::reload::Files;
 pub use self::source::Source;
 use self::source::{Text, all, given};
+use self::tls::TlsFiles;
 use self::values::{BasePath, Brokers, Listen, Span, WebAddress};
 use crate::cli::ServeFlags;
+use crate::http::{Door, Provider};
 
 const DEFAULT_CLUSTER: &str = "default";
+const NO_CLUSTER: &str = "there is no cluster; give --brokers HOST:PORT, or a --config file that names one";
 const MIN_REFRESH: Millis = 100;
 
 #[derive(Debug)]
@@ -36,56 +42,89 @@ pub struct Settings {
     pub base_path: BasePath,
     pub public_url: Option<WebAddress>,
     pub files: Files,
+    pub door: Door,
+    pub provider: Option<Provider>,
+    pub tls: Option<TlsFiles>,
     pub engine: tidemark_engine::Settings,
 }
 
 impl Settings {
     /// Where links in messages lead. `--public-url` may be given with the base path or without.
-    pub fn link_base(&self, bound: SocketAddr) -> String {
-        let origin = self.public_url.as_ref().map_or_else(|| format!("http://{bound}"), |url| url.0.clone());
+    pub fn link_base(&self, bound: &str) -> String {
+        let origin = self.public_url.as_ref().map_or(bound, |url| &url.0);
         let (origin, base) = (origin.trim_end_matches('/'), &self.base_path.0);
         format!("{}{base}", origin.strip_suffix(base).unwrap_or(origin))
     }
 }
 
-pub fn resolve(flags: &ServeFlags, needs_cluster: bool) -> Result<Settings> {
+fn read(flags: &ServeFlags) -> Result<(Source, File)> {
     let source = flags.config.as_deref().map(Source::read).transpose()?.unwrap_or_default();
-    let file: File = source.parse()?;
-    let refresh = span(flags.refresh, &file.refresh).unwrap_or(10 * SECOND);
-    let retain = span(flags.retain, &file.retain).unwrap_or(30 * DAY);
-    ensure!(refresh >= MIN_REFRESH, "--refresh must be at least {MIN_REFRESH}ms");
-    ensure!(retain >= refresh, "--retain must be at least as long as --refresh");
+    let file = source.parse()?;
+    Ok((source, file))
+}
 
-    let brokers = clusters(flags, &file)?;
-    ensure!(
-        !brokers.is_empty() || !needs_cluster,
-        "there is no cluster to watch; give --brokers HOST:PORT, or a --config file that names one"
-    );
+pub fn resolve(flags: &ServeFlags, needs_cluster: bool) -> Result<Settings> {
+    let (source, file) = read(flags)?;
+    let (refresh, retain) = (refresh(flags, &file)?, span(flags.retain, &file.retain).unwrap_or(30 * DAY));
+    ensure!(retain >= refresh, "--retain must be at least as long as --refresh");
+    let clusters = clusters(flags, &file)?;
+    ensure!(!clusters.is_empty() || !needs_cluster, NO_CLUSTER);
     let fixed = Fixed {
-        clusters: brokers.iter().map(|(name, _)| (*name).into()).collect(),
+        clusters: clusters.iter().map(|cluster| cluster.name.clone()).collect(),
         webhook: flags.webhook.clone(),
         heartbeat: flags.heartbeat.clone(),
     };
     let (files, alerting) = Files::load(fixed, flags.config.clone().zip(Some(teams_folder(&source, &file)?)))?;
-    let clusters = brokers.into_iter().map(|(name, brokers)| ClusterSettings {
-        collector: collector(flags, &file, brokers, refresh),
-        rules: rules(flags, &file),
-        name: name.into(),
-    });
-    let database = database(flags, &file)?;
+    let (database, access) = (database(flags, &file)?, file.auth.access(&source, flags, retain)?);
+    let public_url = flags.public_url.clone().or(given(&file.public_url));
+    let hosts =
+        public_url.iter().map(WebAddress::host).chain(file.allowed_hosts.clone()).map(|host| host.to_lowercase());
     Ok(Settings {
         listen: flags.listen.clone().or(given(&file.listen)).unwrap_or_else(|| Listen("127.0.0.1:8080".to_owned())),
         base_path: flags.base_path.clone().or(given(&file.base_path)).unwrap_or_default(),
-        public_url: flags.public_url.clone().or(given(&file.public_url)),
+        door: Door { hosts: hosts.collect(), ..file.auth.door(&source)? },
+        provider: file.auth.provider(&source)?,
+        tls: tls(flags, &source, &file)?,
+        public_url,
         files,
-        engine: tidemark_engine::Settings {
-            database,
-            retain,
-            clusters: clusters.collect(),
-            alerting,
-            public_url: String::new(),
-        },
+        engine: tidemark_engine::Settings { database, retain, clusters, alerting, access, public_url: String::new() },
     })
+}
+
+/// For a command that must work without the server's secrets, as must `one_cluster`.
+pub fn database_of(flags: &ServeFlags) -> Result<PathBuf> {
+    database(flags, &read(flags)?.1)
+}
+
+/// The one that is named, or that of `--brokers`, or the only one.
+pub fn one_cluster(flags: &ServeFlags, name: Option<&str>) -> Result<ClusterSettings> {
+    let mut all = clusters(flags, &read(flags)?.1)?;
+    ensure!(!all.is_empty(), NO_CLUSTER);
+    let name = name.or(flags.brokers.as_ref().map(|_| DEFAULT_CLUSTER));
+    match all.iter().position(|cluster| name.map_or(all.len() == 1, |name| *cluster.name == *name)) {
+        Some(index) => Ok(all.swap_remove(index)),
+        None => bail!(
+            "--cluster must be one of {}",
+            all.iter().map(|cluster| &*cluster.name).collect::<Vec<_>>().join(", ")
+        ),
+    }
+}
+
+fn refresh(flags: &ServeFlags, file: &File) -> Result<Millis> {
+    let refresh = span(flags.refresh, &file.refresh).unwrap_or(10 * SECOND);
+    ensure!(refresh >= MIN_REFRESH, "--refresh must be at least {MIN_REFRESH}ms");
+    Ok(refresh)
+}
+
+fn tls(flags: &ServeFlags, source: &Source, file: &File) -> Result<Option<TlsFiles>> {
+    let path = |flag: &Option<PathBuf>, setting: &Option<PathBuf>| {
+        flag.clone().or_else(|| Some(source.beside(setting.as_ref()?)))
+    };
+    match (path(&flags.tls_cert, &file.tls_cert), path(&flags.tls_key, &file.tls_key)) {
+        (Some(certificate), Some(key)) => Ok(Some(TlsFiles { certificate, key })),
+        (None, None) => Ok(None),
+        _ => bail!("HTTPS needs both --tls-cert and --tls-key"),
+    }
 }
 
 /// The usual one need not exist; one that is named must, or a misspelling would leave every team unpaged.
@@ -116,15 +155,23 @@ fn database(flags: &ServeFlags, file: &File) -> Result<PathBuf> {
     Ok(path)
 }
 
-fn clusters<'a>(flags: &'a ServeFlags, file: &'a File) -> Result<Vec<(&'a str, &'a Brokers)>> {
+fn clusters(flags: &ServeFlags, file: &File) -> Result<Vec<ClusterSettings>> {
+    let refresh = refresh(flags, file)?;
+    let cluster = |name: &str, brokers: &Brokers, read_only| ClusterSettings {
+        name: name.into(),
+        collector: collector(flags, file, brokers, refresh),
+        rules: rules(flags, file),
+        openness: match flags.allow_changes || file.allow_changes {
+            _ if read_only => Openness::ReadOnly,
+            true => Openness::Open,
+            false => Openness::NotAllowed,
+        },
+    };
     let default =
-        flags.brokers.as_ref().or(file.brokers.as_ref().map(|text| &text.0)).map(|brokers| (DEFAULT_CLUSTER, brokers));
-    let clusters: Vec<_> = default
-        .into_iter()
-        .chain(file.cluster.iter().map(|cluster| (cluster.name.as_str(), &cluster.brokers.0)))
-        .collect();
-
-    check_names(clusters.iter().map(|(name, _)| *name))?;
+        flags.brokers.clone().or(given(&file.brokers)).map(|brokers| cluster(DEFAULT_CLUSTER, &brokers, false));
+    let named = file.cluster.iter().map(|table| cluster(&table.name, &table.brokers.0, table.read_only));
+    let clusters: Vec<_> = default.into_iter().chain(named).collect();
+    check_names(clusters.iter().map(|cluster| &*cluster.name))?;
     Ok(clusters)
 }
 

@@ -63,10 +63,10 @@ fn needed<T>(value: Option<T>, field: &str) -> Result<T, String> {
 }
 
 impl Receiver {
-    pub fn build(&self, source: &Source) -> Result<Channel, String> {
+    pub fn build(&self, source: &Source, tries_secrets: bool) -> Result<Channel, String> {
         let channel = self.refuse_strays().and_then(|()| self.channel(source));
         channel
-            .and_then(|channel| channel.check().map(|()| channel))
+            .and_then(|channel| if tries_secrets { channel.check().map(|()| channel) } else { Ok(channel) })
             .map_err(|cause| format!("receiver `{}`: {cause}", self.name))
     }
 

@@ -32,14 +32,17 @@ impl Files {
     pub fn load(fixed: Fixed, places: Option<(PathBuf, PathBuf)>) -> Result<(Self, Alerting)> {
         let mut files = Self { fixed, places, in_force: Sources::new() };
         let read = files.look().into_iter().map(|(path, source)| Ok((path, source.map_err(anyhow::Error::msg)?)));
-        files.in_force = read.collect::<Result<_>>()?;
-        let alerting = files.assemble(&files.in_force)?;
+        let sources = read.collect::<Result<_>>()?;
+        let alerting = files.assemble(&sources)?;
+        files.in_force = sources;
         Ok((files, alerting))
     }
 
     fn assemble(&self, sources: &Sources) -> Result<Alerting> {
         let main = self.places.as_ref().and_then(|(main, _)| sources.get(main)).cloned().unwrap_or_default();
-        assemble(&self.fixed, &main, sources.values().filter(|source| source.path != main.path))
+        assemble(&self.fixed, &main, sources.values().filter(|source| source.path != main.path), &|source| {
+            self.in_force.get(&source.path) != Some(source)
+        })
     }
 
     fn look(&self) -> Look {

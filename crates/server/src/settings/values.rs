@@ -106,18 +106,48 @@ impl WebAddress {
     }
 }
 
-/// Epoch milliseconds, or a date and time with its offset.
+/// A date and time, or epoch milliseconds. With no zone it is UTC, as it is to Kafka's own tools.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Moment(pub Millis);
+pub struct Moment {
+    pub at: Millis,
+    pub has_zone: bool,
+}
 
 impl FromStr for Moment {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let moment = text.parse().ok().or_else(|| Some(text.parse::<jiff::Timestamp>().ok()?.as_millisecond()));
-        moment
-            .map(Self)
-            .ok_or_else(|| format!("`{text}` is not a moment; write it with its zone, such as 2026-01-31T08:00Z"))
+        // Fewer digits are a date with no dashes, or seconds.
+        let epoch = || text.parse().ok().filter(|_| text.len() > 11);
+        let zoned = || Some(text.parse::<jiff::Timestamp>().ok()?.as_millisecond());
+        let in_utc = || {
+            Some(
+                jiff::tz::Offset::UTC
+                    .to_timestamp(text.parse().ok().filter(|_| !text.contains('['))?)
+                    .ok()?
+                    .as_millisecond(),
+            )
+        };
+        let moment = epoch()
+            .or_else(zoned)
+            .map(|at| Self { at, has_zone: true })
+            .or_else(|| Some(Self { at: in_utc()?, has_zone: false }));
+        moment.ok_or_else(|| {
+            format!("`{text}` is not a moment; write 2026-01-31T08:00:00, or with a zone 2026-01-31T08:00:00+01:00")
+        })
+    }
+}
+
+/// As a `Span`, but it may be zero.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Ago(pub Millis);
+
+impl FromStr for Ago {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let is_zero = text.parse::<jiff::Span>().is_ok_and(|span| span.is_zero());
+        if is_zero { Ok(Self(0)) } else { text.parse().map(|Span(span)| Self(span)) }
     }
 }
 
@@ -140,6 +170,25 @@ mod tests {
         for text in ["", "10", "0s", "-5s", "ten seconds", "1 month", "1us", "99999999999999999999d", "1000000d"] {
             assert!(text.parse::<Span>().is_err(), "{text}");
         }
+    }
+
+    #[test]
+    fn moments() {
+        for (text, has_zone) in [
+            ("2026-01-31T08:00:00.000", false),
+            ("2026-01-31 08:00", false),
+            ("2026-01-31T08:00:00.000Z", true),
+            ("2026-01-31T03:00:00.000-0500", true),
+            ("2026-01-31T09:00+01", true),
+            ("1769846400000", true),
+        ] {
+            assert_eq!(text.parse(), Ok(Moment { at: 1_769_846_400_000, has_zone }), "{text}");
+        }
+        assert!(
+            ["yesterday", "1769846400", "2026-02-30T08:00", "2026-01-31T08:00[No/Where]"]
+                .iter()
+                .all(|text| text.parse::<Moment>().is_err())
+        );
     }
 
     #[test]

@@ -180,6 +180,7 @@ fn a_silence_survives_a_crash_and_its_end_lets_the_page_through() {
         (json!({"comment": "all", "duration_ms": 1}), 400),
         (json!({"group": "a", "comment": " ", "duration_ms": 1}), 400),
         (json!({"group": "a", "comment": "for ever", "duration_ms": i64::MAX}), 400),
+        (json!({"rule": "lag", "grup": "a", "comment": "misspelt", "duration_ms": 1}), 400),
         (json!({"rule": "lga", "comment": "misspelt", "duration_ms": 1}), 404),
     ] {
         assert_eq!(app.post("silences", &order).status, status, "{order}");

@@ -6,7 +6,7 @@ use tidemark_testkit::{AppBuilder, eventually, free_port};
 
 use crate::scene::{BINARY, tidemark};
 
-fn offline() -> AppBuilder {
+pub fn offline() -> AppBuilder {
     tidemark(&format!("127.0.0.1:{}", free_port()))
 }
 

@@ -1,7 +1,9 @@
 //! The real binary against real Kafka.
 
+mod access;
 mod alerts;
 mod api;
+mod changes;
 mod clients;
 mod command_line;
 mod commits;
@@ -11,5 +13,7 @@ mod history;
 mod numbers;
 mod oracle;
 mod reloads;
+mod resets;
 mod rights;
 mod scene;
+mod sign_in;

@@ -15,9 +15,11 @@ fn write_team(setup: &AppBuilder, name: &str, text: &str) {
 #[test]
 fn a_bad_file_keeps_its_old_version_and_costs_no_other() {
     let (scene, hook) = (lagging(), Hook::start());
-    let setup = scene.setup().config(ONLY_GROUPS);
+    let setup = scene.setup().config(&format!("{ONLY_GROUPS}webhook = {{ file = 'secret' }}"));
+    std::fs::write(setup.path("secret"), &hook.url).unwrap();
     write_team(&setup, "data", "groups = ['^etl']\ncontact = 'old'");
     let app = setup.start();
+    std::fs::remove_file(app.setup.path("secret")).unwrap();
 
     write_team(&app.setup, "data", "groups = ['^etl']\ncontact = 'new'\nrecievers = []");
     write_team(&app.setup, "pay", &format!("groups = ['^case']\n{LAG_RULE}{}", receiver("chat", "webhook", &hook.url)));
@@ -34,6 +36,7 @@ fn a_bad_file_keeps_its_old_version_and_costs_no_other() {
 
     std::fs::remove_file(app.setup.path("teams/pay.toml")).unwrap();
     app.await_api("alerts", &[("group", &scene.name)], &json!({"past": [{"resolution": "withdrawn"}]}));
+    assert_has(&hook.await_taken(2)[1], &json!({"state": "resolved"}));
 }
 
 #[test]
@@ -61,4 +64,13 @@ fn check_offline_names_the_line_and_the_cause() {
     write_team(&setup, "pay", &format!("groups = ['^billing']\nreceivers = ['a']\n{LAG_RULE}"));
     let printed = check(&setup).output().unwrap().stdout;
     assert_eq!(String::from_utf8_lossy(&printed), "The settings are valid: 1 team, 1 rule and 1 receiver.\n");
+}
+
+#[test]
+fn a_teams_file_cannot_take_a_receiver_from_the_groups_of_others() {
+    let (scene, hook) = (lagging(), Hook::start());
+    let setup = scene.setup().config(&format!("{ONLY_GROUPS}{LAG_RULE}{}", receiver("ops", "webhook", &hook.url)));
+    write_team(&setup, "data", "groups = ['^etl']\nreceivers = ['ops']");
+    let _app = setup.start();
+    assert_has(&hook.await_taken(1)[0], &json!({"group": scene.name, "team": null}));
 }

@@ -57,6 +57,10 @@ impl Scene {
         self.kafka.commit(&self.name, &self.name, offsets);
     }
 
+    pub fn commits(&self) -> Vec<Option<i64>> {
+        self.kafka.commits(&self.name, &self.name)
+    }
+
     /// A live member that holds the topic's partitions and stands at these offsets.
     pub fn member_at(&self, partitions: usize, offsets: &[(i32, i64)]) -> Member {
         let member = self.kafka.member(&self.name, "app-1", &[&self.name]).holding(partitions);

@@ -114,6 +114,8 @@ fn add_partition(sums: &mut [Option<TopicSum>], track: &Track, logs: &Track, slo
             (sum.time_lag, sum.certainty) =
                 (sum.time_lag.max(millis(time_lag)), sum.certainty.max(certainty_from(certainty)));
             sum.data_loss_in = sum.data_loss_in.into_iter().chain(millis(data_loss_in)).min();
+        } else if status.is_trouble() {
+            sum.certainty = Certainty::LowerBound;
         }
     }
 }

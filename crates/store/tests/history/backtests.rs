@@ -33,7 +33,11 @@ fn policy(count: usize) -> Arc<Policy> {
 
 fn live(recorder: &Recorder, policy: Arc<Policy>) -> Vec<Alert> {
     let mut watch = Watch::new("default".into(), policy);
-    let changes: Vec<_> = recorder.shown.iter().flat_map(|snapshot| watch.step(snapshot)).collect();
+    let changes: Vec<_> = recorder
+        .shown
+        .iter()
+        .flat_map(|shown| watch.step(shown, Some(shown.observation.at - recorder.refresh)))
+        .collect();
     let ended =
         changes.into_iter().filter_map(|change| if let Change::Ended(alert) = change { Some(alert) } else { None });
     let mut alerts: Vec<_> =

@@ -1,6 +1,6 @@
 //! A real member of a group, on a thread of its own.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::JoinHandle;
@@ -15,8 +15,9 @@ use crate::wait::insist;
 const TICK: Duration = Duration::from_millis(50);
 const COMMIT_EVERY: Duration = Duration::from_millis(500);
 
-/// How a member reads: given the time since it joined, how many records a second, and a partition that it is stuck on.
-pub type Reading = Box<dyn Fn(Duration) -> (f64, Option<i32>) + Send>;
+/// How a member reads: given the time since it joined, how many records a second, and the partition and offset that it cannot get past;
+/// a negative offset is any.
+pub type Reading = Box<dyn Fn(Duration) -> (f64, Option<(i32, i64)>) + Send>;
 
 /// Leaves its group when dropped.
 pub struct Member {
@@ -63,7 +64,7 @@ impl Kafka {
 
 fn read(consumer: &BaseConsumer, reading: &Reading, leaving: &AtomicBool) {
     let (joined, mut committed_at, mut allowed_at) = (Instant::now(), Instant::now(), Instant::now());
-    let (mut allowance, mut done) = (0.0_f64, HashMap::new());
+    let (mut allowance, mut done, mut halted) = (0.0_f64, HashMap::new(), HashSet::new());
     while !leaving.load(Ordering::Relaxed) {
         let (rate, stuck_on) = reading(joined.elapsed());
         allowance = (allowance + rate * std::mem::replace(&mut allowed_at, Instant::now()).elapsed().as_secs_f64())
@@ -72,7 +73,12 @@ fn read(consumer: &BaseConsumer, reading: &Reading, leaving: &AtomicBool) {
             std::thread::sleep(TICK);
         } else if let Some(Ok(record)) = consumer.poll(TICK) {
             allowance -= 1.0;
-            if stuck_on != Some(record.partition()) {
+            if stuck_on.is_some_and(|(partition, offset)| {
+                partition == record.partition() && (offset < 0 || offset == record.offset())
+            }) {
+                halted.insert(record.partition());
+            }
+            if !halted.contains(&record.partition()) {
                 done.insert((record.topic().to_owned(), record.partition()), Offset::Offset(record.offset() + 1));
             }
         }

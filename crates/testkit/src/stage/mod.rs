@@ -248,6 +248,18 @@ impl Kafka {
             .expect("the commit is taken");
     }
 
+    /// The group's commit on each partition of the topic.
+    pub fn commits(&self, group: &str, topic: &str) -> Vec<Option<i64>> {
+        let consumer = self.consumer(group, &[]);
+        let count = insist(
+            || consumer.fetch_metadata(Some(topic), ATTEMPT).map(|found| found.topics()[0].partitions().len()),
+            |count| *count > 0,
+        );
+        let all = list(topic, &(0..count as i32).map(|partition| (partition, 0)).collect::<Vec<_>>(), "");
+        let found = insist(|| consumer.committed_offsets(all.clone(), ATTEMPT), |_| true);
+        found.elements().iter().map(|element| element.offset().to_raw().filter(|offset| *offset >= 0)).collect()
+    }
+
     /// The partition's start and end.
     pub fn edges(&self, topic: &str, partition: i32) -> (i64, i64) {
         insist(|| self.producer.0.client().fetch_watermarks(topic, partition, ATTEMPT), |_| true)

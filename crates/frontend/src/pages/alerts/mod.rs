@@ -12,7 +12,7 @@ pub use self::backtest::backtest;
 use crate::act::Act;
 use crate::address::{Address, Params, paths};
 use crate::live::Live;
-use crate::widgets::controls::choice;
+use crate::widgets::controls::{choice, going_back, link_button};
 use crate::widgets::notice::empty;
 use crate::widgets::{block, heading, nothing, section, several, text};
 use crate::{backend, frame};
@@ -36,10 +36,9 @@ pub fn alerts() -> AnyView {
     let title = move || {
         address.params().text("team").map_or_else(|| "Alerts".to_owned(), |team| format!("Alerts of team {team}"))
     };
-    let try_out =
-        view! { <a class="button" href=address.link(paths::BACKTEST, Params::default())>"Backtest a rule"</a> };
+    let try_out = link_button("Backtest a rule", address.link(paths::BACKTEST, Params::default()));
     let content = several([
-        heading(None, title, block("tools", [try_out.into_any()])),
+        heading(None, title, block("tools", [try_out])),
         alerts.main_view("of-panel", |alerts, situation| several([refusals(alerts), open(alerts, situation.now)])),
         section(
             "Silences",
@@ -62,7 +61,8 @@ pub fn alerts() -> AnyView {
             ])
         }),
     ]);
-    frame::page(title, alerts.contact(), content)
+    // Alerts are current when the figures are not: that is one of the things they tell.
+    frame::page(title, alerts.contact(), block("current", [content]))
 }
 
 fn refusals(alerts: &Alerts) -> AnyView {
@@ -106,16 +106,8 @@ fn past(alerts: &Alerts, now: i64) -> AnyView {
         }
         Some(past) => past,
     };
-    let newest = params.flag("before").then(|| choice("Newest", params.clone().without(&["before"]), false));
-    // Alerts that ended together may be cut apart, so the next page repeats them, unless they filled this one.
-    let cut_at = past
-        .first()
-        .zip(past.last())
-        .and_then(|(first, last)| Some(last.resolved_at? - i64::from(first.resolved_at == last.resolved_at)));
-    let older = cut_at
-        .filter(|_| Some(past.len() as u32) >= query(&params).limit)
-        .map(|at| choice("Older", params.with("before", at), false));
-    several([lists::alerts("Past", past, now, true), block("pager", newest.into_iter().chain(older))])
+    let ends: Vec<_> = past.iter().filter_map(|alert| alert.resolved_at).collect();
+    several([lists::alerts("Past", past, now, true), going_back(&ends, query(&params).limit.unwrap_or(SHOWN))])
 }
 
 /// A group's alerts, the rules that apply to it, and who gets paged.

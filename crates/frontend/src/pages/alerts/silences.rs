@@ -27,23 +27,14 @@ pub fn table(silences: &[Silence], act: Act) -> AnyView {
             )
         };
         let cells = [
-            text("", in_words(&silence.scope)),
+            text("", silence.scope.to_string()),
             text("", Zone::get().moment(silence.expires_at)),
-            text("", silence.comment.clone()),
+            text("", format!("{} ({})", silence.comment, silence.created_by)),
             button("End now", expire),
         ];
         row(&silence.id, cells)
     });
     table::table("cards prose", "Silences", &columns, rows)
-}
-
-fn in_words(scope: &SilenceScope) -> String {
-    let names = [("group", &scope.group), ("team", &scope.team), ("rule", &scope.rule), ("cluster", &scope.cluster)];
-    names
-        .into_iter()
-        .filter_map(|(kind, name)| Some(format!("{kind} {}", name.as_ref()?)))
-        .collect::<Vec<_>>()
-        .join(", ")
 }
 
 pub fn full_form(act: Act) -> AnyView {
@@ -74,8 +65,15 @@ fn silence_form(act: Act, names: Vec<AnyView>, scope: impl Fn(&Fields) -> Silenc
     ];
     form("fields", names.into_iter().chain(rest), move |fields| {
         let duration_ms = fields.get("duration").and_then(|span| span.parse().ok()).unwrap_or(HOUR);
-        let order =
-            SilenceOrder { scope: scope(&fields), comment: fields.get("comment").unwrap_or_default(), duration_ms };
+        let SilenceScope { cluster, group, team, rule } = scope(&fields);
+        let order = SilenceOrder {
+            cluster,
+            group,
+            team,
+            rule,
+            comment: fields.get("comment").unwrap_or_default(),
+            duration_ms,
+        };
         act.run(backend::silence(order), move |_| Ok(format!("Silenced for {}.", words::duration(duration_ms))));
     })
 }

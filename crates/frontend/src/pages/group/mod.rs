@@ -1,12 +1,13 @@
 //! One group: the verdict, its history, its partitions and members, and what happened to it.
 
+mod actions;
 mod history;
 mod members;
 mod partitions;
 mod verdict;
 
 use leptos::prelude::*;
-use tidemark_types::{AlertsQuery, EventQuery, GroupQuery};
+use tidemark_types::{AlertsQuery, EventQuery, GroupQuery, RightsQuery};
 
 use super::{alerts, shown_cluster};
 use crate::address::{Address, Params, paths};
@@ -54,6 +55,10 @@ pub fn group() -> AnyView {
     let detail = Live::new(move || query(&address.params()), backend::group);
     let happenings = Live::new(move || event_query(&address.params()), backend::events);
     let own_alerts = Live::new(move || alerts_query(&address.params()), backend::alerts);
+    let rights = Live::new(
+        move || RightsQuery { cluster: address.params().text("cluster"), group: group_name(&address.params()) },
+        backend::rights,
+    );
     let title = move || group_name(&address.params());
     let up = Signal::derive(move || address.link(paths::OVERVIEW, address.params().only(&["cluster", "at"])));
     let partition_tools = block(
@@ -70,6 +75,7 @@ pub fn group() -> AnyView {
         time_travel::banner(),
         heading(Some(("Groups", up)), title, block("tools", [time_travel::picker()])),
         detail.main_view("of-verdict", verdict::verdict),
+        actions::actions(rights, detail),
         history::history(happenings, own_alerts),
         // The style sheet hides a section that has only its bar, as this has for a deleted group.
         section("Partitions", partition_tools, detail.view_if_found("of-list", partitions::partitions)),

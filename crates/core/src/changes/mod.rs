@@ -1,0 +1,20 @@
+//! Changes to offsets, planned once for every surface. `docs/changes.md` states these rules for users.
+//!
+//! A request becomes an [`Intent`], which with a fresh observation becomes a `Plan`. The plan is verified against
+//! another observation before it is written, and concluded from a third.
+
+mod file;
+mod intent;
+mod plan;
+mod verify;
+
+pub use self::file::{as_text, write_offsets};
+pub use self::intent::{Aim, Intent, Selection, check_groups};
+pub use self::plan::{Lookups, Place, Survey, places, plan};
+pub use self::verify::{Refusals, conclude, verify};
+
+use tidemark_types::{ApiError, ErrorCode};
+
+fn bad_request(message: impl Into<String>) -> ApiError {
+    ApiError::new(ErrorCode::BadRequest, message)
+}

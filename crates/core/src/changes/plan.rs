@@ -1,0 +1,275 @@
+//! Works out each partition's move. The results are those of `kafka-consumer-groups --reset-offsets`.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use tidemark_types::words::count;
+use tidemark_types::{ApiError, ErrorCode, Move, Name, Plan};
+
+use super::verify::{commits, live_members, readable, topic_id};
+use super::{Aim, Intent, bad_request};
+use crate::{Fault, GroupReading, Observation, Offset};
+
+/// A topic and a partition.
+pub type Place = (Name, i32);
+
+/// The offset of the first record that the aim asks about; `None` if there is no such record.
+pub type Lookups = BTreeMap<Place, Result<Option<Offset>, Fault>>;
+
+/// What the cluster said for one plan.
+pub struct Survey<'a> {
+    pub observation: &'a Observation,
+    /// The text stored with each commit.
+    pub metadata: BTreeMap<Place, Name>,
+    pub lookups: Lookups,
+    pub brokers: &'a str,
+}
+
+fn conflict(message: String) -> ApiError {
+    ApiError::new(ErrorCode::Conflict, message)
+}
+
+fn reading<'a>(intent: &Intent, observation: &'a Observation) -> Result<Option<&'a GroupReading>, ApiError> {
+    let reading = readable(observation, &intent.group).map_err(conflict)?;
+    // Anything else would make a group out of a misspelling.
+    if reading.is_none() && !matches!(intent.aim, Aim::Restore(_) | Aim::Undo(_)) {
+        return Err(ApiError::new(ErrorCode::NotFound, format!("there is no such group as `{}`", intent.group)));
+    }
+    Ok(reading)
+}
+
+/// The partitions that the change is about.
+pub fn places(intent: &Intent, observation: &Observation) -> Result<BTreeSet<Place>, ApiError> {
+    let committed = commits(reading(intent, observation)?);
+    let is_selected =
+        |(topic, number): &Place| intent.selection.is_empty() || intent.selection.iter().any(|s| s.has(topic, *number));
+    let of = |step: &Move| (step.topic.clone(), step.partition);
+    let places: BTreeSet<_> = match &intent.aim {
+        Aim::File(rows) => {
+            rows.iter().map(|(line, step)| existing(of(step), observation, Some(*line))).collect::<Result<_, _>>()?
+        }
+        Aim::Restore(moves) => moves.iter().map(of).collect(),
+        Aim::Undo(earlier) => earlier.moves.iter().filter(|step| may_have_moved(step)).map(of).collect(),
+        Aim::DeleteGroup => return Ok(committed.into_keys().collect()),
+        Aim::DeleteOffsets => committed.into_keys().collect(),
+        _ if intent.selection.is_empty() => committed.into_keys().filter(|place| exists(place, observation)).collect(),
+        _ => selected(intent, observation)?,
+    };
+    match places.into_iter().filter(is_selected).collect::<BTreeSet<_>>() {
+        places if matches!(intent.aim, Aim::SkipRecord) && places.len() > 1 => {
+            Err(bad_request("name the one partition whose record is to be skipped, as in orders:7"))
+        }
+        places if !places.is_empty() => Ok(places),
+        _ if matches!(intent.aim, Aim::Undo(_)) => {
+            Err(bad_request("that changed no offset, so there is nothing to undo"))
+        }
+        _ if intent.selection.is_empty() => {
+            Err(bad_request(format!("the group `{}` has no commits; name a topic", intent.group)))
+        }
+        _ => Err(bad_request(format!("the group `{}` has no offsets on the partitions named", intent.group))),
+    }
+}
+
+fn may_have_moved(step: &Move) -> bool {
+    step.result.as_ref().is_none_or(|result| result.error.is_none() || result.read_back != step.from)
+}
+
+fn exists((topic, partition): &Place, observation: &Observation) -> bool {
+    observation.partition(topic, *partition).is_some()
+}
+
+fn existing(place: Place, observation: &Observation, line: Option<usize>) -> Result<Place, ApiError> {
+    let ((topic, partition), line) = (&place, line.map(|line| format!("line {line}: ")).unwrap_or_default());
+    match observation.topics.get(topic) {
+        _ if exists(&place, observation) => Ok(place),
+        Some(found) => Err(bad_request(format!(
+            "{line}{topic} has no partition {partition}, only {}",
+            count(found.partitions.len(), "partition")
+        ))),
+        None => Err(ApiError::new(ErrorCode::NotFound, format!("{line}there is no topic `{topic}`"))),
+    }
+}
+
+fn selected(intent: &Intent, observation: &Observation) -> Result<BTreeSet<Place>, ApiError> {
+    let places = intent.selection.iter().flat_map(|selection| {
+        let all =
+            || (0..observation.topics.get(&selection.topic).map_or(1, |topic| topic.partitions.len() as i32)).collect();
+        selection.partitions.clone().unwrap_or_else(all).into_iter().map(|number| (selection.topic.clone(), number))
+    });
+    places.map(|place| existing(place, observation, None)).collect()
+}
+
+pub fn plan(intent: &Intent, survey: &Survey<'_>) -> Result<Plan, ApiError> {
+    let (observation, reading) = (survey.observation, reading(intent, survey.observation)?);
+    let mut planner =
+        Planner { intent, survey, committed: commits(reading), listed: listed(&intent.aim), warnings: BTreeSet::new() };
+    let moves = places(intent, observation)?.into_iter().filter_map(|place| planner.step(place).transpose());
+    let moves: Vec<_> = moves.collect::<Result<_, _>>()?;
+    let undoes_creation =
+        matches!(&intent.aim, Aim::Undo(earlier) if earlier.creates_group) && moves.len() == planner.committed.len();
+    let deletes_group =
+        matches!(intent.aim, Aim::DeleteGroup) || (undoes_creation && moves.iter().all(|step| step.from.is_some()));
+    if moves.is_empty() && !deletes_group {
+        return Err(conflict(planner.warnings.into_iter().collect::<Vec<_>>().join("; ")));
+    }
+    planner.warn_of_the_group(reading, &moves, deletes_group);
+    Ok(Plan {
+        group: intent.group.clone(),
+        cluster_id: observation.cluster.id.clone(),
+        summary: intent.summary.clone(),
+        creates_group: reading.is_none(),
+        deletes_group,
+        refusal: reading.and_then(live_members),
+        warnings: intent.warnings.iter().cloned().chain(planner.warnings).collect(),
+        command: moves
+            .first()
+            .filter(|_| matches!(intent.aim, Aim::SkipRecord))
+            .map(|step| printing_command(step, survey.brokers)),
+        moves,
+    })
+}
+
+/// Kafka allows no character in a topic's name that a shell would read.
+fn printing_command(step: &Move, brokers: &str) -> String {
+    let plain = |text: &str| text.replace(|c: char| !c.is_ascii_alphanumeric() && !"._-:,[]".contains(c), "?");
+    format!(
+        "kafka-console-consumer.sh --bootstrap-server '{}' --topic '{}' --partition {} --offset {} --max-messages 1",
+        plain(brokers),
+        plain(&step.topic),
+        step.partition,
+        step.to.unwrap_or(1) - 1
+    )
+}
+
+fn listed(aim: &Aim) -> BTreeMap<Place, &Move> {
+    let moves: Vec<_> = match aim {
+        Aim::File(rows) => rows.iter().map(|(_, step)| step).collect(),
+        Aim::Restore(moves) | Aim::Undo(Plan { moves, .. }) => moves.iter().collect(),
+        _ => Vec::new(),
+    };
+    moves.into_iter().map(|step| ((step.topic.clone(), step.partition), step)).collect()
+}
+
+struct Planner<'a> {
+    intent: &'a Intent,
+    survey: &'a Survey<'a>,
+    committed: BTreeMap<Place, Offset>,
+    listed: BTreeMap<Place, &'a Move>,
+    warnings: BTreeSet<String>,
+}
+
+impl Planner<'_> {
+    /// `None` for a partition that is no longer what an earlier offset belonged to.
+    fn step(&mut self, place: Place) -> Result<Option<Move>, ApiError> {
+        let (observation, (topic, partition)) = (self.survey.observation, place.clone());
+        let log = observation.partition(&topic, partition).map(|partition| partition.log.clone());
+        let (start, end) = log.clone().and_then(Result::ok).map_or((None, None), |log| (log.start, Some(log.end)));
+        let (from, from_metadata) = (self.committed.get(&place).copied(), self.survey.metadata.get(&place).cloned());
+        let mut step = Move {
+            topic_id: topic_id(observation, &topic),
+            topic,
+            partition,
+            from,
+            from_metadata,
+            start,
+            end,
+            ..Move::default()
+        };
+        let earlier_id = self.listed.get(&place).and_then(|earlier| earlier.topic_id.as_ref());
+        let is_another = earlier_id.zip(step.topic_id.as_ref()).is_some_and(|(then, now)| then != now);
+        match (&self.intent.aim, start.zip(end)) {
+            (Aim::DeleteGroup | Aim::DeleteOffsets, _) => {}
+            _ if log.is_none() || is_another => {
+                self.warnings.insert(format!("{} has since been deleted or made anew, and is left out", step.topic));
+                return Ok(None);
+            }
+            (_, None) => {
+                let cause = log.and_then(Result::err).unwrap_or_else(|| "its start cannot be read".into());
+                return Err(conflict(format!("partition {partition} of {} cannot be changed: {cause}", step.topic)));
+            }
+            (Aim::Undo(_), Some(edges)) => self.take_back(&mut step, self.listed[&place], edges),
+            (_, Some(edges)) => self.aim(&mut step, &place, edges)?,
+        }
+        count_records(&mut step);
+        Ok(Some(step))
+    }
+
+    fn aim(&mut self, step: &mut Move, place: &Place, (start, end): (Offset, Offset)) -> Result<(), ApiError> {
+        let name = format!("partition {} of {}", step.partition, step.topic);
+        let from = step.from.ok_or_else(|| bad_request(format!("{name} has no commit to move from")));
+        let looked_up = self.survey.lookups.get(place).cloned().unwrap_or_else(|| Err("no answer".into()));
+        let mut clamp = |asked: Offset| {
+            let to = asked.min(end).max(start);
+            step.clamped_from = (to != asked).then_some(asked);
+            to
+        };
+        let to = match self.intent.aim {
+            Aim::Earliest => start,
+            Aim::Latest => end,
+            Aim::Current => from.unwrap_or(end),
+            Aim::Offset(offset) => clamp(offset),
+            Aim::Shift(by) => clamp(from?.saturating_add(by)),
+            Aim::Time(_) => looked_up
+                .map_err(|cause| conflict(format!("{name} cannot be searched by time: {cause}")))?
+                .unwrap_or(end),
+            Aim::SkipRecord => {
+                let next = from?.max(start);
+                let record = looked_up.unwrap_or_else(|cause| {
+                    self.warnings.insert(format!(
+                        "the record cannot be read ({cause}), so this may skip a transaction marker instead"
+                    ));
+                    (next < end).then_some(next)
+                });
+                record.ok_or_else(|| conflict(format!("{name} has no unread record to skip")))? + 1
+            }
+            _ => clamp(self.listed.get(place).and_then(|listed| listed.to).unwrap_or(end)),
+        };
+        step.to = Some(to);
+        step.to_metadata = step.from_metadata.clone().filter(|_| step.from == step.to);
+        Ok(())
+    }
+
+    /// The old commit is put back as it was, even where no record has that offset.
+    fn take_back(&mut self, step: &mut Move, earlier: &Move, (start, end): (Offset, Offset)) {
+        (step.to, step.to_metadata) = (earlier.from, earlier.from_metadata.clone());
+        if ![earlier.to, earlier.from].contains(&step.from) {
+            self.warnings.insert("the group has moved since that change, and this takes that back too".to_owned());
+        }
+        if step.to.is_some_and(|to| !(start..=end).contains(&to)) {
+            self.warnings.insert(
+                "an old offset lies outside the log, so auto.offset.reset will decide where reading resumes".to_owned(),
+            );
+        }
+    }
+
+    fn warn_of_the_group(&mut self, reading: Option<&GroupReading>, moves: &[Move], deletes_group: bool) {
+        let is_self_assigned = reading.is_some_and(|reading| reading.roster.protocol_type.is_empty());
+        let left_alone = self.committed.keys().any(|place| !self.listed.contains_key(place));
+        let warnings = [
+            (
+                is_self_assigned,
+                "this group may assign its own partitions, so Kafka cannot tell whether it runs; if it is still committing, this change will be overwritten",
+            ),
+            (
+                moves.iter().any(|step| step.clamped_from.is_some()),
+                "an offset that was asked for lies outside the log, and is clamped to it",
+            ),
+            (
+                !deletes_group && moves.iter().any(|step| step.to.is_none()),
+                "with no commit, auto.offset.reset will decide where reading resumes",
+            ),
+            (
+                left_alone && matches!(self.intent.aim, Aim::Restore(_)),
+                "partitions that had no commit then are left as they are",
+            ),
+        ];
+        self.warnings
+            .extend(warnings.into_iter().filter(|(applies, _)| *applies).map(|(_, warning)| warning.to_owned()));
+    }
+}
+
+fn count_records(step: &mut Move) {
+    let Some(((from, to), (start, end))) = step.from.zip(step.to).zip(step.start.zip(step.end)) else { return };
+    let retained = |offset: Offset| offset.min(end).max(start);
+    let forward = retained(to) - retained(from);
+    (step.skipped, step.replayed) = (Some(forward.max(0)), Some((-forward).max(0)));
+}

@@ -1,0 +1,102 @@
+//! Turns a request into intents, with the history or the audit entry that it rests on.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use tidemark_core::changes::{Intent, check_groups};
+use tidemark_store::{Archive, Store};
+use tidemark_types::{Action, ApiError, Caller, ChangeRequest, ErrorCode, EventKind, GroupType, Name, SECOND};
+
+use crate::questions::{bad_request, group_in_the_past, not_found};
+use crate::watched::Watched;
+use crate::{Engine, now};
+
+const EVENTS_SEARCHED: usize = 10_000;
+
+impl Engine {
+    pub(super) async fn intents(
+        &self,
+        caller: &Caller,
+        request: &ChangeRequest,
+    ) -> Result<(&Arc<Watched>, Vec<Intent>), ApiError> {
+        if request.action == Action::Undo {
+            return self.undoing(caller, request).await;
+        }
+        check_groups(&request.groups)?;
+        let cluster = self.cluster(request.cluster.as_deref())?;
+        self.permit_change(caller, cluster, request.groups.iter().map(String::as_str)).await?;
+        request.groups.iter().try_for_each(|group| check_changeable(cluster, group))?;
+        let intents = match request.action {
+            Action::Restore => restoring(&cluster.archive, request).await?,
+            _ => Intent::of_request(request, now())?,
+        };
+        Ok((cluster, intents))
+    }
+
+    async fn undoing(
+        &self,
+        caller: &Caller,
+        request: &ChangeRequest,
+    ) -> Result<(&Arc<Watched>, Vec<Intent>), ApiError> {
+        let id = request.change.as_deref().ok_or_else(|| bad_request("this action needs `change`"))?;
+        if !request.topics.is_empty() {
+            return Err(bad_request("a change is undone whole; name no topic"));
+        }
+        let change = self.audit.find(id).await?;
+        let (intent, cluster) = (Intent::to_undo(&change)?, self.cluster(change.cluster.as_deref())?);
+        self.permit_change(caller, cluster, [&*intent.group].into_iter()).await?;
+        Ok((cluster, vec![intent]))
+    }
+}
+
+fn check_changeable(cluster: &Watched, group: &str) -> Result<(), ApiError> {
+    let kind = cluster.state().snapshot.and_then(|snapshot| Some(snapshot.groups.get(group)?.summary.kind));
+    match kind {
+        _ if !cluster.included.allows(group) => {
+            Err(not_found(cluster, format_args!("has no such group as `{group}` that is watched")))
+        }
+        Some(GroupType::Share) => Err(bad_request("a share group has no commits; change it with kafka-share-groups")),
+        _ => Ok(()),
+    }
+}
+
+async fn restoring(archive: &Archive, request: &ChangeRequest) -> Result<Vec<Intent>, ApiError> {
+    let at = request.at.ok_or_else(|| bad_request("this action needs `at`"))?;
+    if at > now() + SECOND {
+        return Err(bad_request("a group can only be restored to a moment of the past"));
+    }
+    let failed = |error| ApiError::new(ErrorCode::Internal, format!("history cannot be read: {error}"));
+    let mut intents = Vec::new();
+    for name in &request.groups {
+        let moment = archive.group_at(&Name::from(name.as_str()), at, now()).await.map_err(failed)?;
+        let then = moment.and_then(|moment| group_in_the_past(moment, at));
+        let then = then.ok_or_else(|| {
+            ApiError::new(ErrorCode::NotFound, format!("history has no group `{name}` at that moment"))
+        })?;
+        let mut intent = Intent::to_restore(&then, request)?;
+        let since = archive
+            .events(Some((name, &then.summary.topics)), at..=now(), EVENTS_SEARCHED, now())
+            .await
+            .map_err(failed)?;
+        let ends_a_log =
+            since.iter().filter(|event| matches!(event.kind, EventKind::TopicRecreated | EventKind::TopicDeleted));
+        intent.warnings.extend(
+            ends_a_log.map(|event| format!("since then {}, so its old offsets may mean other records", event.message)),
+        );
+        intents.push(intent);
+    }
+    Ok(intents)
+}
+
+/// For the command line, beside the collector that may be writing the database.
+pub async fn restoring_from_file(database: &Path, request: &ChangeRequest) -> Result<Vec<Intent>, ApiError> {
+    let failed = |error: &dyn std::fmt::Display| ApiError::new(ErrorCode::Internal, error.to_string());
+    check_groups(&request.groups)?;
+    let archives = Store::open_to_read(database).await.map_err(|error| failed(&error))?.archives().await;
+    let (archives, cluster) =
+        (archives.map_err(|error| failed(&error))?, request.cluster.as_deref().unwrap_or_default());
+    let found = archives.iter().find(|(name, _)| **name == *cluster);
+    let (_, archive) =
+        found.ok_or_else(|| ApiError::new(ErrorCode::NotFound, format!("the database has no cluster `{cluster}`")))?;
+    restoring(archive, request).await
+}

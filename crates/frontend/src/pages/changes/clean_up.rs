@@ -1,0 +1,99 @@
+//! Long-dead groups, to be deleted together.
+
+use leptos::prelude::*;
+use tidemark_types::{Groups, GroupsQuery, ListedGroup, Sort};
+
+use crate::address::{Address, Params, in_cluster, paths};
+use crate::backend::{self, Situation};
+use crate::frame;
+use crate::live::Live;
+use crate::pages::shown_cluster;
+use crate::widgets::controls::{filter, pager, paging};
+use crate::widgets::form::{button, submit};
+use crate::widgets::notice::empty;
+use crate::widgets::table::{column, row, table};
+use crate::widgets::{block, figures, heading, link, name, nothing, several, text};
+
+/// By name, so that a tick stays with its group when the list changes under it.
+type Chosen = RwSignal<Vec<String>>;
+
+fn query(params: &Params) -> GroupsQuery {
+    let (offset, limit) = paging(params);
+    GroupsQuery {
+        cluster: params.text("cluster"),
+        q: params.text("q"),
+        dormant: true,
+        sort: Sort::Name,
+        offset,
+        limit,
+        ..GroupsQuery::default()
+    }
+}
+
+pub fn clean_up() -> AnyView {
+    let (address, chosen) = (Address::get(), Chosen::default());
+    let groups = Live::new(move || query(&address.params()), backend::groups);
+    let (title, up) = (|| "Clean up".to_owned(), Signal::stored(address.link(paths::CHANGES, Params::default())));
+    let list = groups.main_view("of-list", move |groups, situation| listing(groups, situation, chosen));
+    frame::page(
+        title,
+        groups.contact(),
+        several([heading(Some(("Changes", up)), title, block("tools", [filter("Filter by group or topic")])), list]),
+    )
+}
+
+fn listing(groups: &Groups, situation: &Situation, chosen: Chosen) -> AnyView {
+    let (address, cluster) = (Address::get(), shown_cluster(situation));
+    let own: Vec<_> = groups.groups.iter().filter(|group| group.cluster == cluster).collect();
+    if own.is_empty() {
+        return empty(
+            "No dead groups",
+            "A group is listed here once it has had no member and no commit for as long as --dormant-after.",
+        );
+    }
+    let columns = [
+        column("Delete", "action"),
+        column("Group", "lead"),
+        column("Team", ""),
+        column("Lag", "number"),
+        column("Topics", "apart what"),
+    ];
+    let may_change = situation.access.may_change;
+    let rows = own.iter().map(|ListedGroup { summary, .. }| {
+        let cells = [
+            if may_change { tick(summary.name.to_string(), chosen) } else { nothing() },
+            link(address.group(&cluster, &summary.name), name(&summary.name)),
+            summary.team.as_deref().map_or_else(figures::none, |team| text("", team)),
+            figures::total_lag(&summary.totals),
+            text("quiet", summary.topics.join(", ")),
+        ];
+        row(&summary.name, cells)
+    });
+    let shown: Vec<_> = own.iter().map(|group| group.summary.name.to_string()).collect();
+    let (all, place) = (shown.clone(), in_cluster(&cluster).and("action", "delete_group"));
+    let go = move |event: leptos::ev::SubmitEvent| {
+        event.prevent_default();
+        let names: Vec<_> = shown.iter().filter(|name| chosen.get_untracked().contains(name)).collect();
+        if !names.is_empty() {
+            address.go(&address
+                .link(paths::CHANGE, names.into_iter().fold(place.clone(), |params, name| params.and("name", name))));
+        }
+    };
+    let tools = may_change.then(|| view! { <form class="tools" on:submit=go>{button("Choose all", move || chosen.set(all.clone()))} {submit("Preview their deletion")}</form> });
+    let advice = text(
+        "quiet",
+        format!("The dormant groups of cluster {cluster}. A deleted group can be brought back from the audit log."),
+    );
+    several([advice, table("cards prose", "Dead groups", &columns, rows), pager(groups.total), tools.into_any()])
+}
+
+fn tick(group: String, chosen: Chosen) -> AnyView {
+    let (label, read) = (format!("Delete {group}"), group.clone());
+    let toggle = move |event| {
+        chosen.update(|chosen| {
+            chosen.retain(|name| *name != group);
+            chosen.extend(event_target_checked(&event).then(|| group.clone()));
+        });
+    };
+    view! { <input type="checkbox" aria-label=label prop:checked=move || chosen.get().contains(&read) on:change=toggle /> }.into_any()
+}

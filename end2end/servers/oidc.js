@@ -1,0 +1,26 @@
+// A real OpenID Connect provider on loopback. Any password will do, and "ana-ops" is in the group "ops".
+// Arguments: a port, and the address that Tidemark is called back at.
+import { argv, stdout } from "node:process";
+import Provider from "oidc-provider";
+
+const [port, callback = ""] = argv.slice(2);
+
+const provider = new Provider(`http://127.0.0.1:${port}`, {
+  clients: [{ client_id: "tidemark", client_secret: "s3cret", redirect_uris: [callback] }],
+  claims: { email: ["email", "email_verified"], profile: ["realm"] },
+  findAccount: (_context, login) => ({
+    accountId: login,
+    claims: () => ({
+      sub: login,
+      email: `${login}@example.test`,
+      email_verified: !login.startsWith("unverified"),
+      realm: { groups: login.split("-").slice(1) },
+    }),
+  }),
+});
+// Its forms would fetch a font from the web.
+provider.use(async (context, next) => {
+  await next();
+  if (typeof context.body === "string") context.body = context.body.replace(/@import url\([^)]*\);/g, "");
+});
+provider.listen(Number(port), "127.0.0.1", () => stdout.write("ready\n"));
