@@ -12,7 +12,7 @@ test.beforeAll(async ({ kafka }) => {
 test("a link leads through sign-in to its page, and a removed account sees no more", async ({ page, launch }) => {
   const app = await launch("^door-", { flags: ["--sign-in", "--base-path", "/lag"] });
   app.command(["user", "add", "oncall", "--role", "admin"], "correct horse");
-  await open(page, `${app.url}/consumer-group?name=door-billing`);
+  await page.goto(`${app.url}/consumer-group?name=door-billing`);
   await expectAccessible(page);
   for (const password of ["wrong horse", "correct horse"]) {
     await page.getByLabel("Name").fill("oncall");

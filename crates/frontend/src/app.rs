@@ -36,7 +36,14 @@ impl Site {
     }
 }
 
-pub fn document(site: Site) -> impl IntoView {
+/// Without `scripts` it stays as the server rendered it.
+pub fn document(site: Site, scripts: bool) -> impl IntoView {
+    let scripts = scripts.then(|| {
+        view! {
+            <link rel="modulepreload" href=site.asset("app.js") />
+            <script type="module" src=site.asset("start.js")></script>
+        }
+    });
     view! {
         <!DOCTYPE html>
         <html
@@ -52,8 +59,7 @@ pub fn document(site: Site) -> impl IntoView {
                 <title>"Tidemark"</title>
                 <link rel="icon" id="icon" href=site.asset("icon.svg") />
                 <link rel="stylesheet" href=site.asset("app.css") />
-                <link rel="modulepreload" href=site.asset("app.js") />
-                <script type="module" src=site.asset("start.js")></script>
+                {scripts}
             </head>
             <body>{app(site.clone())}</body>
         </html>

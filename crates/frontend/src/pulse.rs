@@ -46,10 +46,6 @@ impl Pulse {
             Self { tick: RwSignal::new(0), now: RwSignal::new(None), synced: StoredValue::new(Default::default()) };
         let site = site.clone();
         Effect::new(move || {
-            // The stream would only be refused there.
-            if document().query_selector(".sign-in").is_ok_and(|found| found.is_some()) {
-                return;
-            }
             pulse.sync(site.rendered_at);
             let (site, stream) = (site.clone(), RefCell::new(None));
             let keep_going = move || pulse.keep_listening(&mut stream.borrow_mut(), &site);

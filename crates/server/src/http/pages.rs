@@ -82,12 +82,14 @@ async fn show(backend: EngineBackend, request: Parts) -> Response {
         rendered_at: now(),
         cookies: cookies::all(&request.headers),
     };
+    // The sign-in page also stands in at other addresses, where the browser's router would expect another page.
+    let scripts = request.uri.path() != format!("{}{SIGN_IN}", site.base);
     let backend: Arc<dyn Backend> = Arc::new(backend);
     let prepare = move || {
         provide_context(backend.clone());
         set_content_policy();
     };
-    leptos_axum::render_app_async_with_context(prepare, move || document(site.clone()))(Request::from_parts(
+    leptos_axum::render_app_async_with_context(prepare, move || document(site.clone(), scripts))(Request::from_parts(
         request,
         Body::empty(),
     ))

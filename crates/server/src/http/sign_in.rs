@@ -1,4 +1,4 @@
-//! Signing in and out. These are plain forms and redirects, so they work before the page's script has arrived.
+//! Signing in and out. These are plain forms and redirects, and need no script.
 
 use std::sync::Arc;
 
