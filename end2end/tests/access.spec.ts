@@ -25,13 +25,14 @@ for (const colorScheme of ["light", "dark"] as const) {
       await page.setViewportSize({ width, height: 900 });
       const group = `/consumer-group?name=${GROUP}`;
       const paths = ["/", "/?q=nothing", group, `${group}&by=member&at=${Date.now()}`, "/consumer-group?name=nobody"];
-      const change = "/changes/new?name=axe-stopped&choose=to_offset&topic=axe-orders";
+      const change = "/changes/new?name=axe-stopped&topic=axe-orders";
       paths.push("/topics", "/topics/topic?name=axe-orders", "/cluster", "/map", "/teams", "/wall", "/nowhere");
       paths.push("/alerts", "/alerts/backtest?span=3600000", "/changes", "/changes/clean-up", "/people", change);
       for (const path of paths) {
         await open(page, app.url + path);
         await expectAccessible(page);
       }
+      await page.getByLabel("What to do").selectOption("to_offset");
       await page.getByLabel("Offset", { exact: true }).fill("99");
       for (const [button, region] of [["Preview", "Preview"], ["Apply", "Result"]]) {
         await page.getByRole("button", { name: button, exact: true }).click();

@@ -27,6 +27,8 @@ test("from the page's link to a silence, a test send and a backtest", async ({ p
   await expect(page.locator("rect.alerting")).toHaveCount(4);
   await expect(page.getByRole("table", { name: "Rules" })).toContainText(/lag is above 5.*webhook/);
   await page.getByLabel("Comment").fill("replaying <i>Monday");
+  await kafka.order({ do: "produce", topic, partitions: [0], count: 1 });
+  await expect(figure(page, "Lag")).toHaveText("11");
   await page.getByRole("button", { name: "Silence" }).click();
   await expect(page.getByText("Silenced for 1h.")).toBeVisible();
 
@@ -37,13 +39,13 @@ test("from the page's link to a silence, a test send and a backtest", async ({ p
   await expect(page.getByRole("table", { name: "Silences" })).toBeHidden();
   await page.getByRole("button", { name: "Send a test" }).click();
   await expect(page.getByText("webhook took the test: HTTP 200 OK.")).toBeVisible();
-  await kafka.order({ do: "commit", groups: [group], topic, offsets: [[0, 10]] });
+  await kafka.order({ do: "commit", groups: [group], topic, offsets: [[0, 11]] });
   await expect(page.getByRole("table", { name: "Past" })).toContainText("lag is above 5");
 
   await open(page, `${app.url}/alerts/backtest`);
   for (const [condition, answer] of [
     ["lag_above = 9", /^1 alert over \d+ polls of 1 group/],
-    ["lag_above = 10", "It would have stayed quiet"],
+    ["lag_above = 11", "It would have stayed quiet"],
     ["lag_over = 1", "Rules, line 3: unknown field `lag_over`"],
   ] as const) {
     await page.getByLabel(/^Rules/).fill(`[[rule]]\nname = "trial"\n${condition}`);

@@ -57,11 +57,16 @@ test.describe("in Tokyo", () => {
     await page.getByLabel("Comment").fill("a bad deploy");
     await apply(page);
     await awaitGroup(app, group, { committed: 10 });
+    const replayedAt = Date.now();
 
     await page.getByRole("navigation").getByRole("link", { name: "Changes" }).click();
     await page.getByRole("row").filter({ hasText: "a bad deploy" }).getByRole("link", { name: "Undo" }).click();
     await apply(page);
     await awaitGroup(app, group, { committed: 30 });
+
+    await open(page, `${app.url}/consumer-group?name=${group}&at=${replayedAt}`);
+    await page.getByRole("link", { name: "Restore to this moment" }).click();
+    await expect(row(page, `${topic}:0`).getByRole("cell")).toContainText([topic, "0", "30", "10"]);
 
     await open(page, `${app.url}/changes/new?name=${group}`);
     await page.getByLabel("What to do").selectOption("from_file");
@@ -98,8 +103,7 @@ test.describe("dead groups", () => {
     await expect(listedGroups(page)).toHaveText(["tidy-alive"]);
 
     await open(page, `${app.url}/consumer-group?name=tidy-b`);
-    await page.getByRole("row").filter({ hasText: "changed by loopback" }).getByRole("link").click();
-    await page.getByRole("link", { name: "Restore to this moment" }).click();
+    await page.getByRole("link", { name: "Restore it as it last was" }).click();
     await apply(page);
     await page.getByRole("link", { name: "Open the group" }).click();
     await expect(figure(page, "Lag")).toHaveText("7");

@@ -24,8 +24,8 @@ pub struct Access {
     pub caller: Caller,
     pub has_sign_in: bool,
     pub has_provider: bool,
-    /// The offsets of some group.
-    pub may_change: bool,
+    /// Where offsets may be changed: a cluster, with a team or for all.
+    pub changeable: Vec<(Name, Option<Name>)>,
     /// Why a sign-in has just failed.
     pub complaint: Option<String>,
 }

@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 
 use futures::TryStreamExt;
 use sqlx::SqliteConnection;
+use tidemark_core::Observation;
 use tidemark_types::{Group, Millis, Name};
 
 use crate::error::Result;
@@ -16,9 +17,8 @@ use crate::{Archive, series};
 
 /// The last poll at or before a moment.
 pub struct Moment {
-    pub at: Millis,
-    /// How long that poll counted as current.
-    pub stale_after: Millis,
+    /// Of the groups that were asked for, and their topics.
+    pub observation: Observation,
     pub groups: Vec<Group>,
 }
 
@@ -48,7 +48,7 @@ impl Archive {
         };
         let Some((at, rows)) = found.filter(|(at, _)| *at >= self.horizon(now)) else { return Ok(None) };
         let observation = unflatten::observation(at, rows.iter())?;
-        Ok(Some(Moment { at, stale_after: observation.watch_limit(), groups: recall::groups(&observation, &rows) }))
+        Ok(Some(Moment { groups: recall::groups(&observation, &rows), observation }))
     }
 
     fn unsealed_rows(&self, keys: &[RangeInclusive<SeriesKey>], at: Millis) -> Option<(Millis, Rows)> {

@@ -104,6 +104,10 @@ impl AlertRule {
             // The cluster's own alert stands for all groups that a failing broker touches.
             _ if !vitals.whole => Verdict::Unknown,
             Condition::Status(_) if self.skip_dead && vitals.found_dead => Verdict::Unmet,
+            // It is still far behind, and a reader that just keeps pace would otherwise clear and fire by turns.
+            Condition::Status(wanted) if firing && vitals.status == Status::CatchingUp => {
+                wanted.iter().any(|status| (Status::FallingBehind..=Status::CatchingUp).contains(status)).into()
+            }
             Condition::Status(wanted) => wanted.contains(&vitals.status).into(),
             Condition::LagAbove(limit) => (vitals.lag > Some(*limit)).into(),
             Condition::StandingLagAbove(limit) => (vitals.lag > Some(*limit) && (firing || !vitals.draining)).into(),
@@ -121,7 +125,11 @@ impl AlertRule {
     /// The verdict's own reason, after the limits that are passed: a group can break a rule while its status is ok.
     pub(super) fn reason(&self, vitals: &Vitals, firing: bool, verdict_reason: &str) -> String {
         let is_passed = |condition: &&Condition| {
-            !matches!(condition, Condition::Status(_)) && self.verdict_of(condition, vitals, firing) == Verdict::Met
+            let is_told = matches!(
+                (condition, vitals.status),
+                (Condition::Status(_), _) | (Condition::DataLossWithin(_), Status::LosingData)
+            );
+            !is_told && self.verdict_of(condition, vitals, firing) == Verdict::Met
         };
         let mut clauses: Vec<_> = self.conditions.iter().filter(is_passed).map(ToString::to_string).collect();
         if clauses.is_empty() || vitals.status != Status::Ok {

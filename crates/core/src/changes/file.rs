@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use tidemark_types::Plan;
+use tidemark_types::words::count;
 
 const COLUMNS: [&str; 4] = ["group", "topic", "partition", "offset"];
 
@@ -103,24 +104,28 @@ impl Layout {
     fn row(&self, line: usize, cells: &[String]) -> Result<Row, String> {
         if cells.len() > self.width || self.columns.iter().flatten().any(|index| *index >= cells.len()) {
             let wanted = COLUMNS[usize::from(self.columns[0].is_none())..].join(",");
-            return Err(format!("it has {} values, where {} are expected: {wanted}", cells.len(), self.width));
+            return Err(format!("it has {}, where {} are expected: {wanted}", count(cells.len(), "value"), self.width));
         }
         let [group, topic, partition, offset] = self.columns.map(|index| Some(cells[index?].as_str()));
         let (partition, offset) = (partition.unwrap_or_default(), offset.unwrap_or_default());
-        let number = |what, cell| format!("`{cell}` is not {what}; write every digit, with no separator or exponent");
+
         Ok(Row {
             line,
             group: group
                 .map(|name| name.strip_prefix('\'').filter(|bare| as_text(bare) == name).unwrap_or(name).to_owned()),
             topic: topic.filter(|topic| !topic.is_empty()).ok_or("it has no topic")?.to_owned(),
-            partition: partition
-                .parse()
-                .ok()
-                .filter(|number| *number >= 0)
-                .ok_or_else(|| number("a partition", partition))?,
-            offset: offset.parse().map_err(|_| number("an offset", offset))?,
+            partition: number::<u32>(partition, "a partition")?.try_into().unwrap_or(i32::MAX),
+            offset: number(offset, "an offset")?,
         })
     }
+}
+
+/// Data frames write `12.0`. More zeros could be thousands, and an exponent has lost digits.
+fn number<T: std::str::FromStr>(cell: &str, what: &str) -> Result<T, String> {
+    cell.strip_suffix(".0").unwrap_or(cell).parse().map_err(|_| match cell {
+        "" => format!("it lacks {what}"),
+        _ => format!("`{cell}` is not {what}; write every digit, with no separator or exponent"),
+    })
 }
 
 fn without_repeats(rows: Vec<Row>) -> Result<Vec<Row>, String> {
@@ -147,6 +152,7 @@ mod tests {
             "sep=;\n\"orders\";\"0\";\"5\"\norders;1;12345678901",
             "\n orders , 1 , 12345678901 ,\n\norders,0,5\norders,0,5",
             "NEW-OFFSET\tnote\tpartition\ttopic\r5\t\t0\torders\r12345678901\tlate\t1\torders\r",
+            "orders,0.0,5.0\norders,1.0,12345678901.0",
             "billing,orders,0,5\nbilling,orders,1,12345678901",
         ] {
             let rows = Vec::from_iter(

@@ -5,6 +5,8 @@ use tidemark_types::{Action, ApiError, AuditEntry, ChangeRequest, Group, Millis,
 
 use super::bad_request;
 use super::file::{Row, read_offsets};
+use super::verify::topic_id;
+use crate::Observation;
 
 const MAX_GROUPS: usize = 200;
 
@@ -36,7 +38,8 @@ pub enum Aim {
     SkipRecord,
     /// Each move's `to`, with the line that gave it.
     File(Vec<(usize, Move)>),
-    Restore(Vec<Move>),
+    /// Each move's `to`, with the ids of what it belonged to.
+    Restore(Plan),
     Undo(Plan),
     DeleteOffsets,
     DeleteGroup,
@@ -96,7 +99,17 @@ impl Intent {
             };
             Self::new(group, request, aim, summary)
         };
-        request.groups.iter().map(intent).collect()
+        let mut intents = request.groups.iter().map(intent).collect::<Result<Vec<_>, _>>()?;
+        let strays = rows
+            .iter()
+            .flatten()
+            .filter_map(|row| Some((row.line, row.group.as_ref().filter(|name| !request.groups.contains(name))?)));
+        intents[0].warnings.extend(
+            strays
+                .min()
+                .map(|(line, name)| format!("rows of other groups are left out, such as line {line}, for `{name}`")),
+        );
+        Ok(intents)
     }
 
     fn new(group: &str, request: &ChangeRequest, aim: Aim, summary: String) -> Result<Self, ApiError> {
@@ -111,18 +124,27 @@ impl Intent {
         }
     }
 
-    /// `then` is the group as history shows it at the moment asked for.
-    pub fn to_restore(then: &Group, request: &ChangeRequest) -> Result<Self, ApiError> {
+    /// `then` is the group as history shows it at the moment asked for, and `observed` what was read at that poll.
+    pub fn to_restore(then: &Group, observed: &Observation, request: &ChangeRequest) -> Result<Self, ApiError> {
         let (name, read_at) = (&then.summary.name, in_utc(then.summary.as_of.or(request.at).unwrap_or(0))?);
         let moves = then.partitions.iter().filter(|partition| partition.committed.is_some());
-        let moves =
-            moves.map(|p| Move { topic: p.topic.clone(), partition: p.partition, to: p.committed, ..Move::default() });
+        let moves = moves.map(|p| Move {
+            topic: p.topic.clone(),
+            topic_id: topic_id(observed, &p.topic),
+            partition: p.partition,
+            to: p.committed,
+            ..Move::default()
+        });
         let moves: Vec<_> = moves.collect();
         if moves.is_empty() {
             return Err(bad_request(format!("history has no commits of `{name}` at that moment")));
         }
-        let mut intent =
-            Self::new(name, request, Aim::Restore(moves), format!("restore to where it stood at {read_at}"))?;
+        let mut intent = Self::new(
+            name,
+            request,
+            Aim::Restore(Plan { moves, cluster_id: observed.cluster.id.clone(), ..Plan::default() }),
+            format!("restore to where it stood at {read_at}"),
+        )?;
         let gap = format!("Tidemark could not see the group at the moment asked for; these offsets are from {read_at}");
         intent.warnings.extend(then.summary.stale.then_some(gap));
         Ok(intent)

@@ -6,7 +6,7 @@ use tidemark_types::words::count;
 use tidemark_types::{ApiError, ErrorCode, Move, Name, Plan};
 
 use super::verify::{commits, live_members, readable, topic_id};
-use super::{Aim, Intent, bad_request};
+use super::{Aim, Intent, Selection, bad_request};
 use crate::{Fault, GroupReading, Observation, Offset};
 
 /// A topic and a partition.
@@ -47,13 +47,16 @@ pub fn places(intent: &Intent, observation: &Observation) -> Result<BTreeSet<Pla
         Aim::File(rows) => {
             rows.iter().map(|(line, step)| existing(of(step), observation, Some(*line))).collect::<Result<_, _>>()?
         }
-        Aim::Restore(moves) => moves.iter().map(of).collect(),
+        Aim::Restore(then) => then.moves.iter().map(of).collect(),
         Aim::Undo(earlier) => earlier.moves.iter().filter(|step| may_have_moved(step)).map(of).collect(),
         Aim::DeleteGroup => return Ok(committed.into_keys().collect()),
         Aim::DeleteOffsets => committed.into_keys().collect(),
         _ if intent.selection.is_empty() => committed.into_keys().filter(|place| exists(place, observation)).collect(),
         _ => selected(intent, observation)?,
     };
+    if let Some(named) = intent.selection.iter().find_map(|selection| unmatched(selection, &places)) {
+        return Err(bad_request(format!("there is no offset of the group `{}` on {named}", intent.group)));
+    }
     match places.into_iter().filter(is_selected).collect::<BTreeSet<_>>() {
         places if matches!(intent.aim, Aim::SkipRecord) && places.len() > 1 => {
             Err(bad_request("name the one partition whose record is to be skipped, as in orders:7"))
@@ -62,10 +65,18 @@ pub fn places(intent: &Intent, observation: &Observation) -> Result<BTreeSet<Pla
         _ if matches!(intent.aim, Aim::Undo(_)) => {
             Err(bad_request("that changed no offset, so there is nothing to undo"))
         }
-        _ if intent.selection.is_empty() => {
-            Err(bad_request(format!("the group `{}` has no commits; name a topic", intent.group)))
-        }
-        _ => Err(bad_request(format!("the group `{}` has no offsets on the partitions named", intent.group))),
+        _ => Err(bad_request(format!("the group `{}` has no commits; name a topic", intent.group))),
+    }
+}
+
+/// What was named and is not among the places, since a misspelling must not just make the change smaller.
+fn unmatched(Selection { topic, partitions }: &Selection, places: &BTreeSet<Place>) -> Option<String> {
+    match partitions {
+        None => places.iter().all(|(known, _)| known != topic).then(|| format!("`{topic}`")),
+        Some(numbers) => numbers
+            .iter()
+            .find(|number| !places.contains(&(topic.clone(), **number)))
+            .map(|number| format!("partition {number} of `{topic}`")),
     }
 }
 
@@ -143,7 +154,7 @@ fn printing_command(step: &Move, brokers: &str) -> String {
 fn listed(aim: &Aim) -> BTreeMap<Place, &Move> {
     let moves: Vec<_> = match aim {
         Aim::File(rows) => rows.iter().map(|(_, step)| step).collect(),
-        Aim::Restore(moves) | Aim::Undo(Plan { moves, .. }) => moves.iter().collect(),
+        Aim::Restore(earlier) | Aim::Undo(earlier) => earlier.moves.iter().collect(),
         _ => Vec::new(),
     };
     moves.into_iter().map(|step| ((step.topic.clone(), step.partition), step)).collect()
@@ -243,7 +254,12 @@ impl Planner<'_> {
 
     fn warn_of_the_group(&mut self, reading: Option<&GroupReading>, moves: &[Move], deletes_group: bool) {
         let is_self_assigned = reading.is_some_and(|reading| reading.roster.protocol_type.is_empty());
-        let left_alone = self.committed.keys().any(|place| !self.listed.contains_key(place));
+        if let (Aim::Restore(_), Some((topic, _))) =
+            (&self.intent.aim, self.committed.keys().find(|place| !self.listed.contains_key(place)))
+        {
+            self.warnings
+                .insert(format!("commits that history lacks for that moment are left as they are, such as on {topic}"));
+        }
         let warnings = [
             (
                 is_self_assigned,
@@ -258,8 +274,8 @@ impl Planner<'_> {
                 "with no commit, auto.offset.reset will decide where reading resumes",
             ),
             (
-                left_alone && matches!(self.intent.aim, Aim::Restore(_)),
-                "partitions that had no commit then are left as they are",
+                deletes_group && matches!(self.intent.aim, Aim::Undo(_)),
+                "that change made the group, so this deletes it",
             ),
         ];
         self.warnings

@@ -306,7 +306,18 @@ fn by_default_a_large_lag_pages_only_if_it_does_not_drain() {
     assert_eq!(night.lags(&Vec::from_iter((50..100).rev().map(|thousands| thousands * 1_000))), QUIET);
     assert_eq!(night.run(2 * MINUTE), ["firing default"]);
     assert_eq!(night.lags(&[40_000, 30_000, 20_000, 15_000]), QUIET);
-    assert_eq!(night.lags(&[9_000, 0, 0]), ["resolved default"]);
+    assert_eq!(night.lags(&[9_000, 0, 0, 0]), ["resolved default"]);
+}
+
+#[test]
+fn by_default_a_group_is_resolved_when_it_has_caught_up_and_not_when_it_begins_to() {
+    let mut night = Night::new(Story::owned(&[(0, 0)]), 1, policy(vec![]));
+    night.poll();
+    night.story.produce(0, 5_000);
+    assert_eq!(night.run(10 * MINUTE), ["firing default"]);
+    assert_eq!(night.lags(&Vec::from_iter((10..50).rev().map(|hundreds| hundreds * 100))), QUIET);
+    assert_eq!(night.story.group().summary.status, Status::CatchingUp);
+    assert_eq!(night.lags(&[0; 3]), ["resolved default"]);
 }
 
 #[test]

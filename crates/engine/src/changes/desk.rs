@@ -38,12 +38,13 @@ impl Desk {
     }
 
     fn plan(&self, intent: &Intent, observation: &Observation) -> Result<Plan, ApiError> {
-        if let Aim::Undo(Plan { cluster_id: Some(then), .. }) = &intent.aim
+        if let Aim::Undo(Plan { cluster_id: Some(then), .. }) | Aim::Restore(Plan { cluster_id: Some(then), .. }) =
+            &intent.aim
             && observation.cluster.id.as_ref().is_some_and(|now| now != then)
         {
             return Err(ApiError::new(
                 ErrorCode::Conflict,
-                format!("that change was made on another cluster, whose id is {then}"),
+                format!("those offsets are of another cluster, whose id is {then}"),
             ));
         }
         let places = places(intent, observation)?;

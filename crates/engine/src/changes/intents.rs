@@ -5,13 +5,11 @@ use std::sync::Arc;
 
 use tidemark_core::changes::{Intent, check_groups};
 use tidemark_store::{Archive, Store};
-use tidemark_types::{Action, ApiError, Caller, ChangeRequest, ErrorCode, EventKind, GroupType, Name, SECOND};
+use tidemark_types::{Action, ApiError, Caller, ChangeRequest, ErrorCode, GroupType, Name, SECOND};
 
 use crate::questions::{bad_request, group_in_the_past, not_found};
 use crate::watched::Watched;
 use crate::{Engine, now};
-
-const EVENTS_SEARCHED: usize = 10_000;
 
 impl Engine {
     pub(super) async fn intents(
@@ -70,20 +68,10 @@ async fn restoring(archive: &Archive, request: &ChangeRequest) -> Result<Vec<Int
     for name in &request.groups {
         let moment = archive.group_at(&Name::from(name.as_str()), at, now()).await.map_err(failed)?;
         let then = moment.and_then(|moment| group_in_the_past(moment, at));
-        let then = then.ok_or_else(|| {
+        let (then, observed) = then.ok_or_else(|| {
             ApiError::new(ErrorCode::NotFound, format!("history has no group `{name}` at that moment"))
         })?;
-        let mut intent = Intent::to_restore(&then, request)?;
-        let since = archive
-            .events(Some((name, &then.summary.topics)), at..=now(), EVENTS_SEARCHED, now())
-            .await
-            .map_err(failed)?;
-        let ends_a_log =
-            since.iter().filter(|event| matches!(event.kind, EventKind::TopicRecreated | EventKind::TopicDeleted));
-        intent.warnings.extend(
-            ends_a_log.map(|event| format!("since then {}, so its old offsets may mean other records", event.message)),
-        );
-        intents.push(intent);
+        intents.push(Intent::to_restore(&then, &observed, request)?);
     }
     Ok(intents)
 }

@@ -108,15 +108,34 @@ impl Engine {
         }
     }
 
-    /// Whether there is any group whose offsets the caller may change.
-    pub fn may_change_anything(&self, caller: &Caller) -> Result<(), ApiError> {
+    /// The verdict on each cluster for each of the caller's teams, and for all teams.
+    fn verdicts<'a>(
+        &'a self,
+        caller: &'a Caller,
+    ) -> impl Iterator<Item = (&'a Name, Option<&'a str>, Result<(), ApiError>)> {
         let teams = caller.grants.iter().flat_map(|grant| &grant.teams).map(|team| Some(team.as_str())).chain([None]);
-        let verdicts = teams.flat_map(|team| {
-            self.clusters
-                .iter()
-                .map(move |c| self.authorize(caller, Need::Change(Target { cluster: Some(&c.name), team }, c.openness)))
-        });
-        verdicts.reduce(Result::or).unwrap_or(Ok(()))
+        teams.flat_map(move |team| {
+            self.clusters.iter().map(move |cluster| {
+                (
+                    &cluster.name,
+                    team,
+                    self.authorize(
+                        caller,
+                        Need::Change(Target { cluster: Some(&cluster.name), team }, cluster.openness),
+                    ),
+                )
+            })
+        })
+    }
+
+    fn may_change_anything(&self, caller: &Caller) -> Result<(), ApiError> {
+        self.verdicts(caller).map(|(.., verdict)| verdict).reduce(Result::or).unwrap_or(Ok(()))
+    }
+
+    /// Where the caller may change offsets: a cluster, with a team or for all.
+    pub fn changeable(&self, caller: &Caller) -> Vec<(Name, Option<Name>)> {
+        let allowed = self.verdicts(caller).filter(|(.., verdict)| verdict.is_ok());
+        allowed.map(|(cluster, team, _)| (cluster.clone(), team.map(Name::from))).collect()
     }
 
     async fn apply(

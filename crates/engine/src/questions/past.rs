@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tidemark_core::Staleness;
+use tidemark_core::{Observation, Staleness};
 use tidemark_store::Moment;
 use tidemark_types::{ApiError, Group, Millis, Name};
 
@@ -37,13 +37,15 @@ fn as_shown(cluster: &Watched, at: Millis, moment: Option<Moment>) -> Result<Vec
 }
 
 /// Of a moment that was read for one group.
-pub fn group_in_the_past(moment: Moment, at: Millis) -> Option<Group> {
-    dated(moment, at).pop()
+pub fn group_in_the_past(moment: Moment, at: Millis) -> Option<(Group, Observation)> {
+    let observation = moment.observation.clone();
+    Some((dated(moment, at).pop()?, observation))
 }
 
 /// A moment that falls in a gap gets the poll before it, as stale as it was then.
-fn dated(Moment { at: polled_at, stale_after, mut groups }: Moment, at: Millis) -> Vec<Group> {
-    let gap = (at - polled_at > stale_after).then(|| Staleness {
+fn dated(Moment { observation, mut groups }: Moment, at: Millis) -> Vec<Group> {
+    let polled_at = observation.at;
+    let gap = (at - polled_at > observation.watch_limit()).then(|| Staleness {
         as_of: Some(polled_at),
         cause: "Tidemark could not see the cluster at that moment".into(),
     });

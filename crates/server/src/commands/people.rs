@@ -38,6 +38,7 @@ pub enum UserTask {
     /// Set an account's password, and end its sessions
     Password { name: String },
     /// Give an account another role
+    #[command(mut_arg("role", |role| role.required(true).default_value(None)))]
     Role {
         name: String,
         #[command(flatten)]
@@ -108,7 +109,24 @@ fn with_directory<T: Subcommand>(
     Ok(print(said)?)
 }
 
+/// Where the settings can be read, a misspelt team or cluster is caught before it makes a useless role.
+fn check_names(grant: &GrantFlags, config: &Option<PathBuf>) -> Result<(), Failure> {
+    let place = ServeFlags { config: config.clone(), ..ServeFlags::default() };
+    let Some(known) = settings::resolve(&place, false).ok().filter(|_| config.is_some()).map(|all| all.engine) else {
+        return Ok(());
+    };
+    let team = grant.team.iter().find(|name| known.alerting.policy.teams.iter().all(|team| *team.team.name != ***name));
+    let cluster = grant.cluster.iter().find(|name| {
+        *name != settings::DEFAULT_CLUSTER && known.clusters.iter().all(|cluster| *cluster.name != ***name)
+    });
+    let unknown = team.map(|name| ("team", name)).or(cluster.map(|name| ("cluster", name)));
+    unknown.map_or(Ok(()), |(kind, name)| Err(Failure::Usage(anyhow::anyhow!("the settings have no {kind} `{name}`"))))
+}
+
 pub fn user(flags: Flags<UserTask>) -> Result<(), Failure> {
+    if let UserTask::Add { grant, .. } | UserTask::Role { grant, .. } = &flags.task {
+        check_names(grant, &flags.config)?;
+    }
     let (who, may_create) = (operator(), matches!(flags.task, UserTask::Add { .. }));
     let password = match flags.task {
         UserTask::Add { .. } | UserTask::Password { .. } => read_password().map_err(Failure::Usage)?,
@@ -125,7 +143,8 @@ pub fn user(flags: Flags<UserTask>) -> Result<(), Failure> {
                 said(directory.set_password(&who, &name, &password).await, "The password is set.")
             }
             UserTask::Role { name, grant } => {
-                said(directory.set_grant(&who, &name, grant.into()).await, "The role is set.")
+                let grant = Grant::from(grant);
+                said(directory.set_grant(&who, &name, grant.clone()).await, &format!("The account is now {grant}."))
             }
             UserTask::Remove { name } => said(directory.remove_account(&who, &name).await, "The account is removed."),
             UserTask::List => Ok(listing(&directory.people().await?.accounts)),
@@ -134,6 +153,9 @@ pub fn user(flags: Flags<UserTask>) -> Result<(), Failure> {
 }
 
 pub fn token(flags: Flags<TokenTask>) -> Result<(), Failure> {
+    if let TokenTask::Add { grant, .. } = &flags.task {
+        check_names(grant, &flags.config)?;
+    }
     let (who, may_create) = (operator(), matches!(flags.task, TokenTask::Add { .. }));
     with_directory(flags, may_create, async |task, directory| match task {
         TokenTask::Add { name, grant: GrantFlags { role, team, cluster }, lasts } => {

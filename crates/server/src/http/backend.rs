@@ -39,7 +39,7 @@ impl Backend for EngineBackend {
                 caller: caller.clone(),
                 has_sign_in: server.gate.has_sign_in(),
                 has_provider: server.provider.is_some(),
-                may_change: engine.is_some_and(|engine| engine.may_change_anything(caller).is_ok()),
+                changeable: engine.map(|engine| engine.changeable(caller)).unwrap_or_default(),
                 complaint: self.complaint.clone(),
             },
         }

@@ -32,7 +32,7 @@ use self::values::{BasePath, Brokers, Listen, Span, WebAddress};
 use crate::cli::ServeFlags;
 use crate::http::{Door, Provider};
 
-const DEFAULT_CLUSTER: &str = "default";
+pub const DEFAULT_CLUSTER: &str = "default";
 const NO_CLUSTER: &str = "there is no cluster; give --brokers HOST:PORT, or a --config file that names one";
 const MIN_REFRESH: Millis = 100;
 
@@ -102,7 +102,18 @@ pub fn one_cluster(flags: &ServeFlags, name: Option<&str>) -> Result<ClusterSett
     ensure!(!all.is_empty(), NO_CLUSTER);
     let name = name.or(flags.brokers.as_ref().map(|_| DEFAULT_CLUSTER));
     match all.iter().position(|cluster| name.map_or(all.len() == 1, |name| *cluster.name == *name)) {
-        Some(index) => Ok(all.swap_remove(index)),
+        Some(index) => {
+            let mut chosen = all.swap_remove(index);
+            // `--brokers` must not be a way around `read_only`.
+            let addresses = |cluster: &ClusterSettings| {
+                BTreeSet::from_iter(cluster.collector.connection.brokers.split(',').map(str::to_owned))
+            };
+            let is_the_same = |other: &&ClusterSettings| !addresses(other).is_disjoint(&addresses(&chosen));
+            if let Some(closed) = all.iter().filter(is_the_same).find(|other| other.openness == Openness::ReadOnly) {
+                chosen = closed.clone();
+            }
+            Ok(chosen)
+        }
         None => bail!(
             "--cluster must be one of {}",
             all.iter().map(|cluster| &*cluster.name).collect::<Vec<_>>().join(", ")

@@ -124,6 +124,22 @@ fn a_deleted_group_is_restored_from_history_and_pages_nobody() {
 }
 
 #[test]
+fn old_offsets_are_not_put_on_a_topic_that_was_made_anew() {
+    let scene = Scene::new(&[20]);
+    scene.commit(&[(0, 10)]);
+    let (app, name) = (open(&scene), scene.name.as_str());
+    scene.expect(&app, json!({"lag": 10}));
+    let (then, entry) = (now(), change(&app, name, json!({"action": "to_latest"})));
+    let setup = app.kill();
+    scene.kafka.delete_topic(name);
+    scene.kafka.create_topic(name, 1, &[]);
+    let app = setup.start();
+    for request in [json!({"action": "restore", "at": then}), json!({"action": "undo", "change": entry["id"]})] {
+        assert_fails(&ask(&app, name, request), 409, "has since been deleted or made anew");
+    }
+}
+
+#[test]
 fn a_crash_in_mid_change_leaves_a_record_that_undoes_it() {
     let scene = Scene::new(&[20]);
     scene.commit(&[(0, 10)]);

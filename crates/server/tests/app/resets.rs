@@ -158,6 +158,8 @@ fn what_would_be_a_mistake_is_refused() {
     );
     drop(member);
     std::fs::write(shell.folder.path("taken"), "notes").unwrap();
+    let closed = format!("cluster = [{{ name = 'prod', brokers = '{}', read_only = true }}]", scene.kafka.address);
+    std::fs::write(shell.folder.path("closed.toml"), closed).unwrap();
     for (flags, cause) in [
         (&["--group", &typo, "--topic", name, "--to-earliest"][..], "there is no such group"),
         (&["--group", name, "--topic", &typo, "--to-earliest"], "there is no topic"),
@@ -167,6 +169,8 @@ fn what_would_be_a_mistake_is_refused() {
         (&["--group", name, "--to-earliest"], "give --topic or --all-topics"),
         (&["--group", name, "--all-topics", "--to-earliest", "--to-latest"], "cannot be used with"),
         (&["--group", name, "--all-topics", "--to-earliest", "--undo-file", "taken"], "nothing was changed"),
+        (&["--group", name, "--topic", &format!("{name}:0,9"), "--delete-offsets"], "no offset of the group"),
+        (&["--group", name, "--all-topics", "--to-earliest", "--config", "closed.toml"], "cluster `prod` is read-only"),
         (&["--undo", "taken"], "is not an undo file"),
     ] {
         shell.refuses(&[flags, &["--execute"]].concat(), cause);

@@ -168,3 +168,16 @@ fn https_is_served_from_certificate_files() {
     assert_refused(offline().flags(&["--tls-cert", &cert]).command(), 2, "needs both");
     assert_refused(offline().flags(&["--tls-cert", &ca, "--tls-key", &key]).command(), 1, "cannot use the certificate");
 }
+
+#[test]
+fn a_role_that_would_be_a_mistake_is_refused() {
+    let setup = with_account().config("team = [{ name = 'payments', groups = [] }]");
+    for (arguments, cause) in [
+        ("user role oncall", "--role"),
+        ("user role oncall --role viewer --team payments", "only an operator can be limited"),
+        ("token add a --role operator --team paymnets --config settings.toml", "no team `paymnets`"),
+        ("user add a", "a password must have from 8"),
+    ] {
+        assert_refused(setup.subcommand(&Vec::from_iter(arguments.split(' '))), 2, cause);
+    }
+}

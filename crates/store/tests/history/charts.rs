@@ -120,7 +120,7 @@ async fn the_past_is_as_it_was_shown() {
     for snapshot in recorder.shown.iter().step_by(7) {
         let at = snapshot.observation.at + MINUTE / 2;
         let listed = archive.summaries_at(at, recorder.now).await.unwrap().unwrap();
-        assert_eq!(listed.at, snapshot.observation.at);
+        assert_eq!(listed.observation.at, snapshot.observation.at);
         let shown: Vec<_> = snapshot.groups.values().map(|group| essence(group)).collect();
         assert_eq!(listed.groups.iter().map(essence).collect::<Vec<_>>(), shown);
         for (name, shown) in &snapshot.groups {

@@ -6,7 +6,7 @@ mod receivers;
 mod silences;
 
 use leptos::prelude::*;
-use tidemark_types::{Alerts, AlertsQuery};
+use tidemark_types::{Alerts, AlertsQuery, Rights, Role};
 
 pub use self::backtest::backtest;
 use crate::act::Act;
@@ -45,7 +45,13 @@ pub fn alerts() -> AnyView {
             nothing(),
             several([
                 alerts.view_if_found("of-nothing", move |alerts, _| silences::table(&alerts.silences, silencing)),
-                silences::full_form(silencing),
+                alerts.view_if_found("of-nothing", move |_, situation| {
+                    if situation.access.caller.role() >= Some(Role::Operator) {
+                        silences::full_form(silencing)
+                    } else {
+                        text("quiet", "It takes an operator to add one.")
+                    }
+                }),
                 silencing.outcome(),
             ]),
         ),
@@ -111,7 +117,7 @@ fn past(alerts: &Alerts, now: i64) -> AnyView {
 }
 
 /// A group's alerts, the rules that apply to it, and who gets paged.
-pub fn of_group(alerts: Live<Alerts>) -> AnyView {
+pub fn of_group(alerts: Live<Alerts>, rights: Live<Rights>) -> AnyView {
     let silencing = Act::new();
     let lists = alerts.view_if_found("of-panel", move |alerts, situation| {
         let own: Vec<_> =
@@ -122,5 +128,8 @@ pub fn of_group(alerts: Live<Alerts>) -> AnyView {
             silences::table(&alerts.silences, silencing),
         ])
     });
-    section("Alerts", nothing(), several([lists, silences::group_form(silencing), silencing.outcome()]))
+    let form = rights.view_if_found("of-nothing", move |rights, _| {
+        if rights.may_silence { silences::group_form(silencing) } else { nothing() }
+    });
+    section("Alerts", nothing(), several([lists, form, silencing.outcome()]))
 }

@@ -52,7 +52,7 @@ fn listing(Audit { entries }: &Audit, situation: &Situation) -> AnyView {
         [] => {
             return empty("Nothing yet", "Changes to offsets, silences and refusals appear here, with who made them.");
         }
-        [entry] if address.params().flag("id") => return in_full(entry, situation.access.may_change),
+        [entry] if address.params().flag("id") => return in_full(entry, may_undo(entry, situation)),
         _ => {}
     }
     let columns = [
@@ -80,7 +80,7 @@ fn listing(Audit { entries }: &Audit, situation: &Situation) -> AnyView {
             group.or_else(|| entry.group.as_deref().map(name)).unwrap_or_else(figures::none),
             several([text("", entry.what.clone())].into_iter().chain(particulars)),
             outcome(entry.outcome),
-            undo(entry).filter(|_| situation.access.may_change).unwrap_or_else(nothing),
+            undo(entry).filter(|_| may_undo(entry, situation)).unwrap_or_else(nothing),
         ];
         row(&entry.id, cells)
     });
@@ -98,6 +98,11 @@ fn outcome(outcome: Outcome) -> AnyView {
         Outcome::Failed => "losing_data",
     };
     view! { <span class=format!("status {tone}")>{outcome.key()}</span> }.into_any()
+}
+
+/// An entry does not say whose its group is now, so the preview has the last word.
+fn may_undo(entry: &AuditEntry, situation: &Situation) -> bool {
+    situation.access.changeable.iter().any(|(cluster, _)| entry.cluster.as_ref() == Some(cluster))
 }
 
 fn undo(entry: &AuditEntry) -> Option<AnyView> {

@@ -1,7 +1,7 @@
 //! Long-dead groups, to be deleted together.
 
 use leptos::prelude::*;
-use tidemark_types::{Groups, GroupsQuery, ListedGroup, Sort};
+use tidemark_types::{GroupSummary, Groups, GroupsQuery, ListedGroup, Sort};
 
 use crate::address::{Address, Params, in_cluster, paths};
 use crate::backend::{self, Situation};
@@ -58,10 +58,16 @@ fn listing(groups: &Groups, situation: &Situation, chosen: Chosen) -> AnyView {
         column("Lag", "number"),
         column("Topics", "apart what"),
     ];
-    let may_change = situation.access.may_change;
+    let may_change = |group: &GroupSummary| {
+        situation
+            .access
+            .changeable
+            .iter()
+            .any(|(name, team)| *name == cluster && (team.is_none() || *team == group.team))
+    };
     let rows = own.iter().map(|ListedGroup { summary, .. }| {
         let cells = [
-            if may_change { tick(summary.name.to_string(), chosen) } else { nothing() },
+            if may_change(summary) { tick(summary.name.to_string(), chosen) } else { nothing() },
             link(address.group(&cluster, &summary.name), name(&summary.name)),
             summary.team.as_deref().map_or_else(figures::none, |team| text("", team)),
             figures::total_lag(&summary.totals),
@@ -69,7 +75,8 @@ fn listing(groups: &Groups, situation: &Situation, chosen: Chosen) -> AnyView {
         ];
         row(&summary.name, cells)
     });
-    let shown: Vec<_> = own.iter().map(|group| group.summary.name.to_string()).collect();
+    let shown: Vec<_> =
+        own.iter().filter(|group| may_change(&group.summary)).map(|group| group.summary.name.to_string()).collect();
     let (all, place) = (shown.clone(), in_cluster(&cluster).and("action", "delete_group"));
     let go = move |event: leptos::ev::SubmitEvent| {
         event.prevent_default();
@@ -79,7 +86,7 @@ fn listing(groups: &Groups, situation: &Situation, chosen: Chosen) -> AnyView {
                 .link(paths::CHANGE, names.into_iter().fold(place.clone(), |params, name| params.and("name", name))));
         }
     };
-    let tools = may_change.then(|| view! { <form class="tools" on:submit=go>{button("Choose all", move || chosen.set(all.clone()))} {submit("Preview their deletion")}</form> });
+    let tools = (!all.is_empty()).then(|| view! { <form class="tools" on:submit=go>{button("Choose all", move || chosen.set(all.clone()))} {submit("Preview their deletion")}</form> });
     let advice = text(
         "quiet",
         format!("The dormant groups of cluster {cluster}. A deleted group can be brought back from the audit log."),

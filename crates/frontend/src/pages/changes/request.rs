@@ -47,11 +47,8 @@ pub fn chooser(params: Params, preview: impl Fn(ChangeRequest) + 'static, edited
         return nothing();
     }
     let zone = Preferences::get().zone;
-    let first = params
-        .text("action")
-        .or(params.text("choose"))
-        .filter(|key| action_named(key).is_some())
-        .unwrap_or_else(|| ACTIONS[0].0.to_owned());
+    let first =
+        params.text("action").filter(|key| action_named(key).is_some()).unwrap_or_else(|| ACTIONS[0].0.to_owned());
     let action = RwSignal::new(action_named(&first).unwrap_or_default());
     let options = ACTIONS.map(|(key, label, _)| view! { <option value=key selected=key == first>{label}</option> });
     let choose = move |event| action.set(action_named(&event_target_value(&event)).unwrap_or_default());
@@ -133,16 +130,31 @@ fn of_form(fields: &Fields, request: ChangeRequest, zone: crate::time::Zone) -> 
     // The end of that second, so that a time copied from an event finds the poll that saw it.
     let within_second = if request.action == Action::Restore { 999 } else { 0 };
     ChangeRequest {
-        topics: fields
-            .get("topics")
-            .unwrap_or_default()
-            .split_whitespace()
-            .map(|topic| topic.trim_end_matches(',').to_owned())
-            .collect(),
+        topics: topics(&fields.get("topics").unwrap_or_default()),
         offset: number,
         duration_ms: number.map(|minutes| minutes.saturating_mul(MINUTE)),
         at: fields.get("moment").and_then(|moment| Some(zone.parse(&moment)? + within_second)),
         csv: fields.get("csv"),
         ..request
+    }
+}
+
+/// Commas and spaces both part topics, and a number after `orders:0` is a further partition.
+fn topics(typed: &str) -> Vec<String> {
+    let mut topics: Vec<String> = Vec::new();
+    for word in typed.split([',', ' ']).filter(|word| !word.is_empty()) {
+        match topics.last_mut().filter(|last| last.contains(':') && word.parse::<u32>().is_ok()) {
+            Some(last) => last.extend([if last.ends_with(':') { "" } else { "," }, word]),
+            None => topics.push(word.to_owned()),
+        }
+    }
+    topics
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn topics_as_they_are_typed() {
+        assert_eq!(super::topics(" orders: 0, 1,2 refunds,audit:3, "), ["orders:0,1,2", "refunds", "audit:3"]);
     }
 }

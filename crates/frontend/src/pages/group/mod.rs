@@ -75,12 +75,12 @@ pub fn group() -> AnyView {
         time_travel::banner(),
         heading(Some(("Groups", up)), title, block("tools", [time_travel::picker()])),
         detail.main_view("of-verdict", verdict::verdict),
-        actions::actions(rights, detail),
+        actions::actions(rights, detail, happenings),
         history::history(happenings, own_alerts),
         // The style sheet hides a section that has only its bar, as this has for a deleted group.
         section("Partitions", partition_tools, detail.view_if_found("of-list", partitions::partitions)),
         detail.view_if_found("of-nothing", members::members),
-        alerts::of_group(own_alerts),
+        alerts::of_group(own_alerts, rights),
         section("Events", nothing(), timeline),
     ]);
     frame::page(title, detail.contact(), content)

@@ -111,7 +111,8 @@ impl ResetFlags {
 
     pub fn request(&self, cluster: &str) -> Result<ChangeRequest> {
         let (aim, action) = (&self.aim, self.aim.action());
-        let has_own_scope = matches!(action, Action::FromFile | Action::Restore | Action::DeleteGroup);
+        let has_own_scope =
+            matches!(action, Action::FromFile | Action::Restore | Action::DeleteOffsets | Action::DeleteGroup);
         ensure!(has_own_scope || self.all_topics || !self.topic.is_empty(), "give --topic or --all-topics");
         Ok(ChangeRequest {
             cluster: Some(cluster.to_owned()),

@@ -35,8 +35,11 @@ pub fn run(flags: &ResetFlags) -> Result<(), Failure> {
 
     let refusal =
         plans.iter().find_map(|plan| Some(anyhow!("`{}` cannot be changed: {}", plan.group, plan.refusal.as_ref()?)));
+    let refusal = (cluster.openness == Openness::ReadOnly)
+        .then(|| anyhow!("cluster `{}` is read-only", cluster.name))
+        .or(refusal);
     if flags.execute && refusal.is_none() {
-        return execute(flags, &cluster, &mut desk, plans);
+        return execute(flags, &mut desk, plans);
     }
     show(flags, &plans)?;
     // An export is a backup as much as a plan, and a running group's is as good as any.
@@ -59,10 +62,7 @@ fn intents(flags: &ResetFlags, place: &ServeFlags, cluster: &ClusterSettings) ->
     intents.map_err(Failure::of)
 }
 
-fn execute(flags: &ResetFlags, cluster: &ClusterSettings, desk: &mut Desk, plans: Vec<Plan>) -> Result<(), Failure> {
-    if cluster.openness == Openness::ReadOnly {
-        return Err(anyhow!("cluster `{}` is read-only", cluster.name).into());
-    }
+fn execute(flags: &ResetFlags, desk: &mut Desk, plans: Vec<Plan>) -> Result<(), Failure> {
     let verified = desk.verify(&plans)?;
     let mut entries: Vec<_> = plans.into_iter().map(|plan| begun(&operator(), None, plan, None)).collect();
     let undo = UndoFile::create(flags.undo_file.as_deref(), &entries)?;
