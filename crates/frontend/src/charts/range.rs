@@ -66,9 +66,10 @@ pub fn presets() -> AnyView {
     view! { <div class="choices">{presets}</div> }.into_any()
 }
 
-/// The moment under the crosshair and what happened then; with `can_travel`, a pinned one can be opened.
-pub fn reading(crosshair: Crosshair, window: Window, events: Vec<Event>, can_travel: bool) -> AnyView {
+/// The moment under the crosshair and what happened then; on the page `of_group`, a pinned one can be opened.
+pub fn reading(crosshair: Crosshair, window: Window, events: Vec<Event>, of_group: bool) -> AnyView {
     let address = Address::get();
+    let key = if of_group { "; red is an alert firing" } else { "" };
     let reading = move || {
         let zone = Zone::get();
         let Some(at) = crosshair.at() else {
@@ -76,14 +77,11 @@ pub fn reading(crosshair: Crosshair, window: Window, events: Vec<Event>, can_tra
                 "reading",
                 [text(
                     "quiet",
-                    format!(
-                        "Times in {}; red is an alert firing. Point to read, tap to pin, drag to zoom.",
-                        zone.name(window.to)
-                    ),
+                    format!("Times in {}{key}. Point to read, tap to pin, drag to zoom.", zone.name(window.to)),
                 )],
             );
         };
-        let travel = (can_travel && crosshair.pinned.get() == Some(at))
+        let travel = (of_group && crosshair.pinned.get() == Some(at))
             .then(|| choice("Show as it was", address.params().with("at", at), false));
         let near = events
             .iter()

@@ -48,7 +48,7 @@ fn listing(groups: &Groups, situation: &Situation, chosen: Chosen) -> AnyView {
     if own.is_empty() {
         return empty(
             "No dead groups",
-            "A group is listed here once it has had no member and no commit for as long as --dormant-after.",
+            "A group is listed here once it is dormant: with no member and no commit for a day, unless set otherwise.",
         );
     }
     let columns = [
