@@ -5,16 +5,22 @@
 
 mod file;
 mod intent;
+mod places;
 mod plan;
 mod verify;
 
 pub use self::file::{as_text, write_offsets};
 pub use self::intent::{Aim, Intent, Selection, check_groups};
-pub use self::plan::{Lookups, Place, Survey, places, plan};
+pub use self::places::{Place, places};
+pub use self::plan::{Lookups, Survey, plan};
 pub use self::verify::{Refusals, conclude, verify};
 
 use tidemark_types::{ApiError, ErrorCode};
 
 fn bad_request(message: impl Into<String>) -> ApiError {
     ApiError::new(ErrorCode::BadRequest, message)
+}
+
+fn conflict(message: String) -> ApiError {
+    ApiError::new(ErrorCode::Conflict, message)
 }

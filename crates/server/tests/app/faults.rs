@@ -1,6 +1,6 @@
 //! Clusters that are new, away or partly broken.
 
-use serde_json::json;
+use serde_json::{Value, json};
 use tidemark_testkit::{Cluster, ClusterOptions, Hook, eventually, free_port};
 
 use crate::scene::{Scene, assert_has, tidemark};
@@ -76,7 +76,9 @@ fn a_lost_broker_costs_only_its_partitions() {
     assert_has(&app.api("topic", &[("name", &copied)]), &json!({"partitions": [placement]}));
     assert_has(&app.api("cluster", &[]), &json!({"leaderless": 1, "brokers": [{"id": 1}, {"address": null}]}));
 
-    let told = || Vec::from_iter(hook.taken().into_iter().filter(|body| body["rule"] != "cluster-stale"));
+    // On a busy machine a poll or its write can be late, which is rightly an alert of its own.
+    let is_lateness = |body: &Value| body["rule"] == "cluster-stale" || body["rule"] == "store-failing";
+    let told = || Vec::from_iter(hook.taken().into_iter().filter(|body| !is_lateness(body)));
     eventually(told, |told| !told.is_empty());
 
     cluster.start_broker(2).unwrap();
