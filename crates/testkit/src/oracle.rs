@@ -16,7 +16,12 @@ impl Kafka {
             "org.apache.kafka.tools.consumer.group.ConsumerGroupCommand"
         };
         let groups = groups.iter().flat_map(|group| ["--group", group]);
-        table(&self.tool(class, &["--describe"].into_iter().chain(groups).collect::<Vec<_>>()))
+        // Before Kafka 4 it gives up after 5 s, which a busy machine can take, and still exits with 0.
+        let printed =
+            self.tool(class, &["--describe", "--timeout", "60000"].into_iter().chain(groups).collect::<Vec<_>>());
+        let rows = table(&printed);
+        assert!(!rows.is_empty(), "Kafka's tool printed no table: {printed}");
+        rows
     }
 
     pub fn describe_share_group(&self, group: &str) -> Vec<OracleRow> {
