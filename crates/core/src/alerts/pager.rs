@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 use tidemark_types::{Alert, AlertState, Millis, Name, Silence};
 
-use super::{Message, covers, stable_id};
+use super::{Message, is_silenced, stable_id};
 
 /// This many alerts of a team that fire together make one page.
 const DIGEST_FROM: usize = 5;
@@ -125,7 +125,7 @@ fn pages_for(receiver: &Name, alerts: Vec<&Alert>, round: &Round<'_>) -> Vec<Pag
 
 impl Round<'_> {
     fn is_silenced(&self, alert: &Alert) -> bool {
-        self.silences.iter().any(|silence| covers(silence, alert, self.now))
+        is_silenced(self.silences, alert, self.now)
     }
 }
 

@@ -36,7 +36,11 @@ pub fn may_cover_group(scope: &SilenceScope, cluster: &str, group: Option<&str>,
     fits(&scope.cluster, Some(cluster)) && fits(&scope.group, group) && fits(&scope.team, team)
 }
 
-pub fn covers(silence: &Silence, alert: &Alert, now: Millis) -> bool {
+pub fn is_silenced(silences: &[Silence], alert: &Alert, now: Millis) -> bool {
+    silences.iter().any(|silence| covers(silence, alert, now))
+}
+
+fn covers(silence: &Silence, alert: &Alert, now: Millis) -> bool {
     now < silence.expires_at
         && fits(&silence.scope.rule, Some(&alert.rule))
         && may_cover_group(&silence.scope, &alert.cluster, alert.group.as_deref(), alert.team.as_deref())

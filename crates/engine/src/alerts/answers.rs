@@ -1,7 +1,7 @@
 //! What the surfaces ask of the alerts, and do to them.
 
 use tidemark_core::access::{Need, Target};
-use tidemark_core::alerts::{Message, covers, may_cover_group, new_silence};
+use tidemark_core::alerts::{Message, is_silenced, may_cover_group, new_silence};
 use tidemark_store::Shelf;
 use tidemark_types::words::duration;
 use tidemark_types::{
@@ -70,8 +70,10 @@ impl Engine {
     /// How many alerts are firing and not silenced.
     pub fn firing_alerts(&self) -> usize {
         let (books, now) = (self.alarms.books(), now());
-        let is_heard = |alert: &&Alert| !books.silences.iter().any(|silence| covers(silence, alert, now));
-        books.open_alerts().filter(|alert| alert.state == AlertState::Firing).filter(is_heard).count()
+        books
+            .open_alerts()
+            .filter(|alert| alert.state == AlertState::Firing && !is_silenced(&books.silences, alert, now))
+            .count()
     }
 
     pub async fn silence(&self, caller: &Caller, order: SilenceOrder) -> Result<Silence, ApiError> {
@@ -171,8 +173,11 @@ fn present(books: &Books, query: &AlertsQuery, limit: usize) -> Alerts {
     open.sort_by_key(|alert| (alert.severity, std::cmp::Reverse(alert.pending_since)));
     let (firing, pending): (Vec<_>, Vec<_>) = open.into_iter().partition(|alert| alert.state == AlertState::Firing);
     let shown = |alerts: &[&Alert]| {
-        let is_silenced = |alert| books.silences.iter().any(|silence| covers(silence, alert, now));
-        alerts.iter().take(limit).map(|alert| Alert { silenced: is_silenced(alert), ..Alert::clone(alert) }).collect()
+        alerts
+            .iter()
+            .take(limit)
+            .map(|alert| Alert { silenced: is_silenced(&books.silences, alert, now), ..Alert::clone(alert) })
+            .collect()
     };
     Alerts {
         firing: shown(&firing),
