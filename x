@@ -85,6 +85,7 @@ test_all() {
   PATH=$PATH:/usr/sbin
   need nginx nginx-light nginx
   need curl curl curl
+  need promtool prometheus prometheus
   has alertmanager || need prometheus-alertmanager prometheus-alertmanager alertmanager
   lint
   build --all-targets

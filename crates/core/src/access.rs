@@ -12,7 +12,7 @@ pub struct Target<'a> {
 #[derive(Clone, Copy, Debug)]
 pub enum Need<'a> {
     View,
-    /// Silences and test sends.
+    /// Silences, marks and test sends.
     Operate(Target<'a>),
     /// Offsets, on a cluster that may be closed to changes.
     Change(Target<'a>, Openness),

@@ -4,7 +4,32 @@
 //! An average would hide the spike that paged someone; a zero would draw an outage as health. Folding the same
 //! samples twice changes nothing.
 
-use tidemark_types::{History, Millis, Point};
+use std::sync::Arc;
+
+use tidemark_types::{GroupType, History, Millis, Name, Owner, Point};
+
+/// Where a group stood in one partition at one poll.
+#[derive(Clone, Debug, PartialEq)]
+pub struct PartitionSample {
+    pub at: Millis,
+    pub topic: Name,
+    pub partition: i32,
+    pub committed: i64,
+    pub end: i64,
+    pub done_ahead: i64,
+    pub kind: GroupType,
+    pub owner: Option<Arc<Owner>>,
+}
+
+impl PartitionSample {
+    pub fn order(&self) -> (Millis, &str, i32) {
+        (self.at, &self.topic, self.partition)
+    }
+
+    pub fn lag(&self) -> i64 {
+        crate::lag(self.end, self.committed, self.done_ahead)
+    }
+}
 
 /// An unbroken run of samples.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -9,10 +9,12 @@ pub mod changes;
 mod events;
 pub mod heat;
 pub mod history;
+pub mod import;
 mod judge;
 mod observation;
 mod rules;
 mod snapshot;
+mod thresholds;
 mod throttle;
 pub mod views;
 
@@ -21,4 +23,5 @@ pub use judge::{Judge, PastVerdict, ProbeRequest, lag, past_group};
 pub use observation::*;
 pub use rules::*;
 pub use snapshot::*;
+pub use thresholds::{Goal, Standing, Thresholds};
 pub use throttle::Throttle;

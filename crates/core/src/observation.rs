@@ -61,6 +61,12 @@ pub struct Broker {
     pub port: i32,
 }
 
+impl Broker {
+    pub fn address(&self) -> String {
+        format!("{}:{}", self.host, self.port)
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Topic {
     pub id: Option<u128>,
@@ -170,6 +176,18 @@ pub struct Probe {
     pub first_offset: Option<Offset>,
     /// As its producer stamped the first readable record, which may be any time.
     pub first_timestamp: Option<Millis>,
+}
+
+/// How a notice begins if the listing of groups is not whole.
+pub const GROUPS_MISSING: &str = "Groups may be missing";
+
+pub fn hides_groups(notice: &str) -> bool {
+    notice.starts_with(GROUPS_MISSING)
+}
+
+/// What a group in ZooKeeper is called when another has its name.
+pub fn qualified_name(name: &str, kind: GroupType) -> String {
+    format!("{name} ({})", kind.label())
 }
 
 /// The partition of `__consumer_offsets` that holds a group: Java's string hash, made positive.

@@ -6,7 +6,7 @@ use std::time::Duration;
 use cpu_time::ProcessTime;
 use tidemark_core::alerts::{AlertRule, Condition, Pager, Policy, Round, Watch};
 use tidemark_core::{Filter, Judge, Observation, Rules, Snapshot};
-use tidemark_kafka::{Collector, CollectorSettings, CommitLog, Connection};
+use tidemark_kafka::{Bootstrap, Collector, CollectorSettings, CommitLog, Connection};
 use tidemark_testkit::{Cluster, ClusterOptions};
 use tidemark_types::{HOUR, Status};
 
@@ -65,14 +65,15 @@ fn main() {
     let cluster = Cluster::start(&ClusterOptions::default()).unwrap();
     stage(&cluster);
     let settings = CollectorSettings {
-        connection: Connection { brokers: cluster.address() },
+        connection: Connection::new(Bootstrap::Brokers(cluster.address())),
+        zookeeper: None,
         refresh: Duration::from_secs(10),
         groups: Filter::default(),
         topics: Filter::default(),
         follow: false,
         probe: false,
     };
-    let mut collector = Collector::new(settings, &CommitLog::default(), tidemark_engine::now).unwrap();
+    let mut collector = Collector::new(settings, &CommitLog::default(), tidemark_engine::now);
     let (mut judge, mut watch, mut pager) =
         (Judge::default(), Watch::new("c".into(), Arc::new(policy())), Pager::default());
     let (mut polls, mut evaluations, mut last) = (Vec::new(), Vec::new(), None::<Snapshot>);

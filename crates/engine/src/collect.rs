@@ -50,7 +50,7 @@ pub fn start(
         changing: Default::default(),
         published: watch::Sender::new(state),
     });
-    let collector = Collector::new(settings.collector, &cluster.commits, now)?;
+    let collector = Collector::new(settings.collector, &cluster.commits, now);
     let polling = Loop {
         cluster: cluster.clone(),
         collector,
@@ -67,7 +67,7 @@ pub fn start(
 
 /// One poll, with no store and no history.
 pub fn look_once(settings: CollectorSettings) -> Result<Observation, String> {
-    Collector::new(settings, &CommitLog::default(), now)?.poll(&Observation::default())
+    Collector::new(settings, &CommitLog::default(), now).poll(&Observation::default())
 }
 
 impl Loop {
@@ -75,7 +75,9 @@ impl Loop {
     fn run(mut self, refresh: Duration) {
         let mut due = Instant::now();
         loop {
+            let began = Instant::now();
             self.poll();
+            self.count(began.elapsed() > refresh);
             self.polls.send_replace(());
             self.runtime.spawn(keep_up(self.cluster.clone()));
             due = (due + refresh).max(Instant::now());
@@ -107,6 +109,14 @@ impl Loop {
                 self.cluster.published.send_modify(|state| state.last_poll = last_poll(Some(error)));
             }
         }
+    }
+
+    fn count(&self, overran: bool) {
+        self.cluster.published.send_modify(|State { counts, last_poll, .. }| {
+            counts.polls += 1;
+            counts.failures += u64::from(last_poll.as_ref().is_some_and(|poll| poll.error.is_some()));
+            counts.overruns += u64::from(overran);
+        });
     }
 
     /// Judges a poll and stores it. Returns whether it is in the database.

@@ -6,6 +6,9 @@ mod alerts;
 mod audit;
 mod changes;
 mod collect;
+mod glance;
+mod import;
+mod marks;
 mod people;
 mod questions;
 mod settings;
@@ -15,7 +18,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use tidemark_core::alerts::Policy;
-pub use tidemark_kafka::{CollectorSettings, Connection};
+pub use tidemark_kafka::{Bootstrap, CollectorSettings, Connection, ZooKeeper};
 use tidemark_store::{Shelf, Store};
 use tidemark_types::{ApiError, Cluster, ErrorCode, Group, Millis, Team};
 use tokio::sync::watch;
@@ -25,6 +28,8 @@ use self::audit::AuditLog;
 use self::changes::Previews;
 pub use self::changes::{Desk, begun, restoring_from_file};
 pub use self::collect::look_once;
+pub use self::glance::Glance;
+pub use self::import::{ImportProgress, import_history};
 pub use self::people::{AccessSettings, Credentials, Directory, Gate, TOKEN_PREFIX};
 pub use self::questions::backtest_file;
 pub use self::settings::{Alerting, ClusterSettings, Settings};
@@ -63,6 +68,9 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 impl Engine {
     /// Opens the store and starts polling. It does not wait for any cluster.
     pub async fn start(settings: Settings) -> Result<Self, StartError> {
+        if settings.clusters.is_empty() {
+            return Err(StartError::Collector("there is no cluster to watch".to_owned()));
+        }
         let store = Store::open(&settings.database, settings.retain).await?;
         let mut restored = Vec::new();
         for mut cluster in settings.clusters {
@@ -121,6 +129,11 @@ impl Engine {
 
     pub fn clusters(&self) -> Vec<Cluster> {
         self.clusters.iter().map(|cluster| cluster.health(now())).collect()
+    }
+
+    /// Whether the store holds any imported history.
+    pub async fn has_imported(&self) -> bool {
+        self.store.has_imported().await.unwrap_or(false)
     }
 
     pub fn policy(&self) -> Arc<Policy> {

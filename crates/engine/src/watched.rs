@@ -4,10 +4,11 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use tidemark_core::access::Openness;
+use tidemark_core::views::ClusterView;
 use tidemark_core::{Filter, Pattern, Rules, Snapshot, Staleness, stale_after};
 use tidemark_kafka::{CommitLog, Connection};
 use tidemark_store::Archive;
-use tidemark_types::{ApiError, Cluster, ErrorCode, LastPoll, Millis, Name};
+use tidemark_types::{ApiError, Cluster, ErrorCode, LastPoll, Millis, Name, PollCounts};
 use tokio::sync::watch;
 
 use crate::lock;
@@ -36,6 +37,7 @@ pub struct State {
     pub save_error: Option<String>,
     pub upkeep_error: Option<String>,
     pub skipped_records: u64,
+    pub counts: PollCounts,
     /// Sparklines that were asked for since this poll, so that many viewers cost as little as one.
     pub trends: Arc<Mutex<HashMap<Name, Vec<Option<i64>>>>>,
 }
@@ -82,8 +84,17 @@ impl Watched {
         Some(Staleness { as_of, cause: cause.into() })
     }
 
-    pub fn health(&self, now: Millis) -> Cluster {
+    pub fn view(&self, now: Millis) -> ClusterView {
         let state = self.state();
+        let cause = self.staleness(&state, now).map(|staleness| staleness.cause);
+        ClusterView { snapshot: state.snapshot.clone(), cause, health: self.health_in(state, now) }
+    }
+
+    pub fn health(&self, now: Millis) -> Cluster {
+        self.health_in(self.state(), now)
+    }
+
+    fn health_in(&self, state: State, now: Millis) -> Cluster {
         let observation = state.snapshot.as_ref().map(|snapshot| &snapshot.observation);
         Cluster {
             name: self.name.clone(),
@@ -94,6 +105,7 @@ impl Watched {
             saved: state.saved,
             notices: observation.map(|observation| observation.cluster.notices.clone()).unwrap_or_default(),
             skipped_records: state.skipped_records,
+            counts: state.counts,
             store_error: state.save_error.or(state.upkeep_error),
             last_poll: state.last_poll,
         }

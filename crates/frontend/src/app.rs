@@ -59,6 +59,7 @@ pub fn document(site: Site, scripts: bool) -> impl IntoView {
                 <title>"Tidemark"</title>
                 <link rel="icon" id="icon" href=site.asset("icon.svg") />
                 <link rel="stylesheet" href=site.asset("app.css") />
+                <script type="module" src=site.asset("bookmarks.js")></script>
                 {scripts}
             </head>
             <body>{app(site.clone())}</body>

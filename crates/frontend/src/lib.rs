@@ -17,7 +17,7 @@ mod pulse;
 mod time;
 mod widgets;
 
-pub use address::paths::SIGN_IN;
+pub use address::paths;
 pub use app::{Site, document};
 
 #[cfg(feature = "hydrate")]

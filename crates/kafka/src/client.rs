@@ -1,7 +1,7 @@
 //! A librdkafka handle, set up so that it changes nothing unasked.
 
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use rdkafka::config::RDKafkaLogLevel;
@@ -11,20 +11,16 @@ use rdkafka::metadata::Metadata;
 use rdkafka::types::RDKafka;
 use rdkafka::{ClientConfig, ClientContext};
 
+use crate::connection::{Connection, Route};
 use crate::lock;
 
 /// How long one call may take. A call to a dead broker spins a core until then, so it is short.
 pub const TIMEOUT: Duration = Duration::from_secs(5);
 
-/// How to reach a cluster.
-#[derive(Clone, Debug)]
-pub struct Connection {
-    /// `host:port,host:port`
-    pub brokers: String,
-}
-
 pub struct Client {
     consumer: BaseConsumer<Listener>,
+    connection: Connection,
+    route: Arc<Route>,
 }
 
 /// Keeps what librdkafka says in the background, which is often the real cause of a timeout.
@@ -55,9 +51,9 @@ impl ConsumerContext for Listener {}
 
 impl Client {
     pub fn new(connection: &Connection, settings: &[(&str, &str)]) -> Result<Self, String> {
-        let mut config = ClientConfig::new();
+        let (route, mut config) = (connection.route()?, ClientConfig::new());
         config
-            .set("bootstrap.servers", &connection.brokers)
+            .set("bootstrap.servers", &route.brokers)
             .set("client.id", "tidemark")
             .set("allow.auto.create.topics", "false")
             .set("enable.auto.commit", "false")
@@ -69,7 +65,13 @@ impl Client {
             config.set(*key, *value);
         }
         let consumer = config.create_with_context(Listener::default());
-        Ok(Self { consumer: consumer.map_err(|error| format!("cannot create a Kafka client: {error}"))? })
+        let consumer = consumer.map_err(|error| format!("cannot create a Kafka client: {error}"))?;
+        Ok(Self { consumer, connection: connection.clone(), route })
+    }
+
+    /// Whether the connection has changed since, so that a new handle is needed.
+    pub fn is_outdated(&self) -> bool {
+        !self.connection.still_leads_by(&self.route)
     }
 
     pub fn raw(&self) -> *mut RDKafka {
@@ -94,6 +96,7 @@ impl Client {
         if metadata.is_ok() {
             *last_error = None;
         }
-        metadata.map_err(|_| last_error.clone().unwrap_or_else(|| format!("no answer within {} s", TIMEOUT.as_secs())))
+        let cause = || last_error.clone().unwrap_or_else(|| format!("no answer within {} s", TIMEOUT.as_secs()));
+        metadata.map_err(|_| format!("cannot reach Kafka at {}: {}", self.route.brokers, cause()))
     }
 }

@@ -9,7 +9,8 @@ use std::time::{Duration, Instant};
 use tidemark_core::{Offset, Topic};
 use tidemark_types::Name;
 
-use crate::client::{Client, Connection};
+use crate::client::Client;
+use crate::connection::Connection;
 use crate::fault::Code;
 use crate::ffi::{Delivery, Reader};
 use crate::internal::Ledger;
@@ -56,6 +57,10 @@ impl<L: Ledger> Followed<L> {
 
     pub fn if_all_current(&self) -> Option<&L> {
         (!self.partitions.is_empty() && self.partitions.values().all(Progress::is_current)).then_some(&self.ledger)
+    }
+
+    pub fn is_reading_up(&self) -> bool {
+        self.pause.is_none() && self.partitions.values().any(|at| at.target.is_some() && !at.has_reached_target())
     }
 
     /// What keeps it from following, for a user.
@@ -131,16 +136,22 @@ impl<L: Ledger> Follower<L> {
         lock(&self.state).aim_at(topic);
         if let Some(connection) = self.connection.take() {
             let state = Arc::downgrade(&self.state);
-            std::thread::spawn(move || {
-                if let Err(error) = follow(&connection, &state) {
-                    tracing::error!("cannot follow {}: {error}", L::TOPIC);
-                }
-            });
+            std::thread::spawn(move || follow(&connection, &state));
         }
     }
 }
 
-fn follow<L: Ledger>(connection: &Connection, state: &Weak<Mutex<Followed<L>>>) -> Result<(), String> {
+/// A handle that fails or is outdated is replaced, and the new one goes on where that left off.
+fn follow<L: Ledger>(connection: &Connection, state: &Weak<Mutex<Followed<L>>>) {
+    while state.strong_count() > 0 {
+        if let Err(error) = open_reader(connection).and_then(|reader| read(reader, state)) {
+            tracing::warn!("cannot follow {}: {error}", L::TOPIC);
+            std::thread::sleep(RETRY_WHEN_DENIED);
+        }
+    }
+}
+
+fn open_reader(connection: &Connection) -> Result<Reader, String> {
     let settings = [
         ("isolation.level", "read_committed"),
         ("enable.partition.eof", "true"),
@@ -153,18 +164,21 @@ fn follow<L: Ledger>(connection: &Connection, state: &Weak<Mutex<Followed<L>>>) 
         ("fetch.min.bytes", "262144"),
         ("fetch.wait.max.ms", "250"),
     ];
-    let mut reader = Reader::new(Client::new(connection, &settings)?).ok_or("out of memory")?;
-    while let Some(state) = state.upgrade() {
-        let (resting, partitions) = {
+    Reader::new(Client::new(connection, &settings)?).ok_or_else(|| "out of memory".to_owned())
+}
+
+fn read<L: Ledger>(mut reader: Reader, state: &Weak<Mutex<Followed<L>>>) -> Result<(), String> {
+    while let Some(state) = state.upgrade().filter(|_| !reader.is_outdated()) {
+        let (resting, positions) = {
             let state = lock(&state);
-            (state.is_resting(), state.partitions.keys().copied().collect::<Vec<_>>())
+            (state.is_resting(), Vec::from_iter(state.partitions.iter().map(|(number, at)| (*number, at.position))))
         };
         if resting {
             reader.stop_all();
         } else {
-            partitions
+            positions
                 .into_iter()
-                .try_for_each(|number| reader.start(L::TOPIC, number, None))
+                .try_for_each(|(number, position)| reader.start(L::TOPIC, number, (position > 0).then_some(position)))
                 .map_err(|code| code.to_string())?;
         }
         let until = Instant::now() + TICK;

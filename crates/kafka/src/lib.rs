@@ -5,16 +5,20 @@
 mod assignment;
 mod client;
 mod collector;
+mod connection;
 mod fault;
 mod ffi;
 mod follower;
 mod internal;
 mod prober;
+mod runtime;
 mod wire;
+mod zookeeper;
 
-pub use client::Connection;
 pub use collector::{Collector, CollectorSettings, Editor};
+pub use connection::{Bootstrap, Connection};
 pub use internal::CommitLog;
+pub use zookeeper::ZooKeeper;
 
 /// Gives the time in epoch milliseconds.
 pub type Clock = fn() -> tidemark_types::Millis;

@@ -8,7 +8,8 @@ use std::time::{Duration, Instant};
 use tidemark_core::{Fault, Offset, Probe, ProbeRequest};
 use tidemark_types::Name;
 
-use crate::client::{Client, Connection};
+use crate::client::Client;
+use crate::connection::Connection;
 use crate::fault::Code;
 use crate::ffi::{Delivery, Reader};
 use crate::{Clock, lock};
@@ -24,6 +25,8 @@ struct Findings {
     probes: HashMap<(Name, i32), Vec<Probe>>,
     /// Topics that may not be read, and when that was last found.
     denied: HashMap<Name, Instant>,
+    /// A round has been asked for, and has not ended.
+    is_busy: bool,
 }
 
 /// Its thread ends when it is dropped.
@@ -34,8 +37,7 @@ pub struct Prober {
 
 impl Prober {
     pub fn start(connection: Connection, refresh: Duration, clock: Clock) -> Self {
-        // With no buffer, a round that comes while another runs is dropped; the next poll asks again.
-        let (rounds, inbox) = sync_channel(0);
+        let (rounds, inbox) = sync_channel(1);
         let findings = Arc::<Mutex<Findings>>::default();
         let shared = findings.clone();
         std::thread::spawn(move || {
@@ -50,9 +52,14 @@ impl Prober {
         requests
             .retain(|request| findings.denied.get(&request.topic).is_none_or(|at| at.elapsed() > RETRY_WHEN_DENIED));
         requests.truncate(MAX_PROBES);
-        if !requests.is_empty() {
-            self.rounds.try_send(requests).ok();
+        // A round that comes while another runs is dropped; the next poll asks again.
+        if !requests.is_empty() && !findings.is_busy {
+            findings.is_busy = self.rounds.try_send(requests).is_ok();
         }
+    }
+
+    pub fn is_busy(&self) -> bool {
+        lock(&self.findings).is_busy
     }
 
     /// The probes finished since the last call, by topic and partition.
@@ -82,11 +89,13 @@ impl Worker {
                     tracing::warn!("cannot probe: {error}");
                 }
             }
+            lock(&self.findings).is_busy = false;
         }
     }
 
     fn probe(&mut self, mut scans: Vec<Scan>) -> Result<(), String> {
         let uncommitted = scans.iter().any(|scan| scan.request.reads_uncommitted);
+        self.readers.iter_mut().for_each(|reader| drop(reader.take_if(|reader| reader.is_outdated())));
         let reader = match &mut self.readers[usize::from(uncommitted)] {
             Some(reader) => reader,
             vacant => vacant.insert(open_reader(&self.connection, uncommitted)?),

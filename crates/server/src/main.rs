@@ -2,6 +2,7 @@
 
 mod cli;
 mod commands;
+mod graphite;
 mod http;
 mod settings;
 
@@ -14,6 +15,8 @@ use self::cli::Command;
 use self::commands::Failure;
 
 const BAD_USAGE: u8 = 2;
+const OVER_THRESHOLD: u8 = 3;
+const CANNOT_TELL: u8 = 4;
 
 fn main() -> ExitCode {
     start_log();
@@ -21,6 +24,8 @@ fn main() -> ExitCode {
         Ok(()) => return ExitCode::SUCCESS,
         Err(Failure::Usage(error)) => (error, BAD_USAGE.into()),
         Err(Failure::Other(error)) => (error, ExitCode::FAILURE),
+        Err(Failure::Over(why)) => (anyhow::Error::msg(why), OVER_THRESHOLD.into()),
+        Err(Failure::Unknown(why)) => (anyhow::Error::msg(why), CANNOT_TELL.into()),
     };
     eprintln!("error: {}", tidemark_notify::one_line(&error.to_string()));
     code
@@ -29,6 +34,12 @@ fn main() -> ExitCode {
 fn run() -> Result<(), Failure> {
     match cli::parse().map_err(Failure::Usage)? {
         Command::Serve(flags) => commands::serve::run(&flags),
+        Command::Lag(flags) => commands::lag::run(&flags),
+        Command::Wait(flags) => commands::lag::wait(&flags),
+        Command::Silence(flags) => commands::deploy::silence(flags),
+        Command::Mark(flags) => commands::deploy::mark(flags),
+        Command::Import(flags) => commands::import::run(flags),
+        Command::Completions { shell } => Ok(commands::print(cli::completions(shell))?),
         Command::Check(flags) => commands::check::run(flags),
         Command::Backtest(flags) => commands::backtest::run(flags),
         Command::Reset(flags) => commands::reset::run(&flags),
@@ -38,7 +49,7 @@ fn run() -> Result<(), Failure> {
 }
 
 fn start_log() {
-    let filter = EnvFilter::try_from_env("TIDEMARK_LOG").unwrap_or_else(|_| EnvFilter::new("info,sqlx=error"));
+    let filter = EnvFilter::try_from_env("TIDEMARK_LOG").unwrap_or_else(|_| EnvFilter::new("info,sqlx=error,zookeeper_client=off"));
     tracing_subscriber::fmt()
         .with_env_filter(filter)
         .with_target(false)

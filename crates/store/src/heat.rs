@@ -8,6 +8,7 @@ use crate::format::fields::cursors;
 use crate::format::frame::Poll;
 use crate::format::row::{BLOCK, Kind};
 use crate::format::track::Track;
+use crate::scope::Scope;
 use crate::segments::{self, Tracks};
 use crate::{Archive, curves, series};
 
@@ -32,8 +33,13 @@ impl Archive {
         let (horizon, period) = (self.horizon(now), heat.period());
         let unsealed = self.unsealed(&keys);
         let mut database = self.store.readers.acquire().await?;
-        let sealed =
-            segments::within(&mut database, self.cluster_id, horizon.max(*period.start()), *period.end()).await?;
+        let sealed = segments::holding(
+            &mut database,
+            self.cluster_id,
+            &Scope::Group(group.clone()).anchor(),
+            horizon.max(*period.start())..=*period.end(),
+        )
+        .await?;
         if sealed.len() * blocks.len() > MAX_CHUNKS {
             return Err(Error::TooMuch(
                 "that range is too long for a heat map of so many partitions; choose a shorter one",

@@ -1,18 +1,18 @@
 //! Time travel: the groups as they were at a past poll.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::ops::RangeInclusive;
 
 use futures::TryStreamExt;
 use sqlx::SqliteConnection;
 use tidemark_core::Observation;
-use tidemark_types::{Group, Millis, Name};
+use tidemark_types::{Group, MINUTE, Millis, Name};
 
 use crate::error::Result;
 use crate::format::frame::Poll;
 use crate::format::row::{Kind, Row, SeriesKey};
 use crate::format::{recall, unflatten};
-use crate::segments::{self, Sealed};
+use crate::segments::{self, Origin, Sealed};
 use crate::{Archive, series};
 
 /// The last poll at or before a moment.
@@ -22,33 +22,51 @@ pub struct Moment {
     pub groups: Vec<Group>,
 }
 
+/// An imported group whose last sample is further back than this is taken to be gone.
+const LONGEST_PASS: Millis = 10 * MINUTE;
+
 type Rows = BTreeMap<SeriesKey, Row>;
 
 impl Archive {
-    /// Every group's summary, without partitions; `None` before history begins.
-    pub async fn summaries_at(&self, at: Millis, now: Millis) -> Result<Option<Moment>> {
-        self.moment(&[cluster_key(), SeriesKey::all_groups()], at, now).await
+    /// Every group's summary, without partitions. Imported groups have polls of their own, and so a moment each;
+    /// before history begins there is none.
+    pub async fn summaries_at(&self, at: Millis, now: Millis) -> Result<Vec<Moment>> {
+        self.moments(&[cluster_key(), SeriesKey::all_groups()], None, at, now).await
     }
 
     /// One group with its partitions; `None` before history begins.
     pub async fn group_at(&self, group: &Name, at: Millis, now: Millis) -> Result<Option<Moment>> {
-        let mut keys = vec![cluster_key(), series::only(&SeriesKey::new(Kind::Group, Some(group), None, 0))];
+        let own = SeriesKey::new(Kind::Group, Some(group), None, 0);
+        let mut keys = vec![cluster_key(), series::only(&own)];
         for block in self.cursor_blocks(group).await? {
             keys.extend([block.logs().all_blocks(), block.all_blocks()]);
         }
         keys.sort_by(|one, other| one.start().cmp(other.start()));
         keys.dedup();
-        self.moment(&keys, at, now).await
+        Ok(self.moments(&keys, Some(&own), at, now).await?.into_iter().next())
     }
 
-    async fn moment(&self, keys: &[RangeInclusive<SeriesKey>], at: Millis, now: Millis) -> Result<Option<Moment>> {
-        let found = match self.unsealed_rows(keys, at) {
-            Some(found) => Some(found),
-            None => self.sealed_rows(keys, at).await?,
+    /// Latest first; a group is only in the first that has it.
+    async fn moments(
+        &self,
+        keys: &[RangeInclusive<SeriesKey>],
+        only: Option<&SeriesKey>,
+        at: Millis,
+        now: Millis,
+    ) -> Result<Vec<Moment>> {
+        let mut found = match self.unsealed_rows(keys, at) {
+            Some(found) => vec![found],
+            None => self.sealed_rows(keys, only, at).await?,
         };
-        let Some((at, rows)) = found.filter(|(at, _)| *at >= self.horizon(now)) else { return Ok(None) };
-        let observation = unflatten::observation(at, rows.iter())?;
-        Ok(Some(Moment { groups: recall::groups(&observation, &rows), observation }))
+        found.sort_by_key(|(at, _)| std::cmp::Reverse(*at));
+        let mut seen = HashSet::new();
+        let moments = found.into_iter().filter(|(at, _)| *at >= self.horizon(now)).map(|(at, rows)| {
+            let observation = unflatten::observation(at, rows.iter())?;
+            let mut groups = recall::groups(&observation, &rows);
+            groups.retain(|group| seen.insert(group.summary.name.clone()));
+            Ok(Moment { groups, observation })
+        });
+        moments.collect()
     }
 
     fn unsealed_rows(&self, keys: &[RangeInclusive<SeriesKey>], at: Millis) -> Option<(Millis, Rows)> {
@@ -58,21 +76,45 @@ impl Archive {
         })
     }
 
-    async fn sealed_rows(&self, keys: &[RangeInclusive<SeriesKey>], at: Millis) -> Result<Option<(Millis, Rows)>> {
+    async fn sealed_rows(
+        &self,
+        keys: &[RangeInclusive<SeriesKey>],
+        only: Option<&SeriesKey>,
+        at: Millis,
+    ) -> Result<Vec<(Millis, Rows)>> {
         let mut database = self.store.readers.acquire().await?;
-        let Some(segment) = segments::latest(&mut database, self.cluster_id, at).await? else { return Ok(None) };
-        let Some((poll, at)) = last_poll(&segment.polls, at) else { return Ok(None) };
-        let (mut rows, mut series) = (Rows::new(), Vec::new());
-        for keys in keys {
-            if *keys == SeriesKey::all_groups() {
-                rows = group_rows(&mut database, &segment, poll).await?;
-            } else {
-                series.extend(series::find(&mut database, self.cluster_id, keys).await?);
-            }
+        let of_all_groups = keys.contains(&SeriesKey::all_groups());
+        let named: Vec<_> = keys.iter().filter(|keys| **keys != SeriesKey::all_groups()).cloned().collect();
+        let (series, mut found) = (series::find_all(&mut database, self.cluster_id, &named).await?, Vec::new());
+        for segment in self.segments_at(&mut database, only, at).await? {
+            let Some((poll, at)) = last_poll(&segment.polls, at) else { continue };
+            let mut rows = if of_all_groups { group_rows(&mut database, &segment, poll).await? } else { Rows::new() };
+            let tracks = segment.tracks(&mut database, &series).await?;
+            rows.extend(tracks.into_iter().map(|(key, track)| (key, track.row_at(poll))));
+            found.push((at, rows));
         }
-        let tracks = segment.tracks(&mut database, &series).await?;
-        rows.extend(tracks.into_iter().map(|(key, track)| (key, track.row_at(poll))));
-        Ok(Some((at, rows)))
+        Ok(found)
+    }
+
+    /// Tidemark's own, unless imported history comes closer to the moment.
+    async fn segments_at(
+        &self,
+        database: &mut SqliteConnection,
+        only: Option<&SeriesKey>,
+        at: Millis,
+    ) -> Result<Vec<Sealed>> {
+        let reach = |segment: &Option<Sealed>| Some(segment.as_ref()?.polls.last()?.at.min(at));
+        let polled = segments::latest(database, self.cluster_id, Origin::Polled, at).await?;
+        let imported = segments::latest(database, self.cluster_id, Origin::Imported, at).await?;
+        let Some(until) = reach(&imported).filter(|until| Some(*until) > reach(&polled)) else {
+            return Ok(polled.into_iter().collect());
+        };
+        let period = until - LONGEST_PASS..=at;
+        let around = match only {
+            Some(key) => segments::holding(database, self.cluster_id, key, period).await?,
+            None => segments::imported(database, self.cluster_id, period).await?,
+        };
+        Ok(if around.is_empty() { imported.into_iter().collect() } else { around })
     }
 }
 

@@ -19,8 +19,6 @@ struct Reading<'a> {
     sources: Vec<StoredSeries>,
     /// The samples of the heads.
     unsealed: Curve,
-    /// From this time on, the heads have every sample.
-    unsealed_from: Millis,
 }
 
 impl Archive {
@@ -44,14 +42,7 @@ impl Archive {
             return Ok(None);
         }
         let unsealed = unsealed.unwrap_or_default();
-        let mut reading = Reading {
-            database: &mut database,
-            cluster_id: self.cluster_id,
-            scope,
-            sources,
-            unsealed_from: unsealed.points.first().map_or(Millis::MAX, |point| point.at),
-            unsealed,
-        };
+        let mut reading = Reading { database: &mut database, cluster_id: self.cluster_id, scope, sources, unsealed };
         Ok(Some(reading.curve(from, to, cap).await?.into_history(cap)))
     }
 
@@ -76,7 +67,10 @@ impl Reading<'_> {
             let Some(curve) = self.rolled_up(step, from, to).await? else { break };
             let Some((first, last)) = curve.runs.first().zip(curve.runs.last()) else { return Ok(curve) };
             (from, to) = (from.max(first.from), to.min(last.to));
-            if curve.points.len() as i64 >= enough && self.sealed_polls(from, to).await? > cap as i64 {
+            if curve.points.len() as i64 >= enough
+                && segments::have_more_polls(self.database, self.cluster_id, &self.scope.anchor(), from..=to, cap)
+                    .await?
+            {
                 return Ok(curve);
             }
         }
@@ -88,9 +82,7 @@ impl Reading<'_> {
         let Some(key) = self.scope.rolled_up_as() else { return Ok(None) };
         let id = match self.sources.iter().find(|series| series.key == key) {
             Some(series) => Some(series.id),
-            None => {
-                series::find(self.database, self.cluster_id, &series::only(&key)).await?.pop().map(|series| series.id)
-            }
+            None => series::id_of(self.database, self.cluster_id, &key).await?,
         };
         let Some(id) = id else { return Ok(None) };
         let (inner_from, inner_to) = ((from + step - 1) / step * step, (to + 1) / step * step - 1);
@@ -104,28 +96,12 @@ impl Reading<'_> {
         Ok(Some(curve))
     }
 
-    /// How many polls lie in the segments that are wholly within the range.
-    async fn sealed_polls(&mut self, from: Millis, to: Millis) -> Result<i64> {
-        let select = "SELECT COALESCE(SUM(polls), 0) FROM segments WHERE cluster_id = ? AND last_at BETWEEN ? AND ? AND first_at >= ?";
-        Ok(sqlx::query_scalar(select)
-            .bind(self.cluster_id)
-            .bind(from)
-            .bind(to)
-            .bind(from)
-            .fetch_one(&mut *self.database)
-            .await?)
-    }
-
     async fn samples(&mut self, from: Millis, to: Millis) -> Result<Curve> {
         let mut curve = Curve::default();
         if from > to {
             return Ok(curve);
         }
-        let sealed = if from < self.unsealed_from {
-            segments::within(self.database, self.cluster_id, from, to).await?
-        } else {
-            Vec::new()
-        };
+        let sealed = segments::holding(self.database, self.cluster_id, &self.scope.anchor(), from..=to).await?;
         for segment in sealed {
             curve.merge(self.scope.curve(&segment.tracks(self.database, &self.sources).await?, &segment.polls));
         }

@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::format::frame::Poll;
 use crate::format::row::{Kind, SeriesKey};
 use crate::format::sightings::GroupSightings;
-use crate::segments::{self, Sealed, Tracks};
+use crate::segments::{self, Origin, Sealed, Tracks};
 use crate::{Archive, series};
 
 impl Archive {
@@ -22,7 +22,7 @@ impl Archive {
         loop {
             let heads = self.unsealed(&[]);
             let mut database = self.store.readers.acquire().await?;
-            let sealed = segments::within(&mut database, self.cluster_id, from, *period.end()).await?;
+            let sealed = segments::polled(&mut database, self.cluster_id, from..=*period.end()).await?;
             drop(database);
             if sealed.is_empty() {
                 for head in heads {
@@ -56,7 +56,9 @@ impl Archive {
         let Some(first) = polls.first() else { return Ok(()) };
         let head = self.memory().heads().find(|head| head.polls.first() == Some(first)).map(|head| head.group_series());
         let Some(series) = head else {
-            let sealed = segments::latest(&mut *self.store.readers.acquire().await?, self.cluster_id, first.at).await?;
+            let sealed =
+                segments::latest(&mut *self.store.readers.acquire().await?, self.cluster_id, Origin::Polled, first.at)
+                    .await?;
             return if let Some(segment) = sealed { self.replay_sealed(replay, &segment).await } else { Ok(()) };
         };
         if replay.begin_stretch(ticks(polls)) {

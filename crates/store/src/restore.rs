@@ -74,26 +74,27 @@ impl Store {
         Ok(Memory::new(open, heads.into_iter().map(Arc::new).collect()))
     }
 
+    /// Made if need be.
+    pub(crate) async fn cluster_id(&self, cluster: &str) -> Result<i64> {
+        let mut transaction = self.begin().await?;
+        let select = sqlx::query_scalar("SELECT id FROM clusters WHERE name = ?").bind(cluster.as_bytes());
+        if let Some(id) = select.fetch_optional(&mut *transaction).await? {
+            return Ok(id);
+        }
+        let insert = sqlx::query("INSERT INTO clusters (name, epoch) VALUES (?, 0)").bind(cluster.as_bytes());
+        let id = insert.execute(&mut *transaction).await?.last_insert_rowid();
+        transaction.commit().await?;
+        Ok(id)
+    }
+
     /// The cluster's id, and this writer's epoch.
     async fn claim(&self, cluster: &str) -> Result<(i64, i64)> {
-        let name = cluster.as_bytes();
-        let mut transaction = self.writer.begin().await?;
-        let updated = sqlx::query("UPDATE clusters SET epoch = epoch + 1 WHERE name = ?")
-            .bind(name)
-            .execute(&mut *transaction)
-            .await?;
-        if updated.rows_affected() == 0 {
-            sqlx::query("INSERT INTO clusters (name, epoch) VALUES (?, 1)")
-                .bind(name)
-                .execute(&mut *transaction)
-                .await?;
-        }
-        let claim = sqlx::query_as("SELECT id, epoch FROM clusters WHERE name = ?")
-            .bind(name)
-            .fetch_one(&mut *transaction)
-            .await?;
+        let (id, mut transaction) = (self.cluster_id(cluster).await?, self.begin().await?);
+        sqlx::query("UPDATE clusters SET epoch = epoch + 1 WHERE id = ?").bind(id).execute(&mut *transaction).await?;
+        let epoch =
+            sqlx::query_scalar("SELECT epoch FROM clusters WHERE id = ?").bind(id).fetch_one(&mut *transaction).await?;
         transaction.commit().await?;
-        Ok(claim)
+        Ok((id, epoch))
     }
 
     /// The judge, and the first poll that it has not seen. Without one, the frames alone must do.
@@ -111,7 +112,7 @@ impl Store {
     }
 
     async fn seq_after_sealed(&self, cluster_id: i64) -> Result<i64> {
-        let select = "SELECT first_seq + polls FROM segments WHERE cluster_id = ? ORDER BY first_seq DESC LIMIT 1";
+        let select = "SELECT first_seq + polls FROM segments WHERE cluster_id = ? AND first_seq >= 0 ORDER BY first_seq DESC LIMIT 1";
         Ok(sqlx::query_scalar(select).bind(cluster_id).fetch_optional(&self.readers).await?.unwrap_or(0))
     }
 }

@@ -49,6 +49,16 @@ impl Scope {
         }
     }
 
+    /// A series that every segment with a sample of it has.
+    pub(crate) fn anchor(&self) -> SeriesKey {
+        match self {
+            Scope::Group(group) | Scope::Topic(group, _) | Scope::Partition(group, ..) => {
+                SeriesKey::new(Kind::Group, Some(group), None, 0)
+            }
+            Scope::Produced(topic) => SeriesKey::new(Kind::Logs, None, Some(topic), 0),
+        }
+    }
+
     pub(crate) fn rolled_up_as(&self) -> Option<SeriesKey> {
         match self {
             Scope::Group(group) => Some(SeriesKey::new(Kind::Group, Some(group), None, 0)),

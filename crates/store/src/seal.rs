@@ -4,6 +4,7 @@
 //! transaction gives it its times and deletes its frames; until then, sealing can begin again from those frames.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use sqlx::SqliteConnection;
@@ -23,7 +24,7 @@ use crate::{Archive, rollups, series};
 const SERIES_IN_TRANSACTION: usize = 64;
 
 /// What is stored for one series.
-struct Encoded {
+pub struct Encoded {
     key: SeriesKey,
     chunk: Option<Vec<u8>>,
     curve: Curve,
@@ -46,18 +47,11 @@ impl Archive {
         {
             delete_segment(&mut transaction, unfinished).await?;
         }
-        let inserted = sqlx::query(
-            "INSERT INTO segments (cluster_id, first_seq, first_at, last_at, polls) VALUES (?, ?, ?, ?, ?)",
-        )
-        .bind(self.cluster_id)
-        .bind(head.first_seq)
-        .bind(first_at)
-        .bind(last_at)
-        .bind(head.polls.len() as i64)
-        .execute(&mut *transaction)
-        .await?;
+        let id =
+            insert_segment(&mut transaction, self.cluster_id, head.first_seq, first_at..=last_at, head.polls.len())
+                .await?;
         transaction.commit().await?;
-        Ok(inserted.last_insert_rowid())
+        Ok(id)
     }
 
     async fn write_series(&self, head: Arc<Head>, segment_id: i64, last_at: Millis) -> Result<()> {
@@ -82,14 +76,7 @@ impl Archive {
 
     async fn write_batch(&self, batch: Vec<Encoded>, segment_id: i64, last_at: Millis) -> Result<()> {
         let mut transaction = self.store.begin().await?;
-        for Encoded { key, chunk, curve } in batch {
-            let series_id = series::touch(&mut transaction, self.cluster_id, &key, last_at).await?;
-            if let Some(chunk) = chunk {
-                let insert = sqlx::query("INSERT INTO chunks (segment_id, series_id, body) VALUES (?, ?, ?)");
-                insert.bind(segment_id).bind(series_id).bind(chunk).execute(&mut *transaction).await?;
-            }
-            rollups::merge(&mut transaction, series_id, &curve).await?;
-        }
+        insert_series(&mut transaction, self.cluster_id, segment_id, last_at, batch).await?;
         Ok(transaction.commit().await?)
     }
 
@@ -108,6 +95,37 @@ impl Archive {
     }
 }
 
+pub async fn insert_segment(
+    database: &mut SqliteConnection,
+    cluster_id: i64,
+    first_seq: i64,
+    period: RangeInclusive<Millis>,
+    polls: usize,
+) -> Result<i64> {
+    let insert =
+        sqlx::query("INSERT INTO segments (cluster_id, first_seq, first_at, last_at, polls) VALUES (?, ?, ?, ?, ?)");
+    let insert = insert.bind(cluster_id).bind(first_seq).bind(period.start()).bind(period.end()).bind(polls as i64);
+    Ok(insert.execute(database).await?.last_insert_rowid())
+}
+
+pub async fn insert_series(
+    database: &mut SqliteConnection,
+    cluster_id: i64,
+    segment_id: i64,
+    last_at: Millis,
+    batch: Vec<Encoded>,
+) -> Result<()> {
+    for Encoded { key, chunk, curve } in batch {
+        let series_id = series::touch(database, cluster_id, &key, last_at).await?;
+        if let Some(chunk) = chunk {
+            let insert = sqlx::query("INSERT INTO chunks (segment_id, series_id, body) VALUES (?, ?, ?)");
+            insert.bind(segment_id).bind(series_id).bind(chunk).execute(&mut *database).await?;
+        }
+        rollups::merge(database, series_id, &curve).await?;
+    }
+    Ok(())
+}
+
 pub async fn delete_segment(database: &mut SqliteConnection, id: i64) -> Result<()> {
     for statement in ["DELETE FROM chunks WHERE segment_id = ?", "DELETE FROM segments WHERE id = ?"] {
         sqlx::query(statement).bind(id).execute(&mut *database).await?;
@@ -118,7 +136,7 @@ pub async fn delete_segment(database: &mut SqliteConnection, id: i64) -> Result<
 type Emit<'a> = &'a mut dyn FnMut(Encoded) -> Result<()>;
 
 /// Holds one block's tracks at a time.
-fn encode_head(head: &Head, emit: Emit<'_>) -> Result<()> {
+pub fn encode_head(head: &Head, emit: Emit<'_>) -> Result<()> {
     let (mut by_topic, others): (Vec<_>, Vec<_>) =
         head.series(..).partition(|(key, _)| matches!(key.kind, Kind::Logs | Kind::Cursors));
     for (key, changes) in others {

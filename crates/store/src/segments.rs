@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use sqlx::SqliteConnection;
-use tidemark_types::Millis;
+use tidemark_types::{HOUR, Millis};
 
 use crate::Archive;
 use crate::error::Result;
@@ -13,7 +13,7 @@ use crate::format::frame::{Poll, decode_polls};
 use crate::format::row::{Kind, SeriesKey};
 use crate::format::track::Track;
 use crate::head::Changes;
-use crate::series::StoredSeries;
+use crate::series::{self, StoredSeries};
 
 pub type Tracks = BTreeMap<SeriesKey, Track>;
 
@@ -57,18 +57,117 @@ fn readable(segments: Vec<(i64, Vec<u8>)>) -> Vec<Sealed> {
     decoded.collect()
 }
 
-/// Those that touch `from..=to`, oldest first.
-pub async fn within(database: &mut SqliteConnection, cluster_id: i64, from: Millis, to: Millis) -> Result<Vec<Sealed>> {
-    let select = "SELECT id, times FROM segments \
-        WHERE cluster_id = ? AND last_at >= ? AND first_at <= ? AND times IS NOT NULL ORDER BY last_at";
-    Ok(readable(sqlx::query_as(select).bind(cluster_id).bind(from).bind(to).fetch_all(database).await?))
+/// A segment lies within one clock hour, which bounds the part of the index that is read.
+macro_rules! touching {
+    ($columns:literal, $condition:literal, $period:expr, $cluster_id:expr) => {
+        sqlx::query_as(concat!(
+            "SELECT ",
+            $columns,
+            " FROM segments WHERE cluster_id = ? AND last_at BETWEEN ? AND ? AND first_at <= ? AND ",
+            $condition
+        ))
+        .bind($cluster_id)
+        .bind(*$period.start())
+        .bind($period.end().saturating_add(HOUR))
+        .bind(*$period.end())
+    };
+}
+
+/// Those of Tidemark's own polls that touch the period, oldest first. They never overlap.
+pub async fn polled(
+    database: &mut SqliteConnection,
+    cluster_id: i64,
+    period: RangeInclusive<Millis>,
+) -> Result<Vec<Sealed>> {
+    let query = touching!("id, times", "first_seq >= 0 AND times IS NOT NULL ORDER BY last_at", period, cluster_id);
+    Ok(readable(query.fetch_all(database).await?))
+}
+
+pub async fn imported(
+    database: &mut SqliteConnection,
+    cluster_id: i64,
+    period: RangeInclusive<Millis>,
+) -> Result<Vec<Sealed>> {
+    Ok(readable(touching!("id, times", "first_seq < 0", period, cluster_id).fetch_all(database).await?))
+}
+
+/// Those of either origin that touch the period and have a chunk of the series, oldest first.
+pub async fn holding(
+    database: &mut SqliteConnection,
+    cluster_id: i64,
+    key: &SeriesKey,
+    period: RangeInclusive<Millis>,
+) -> Result<Vec<Sealed>> {
+    let Some(series_id) = series::id_of(database, cluster_id, key).await? else { return Ok(Vec::new()) };
+    let query = touching!(
+        "id, times",
+        "times IS NOT NULL AND EXISTS (SELECT 1 FROM chunks WHERE segment_id = segments.id AND series_id = ?) ORDER BY last_at",
+        period,
+        cluster_id
+    );
+    Ok(readable(query.bind(series_id).fetch_all(database).await?))
+}
+
+/// Whether the segments that lie wholly within the period and hold the series have more polls than `most`.
+pub async fn have_more_polls(
+    database: &mut SqliteConnection,
+    cluster_id: i64,
+    key: &SeriesKey,
+    period: RangeInclusive<Millis>,
+    most: usize,
+) -> Result<bool> {
+    let Some(series_id) = series::id_of(database, cluster_id, key).await? else { return Ok(false) };
+    let select = "SELECT polls FROM segments WHERE cluster_id = ? AND last_at BETWEEN ? AND ? AND first_at >= ? \
+        AND EXISTS (SELECT 1 FROM chunks WHERE segment_id = segments.id AND series_id = ?) LIMIT ?";
+    // A few full segments nearly always settle it.
+    for limit in [16, most as i64 + 1] {
+        let query = sqlx::query_scalar::<_, i64>(select).bind(cluster_id).bind(period.start()).bind(period.end());
+        let polls = query.bind(period.start()).bind(series_id).bind(limit).fetch_all(&mut *database).await?;
+        let are_more = polls.iter().sum::<i64>() > most as i64;
+        if are_more || (polls.len() as i64) < limit {
+            return Ok(are_more);
+        }
+    }
+    Ok(true)
+}
+
+/// The start of the hour of the first one that holds the series and ends at `from` or later.
+pub async fn next_holding(
+    database: &mut SqliteConnection,
+    cluster_id: i64,
+    key: &SeriesKey,
+    from: Millis,
+) -> Result<Option<Millis>> {
+    let Some(series_id) = series::id_of(database, cluster_id, key).await? else { return Ok(None) };
+    let select = "SELECT last_at FROM segments WHERE cluster_id = ? AND last_at >= ? \
+        AND EXISTS (SELECT 1 FROM chunks WHERE segment_id = segments.id AND series_id = ?) ORDER BY last_at LIMIT 1";
+    let query = sqlx::query_scalar::<_, Millis>(select).bind(cluster_id).bind(from).bind(series_id);
+    Ok(query.fetch_optional(database).await?.map(|last_at| last_at / HOUR * HOUR))
+}
+
+#[derive(Clone, Copy)]
+pub enum Origin {
+    Polled,
+    Imported,
 }
 
 /// The last one that began no later than `at`.
-pub async fn latest(database: &mut SqliteConnection, cluster_id: i64, at: Millis) -> Result<Option<Sealed>> {
-    let select = "SELECT id, times FROM segments \
-        WHERE cluster_id = ? AND first_at <= ? AND times IS NOT NULL ORDER BY last_at DESC LIMIT 1";
-    Ok(readable(sqlx::query_as(select).bind(cluster_id).bind(at).fetch_all(database).await?).pop())
+pub async fn latest(
+    database: &mut SqliteConnection,
+    cluster_id: i64,
+    origin: Origin,
+    at: Millis,
+) -> Result<Option<Sealed>> {
+    let query = match origin {
+        Origin::Polled => touching!(
+            "id, times",
+            "first_seq >= 0 AND times IS NOT NULL ORDER BY last_at DESC LIMIT 1",
+            (0..=at),
+            cluster_id
+        ),
+        Origin::Imported => touching!("id, times", "first_seq < 0 ORDER BY last_at DESC LIMIT 1", (0..=at), cluster_id),
+    };
+    Ok(readable(query.fetch_all(database).await?).pop())
 }
 
 impl Sealed {

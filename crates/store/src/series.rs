@@ -39,6 +39,10 @@ pub async fn find(
     Ok(rows.into_iter().map(stored).collect())
 }
 
+pub async fn id_of(database: &mut SqliteConnection, cluster_id: i64, key: &SeriesKey) -> Result<Option<i64>> {
+    Ok(find(database, cluster_id, &only(key)).await?.pop().map(|series| series.id))
+}
+
 pub async fn find_all(
     database: &mut SqliteConnection,
     cluster_id: i64,

@@ -50,6 +50,19 @@ impl AppBuilder {
         self.flags(&["--config", "settings.toml"])
     }
 
+    /// Without the usual flags, not even `--listen`.
+    pub fn only_flags(mut self, flags: &[&str]) -> Self {
+        self.flags.clear();
+        self.flags(flags)
+    }
+
+    /// Runs a command to its end, and gives its exit status, its output and its complaints.
+    pub fn run(&self, arguments: &[&str]) -> (i32, String, String) {
+        let output = self.subcommand(arguments).output().expect("the binary starts");
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        (output.status.code().unwrap_or(-1), text(&output.stdout), text(&output.stderr))
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
     }
@@ -76,7 +89,12 @@ impl AppBuilder {
 
     /// Does to its database what Tidemark never would.
     pub fn meddle(&self, statements: &str) {
-        let options = SqliteConnectOptions::new().filename(self.path("tidemark.db")).busy_timeout(DEADLINE);
+        self.run_sql("tidemark.db", statements);
+    }
+
+    pub fn run_sql(&self, file: &str, statements: &str) {
+        let options =
+            SqliteConnectOptions::new().filename(self.path(file)).create_if_missing(true).busy_timeout(DEADLINE);
         let meddling = async { sqlx::raw_sql(AssertSqlSafe(statements)).execute(&mut options.connect().await?).await };
         tokio::runtime::Runtime::new().expect("there is a runtime").block_on(meddling).expect("the statements run");
     }
@@ -205,7 +223,7 @@ impl App {
     }
 }
 
-fn agent() -> ureq::Agent {
+pub(crate) fn agent() -> ureq::Agent {
     let config = ureq::Agent::config_builder().http_status_as_error(false).proxy(None).max_redirects(0);
     config.timeout_global(Some(DEADLINE)).build().into()
 }

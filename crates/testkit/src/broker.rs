@@ -69,6 +69,7 @@ pub struct Cluster {
     // The processes go before their folder.
     nodes: Vec<Node>,
     _zookeeper: Option<Process>,
+    quorum_port: u16,
     distribution: Distribution,
     _folder: TempDir,
 }
@@ -106,7 +107,7 @@ impl Cluster {
             }
             nodes.push(Node { process: None, port, settings });
         }
-        let mut cluster = Self { nodes, _zookeeper: zookeeper, distribution, _folder: folder };
+        let mut cluster = Self { nodes, _zookeeper: zookeeper, quorum_port, distribution, _folder: folder };
         (1..=options.brokers).try_for_each(|id| cluster.start_broker(id))?;
         Ok(cluster)
     }
@@ -114,6 +115,11 @@ impl Cluster {
     /// Of the first broker.
     pub fn address(&self) -> String {
         format!("127.0.0.1:{}", self.nodes[0].port)
+    }
+
+    /// Of ZooKeeper, in the oldest version.
+    pub fn quorum_address(&self) -> String {
+        format!("127.0.0.1:{}", self.quorum_port)
     }
 
     pub fn kafka(&self) -> Kafka {

@@ -26,6 +26,17 @@ pub struct Cluster {
     pub notices: Vec<Arc<str>>,
     /// Records of Kafka's internal topics that were skipped: of an unknown version, or malformed.
     pub skipped_records: u64,
+    pub counts: PollCounts,
+}
+
+/// Since Tidemark started.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct PollCounts {
+    pub polls: u64,
+    pub failures: u64,
+    /// Polls that took longer than the refresh period, and so delayed the next.
+    pub overruns: u64,
 }
 
 impl Cluster {

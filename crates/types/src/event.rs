@@ -25,6 +25,8 @@ pub enum EventKind {
     InSyncChanged,
     /// Through Tidemark.
     OffsetsChanged,
+    /// A note that someone put on the charts, such as a deploy.
+    Mark,
 }
 
 /// Something that changed between two polls.
@@ -58,4 +60,15 @@ pub struct EventQuery {
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Events {
     pub events: Vec<Event>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub struct MarkOrder {
+    /// May be left out when there is one cluster.
+    pub cluster: Option<String>,
+    pub group: String,
+    /// At most 500 characters.
+    pub text: String,
 }

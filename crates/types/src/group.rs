@@ -13,6 +13,10 @@ pub enum GroupType {
     Consumer,
     Streams,
     Share,
+    /// An old consumer, which keeps its offsets in ZooKeeper.
+    Zookeeper,
+    /// A Storm spout, likewise.
+    Storm,
 }
 
 impl GroupType {
@@ -22,7 +26,13 @@ impl GroupType {
             GroupType::Consumer => "consumer",
             GroupType::Streams => "streams",
             GroupType::Share => "share",
+            GroupType::Zookeeper => "zookeeper",
+            GroupType::Storm => "storm",
         }
+    }
+
+    pub fn is_kept_in_zookeeper(self) -> bool {
+        matches!(self, GroupType::Zookeeper | GroupType::Storm)
     }
 }
 

@@ -69,6 +69,11 @@ pub struct Owner {
 }
 
 impl Owner {
+    /// One of which only a name is known, as in ZooKeeper.
+    pub fn named(name: &str) -> Self {
+        Self { member_id: name.into(), client_id: name.into(), host: "".into() }
+    }
+
     pub fn address(&self) -> &str {
         self.host.trim_start_matches('/')
     }
@@ -76,6 +81,9 @@ impl Owner {
 
 impl std::fmt::Display for Owner {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(out, "{} on {}", self.client_id, self.address())
+        match self.address() {
+            "" => out.write_str(&self.client_id),
+            address => write!(out, "{} on {address}", self.client_id),
+        }
     }
 }

@@ -45,7 +45,9 @@ fn common_owner(worst: &[&Partition], troubled: &[&Partition], healthy: &[&Parti
         [_] => Some(format!("its owner is {owner}")),
         _ if singled_out(&same_member) => Some(format!("all belong to {owner}, and the other members keep up")),
         _ if all(worst, &same_member) => Some(format!("their owner is {owner}")),
-        _ if singled_out(&same_host) => Some(format!("all are read on {}, and other hosts keep up", owner.address())),
+        _ if singled_out(&same_host) && !owner.host.is_empty() => {
+            Some(format!("all are read on {}, and other hosts keep up", owner.address()))
+        }
         _ => None,
     }
 }

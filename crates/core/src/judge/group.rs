@@ -207,7 +207,11 @@ pub fn describe(name: &Name, roster: &Roster, partitions: Vec<Partition>, observ
         team: None,
         topics: topic_totals.iter().map(|totals| totals.topic.clone()).collect(),
         coordinator: roster.coordinator,
-        offsets_partition: observation.cluster.offsets_partitions.and_then(|count| offsets_partition(name, count)),
+        offsets_partition: observation
+            .cluster
+            .offsets_partitions
+            .filter(|_| !roster.kind.is_kept_in_zookeeper())
+            .and_then(|count| offsets_partition(name, count)),
     };
     let members = roster.members().iter();
     Group {

@@ -1,13 +1,15 @@
 //! Answers that are read straight off a snapshot: filtered, ordered and cut into pages.
 
+mod cluster;
 mod groups;
 mod partitions;
 mod topics;
 mod topology;
 
+pub use self::cluster::ClusterView;
 pub use self::groups::{Candidate, count_statuses, list_groups};
 pub use self::partitions::group_detail;
-pub use self::topics::{list_topics, readers_of, topic_detail};
+pub use self::topics::{active_topics_of, is_under_replicated, list_topics, readers_of, topic_detail};
 pub use self::topology::{cluster_detail, flows};
 
 /// Text to look for in names, in any case. None at all matches every name.

@@ -50,12 +50,20 @@ pub(super) fn readings(snapshot: &Snapshot) -> impl Iterator<Item = (&Group, &To
     snapshot.groups.values().flat_map(|group| group.topic_totals.iter().map(move |totals| (&**group, totals)))
 }
 
+fn is_active_in(group: &Group, totals: &TopicTotals) -> bool {
+    totals.owned || (group.summary.active && group.summary.member_count.unwrap_or(0) == 0)
+}
+
+pub fn active_topics_of(group: &Group) -> impl Iterator<Item = &Name> {
+    group.topic_totals.iter().filter(|totals| is_active_in(group, totals)).map(|totals| &totals.topic)
+}
+
 pub(super) fn reader(group: &Group, totals: &TopicTotals, stale: bool) -> TopicReader {
     let summary = &group.summary;
     TopicReader {
         name: summary.name.clone(),
         status: if stale { Status::Unknown } else { totals.status },
-        active: totals.owned || (summary.active && summary.member_count.unwrap_or(0) == 0),
+        active: is_active_in(group, totals),
         dormant: summary.dormant,
         totals: totals.totals,
     }
@@ -81,7 +89,7 @@ pub(super) fn summary(snapshot: &Snapshot, name: &Name, topic: &Topic, readers: 
     }
 }
 
-pub(super) fn is_under_replicated(placement: &Placement) -> bool {
+pub fn is_under_replicated(placement: &Placement) -> bool {
     placement.replicas.iter().any(|replica| !placement.in_sync.contains(replica))
 }
 

@@ -55,7 +55,7 @@ pub fn cluster_detail(
 fn broker_loads(snapshot: &Snapshot) -> Vec<BrokerLoad> {
     let mut loads = BTreeMap::<BrokerId, BrokerLoad>::new();
     for broker in &snapshot.observation.cluster.brokers {
-        loads.entry(broker.id).or_default().address = Some(format!("{}:{}", broker.host, broker.port));
+        loads.entry(broker.id).or_default().address = Some(broker.address());
     }
     for placement in
         snapshot.observation.topics.values().flat_map(|topic| &topic.partitions).map(|partition| &partition.placement)

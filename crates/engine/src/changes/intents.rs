@@ -53,6 +53,9 @@ fn check_changeable(cluster: &Watched, group: &str) -> Result<(), ApiError> {
         _ if !cluster.included.allows(group) => {
             Err(not_found(cluster, format_args!("has no such group as `{group}` that is watched")))
         }
+        Some(kind) if kind.is_kept_in_zookeeper() => {
+            Err(bad_request("this group keeps its offsets in ZooKeeper, which Tidemark only reads"))
+        }
         Some(GroupType::Share) => Err(bad_request("a share group has no commits; change it with kafka-share-groups")),
         _ => Ok(()),
     }

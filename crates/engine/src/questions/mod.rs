@@ -6,6 +6,7 @@ mod history;
 mod past;
 mod search;
 mod topics;
+mod whole;
 
 use std::sync::Arc;
 

@@ -19,7 +19,7 @@ pub async fn group(cluster: &Arc<Watched>, name: &str, at: Millis) -> Result<Gro
     refuse_future(cluster, at)?;
     let wanted = Name::from(name);
     let moment = read_store(cluster, async move |archive| archive.group_at(&wanted, at, now()).await).await?;
-    as_shown(cluster, at, moment)?
+    as_shown(cluster, at, moment.into_iter().collect())?
         .pop()
         .ok_or_else(|| not_found(cluster, format_args!("had no group `{name}` at that moment")))
 }
@@ -29,9 +29,13 @@ fn refuse_future(cluster: &Watched, at: Millis) -> Result<(), ApiError> {
     if at > now() + cluster.refresh { Err(bad_request("`at` is in the future")) } else { Ok(()) }
 }
 
-fn as_shown(cluster: &Watched, at: Millis, moment: Option<Moment>) -> Result<Vec<Group>, ApiError> {
-    let moment = moment.ok_or_else(|| not_found(cluster, format_args!("has no history as old as that moment")))?;
-    let (mut groups, rules) = (dated(moment, at), cluster.rules());
+fn as_shown(cluster: &Watched, at: Millis, moments: Vec<Moment>) -> Result<Vec<Group>, ApiError> {
+    if moments.is_empty() {
+        return Err(not_found(cluster, format_args!("has no history as old as that moment")));
+    }
+    let (mut groups, rules) =
+        (Vec::from_iter(moments.into_iter().flat_map(|moment| dated(moment, at))), cluster.rules());
+    groups.sort_by(|one, other| one.summary.name.cmp(&other.summary.name));
     groups.iter_mut().for_each(|group| group.summary.team = rules.team_of(&group.summary.name));
     Ok(groups)
 }

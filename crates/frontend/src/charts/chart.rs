@@ -74,7 +74,7 @@ impl Chart<'_> {
     /// Gaps, alerts, events, and the moment that the page shows.
     fn marks(&self) -> AnyView {
         let window = self.window;
-        let is_edit = |event: &Event| event.kind == EventKind::OffsetsChanged;
+        let is_edit = |event: &Event| matches!(event.kind, EventKind::OffsetsChanged | EventKind::Mark);
         let gaps = self.gaps.iter().map(|[from, to]| band("gap", window, *from, *to));
         let alerts = self.alerts.iter().filter(|[from, to]| *from <= window.to && *to >= window.from);
         let alerts = alerts.map(|[from, to]| band("alerting", window, *from, *to));

@@ -35,7 +35,9 @@ pub fn candidates(listing: Listing, known: &BTreeMap<Name, GroupReading>, topics
             census.insert(name, candidate);
         }
     }
-    for (name, reading) in known.iter().filter(|(name, _)| filter.allows(name)) {
+    for (name, reading) in
+        known.iter().filter(|(name, was)| filter.allows(name) && !was.roster.kind.is_kept_in_zookeeper())
+    {
         census.entry(name.clone()).or_insert_with(|| {
             let coordinator = if topics.contains_key(OFFSETS_TOPIC) {
                 coordinator_of(name, topics)

@@ -1,6 +1,7 @@
 //! Reads what a change rests on, and writes it. Nothing else in this crate changes a cluster.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 use std::time::Duration;
 
 use tidemark_core::changes::{Lookups, Place, Refusals};
@@ -8,6 +9,7 @@ use tidemark_core::{BrokerId, Fault, Filter, GroupReading, Observation, Offset, 
 use tidemark_types::{GroupType, Millis, Move, Name, Plan};
 
 use super::{Collector, CollectorSettings, census, logs};
+use crate::client::Client;
 use crate::fault::Code;
 use crate::ffi::{Admin, Edge, Refused, Write};
 use crate::{Clock, CommitLog, Connection, prober};
@@ -15,6 +17,7 @@ use crate::{Clock, CommitLog, Connection, prober};
 /// Every call blocks. Its handle is its own, so that a change never holds up a poll.
 pub struct Editor {
     collector: Collector,
+    client: Arc<Client>,
     /// Groups that are known before are asked for by name, even if a broker leaves them out of its listing.
     expected: Observation,
 }
@@ -27,6 +30,7 @@ impl Editor {
         };
         let settings = CollectorSettings {
             connection,
+            zookeeper: None,
             refresh: Duration::ZERO,
             groups: only,
             topics: Filter::default(),
@@ -39,18 +43,20 @@ impl Editor {
             groups: groups.iter().map(|name| (name.clone(), unseen())).collect(),
             ..Observation::default()
         };
-        Ok(Self { collector: Collector::new(settings, &CommitLog::default(), clock)?, expected })
+        let mut collector = Collector::new(settings, &CommitLog::default(), clock);
+        Ok(Self { client: collector.new_client()?, collector, expected })
     }
 
     pub fn brokers(&self) -> &str {
-        &self.collector.settings.connection.brokers
+        self.collector.settings.connection.addresses()
     }
 
     /// The groups and every topic, as they are now.
     pub fn observe(&mut self) -> Result<Observation, String> {
         let mut observation = self.collector.poll(&self.expected)?;
+        self.client = self.collector.client.clone().unwrap_or_else(|| self.client.clone());
         // With no partition of the offsets topic to go by, only the listing can say where a group is.
-        let is_listing_whole = observation.cluster.notices.is_empty();
+        let is_listing_whole = !observation.cluster.notices.iter().any(|notice| tidemark_core::hides_groups(notice));
         if is_listing_whole && observation.cluster.offsets_partitions.is_none() {
             observation.groups.retain(|_, reading| reading.roster.coordinator.is_some());
         }
@@ -62,15 +68,14 @@ impl Editor {
         let Some(coordinator) = observation.groups.get(group).and_then(|reading| reading.roster.coordinator) else {
             return Ok(BTreeMap::new());
         };
-        let answer = Admin::new(&self.collector.client).commit_metadata(group, coordinator);
+        let answer = Admin::new(&self.client).commit_metadata(group, coordinator);
         answer.map_err(|code| format!("the group `{group}` cannot be read: {}", code.of_coordinator(coordinator)))
     }
 
     /// The first record stamped `at` or later, in each partition.
     pub fn find_by_time(&self, places: &BTreeSet<Place>, at: Millis, observation: &Observation) -> Lookups {
         let wanted = |topic: &Name, number: usize| places.contains(&(topic.clone(), number as i32));
-        let found =
-            logs::read_edge(&mut Admin::new(&self.collector.client), &observation.topics, Edge::After(at), wanted);
+        let found = logs::read_edge(&mut Admin::new(&self.client), &observation.topics, Edge::After(at), wanted);
         let lookup = |found: Result<Offset, Code>| {
             found.map(|offset| (offset != Edge::BEYOND).then_some(offset)).map_err(|code| code.to_string().into())
         };
@@ -128,8 +133,8 @@ impl Editor {
         let listed = observation.groups.get(group).and_then(|reading| reading.roster.coordinator);
         let likely: Option<BrokerId> = listed.or_else(|| census::coordinator_of(group, &observation.topics));
         let brokers = likely.into_iter().chain(observation.cluster.brokers.iter().map(|broker| broker.id));
-        let mut answers = brokers
-            .map(|coordinator| call(&mut Admin::new(&self.collector.client), Write { group, coordinator, moves }));
+        let mut answers =
+            brokers.map(|coordinator| call(&mut Admin::new(&self.client), Write { group, coordinator, moves }));
         let is_elsewhere = |answer: &Result<Refused, Code>| {
             answer.as_ref().map_or_else(|code| Some(*code), |refused| refused.first().map(|(.., code)| *code))
                 == Some(Code::NOT_COORDINATOR)

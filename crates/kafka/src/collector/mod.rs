@@ -2,31 +2,39 @@
 
 mod census;
 mod editor;
+mod kept;
 mod logs;
 mod probes;
 mod readings;
 
 use std::collections::BTreeMap;
-use std::time::Duration;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use rdkafka::metadata::Metadata;
-use tidemark_core::{Broker, BrokerId, ClusterFacts, Filter, GroupReading, OFFSETS_TOPIC, Observation, ProbeRequest};
+use tidemark_core::{
+    Broker, BrokerId, ClusterFacts, Filter, GROUPS_MISSING, GroupReading, OFFSETS_TOPIC, Observation, ProbeRequest,
+};
 use tidemark_types::{Millis, Name};
 
 use self::census::Census;
 pub use self::editor::Editor;
 use self::logs::Topics;
 use self::readings::Sources;
-use crate::client::{Client, Connection};
+use crate::client::Client;
+use crate::connection::Connection;
 use crate::ffi::{self, Admin, Edge, Listing};
 use crate::follower::Follower;
 use crate::internal::{CommitLog, GroupLedger, Ledger, ShareLedger};
 use crate::prober::Prober;
+use crate::zookeeper::{Keeper, ZooKeeper};
 use crate::{Clock, lock};
 
 #[derive(Clone, Debug)]
 pub struct CollectorSettings {
     pub connection: Connection,
+    /// Where old consumers and Storm spouts keep their offsets.
+    pub zookeeper: Option<ZooKeeper>,
     pub refresh: Duration,
     pub groups: Filter,
     pub topics: Filter,
@@ -40,8 +48,13 @@ pub struct Collector {
     clock: Clock,
     started_at: Millis,
     polls: usize,
-    client: Client,
+    /// Made by the first poll, and again when the connection changes.
+    client: Option<Arc<Client>>,
     has_group_id: bool,
+    /// Whether the last poll failed to reach any broker.
+    is_lost: bool,
+    keeper: Option<Keeper>,
+    commit_log: CommitLog,
     /// The controller that the brokers last named, and for how many polls in a row.
     named_controller: (Option<BrokerId>, u32),
     groups: Follower<GroupLedger>,
@@ -51,20 +64,23 @@ pub struct Collector {
 
 impl Collector {
     /// Does not wait for the cluster.
-    pub fn new(settings: CollectorSettings, commit_log: &CommitLog, clock: Clock) -> Result<Self, String> {
+    pub fn new(settings: CollectorSettings, commit_log: &CommitLog, clock: Clock) -> Self {
         let connection = &settings.connection;
-        Ok(Self {
+        Self {
             clock,
             started_at: clock(),
             polls: 0,
-            client: Client::new(connection, &[])?,
+            client: None,
+            is_lost: false,
+            keeper: settings.zookeeper.as_ref().map(Keeper::new),
+            commit_log: commit_log.clone(),
             has_group_id: false,
             named_controller: (None, 0),
-            groups: Follower::new(connection.clone(), commit_log.0.clone()),
+            groups: Follower::new(connection.clone(), commit_log.followed.clone()),
             shares: Follower::new(connection.clone(), Default::default()),
             prober: settings.probe.then(|| Prober::start(connection.clone(), settings.refresh, clock)),
             settings,
-        })
+        }
     }
 
     /// Reads starts, then commits, then ends: any other order would invent loss or negative lag.
@@ -73,19 +89,20 @@ impl Collector {
     /// failure is marked on the group or partition that it costs.
     pub fn poll(&mut self, before: &Observation) -> Result<Observation, String> {
         let began = (self.clock)();
-        let metadata = self.metadata()?;
+        let (mut client, metadata) = self.connect()?;
         let mut topics = logs::from_metadata(&metadata, &before.topics, |topic| self.reads_topic(topic));
-        let listing = self.list_groups(before)?;
+        let listing = list_groups(&client, before)?;
         let listing_complete = listing.complete;
         let mut census = census::candidates(listing, &before.groups, &topics, &self.settings.groups);
-        if !census.is_empty() {
-            self.take_group_id()?;
+        if !census.is_empty() && !self.has_group_id {
+            client = self.take_group_id()?;
         }
-
-        let mut admin = Admin::new(&self.client);
+        let mut admin = Admin::new(&client);
         census::describe_the_rest(&mut admin, &mut census);
         let starts = logs::read_edge(&mut admin, &topics, Edge::Start, |_, _| true);
-        let groups = self.read_groups(&mut admin, census, &topics, listing_complete, before);
+        let mut groups = self.read_groups(&mut admin, census, &topics, listing_complete, before);
+        let has_own_groups = !groups.is_empty();
+        let zookeeper_notice = self.add_kept_groups(&mut groups, &topics, before);
         let ends = logs::read_edge(&mut admin, &topics, Edge::End, |_, _| true);
         let at = (self.clock)().max(before.at + 1);
         logs::fill_logs(&mut topics, &starts, &ends);
@@ -94,8 +111,9 @@ impl Collector {
         self.polls += 1;
 
         self.aim_followers(&topics);
-        self.note_controller();
-        let cluster = self.facts(&metadata, &topics, listing_complete, !groups.is_empty());
+        self.note_controller(&client);
+        let mut cluster = self.facts(&client, &metadata, &topics, listing_complete, has_own_groups);
+        cluster.notices.extend(zookeeper_notice);
         let mut observation = Observation { at, duration_ms: ((self.clock)() - began).max(0), cluster, topics, groups };
         if let Some(prober) = &self.prober {
             probes::attach(&mut observation, before, &prober.take_probes());
@@ -110,37 +128,70 @@ impl Collector {
         }
     }
 
+    /// Waits until the probes that were asked for are done, and the internal topics are read to where they ended.
+    pub fn await_helpers(&self, patience: Duration) {
+        let began = Instant::now();
+        let is_busy = || {
+            self.prober.as_ref().is_some_and(Prober::is_busy)
+                || lock(&self.groups.state).is_reading_up()
+                || lock(&self.shares.state).is_reading_up()
+        };
+        while is_busy() && began.elapsed() < patience {
+            std::thread::sleep(Duration::from_millis(10));
+        }
+    }
+
     pub fn skipped_records(&self) -> u64 {
         lock(&self.groups.state).skipped + lock(&self.shares.state).skipped
     }
 
-    fn metadata(&self) -> Result<Metadata, String> {
-        self.client
-            .metadata()
-            .map_err(|cause| format!("cannot reach Kafka at {}: {cause}", self.settings.connection.brokers))
+    fn connect(&mut self) -> Result<(Arc<Client>, Metadata), String> {
+        self.settings.connection.renew(self.is_lost)?;
+        let client = match self.client.clone().filter(|client| !client.is_outdated()) {
+            Some(client) => client,
+            None => self.new_client()?,
+        };
+        let metadata = client.metadata();
+        self.is_lost = metadata.is_err();
+        Ok((client, metadata?))
+    }
+
+    fn new_client(&mut self) -> Result<Arc<Client>, String> {
+        let settings: &[_] = if self.has_group_id { &[("group.id", "tidemark")] } else { &[] };
+        self.client = None;
+        Ok(self.client.insert(Arc::new(Client::new(&self.settings.connection, settings)?)).clone())
     }
 
     fn reads_topic(&self, topic: &str) -> bool {
         [GroupLedger::TOPIC, ShareLedger::TOPIC].contains(&topic) || self.settings.topics.allows(topic)
     }
 
-    /// One broker's failure can fail the whole listing; the known groups are then asked for by name.
-    fn list_groups(&self, before: &Observation) -> Result<Listing, String> {
-        match Admin::new(&self.client).list_groups() {
-            Err(code) if before.groups.is_empty() => Err(format!("cannot list the cluster's groups: {code}")),
-            listing => Ok(listing.unwrap_or(Listing { groups: Vec::new(), complete: false })),
-        }
-    }
-
     /// Fetching commits needs a handle with a `group.id`, which is never joined. Such a handle looks up its own
     /// coordinator, and on a new cluster that would create `__consumer_offsets`, so it waits until there is a group.
-    fn take_group_id(&mut self) -> Result<(), String> {
-        if !self.has_group_id {
-            self.client = Client::new(&self.settings.connection, &[("group.id", "tidemark")])?;
-            self.has_group_id = true;
-            self.metadata()?;
+    fn take_group_id(&mut self) -> Result<Arc<Client>, String> {
+        self.has_group_id = true;
+        let client = self.new_client()?;
+        client.metadata().map(|_| client)
+    }
+
+    /// Returns a notice if ZooKeeper cannot be read.
+    fn add_kept_groups(
+        &mut self,
+        groups: &mut BTreeMap<Name, GroupReading>,
+        topics: &Topics,
+        before: &Observation,
+    ) -> Option<Name> {
+        match self.keeper.as_mut()?.groups(&self.settings.groups, (self.clock)()) {
+            Ok(listed) => {
+                let around = kept::Surroundings { topics, before: &before.groups, watching_since: self.started_at };
+                *lock(&self.commit_log.nodes) = kept::add(groups, listed, &around);
+                None
+            }
+            Err(fault) => {
+                kept::keep_unread(groups, &before.groups, &fault);
+                Some(format!("{GROUPS_MISSING}, those of old consumers and of Storm: {fault}.").into())
+            }
         }
-        Ok(())
     }
 
     fn read_groups(
@@ -183,8 +234,8 @@ impl Collector {
         }
     }
 
-    fn note_controller(&mut self) {
-        let (named, (before, polls)) = (ffi::controller_id(&self.client), self.named_controller);
+    fn note_controller(&mut self, client: &Client) {
+        let (named, (before, polls)) = (ffi::controller_id(client), self.named_controller);
         self.named_controller = (named, if named == before { polls.saturating_add(1) } else { 1 });
     }
 
@@ -195,17 +246,24 @@ impl Collector {
         named.filter(|_| brokers == 1 || polls >= BEYOND_CHANCE)
     }
 
-    fn facts(&self, metadata: &Metadata, topics: &Topics, listing_complete: bool, has_groups: bool) -> ClusterFacts {
+    fn facts(
+        &self,
+        client: &Client,
+        metadata: &Metadata,
+        topics: &Topics,
+        listing_complete: bool,
+        has_groups: bool,
+    ) -> ClusterFacts {
         let brokers = metadata.brokers().iter();
         let mut brokers: Vec<_> =
             brokers.map(|b| Broker { id: b.id(), host: b.host().into(), port: b.port() }).collect();
         brokers.sort_by_key(|broker| broker.id);
         let offsets_topic = topics.get(OFFSETS_TOPIC);
         let incomplete =
-            (!listing_complete).then(|| "A broker did not list its groups, so new groups may be missing.".into());
+            (!listing_complete).then(|| format!("{GROUPS_MISSING}: a broker did not list its own.").into());
         let notices = [incomplete, self.follower_notice(offsets_topic.is_none() && has_groups), self.prober_notice()];
         ClusterFacts {
-            id: ffi::cluster_id(&self.client).map(Name::from),
+            id: ffi::cluster_id(client).map(Name::from),
             refresh_ms: self.settings.refresh.as_millis() as Millis,
             controller: self.steady_controller(brokers.len()),
             brokers,
@@ -233,5 +291,13 @@ impl Collector {
             )
             .into(),
         )
+    }
+}
+
+/// One broker's failure can fail the whole listing; the known groups are then asked for by name.
+fn list_groups(client: &Client, before: &Observation) -> Result<Listing, String> {
+    match Admin::new(client).list_groups() {
+        Err(code) if before.groups.is_empty() => Err(format!("cannot list the cluster's groups: {code}")),
+        listing => Ok(listing.unwrap_or(Listing { groups: Vec::new(), complete: false })),
     }
 }

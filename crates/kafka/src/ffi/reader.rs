@@ -112,6 +112,10 @@ impl Reader {
         }
     }
 
+    pub fn is_outdated(&self) -> bool {
+        self.client.is_outdated()
+    }
+
     pub fn drain_events(&self) {
         self.client.drain_events();
     }

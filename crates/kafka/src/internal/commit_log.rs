@@ -1,5 +1,6 @@
 //! Commit times and metadata, for whoever shows a group.
 
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex};
 
 use tidemark_types::{Committer, Group, Millis, Name};
@@ -8,14 +9,20 @@ use super::GroupLedger;
 use crate::follower::Followed;
 use crate::lock;
 
-/// A view of the followed `__consumer_offsets`. Reading it never waits for Kafka.
+/// For each group in ZooKeeper, when each partition's node was made and last written.
+pub type NodeTimes = HashMap<Name, BTreeMap<(Name, i32), [Millis; 2]>>;
+
+/// A view of the followed `__consumer_offsets`, and of ZooKeeper at the last poll. Reading it waits for neither.
 #[derive(Clone, Default)]
-pub struct CommitLog(pub(crate) Arc<Mutex<Followed<GroupLedger>>>);
+pub struct CommitLog {
+    pub(crate) followed: Arc<Mutex<Followed<GroupLedger>>>,
+    pub(crate) nodes: Arc<Mutex<NodeTimes>>,
+}
 
 impl CommitLog {
     /// Those of `groups` that commit, busiest first; `None` while the follower is behind.
     pub fn committers<'a>(&self, groups: impl Iterator<Item = &'a Name>, now: Millis) -> Option<Vec<Committer>> {
-        let followed = lock(&self.0);
+        let followed = lock(&self.followed);
         let ledger = followed.if_all_current()?;
         let committer =
             |name: &Name| Some(Committer { name: name.clone(), commit_rate: ledger.group(name)?.commit_rate(now) });
@@ -24,9 +31,26 @@ impl CommitLog {
         Some(committers)
     }
 
-    /// Adds nothing while the follower is behind, since an old commit would pass for the last one.
+    /// Only ZooKeeper knows it.
+    pub fn first_commit_at(&self, group: &str, topic: &Name, partition: i32) -> Option<Millis> {
+        Some(lock(&self.nodes).get(group)?.get(&(topic.clone(), partition))?[0])
+    }
+
     pub fn annotate(&self, group: &mut Group) {
-        let followed = lock(&self.0);
+        if group.summary.kind.is_kept_in_zookeeper() { self.add_node_times(group) } else { self.add_commits(group) }
+    }
+
+    fn add_node_times(&self, group: &mut Group) {
+        let nodes = lock(&self.nodes);
+        let Some(times) = nodes.get(&group.summary.name) else { return };
+        for partition in &mut group.partitions {
+            partition.last_commit_at = times.get(&(partition.topic.clone(), partition.partition)).map(|[_, at]| *at);
+        }
+    }
+
+    /// Adds nothing while the follower is behind, since an old commit would pass for the last one.
+    fn add_commits(&self, group: &mut Group) {
+        let followed = lock(&self.followed);
         let ledger = group.summary.offsets_partition.and_then(|partition| followed.if_current(partition));
         let Some(logged) = ledger.and_then(|ledger| ledger.group(&group.summary.name)) else { return };
         for partition in &mut group.partitions {

@@ -7,7 +7,7 @@ mod share_ledger;
 #[cfg(test)]
 mod tests;
 
-pub use self::commit_log::CommitLog;
+pub use self::commit_log::{CommitLog, NodeTimes};
 pub use self::group_ledger::{GroupLedger, LedgerGroup};
 pub use self::share_ledger::ShareLedger;
 use crate::wire::Wire;

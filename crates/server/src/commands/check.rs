@@ -9,7 +9,7 @@ use crate::cli::CheckFlags;
 use crate::settings;
 
 pub fn run(flags: CheckFlags) -> Result<(), Failure> {
-    let needs_cluster = !flags.offline || flags.serve.config.is_none();
+    let needs_cluster = !flags.offline || flags.serve.reach.config.is_none();
     let settings = settings::resolve(&flags.serve, needs_cluster).map_err(Failure::Usage)?;
     if let Some(files) = &settings.tls {
         block_on(files.load())?.map_err(Failure::Usage)?;

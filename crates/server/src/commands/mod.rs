@@ -2,7 +2,11 @@
 
 pub mod backtest;
 pub mod check;
+pub mod deploy;
+pub mod import;
+pub mod lag;
 pub mod people;
+mod remote;
 pub mod reset;
 pub mod serve;
 mod table;
@@ -14,6 +18,10 @@ pub enum Failure {
     /// In the flags or the settings.
     Usage(anyhow::Error),
     Other(anyhow::Error),
+    /// A group is over a threshold.
+    Over(String),
+    /// It cannot be told whether one is.
+    Unknown(String),
 }
 
 impl<E: Into<anyhow::Error>> From<E> for Failure {
@@ -40,11 +48,16 @@ fn remark(text: impl std::fmt::Display) {
 }
 
 /// A reader that has seen enough, as `head` has, is no failure.
-fn print(text: impl std::fmt::Display) -> std::io::Result<()> {
+pub fn print(text: impl std::fmt::Display) -> std::io::Result<()> {
+    is_read(text).map(drop)
+}
+
+/// Prints, and returns whether there still is a reader.
+fn is_read(text: impl std::fmt::Display) -> std::io::Result<bool> {
     use std::io::Write;
     match writeln!(std::io::stdout(), "{text}") {
-        Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
-        outcome => outcome,
+        Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(false),
+        outcome => outcome.map(|()| true),
     }
 }
 

@@ -8,7 +8,7 @@ use axum::Router;
 use axum_server::tls_rustls::RustlsConfig;
 use tidemark_engine::{Engine, Gate};
 
-use super::Failure;
+use super::{Failure, import, remark};
 use crate::cli::ServeFlags;
 use crate::http;
 use crate::settings::{self, Settings};
@@ -34,8 +34,14 @@ async fn serve(mut settings: Settings) -> Result<()> {
     let (base, public_url) = (settings.base_path.0.clone(), settings.link_base(&origin));
     settings.engine.public_url.clone_from(&public_url);
 
-    let access = settings.engine.access.clone();
+    let (access, database) = (settings.engine.access.clone(), settings.engine.database.clone());
     let engine = Arc::new(Engine::start(settings.engine).await?);
+    if let Some(file) = settings.predecessor_file.filter(|file| file.is_file())
+        && !engine.has_imported().await
+    {
+        remark(import::advice(&file, &database));
+    }
+    settings.graphite.map(|graphite| tokio::spawn(crate::graphite::report(graphite, engine.clone())));
     let (files, followed) = (settings.files, engine.clone());
     std::thread::Builder::new().name("settings".to_owned()).spawn(move || files.follow(followed))?;
     let door = http::Door {
@@ -49,7 +55,15 @@ async fn serve(mut settings: Settings) -> Result<()> {
             "there is no sign-in, so whoever reaches {bound} may look, and nobody may change or silence anything"
         );
     }
-    let app = http::router(http::Server { gate, door, provider: settings.provider, base: base.clone(), public_url })?;
+    let app = http::router(http::Server {
+        gate,
+        door,
+        provider: settings.provider,
+        compatibility: settings.compatibility,
+        address: bound,
+        base: base.clone(),
+        public_url,
+    })?;
     println!("Tidemark is at {origin}{base}/");
     tokio::select! {
         served = answer(listener, tls, app) => served?,

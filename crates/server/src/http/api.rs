@@ -110,6 +110,8 @@ routes! {
         "/api/v1/silences" => silence(SilenceOrder) -> Silence;
         /// Ends a silence now
         "/api/v1/silences/expire" => expire_silence(ExpiryOrder) -> Silence;
+        /// Puts a note on a group's charts, such as a deploy
+        "/api/v1/marks" => mark(MarkOrder) -> Event;
         /// Sends a receiver a test, and reports what it answered
         "/api/v1/receivers/test" => test_receiver(TestOrder) -> Delivery;
     }

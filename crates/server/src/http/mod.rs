@@ -4,6 +4,7 @@ mod api;
 mod assets;
 mod backend;
 mod backtest;
+mod compatible;
 mod cookies;
 mod door;
 mod export;
@@ -27,6 +28,7 @@ use tower_http::compression::CompressionLayer;
 use tower_http::compression::predicate::{DefaultPredicate, NotForContentType, Predicate};
 use tower_http::set_header::SetResponseHeaderLayer;
 
+pub use self::compatible::Compatibility;
 pub use self::door::{Door, Proxy};
 pub use self::oidc::Provider;
 
@@ -38,6 +40,9 @@ pub struct Server {
     pub gate: Arc<Gate>,
     pub door: Door,
     pub provider: Option<Provider>,
+    pub compatibility: Compatibility,
+    /// Where it listens.
+    pub address: std::net::SocketAddr,
     pub base: String,
     /// With the base path.
     pub public_url: String,
@@ -57,13 +62,16 @@ pub fn router(server: Server) -> anyhow::Result<Router> {
     any_spawner::Executor::init_tokio()?;
     let (base, server) = (server.base.clone(), Arc::new(server));
     let rest = vec![("/api/{*unknown}", any(failure::no_such_route)), ("/assets/{version}/{name}", get(assets::serve))];
-    let routes = mount([api::routes(&base), sign_in::routes(), pages::server_functions(), rest].concat());
+    let routes =
+        mount([api::routes(&base), sign_in::routes(), pages::server_functions(), compatible::routes(), rest].concat());
     let routes = routes.method_not_allowed_fallback(failure::wrong_method);
     let routes = if base.is_empty() { routes } else { Router::new().nest(&base, routes) };
     let guarded = routes.fallback(pages::render).layer(from_fn_with_state(server.clone(), door::guard));
 
     // Probes come straight to the port, under any name, and not through the proxy that the base path is for.
-    let health = mount(vec![("/healthz", get(health::alive)), ("/readyz", get(health::ready))]);
+    let health = mount(
+        [vec![("/healthz", get(health::alive)), ("/readyz", get(health::ready))], compatible::health_routes()].concat(),
+    );
     let health = health.method_not_allowed_fallback(failure::wrong_method);
     let health = if base.is_empty() { health } else { health.clone().nest(&base, health) };
 

@@ -12,7 +12,8 @@ use leptos::prelude::{provide_context, use_context};
 use leptos_axum::ResponseOptions;
 use tidemark_engine::now;
 use tidemark_frontend::backend::Backend;
-use tidemark_frontend::{SIGN_IN, Site, document};
+use tidemark_frontend::paths::SIGN_IN;
+use tidemark_frontend::{Site, document};
 use tidemark_types::{ApiError, ErrorCode};
 
 use super::backend::EngineBackend;

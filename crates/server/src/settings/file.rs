@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 
 use serde::Deserialize;
+use tidemark_adapters::metrics::Page;
+use tidemark_adapters::offset_monitor::graphite::PluginArguments;
 use tidemark_core::Pattern;
 use toml::Spanned;
 
@@ -10,7 +12,7 @@ use super::access::Auth;
 use super::receiver::{Receiver, SecretSetting};
 use super::rule::{HoldText, Rule};
 use super::source::Text;
-use super::values::{BasePath, Brokers, Listen, Span, WebAddress};
+use super::values::{BasePath, Brokers, Listen, Span, WebAddress, ZooKeeperAddress, ZooKeeperPath};
 
 pub type Names = Vec<Spanned<String>>;
 
@@ -18,6 +20,8 @@ pub type Names = Vec<Spanned<String>>;
 #[serde(default, deny_unknown_fields)]
 pub struct File {
     pub brokers: Option<Text<Brokers>>,
+    pub zk: Option<Text<ZooKeeperAddress>>,
+    pub storm_base: Option<Text<ZooKeeperPath>>,
     pub listen: Option<Text<Listen>>,
     pub db: Option<PathBuf>,
     pub refresh: Option<Text<Span>>,
@@ -32,6 +36,9 @@ pub struct File {
     pub exclude_topics: Vec<Text<Pattern>>,
     pub follow: Option<bool>,
     pub probe: Option<bool>,
+    pub metrics_page: Option<Text<Page>>,
+    pub partition_metrics: bool,
+    pub graphite: Option<Text<PluginArguments>>,
     pub allow_changes: bool,
     pub allowed_hosts: Vec<String>,
     pub tls_cert: Option<PathBuf>,
@@ -63,7 +70,9 @@ pub struct Alerts {
 #[serde(deny_unknown_fields)]
 pub struct Cluster {
     pub name: String,
-    pub brokers: Text<Brokers>,
+    pub brokers: Option<Text<Brokers>>,
+    pub zk: Option<Text<ZooKeeperAddress>>,
+    pub storm_base: Option<Text<ZooKeeperPath>>,
     #[serde(default)]
     pub read_only: bool,
 }

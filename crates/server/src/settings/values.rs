@@ -5,7 +5,7 @@ use std::str::FromStr;
 use jiff::SpanRelativeTo;
 use tidemark_types::{DAY, Millis};
 
-/// A positive duration, such as `90s`, `5m`, `1h30m` or `30d`.
+/// A positive duration, such as `90s`, `5m`, `1h30m` or `30d`, or KafkaOffsetMonitor's `10.seconds`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Span(pub Millis);
 
@@ -13,8 +13,22 @@ impl FromStr for Span {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
+        let plain = match text
+            .trim()
+            .rsplit_once('.')
+            .filter(|(_, unit)| unit.trim_start().starts_with(char::is_alphabetic))
+        {
+            Some((number, _)) if number.contains('.') => {
+                return Err(format!(
+                    "`{text}` is ambiguous, as KafkaOffsetMonitor took it for {}; write a whole number and a unit, such as 90.minutes",
+                    text.replacen('.', "", 1)
+                ));
+            }
+            Some((number, unit)) => format!("{number}{unit}"),
+            None => text.trim().to_owned(),
+        };
         let duration =
-            text.trim().parse::<jiff::Span>().and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
+            plain.parse::<jiff::Span>().and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
         match duration.map(|duration| duration.as_millis()) {
             Ok(millis @ 1..) if millis <= i128::from(100 * 365 * DAY) => Ok(Self(millis as Millis)),
             Ok(_) => Err(format!("`{text}` must be more than zero and at most 100 years")),
@@ -49,6 +63,44 @@ impl FromStr for Brokers {
         match addresses.iter().find(|address| port_of(address).is_none_or(|port| port == 0)) {
             Some(bad) => Err(format!("`{bad}` is not a broker's address; write HOST:PORT, such as localhost:9092")),
             None => Ok(Self(addresses.join(","))),
+        }
+    }
+}
+
+/// `host:port,host/chroot`
+#[derive(Clone, Debug, PartialEq)]
+pub struct ZooKeeperAddress(pub String);
+
+impl FromStr for ZooKeeperAddress {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (hosts, chroot) = text.trim().split_once('/').unwrap_or((text.trim(), ""));
+        let with_port = |host: &str| if port_of(host).is_some() { host.to_owned() } else { format!("{host}:2181") };
+        let servers = Vec::from_iter(hosts.trim_end_matches(',').split(',').map(|host| with_port(host.trim())))
+            .join(",")
+            .parse::<Brokers>();
+        match (servers, chroot.parse::<ZooKeeperPath>()) {
+            (Ok(servers), Ok(chroot)) => Ok(Self(servers.0 + &chroot.0)),
+            _ => Err(format!(
+                "`{text}` is not ZooKeeper's address; write HOST[:PORT],…[/CHROOT], such as zk-1:2181/kafka"
+            )),
+        }
+    }
+}
+
+/// Empty, or a path with a leading slash and no trailing one.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ZooKeeperPath(pub String);
+
+impl FromStr for ZooKeeperPath {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let nodes = text.split('/').filter(|node| !node.is_empty());
+        match nodes.clone().any(|node| [".", ".."].contains(&node) || node.contains(char::is_control)) {
+            true => Err(format!("`{text}` is not a path in ZooKeeper")),
+            false => Ok(Self(nodes.flat_map(|node| ["/", node]).collect())),
         }
     }
 }
@@ -164,10 +216,18 @@ mod tests {
             ("1.5h", 5_400_000),
             ("2 days", 2 * DAY),
             ("1w", 7 * DAY),
+            ("10.seconds", 10_000),
+            ("2.days", 2 * DAY),
+            ("1.day", DAY),
+            ("5.min", 300_000),
+            ("250.millis", 250),
+            ("2000.µs", 2),
         ] {
             assert_eq!(text.parse(), Ok(Span(millis)), "{text}");
         }
-        for text in ["", "10", "0s", "-5s", "ten seconds", "1 month", "1us", "99999999999999999999d", "1000000d"] {
+        for text in
+            ["", "1.5.hours", "10", "0s", "-5s", "ten seconds", "1 month", "1us", "99999999999999999999d", "1000000d"]
+        {
             assert!(text.parse::<Span>().is_err(), "{text}");
         }
     }
@@ -198,6 +258,12 @@ mod tests {
         {
             assert!(text.parse::<Brokers>().is_err(), "{text}");
         }
+    }
+
+    #[test]
+    fn zookeeper_addresses() {
+        assert_eq!("a:1, b/kafka/x/".parse(), Ok(ZooKeeperAddress("a:1,b:2181/kafka/x".to_owned())));
+        assert!(["", "/kafka", "a:b", "a/.."].iter().all(|text| text.parse::<ZooKeeperAddress>().is_err()));
     }
 
     #[test]

@@ -46,6 +46,7 @@ fn stated_rules(group: &str) -> Vec<(&'static str, &'static str, Rule, Value)> {
     rules.extend([
         ("silences", "silence", Rule::Operator, json!({"group": group, "comment": "a", "duration_ms": 60_000})),
         ("silences/expire", "expire-silence", Rule::Operator, json!({"id": "SILENCE"})),
+        ("marks", "", Rule::Operator, json!({"group": group, "text": "a"})),
         ("receivers/test", "test-receiver", Rule::Operator, json!({"receiver": "pay/hook"})),
         ("changes/preview", "preview-change", Rule::Operator, json!({"groups": [group], "action": "to_current"})),
         ("changes/apply", "apply-change", Rule::Operator, json!({"preview": "PREVIEW"})),
@@ -57,7 +58,9 @@ fn stated_rules(group: &str) -> Vec<(&'static str, &'static str, Rule, Value)> {
 }
 
 /// They tell nothing of any cluster.
-const OPEN: [(&str, &str); 9] = [
+const OPEN: [(&str, &str); 11] = [
+    ("GET", "/burrow/admin"),
+    ("GET", "/burrow/admin/ready"),
     ("GET", "/healthz"),
     ("GET", "/readyz"),
     ("GET", "/api/openapi.json"),
@@ -67,6 +70,27 @@ const OPEN: [(&str, &str); 9] = [
     ("GET", "/auth/oidc/callback"),
     ("POST", "/auth/sign-in"),
     ("POST", "/auth/sign-out"),
+];
+
+/// Other programs' routes, which are all for viewers, each with a path that reaches it.
+const COMPATIBLE: [(&str, &str); 17] = [
+    ("/metrics", "/metrics"),
+    ("/metrics/{page}", "/metrics/burrow"),
+    ("/v3/{*path}", "/v3/kafka"),
+    ("/bookmark", "/bookmark?to=/topics"),
+    ("/group", "/group"),
+    ("/group/", "/group/"),
+    ("/group/{*names}", "/group/a"),
+    ("/topiclist", "/topiclist"),
+    ("/topiclist/", "/topiclist/"),
+    ("/topicdetails/{*name}", "/topicdetails/a"),
+    ("/topic/{*name}", "/topic/a/consumer"),
+    ("/activetopics", "/activetopics"),
+    ("/activetopics/", "/activetopics/"),
+    ("/clusterlist", "/clusterlist"),
+    ("/clusterlist/", "/clusterlist/"),
+    ("/consumergroup", "/consumergroup"),
+    ("/consumergroup/", "/consumergroup/"),
 ];
 
 const PAGES: [&str; 14] = [
@@ -172,6 +196,7 @@ fn every_route_has_a_stated_rule_and_keeps_it() {
     let served: BTreeSet<_> =
         walk.app.setup.log().lines().filter_map(|line| Some(line.split_once(" serves ")?.1.to_owned())).collect();
     let stated = rules.iter().flat_map(|(route, function, ..)| [format!("/api/v1/{route}"), format!("/fn/{function}")]);
+    let stated = stated.chain(COMPATIBLE.map(|(route, _)| route.to_owned()));
     assert_eq!(served, stated.filter(|path| path != "/fn/").chain(OPEN.map(|(_, path)| path.to_owned())).collect());
 
     for (number, (token, trust)) in callers.iter().enumerate() {
@@ -184,6 +209,9 @@ fn every_route_has_a_stated_rule_and_keeps_it() {
                 trust >= rule,
                 "caller {number} on {function}"
             );
+        }
+        for (_, path) in COMPATIBLE {
+            assert_eq!(walk.send(token, "GET", path, "").status == 401, token.is_empty(), "caller {number} on {path}");
         }
         for page in PAGES {
             let reply = walk.send(token, "GET", &format!("{page}?name={}", scene.name), "");

@@ -119,7 +119,7 @@ async fn the_past_is_as_it_was_shown() {
     let archive = &recorder.restored.archive;
     for snapshot in recorder.shown.iter().step_by(7) {
         let at = snapshot.observation.at + MINUTE / 2;
-        let listed = archive.summaries_at(at, recorder.now).await.unwrap().unwrap();
+        let listed = archive.summaries_at(at, recorder.now).await.unwrap().remove(0);
         assert_eq!(listed.observation.at, snapshot.observation.at);
         let shown: Vec<_> = snapshot.groups.values().map(|group| essence(group)).collect();
         assert_eq!(listed.groups.iter().map(essence).collect::<Vec<_>>(), shown);
@@ -128,7 +128,7 @@ async fn the_past_is_as_it_was_shown() {
             assert_eq!((essence(&past), partitions(&past)), (essence(shown), partitions(shown)));
         }
     }
-    assert!(archive.summaries_at(BEGAN, recorder.now).await.unwrap().is_none());
+    assert!(archive.summaries_at(BEGAN, recorder.now).await.unwrap().is_empty());
 }
 
 #[tokio::test]

@@ -6,19 +6,15 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use tidemark_types::{Action, ChangeRequest};
 
-use crate::cli::Output;
-use crate::settings::values::{Ago, Brokers, Moment};
+use crate::cli::{Output, ReachFlags};
+use crate::settings::values::{Ago, Moment};
 
 const MAX_FILE: u64 = 64 << 20;
 
 #[derive(Args)]
 pub struct ResetFlags {
-    /// Brokers of the cluster
-    #[arg(long, alias = "bootstrap-server", env = "TIDEMARK_BROKERS", value_name = "HOST:PORT,…")]
-    pub brokers: Option<Brokers>,
-    /// TOML file of settings, for the cluster and the database
-    #[arg(long, env = "TIDEMARK_CONFIG", value_name = "FILE")]
-    pub config: Option<PathBuf>,
+    #[command(flatten)]
+    pub reach: ReachFlags,
     /// Which of the settings' clusters
     #[arg(long, value_name = "NAME")]
     pub cluster: Option<String>,

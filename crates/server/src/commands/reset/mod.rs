@@ -17,12 +17,7 @@ use crate::cli::{Output, ServeFlags};
 use crate::settings;
 
 pub fn run(flags: &ResetFlags) -> Result<(), Failure> {
-    let place = ServeFlags {
-        brokers: flags.brokers.clone(),
-        config: flags.config.clone(),
-        db: flags.db.clone(),
-        ..ServeFlags::default()
-    };
+    let place = ServeFlags { reach: flags.reach.clone(), db: flags.db.clone(), ..ServeFlags::default() };
     let cluster = settings::one_cluster(&place, flags.cluster.as_deref()).map_err(Failure::Usage)?;
     let intents = intents(flags, &place, &cluster)?;
     let groups: Vec<_> = intents.iter().map(|intent| intent.group.clone()).collect();

@@ -53,8 +53,9 @@ impl UndoFile {
 
     pub fn command(&self, flags: &ResetFlags) -> String {
         let place = [
-            ("--brokers", flags.brokers.as_ref().map(|brokers| brokers.0.clone())),
-            ("--config", flags.config.as_ref().map(|path| path.display().to_string())),
+            ("--brokers", flags.reach.brokers.as_ref().map(|brokers| brokers.0.clone())),
+            ("--zk", flags.reach.zk.as_ref().map(|address| address.0.clone())),
+            ("--config", flags.reach.config.as_ref().map(|path| path.display().to_string())),
             ("--cluster", flags.cluster.clone()),
             ("--undo", Some(self.0.display().to_string())),
         ];

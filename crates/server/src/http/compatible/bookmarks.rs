@@ -1,0 +1,48 @@
+//! KafkaOffsetMonitor's `#/…` addresses. A fragment never reaches a server, so `bookmarks.js` sends it here.
+
+use std::sync::Arc;
+
+use axum::extract::State;
+use axum::response::Redirect;
+use serde::Deserialize;
+use tidemark_adapters::offset_monitor::find_group;
+use tidemark_frontend::paths;
+
+use super::decoded;
+use crate::http::Server;
+use crate::http::failure::{Failure, Query};
+use crate::http::visitor::Admitted;
+
+#[derive(Deserialize)]
+pub struct Bookmark {
+    to: String,
+}
+
+pub async fn follow(
+    Admitted(engine, _): Admitted,
+    State(server): State<Arc<Server>>,
+    Query(Bookmark { to }): Query<Bookmark>,
+) -> Result<Redirect, Failure> {
+    let cluster = engine.first_view();
+    let group = |name: &str| {
+        let found =
+            cluster.snapshot.as_ref().and_then(|snapshot| find_group(snapshot, name, server.compatibility.storage));
+        found.map_or(name.to_owned(), |group| group.summary.name.to_string())
+    };
+    let segments: Vec<_> = to.split('?').next().unwrap_or_default().trim_matches('/').split('/').map(decoded).collect();
+    let (path, names) = match Vec::from_iter(segments.iter().map(String::as_str))[..] {
+        ["group", name] => (paths::GROUP, vec![("name", group(name))]),
+        ["group", name, topic] => (paths::GROUP, vec![("name", group(name)), ("topic", topic.to_owned())]),
+        ["topics"] => (paths::TOPICS, Vec::new()),
+        ["topicdetail", topic] | ["topic", topic, "consumers"] => (paths::TOPIC, vec![("name", topic.to_owned())]),
+        ["clusterviz"] => (paths::CLUSTER, Vec::new()),
+        ["activetopicsviz"] => (paths::MAP, Vec::new()),
+        _ => (paths::OVERVIEW, Vec::new()),
+    };
+    let mut query = form_urlencoded::Serializer::new(String::new());
+    Ok(Redirect::to(&format!(
+        "{}{path}?{}",
+        server.base,
+        query.append_pair("cluster", &cluster.health.name).extend_pairs(names).finish()
+    )))
+}

@@ -1,0 +1,99 @@
+//! Writes history that arrives in the past. Its segments are numbered below zero, and may overlap any other.
+
+use std::collections::HashMap;
+use std::ops::RangeInclusive;
+
+use sqlx::SqliteConnection;
+use tidemark_core::Snapshot;
+use tidemark_types::{HOUR, Millis, Name};
+
+use crate::database::Store;
+use crate::error::Result;
+use crate::format::frame::{Poll, decode_polls, encode_polls};
+use crate::format::row::Kind;
+use crate::head::Head;
+use crate::seal::{self, Encoded};
+use crate::series;
+
+/// It may run beside the cluster's collector.
+pub struct Import {
+    store: Store,
+    cluster_id: i64,
+}
+
+/// At most an hour's polls, ready to be written.
+pub struct ImportedSegment {
+    polls: Vec<Poll>,
+    series: Vec<Encoded>,
+}
+
+/// For each group, the times of its imported samples, in order.
+pub struct StoredTimes(HashMap<Name, Vec<Millis>>);
+
+impl StoredTimes {
+    pub fn has(&self, group: &str, at: Millis) -> bool {
+        self.0.get(group).is_some_and(|times| times.binary_search(&at).is_ok())
+    }
+}
+
+impl ImportedSegment {
+    pub fn of(polls: impl Iterator<Item = (Snapshot, Option<Millis>)>) -> Result<Self> {
+        let (mut head, mut series) = (Head::default(), Vec::new());
+        for (snapshot, follows) in polls {
+            head.apply(&head.frame_to(&snapshot, Poll { at: snapshot.observation.at, follows })?)?;
+        }
+        seal::encode_head(&head, &mut |encoded| {
+            series.push(encoded);
+            Ok(())
+        })?;
+        Ok(Self { polls: head.polls, series })
+    }
+}
+
+impl Store {
+    pub async fn import_into(&self, cluster: &str) -> Result<Import> {
+        Ok(Import { cluster_id: self.cluster_id(cluster).await?, store: self.clone() })
+    }
+
+    pub async fn has_imported(&self) -> Result<bool> {
+        let select = sqlx::query("SELECT 1 FROM segments WHERE first_seq < 0 LIMIT 1");
+        Ok(select.fetch_optional(&self.readers).await?.is_some())
+    }
+}
+
+impl Import {
+    /// Each group in a segment has a sample at each of its times. Times that are damaged count as not stored.
+    pub async fn stored(&self, period: &RangeInclusive<Millis>) -> Result<StoredTimes> {
+        let select = "SELECT series.group_name, segments.times FROM segments \
+            JOIN chunks ON chunks.segment_id = segments.id JOIN series ON series.id = chunks.series_id \
+            WHERE segments.cluster_id = ? AND segments.last_at BETWEEN ? AND ? AND segments.first_seq < 0 AND series.kind = ?";
+        let query = sqlx::query_as::<_, (Vec<u8>, Vec<u8>)>(select).bind(self.cluster_id);
+        let query = query.bind(period.start()).bind(period.end() + HOUR).bind(Kind::Group as i32);
+        let mut stored = HashMap::<Name, Vec<Millis>>::new();
+        for (group, times) in query.fetch_all(&self.store.readers).await? {
+            let times = decode_polls(&times).unwrap_or_default();
+            stored.entry(series::name(&group)).or_default().extend(times.iter().map(|poll| poll.at));
+        }
+        stored.values_mut().for_each(|times| times.sort_unstable());
+        Ok(StoredTimes(stored))
+    }
+
+    /// Whole or not at all, so that an import can be cut short at any moment.
+    pub async fn write(&self, ImportedSegment { polls, series }: ImportedSegment) -> Result<()> {
+        let Some((first, last)) = polls.first().zip(polls.last()) else { return Ok(()) };
+        let mut transaction = self.store.begin().await?;
+        let first_seq = self.lowest_seq(&mut transaction).await? - polls.len() as i64;
+        let id =
+            seal::insert_segment(&mut transaction, self.cluster_id, first_seq, first.at..=last.at, polls.len()).await?;
+        seal::insert_series(&mut transaction, self.cluster_id, id, last.at, series).await?;
+        let update = sqlx::query("UPDATE segments SET times = ? WHERE id = ?");
+        update.bind(encode_polls(&polls)?).bind(id).execute(&mut *transaction).await?;
+        Ok(transaction.commit().await?)
+    }
+
+    async fn lowest_seq(&self, database: &mut SqliteConnection) -> Result<i64> {
+        let select =
+            sqlx::query_scalar("SELECT first_seq FROM segments WHERE cluster_id = ? ORDER BY first_seq LIMIT 1");
+        Ok(select.bind(self.cluster_id).fetch_optional(database).await?.unwrap_or(0_i64).min(0))
+    }
+}
