@@ -1,0 +1,55 @@
+# Example alerts on Tidemark's own metrics. docs/metrics.md describes them.
+groups:
+  - name: tidemark-consumers
+    rules:
+      - alert: ConsumerGroupTroubled
+        expr: tidemark_group_troubled == 1
+        for: 2m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.group }} on {{ $labels.cluster }} is in trouble"
+
+      - alert: ConsumerGroupFarBehind
+        expr: tidemark_group_time_lag_seconds > 1800 unless tidemark_group_dormant == 1
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.group }} on {{ $labels.cluster }} is {{ $value | humanizeDuration }} behind"
+
+      - alert: ConsumerGroupAboutToLoseData
+        expr: tidemark_group_data_loss_in_seconds < 3600 unless tidemark_group_dormant == 1
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: "Retention overtakes {{ $labels.group }} on {{ $labels.cluster }} in {{ $value | humanizeDuration }}"
+
+  # What Tidemark cannot read has no series, so the rules above fall silent when these fire.
+  - name: tidemark-health
+    rules:
+      - alert: ConsumerGroupUnreadable
+        expr: tidemark_group_status{status="unknown"} == 1 or ignoring(status) tidemark_group_unknown_partitions > 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "Tidemark cannot read all of {{ $labels.group }} on {{ $labels.cluster }}"
+
+      - alert: TidemarkClusterDown
+        expr: tidemark_cluster_up == 0
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: "Tidemark has no current figures for {{ $labels.cluster }}"
+
+      - alert: TidemarkStoreDown
+        expr: tidemark_store_up == 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "Tidemark is not writing the history of {{ $labels.cluster }}"
+
+      - alert: TidemarkAbsent
+        expr: absent(tidemark_build_info)
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: Prometheus gets no metrics from Tidemark
