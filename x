@@ -42,6 +42,7 @@ need_rust() {
   has cargo || lacks Rust "the installer at https://rustup.rs"
   need c++ build-essential gcc
   need make make make
+  need perl perl perl
   [[ -d $(rustc --print target-libdir --target $wasm) ]] || rustup target add $wasm ||
     lacks "Rust's WebAssembly target" "rustup target add $wasm"
 }
@@ -85,6 +86,7 @@ test_all() {
   PATH=$PATH:/usr/sbin
   need nginx nginx-light nginx
   need curl curl curl
+  need openssl openssl openssl
   need promtool prometheus prometheus
   has alertmanager || need prometheus-alertmanager prometheus-alertmanager alertmanager
   lint

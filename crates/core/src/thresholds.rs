@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use tidemark_types::words::{duration, exact};
+use tidemark_types::words::{count, duration, exact};
 use tidemark_types::{Certainty, GroupSummary, Millis, Name, Partition, Status};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -13,12 +13,22 @@ pub struct Thresholds {
     pub trouble: bool,
 }
 
-/// In order of weight.
+/// The lightest first.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Standing {
     Within,
     Unknown(String),
     Over(String),
+}
+
+impl Standing {
+    pub fn weight(&self) -> u8 {
+        match self {
+            Standing::Within => 0,
+            Standing::Unknown(_) => 1,
+            Standing::Over(_) => 2,
+        }
+    }
 }
 
 impl Thresholds {
@@ -36,8 +46,13 @@ impl Thresholds {
             Standing::Over(format!("it is {} behind, over {}", duration(wait), duration(limit)))
         } else if self.trouble && group.status.is_trouble() {
             Standing::Over(format!("it is {}: {}", group.status.label(), group.reason))
-        } else if totals.unknown_partitions > 0 || (totals.lag.is_none() && totals.partition_count > 0) {
+        } else if totals.unknown_partitions > 0 {
             Standing::Unknown(group.reason.clone())
+        } else if totals.uncommitted_partitions > 0 {
+            Standing::Unknown(format!(
+                "it has no commit in {} with records",
+                count(totals.uncommitted_partitions, "partition")
+            ))
         } else if self.time_lag.is_some() && totals.time_lag_certainty == Some(Certainty::LowerBound) {
             Standing::Unknown("the age of its oldest unread record is not known".to_owned())
         } else {

@@ -65,7 +65,8 @@ fn main() {
     let cluster = Cluster::start(&ClusterOptions::default()).unwrap();
     stage(&cluster);
     let settings = CollectorSettings {
-        connection: Connection::new(Bootstrap::Brokers(cluster.address())),
+        connection: Connection::new(Bootstrap::Brokers(cluster.address()), Default::default()),
+        cluster_id: None,
         zookeeper: None,
         refresh: Duration::from_secs(10),
         groups: Filter::default(),

@@ -5,6 +5,7 @@
 mod alerts;
 mod audit;
 mod changes;
+mod clock;
 mod collect;
 mod glance;
 mod import;
@@ -14,11 +15,13 @@ mod questions;
 mod settings;
 mod watched;
 
+use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::{SystemTime, UNIX_EPOCH};
 
 use tidemark_core::alerts::Policy;
-pub use tidemark_kafka::{Bootstrap, CollectorSettings, Connection, ZooKeeper};
+pub use tidemark_kafka::{
+    Bootstrap, CollectorSettings, Connection, Finding, Profile, Security, Step, ZooKeeper, checkup,
+};
 use tidemark_store::{Shelf, Store};
 use tidemark_types::{ApiError, Cluster, ErrorCode, Group, Millis, Team};
 use tokio::sync::watch;
@@ -27,6 +30,7 @@ use self::alerts::{Alarms, Books, Opening};
 use self::audit::AuditLog;
 use self::changes::Previews;
 pub use self::changes::{Desk, begun, restoring_from_file};
+pub use self::clock::now;
 pub use self::collect::look_once;
 pub use self::glance::Glance;
 pub use self::import::{ImportProgress, import_history};
@@ -39,7 +43,7 @@ use self::watched::Watched;
 pub enum StartError {
     #[error(transparent)]
     Open(#[from] tidemark_store::OpenError),
-    #[error("cannot read the stored history: {0}")]
+    #[error("cannot read the stored history: {0}{advice}", advice = tidemark_store::advice_on(&.0.to_string()))]
     Restore(#[from] tidemark_store::Error),
     #[error("{0}")]
     Collector(String),
@@ -56,8 +60,10 @@ pub struct Engine {
     polls: watch::Sender<()>,
 }
 
-pub fn now() -> Millis {
-    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as Millis)
+/// Beside the collector that may be writing it.
+pub async fn copy_database(from: &Path, to: &Path) -> Result<(), String> {
+    let store = Store::open_to_read(from).await.map_err(|error| error.to_string())?;
+    store.copy_to(to).await.map_err(|error| error.to_string())
 }
 
 /// The data behind these locks is whole after every statement, so a panic elsewhere need not spread.
@@ -77,6 +83,10 @@ impl Engine {
             cluster.rules.teams = settings.alerting.policy.teams_in(&cluster.name);
             restored.push((store.restore(&cluster.name, &cluster.rules).await?, cluster));
         }
+        restored
+            .iter()
+            .filter_map(|(restored, _)| restored.snapshot.as_ref())
+            .for_each(|last| clock::keep_after(last.observation.at));
         let openings = restored.iter().map(|(restored, cluster)| Opening {
             cluster: &cluster.name,
             last: restored.snapshot.as_ref(),

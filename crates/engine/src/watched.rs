@@ -8,6 +8,7 @@ use tidemark_core::views::ClusterView;
 use tidemark_core::{Filter, Pattern, Rules, Snapshot, Staleness, stale_after};
 use tidemark_kafka::{CommitLog, Connection};
 use tidemark_store::Archive;
+use tidemark_types::words::count;
 use tidemark_types::{ApiError, Cluster, ErrorCode, LastPoll, Millis, Name, PollCounts};
 use tokio::sync::watch;
 
@@ -61,6 +62,11 @@ impl Watched {
         self.published.borrow().clone()
     }
 
+    /// That of the cluster whose figures are on show.
+    pub fn id(&self) -> Option<String> {
+        Some(self.state().snapshot?.observation.cluster.id.as_deref()?.to_owned())
+    }
+
     pub fn current(&self, now: Millis) -> Result<Current, ApiError> {
         let state = self.state();
         let staleness = self.staleness(&state, now);
@@ -103,11 +109,24 @@ impl Watched {
             refresh_ms: self.refresh,
             stale_after_ms: stale_after(self.refresh, state.usual_poll),
             saved: state.saved,
-            notices: observation.map(|observation| observation.cluster.notices.clone()).unwrap_or_default(),
+            notices: observation
+                .iter()
+                .flat_map(|observation| observation.cluster.notices.clone())
+                .chain(own_notices())
+                .collect(),
             skipped_records: state.skipped_records,
             counts: state.counts,
             store_error: state.save_error.or(state.upkeep_error),
             last_poll: state.last_poll,
         }
     }
+}
+
+/// About Tidemark itself, and so the same for every cluster.
+fn own_notices() -> impl Iterator<Item = Name> {
+    let pieces = Some(tidemark_store::damaged_pieces()).filter(|pieces| *pieces > 0);
+    let damage = pieces.map(|pieces| {
+        format!("The database is damaged in {}, which show as gaps; the log names them.", count(pieces, "place")).into()
+    });
+    crate::clock::notice().into_iter().chain(damage)
 }

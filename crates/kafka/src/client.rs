@@ -1,72 +1,76 @@
 //! A librdkafka handle, set up so that it changes nothing unasked.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use rdkafka::ClientConfig;
 use rdkafka::config::RDKafkaLogLevel;
-use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext};
-use rdkafka::error::{KafkaError, RDKafkaErrorCode};
+use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::metadata::Metadata;
 use rdkafka::types::RDKafka;
-use rdkafka::{ClientConfig, ClientContext};
 
 use crate::connection::{Connection, Route};
-use crate::lock;
+use crate::diagnosis::{self, Finding, Step};
+use crate::listener::Listener;
+use crate::security::Token;
+use crate::{ffi, lock};
 
 /// How long one call may take. A call to a dead broker spins a core until then, so it is short.
 pub const TIMEOUT: Duration = Duration::from_secs(5);
 
+const USUAL: [(&str, &str); 9] = [
+    ("client.id", "tidemark"),
+    ("allow.auto.create.topics", "false"),
+    ("enable.auto.commit", "false"),
+    ("enable.auto.offset.store", "false"),
+    ("enable.metrics.push", "false"),
+    ("socket.keepalive.enable", "true"),
+    ("reconnect.backoff.max.ms", "2000"),
+    // Connections that hang are given up well before the usual half a minute and minute.
+    ("socket.connection.setup.timeout.ms", "10000"),
+    ("socket.timeout.ms", "15000"),
+];
+
 pub struct Client {
     consumer: BaseConsumer<Listener>,
     connection: Connection,
-    route: Arc<Route>,
+    pub route: Arc<Route>,
+    /// The one that the handle was last given.
+    token: Mutex<Option<Arc<Token>>>,
 }
 
-/// Keeps what librdkafka says in the background, which is often the real cause of a timeout.
-#[derive(Default)]
-struct Listener {
-    last_error: Mutex<Option<String>>,
-    heard: AtomicBool,
-}
-
-impl ClientContext for Listener {
-    fn log(&self, _: RDKafkaLogLevel, facility: &str, message: &str) {
-        self.heard.store(true, Ordering::Relaxed);
-        tracing::debug!(target: "librdkafka", "{facility}: {message}");
+fn create<'a>(
+    settings: &BTreeMap<String, String>,
+    more: impl Iterator<Item = (&'a str, &'a str)>,
+) -> Result<BaseConsumer<Listener>, String> {
+    let mut config = ClientConfig::new();
+    for (key, value) in USUAL.into_iter().chain(settings.iter().map(|(key, value)| (&**key, &**value))) {
+        config.set(key, value);
     }
-
-    fn error(&self, error: KafkaError, reason: &str) {
-        self.heard.store(true, Ordering::Relaxed);
-        tracing::debug!(target: "librdkafka", "{error}: {reason}");
-        let code = error.rdkafka_error_code();
-        if !matches!(code, Some(RDKafkaErrorCode::AllBrokersDown | RDKafkaErrorCode::GroupAuthorizationFailed)) {
-            let without_timing = reason.split(" (after ").next().unwrap_or(reason);
-            *lock(&self.last_error) = Some(without_timing.to_owned());
+    more.for_each(|(key, value)| _ = config.set(key, value));
+    // Its log is the only place where librdkafka tells which versions a broker speaks.
+    config.set("debug", settings.get("debug").map_or("feature".to_owned(), |more| format!("feature,{more}")));
+    config.set_log_level(RDKafkaLogLevel::Debug).create_with_context(Listener::default()).map_err(|error| match error {
+        rdkafka::error::KafkaError::ClientConfig(_, _, key, _) => {
+            format!("`{key}` has a value that librdkafka does not take")
         }
-    }
+        other => diagnosis::of_creation(&other.to_string()),
+    })
 }
 
-impl ConsumerContext for Listener {}
+/// With no broker, so nothing is connected to.
+pub fn try_settings(settings: &BTreeMap<String, String>) -> Result<(), String> {
+    create(settings, std::iter::empty()).map(drop)
+}
 
 impl Client {
-    pub fn new(connection: &Connection, settings: &[(&str, &str)]) -> Result<Self, String> {
-        let (route, mut config) = (connection.route()?, ClientConfig::new());
-        config
-            .set("bootstrap.servers", &route.brokers)
-            .set("client.id", "tidemark")
-            .set("allow.auto.create.topics", "false")
-            .set("enable.auto.commit", "false")
-            .set("enable.auto.offset.store", "false")
-            .set("enable.metrics.push", "false")
-            .set("socket.keepalive.enable", "true")
-            .set("reconnect.backoff.max.ms", "2000");
-        for (key, value) in settings {
-            config.set(*key, *value);
-        }
-        let consumer = config.create_with_context(Listener::default());
-        let consumer = consumer.map_err(|error| format!("cannot create a Kafka client: {error}"))?;
-        Ok(Self { consumer, connection: connection.clone(), route })
+    pub fn new(connection: &Connection, settings: &[(&str, &str)]) -> Result<Self, Finding> {
+        let route = connection.route()?;
+        let consumer =
+            create(&route.settings, settings.iter().copied().chain([("bootstrap.servers", &*route.brokers)]));
+        let consumer = consumer.map_err(|cause| Finding::new(Step::Settings, cause))?;
+        Ok(Self { consumer, connection: connection.clone(), route, token: Mutex::default() })
     }
 
     /// Whether the connection has changed since, so that a new handle is needed.
@@ -78,25 +82,37 @@ impl Client {
         self.consumer.client().native_ptr()
     }
 
+    /// Gives the handle a token if it needs one, which is for whoever is about to use it to ask.
+    pub fn renew_login(&self) -> Result<(), Finding> {
+        let Some(login) = &self.route.login else { return Ok(()) };
+        let failed = |cause| Finding::new(Step::Login, format!("cannot log in to Kafka: {cause}"));
+        let (token, mut given) = (login.token().map_err(failed)?, lock(&self.token));
+        if given.as_ref().is_none_or(|given| !Arc::ptr_eq(given, &token)) {
+            ffi::set_token(self, &token).map_err(failed)?;
+            *given = Some(token);
+        }
+        Ok(())
+    }
+
     /// Hands background events to the listener; left alone, they would pile up.
     pub fn drain_events(&self) {
         loop {
             let polled = self.consumer.poll(Duration::ZERO).is_some();
-            if !self.consumer.context().heard.swap(false, Ordering::Relaxed) && !polled {
+            if !self.consumer.context().has_heard() && !polled {
                 return;
             }
         }
     }
 
     /// Also refreshes the leaders that this handle's other calls use.
-    pub fn metadata(&self) -> Result<Metadata, String> {
+    pub fn metadata(&self) -> Result<Metadata, Finding> {
+        self.renew_login()?;
         let metadata = self.consumer.fetch_metadata(None, TIMEOUT);
         self.drain_events();
-        let mut last_error = lock(&self.consumer.context().last_error);
-        if metadata.is_ok() {
-            *last_error = None;
-        }
-        let cause = || last_error.clone().unwrap_or_else(|| format!("no answer within {} s", TIMEOUT.as_secs()));
-        metadata.map_err(|_| format!("cannot reach Kafka at {}: {}", self.route.brokers, cause()))
+        let listener = self.consumer.context();
+        listener.versions().check()?;
+        metadata
+            .inspect(|_| listener.forget_errors())
+            .map_err(|_| diagnosis::of_silence(&self.route, &listener.errors()))
     }
 }

@@ -187,7 +187,7 @@ fn read<L: Ledger>(mut reader: Reader, state: &Weak<Mutex<Followed<L>>>) -> Resu
                 break;
             }
         }
-        reader.drain_events();
+        reader.attend();
     }
     Ok(())
 }

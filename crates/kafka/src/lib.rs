@@ -6,18 +6,23 @@ mod assignment;
 mod client;
 mod collector;
 mod connection;
+mod diagnosis;
 mod fault;
 mod ffi;
 mod follower;
 mod internal;
+mod listener;
 mod prober;
 mod runtime;
+mod security;
 mod wire;
 mod zookeeper;
 
 pub use collector::{Collector, CollectorSettings, Editor};
 pub use connection::{Bootstrap, Connection};
+pub use diagnosis::{Checkup, Finding, Step, checkup};
 pub use internal::CommitLog;
+pub use security::{Profile, Security, parse_anything};
 pub use zookeeper::ZooKeeper;
 
 /// Gives the time in epoch milliseconds.

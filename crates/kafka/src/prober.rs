@@ -100,12 +100,12 @@ impl Worker {
             Some(reader) => reader,
             vacant => vacant.insert(open_reader(&self.connection, uncommitted)?),
         };
+        reader.attend();
         let at = (self.clock)();
         scans
             .retain(|Scan { request, .. }| reader.start(&request.topic, request.partition, Some(request.from)).is_ok());
         read_until_done(reader, &mut scans);
         reader.stop_all();
-        reader.drain_events();
         let mut findings = lock(&self.findings);
         for Scan { request, probe, outcome, .. } in scans {
             if outcome == Some(Err(Code::TOPIC_DENIED)) {

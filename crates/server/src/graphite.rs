@@ -4,21 +4,23 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tidemark_adapters::offset_monitor::graphite::{Settings, lines};
+use tidemark_adapters::offset_monitor::groups_by_name;
 use tidemark_core::Snapshot;
 use tidemark_engine::{Engine, now};
+use tidemark_types::GroupType;
 use tokio::io::{AsyncWriteExt, BufWriter};
 use tokio::net::TcpStream;
 use tokio::time::{MissedTickBehavior, interval, timeout};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 
-pub async fn report(settings: Settings, engine: Arc<Engine>) {
+pub async fn report(settings: Settings, storage: Option<GroupType>, engine: Arc<Engine>) {
     let (mut ticks, mut was_failing) = (interval(Duration::from_millis(settings.period as u64)), false);
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
     loop {
         ticks.tick().await;
         let Ok(snapshot) = engine.first_view().current().cloned() else { continue };
-        let sent = timeout(PATIENCE, send(&settings, &snapshot)).await.unwrap_or_else(|late| Err(late.into()));
+        let sent = timeout(PATIENCE, send(&settings, &snapshot, storage)).await.unwrap_or_else(|late| Err(late.into()));
         if let Some(error) = sent.as_ref().err().filter(|_| !was_failing) {
             tracing::warn!("cannot send to Graphite at {}:{}: {error}", settings.host, settings.port);
         }
@@ -26,10 +28,10 @@ pub async fn report(settings: Settings, engine: Arc<Engine>) {
     }
 }
 
-async fn send(settings: &Settings, snapshot: &Snapshot) -> std::io::Result<()> {
+async fn send(settings: &Settings, snapshot: &Snapshot, storage: Option<GroupType>) -> std::io::Result<()> {
     let (mut connection, now) = (BufWriter::new(TcpStream::connect((&*settings.host, settings.port)).await?), now());
-    for group in snapshot.groups.values() {
-        connection.write_all(lines(&settings.prefix, group, now).as_bytes()).await?;
+    for (name, group) in groups_by_name(snapshot, storage) {
+        connection.write_all(lines(&settings.prefix, (&name, group), now).as_bytes()).await?;
     }
     connection.shutdown().await
 }

@@ -38,6 +38,7 @@ fn run() -> Result<(), Failure> {
         Command::Wait(flags) => commands::lag::wait(&flags),
         Command::Silence(flags) => commands::deploy::silence(flags),
         Command::Mark(flags) => commands::deploy::mark(flags),
+        Command::Backup(flags) => commands::backup::run(flags),
         Command::Import(flags) => commands::import::run(flags),
         Command::Completions { shell } => Ok(commands::print(cli::completions(shell))?),
         Command::Check(flags) => commands::check::run(flags),
@@ -49,9 +50,12 @@ fn run() -> Result<(), Failure> {
 }
 
 fn start_log() {
-    let filter = EnvFilter::try_from_env("TIDEMARK_LOG").unwrap_or_else(|_| EnvFilter::new("info,sqlx=error,zookeeper_client=off"));
+    let filter = EnvFilter::try_from_env("TIDEMARK_LOG")
+        .unwrap_or_else(|_| EnvFilter::new("info,sqlx=error,zookeeper_client=off"));
     tracing_subscriber::fmt()
         .with_env_filter(filter)
+        // On a full disk its complaint could not be written either, and that would panic.
+        .log_internal_errors(false)
         .with_target(false)
         .with_ansi(std::io::stderr().is_terminal())
         .with_writer(std::io::stderr)

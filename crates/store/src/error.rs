@@ -29,6 +29,14 @@ pub enum OpenError {
     InUse(PathBuf),
     #[error("{0} was written by a newer Tidemark; upgrade, or give --db another path")]
     Newer(PathBuf),
-    #[error("cannot open the database {path}: {cause}")]
+    #[error("cannot open the database {path}: {cause}{}", advice_on(.cause))]
     Failed { path: PathBuf, cause: String },
+}
+
+pub fn advice_on(cause: &str) -> &'static str {
+    if cause.contains("malformed") {
+        "; the file is damaged and was left as it is, so restore a backup, or give --db another path"
+    } else {
+        ""
+    }
 }

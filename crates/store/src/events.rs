@@ -95,7 +95,8 @@ impl Archive {
         while events.len() < limit
             && let Some((at, body)) = rows.try_next().await?
         {
-            let event = decode(at, &body).inspect_err(|error| tracing::error!("an event is lost: {error}"));
+            let event =
+                decode(at, &body).inspect_err(|error| crate::damage::report(format_args!("an event of {at}"), error));
             events.extend(event.ok().filter(is_wanted));
         }
         Ok(events)

@@ -4,7 +4,9 @@
 //! hour are a head, which is also kept in memory, by series, until it is sealed into chunks and rollups.
 
 mod archive;
+mod backup;
 mod curves;
+mod damage;
 mod database;
 mod error;
 mod events;
@@ -27,8 +29,10 @@ mod segments;
 mod series;
 
 pub use archive::{Archive, Checkpoint};
+pub use damage::damaged_pieces;
 pub use database::Store;
-pub use error::{Error, OpenError};
+pub use error::{Error, OpenError, advice_on};
+pub use format::decode_anything;
 pub use import::{Import, ImportedSegment};
 pub use moment::Moment;
 pub use predecessor::{FileError, HistoryFile};

@@ -130,7 +130,8 @@ impl Store {
         while found.len() < limit
             && let Some(body) = bodies.try_next().await?
         {
-            let record = decode(&body).inspect_err(|error| tracing::error!("a record of {shelf:?} is lost: {error}"));
+            let record =
+                decode(&body).inspect_err(|error| crate::damage::report(format_args!("a record of {shelf:?}"), error));
             found.extend(record.ok().filter(&is_wanted));
         }
         Ok(found)

@@ -67,7 +67,10 @@ impl Store {
             let Some(head) = heads.back_mut().filter(|head| head.next_seq() == seq) else { continue };
             if let Err(error) = blob::decode(&body).and_then(|frame| head.apply(&frame)).and_then(|()| visit(seq, head))
             {
-                tracing::error!("history of {cluster} is lost from poll {seq} to the end of its segment: {error}");
+                crate::damage::report(
+                    format_args!("history of {cluster} from poll {seq} to the end of its segment"),
+                    &error,
+                );
             }
         }
         let open = heads.pop_back_if(|head| head.next_seq() == next_seq).unwrap_or_else(|| Head::new(next_seq));

@@ -67,7 +67,7 @@ pub async fn read(
     for body in query.bind(row_end(step, from)).bind(row_end(step, to)).fetch_all(database).await? {
         match rollup::decode(&body) {
             Ok(row) => curve.merge(row),
-            Err(error) => tracing::error!("a rollup of series {series_id} is lost: {error}"),
+            Err(error) => crate::damage::report(format_args!("a rollup of series {series_id}"), &error),
         }
     }
     Ok(curve)

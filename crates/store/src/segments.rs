@@ -51,7 +51,8 @@ pub struct Sealed {
 
 fn readable(segments: Vec<(i64, Vec<u8>)>) -> Vec<Sealed> {
     let decoded = segments.into_iter().filter_map(|(id, times)| {
-        let polls = decode_polls(&times).inspect_err(|error| tracing::error!("segment {id} is lost: {error}"));
+        let polls =
+            decode_polls(&times).inspect_err(|error| crate::damage::report(format_args!("segment {id}"), error));
         Some(Sealed { id, polls: polls.ok()? })
     });
     decoded.collect()
@@ -192,6 +193,6 @@ impl Sealed {
             Kind::Cursors => chunk::decode_cursors(body, logs.unwrap_or(&Track::default()), &self.polls),
             _ => chunk::decode(body, self.polls.len()),
         };
-        track.inspect_err(|error| tracing::error!("{key:?} is lost in segment {}: {error}", self.id)).ok()
+        track.inspect_err(|error| crate::damage::report(format_args!("{key:?} in segment {}", self.id), error)).ok()
     }
 }

@@ -7,14 +7,15 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use tempfile::TempDir;
 
 use crate::distribution::{Distribution, NEWEST, OLDEST};
 use crate::process::{Process, free_port};
+use crate::proxy::Proxy;
 use crate::stage::Kafka;
 use crate::wait::DEADLINE;
-
-const CLUSTER_ID: &str = "dGlkZW1hcmstdGVzdGtpdA";
 
 /// What lets one small node do everything, and do it quickly.
 const SETTINGS: &str = "
@@ -49,11 +50,13 @@ pub struct ClusterOptions {
     pub brokers: usize,
     /// Lines of `server.properties`, which win over the usual ones.
     pub settings: String,
+    /// Further listeners of each broker, by name and protocol. Each is behind a proxy.
+    pub listeners: Vec<(&'static str, &'static str)>,
 }
 
 impl Default for ClusterOptions {
     fn default() -> Self {
-        Self { version: NEWEST, brokers: 1, settings: String::new() }
+        Self { version: NEWEST, brokers: 1, settings: String::new(), listeners: Vec::new() }
     }
 }
 
@@ -78,21 +81,27 @@ struct Node {
     process: Option<Process>,
     port: u16,
     settings: PathBuf,
+    proxies: Vec<(&'static str, Proxy)>,
 }
 
 impl Cluster {
+    /// A listener of this name advertises a port that nothing listens on.
+    pub const MISADVERTISED: &str = "MISADVERTISED";
+
     pub fn start(options: &ClusterOptions) -> Result<Self> {
         let (distribution, folder) = (Distribution::get(options.version)?, TempDir::with_prefix("tidemark-kafka-")?);
-        let quorum_port = free_port();
+        let (quorum_port, cluster_id) =
+            (free_port(), BASE64_URL_SAFE_NO_PAD.encode(format!("tidemark{:08x}", rand::random::<u32>())));
         let zookeeper =
             (options.version == OLDEST).then(|| start_zookeeper(&distribution, &folder, quorum_port)).transpose()?;
         let mut nodes = Vec::new();
         for id in 1..=options.brokers {
             let (port, settings) = (free_port(), folder.path().join(format!("{id}.properties")));
+            let (more, proxies) = further_listeners(&options.listeners);
             let role = if zookeeper.is_some() {
                 zookeeper_role(id, port, quorum_port)
             } else {
-                kraft_role(id, port, quorum_port)
+                kraft_role(id, port, quorum_port, &more)
             };
             let data = folder.path().join(id.to_string());
             std::fs::write(
@@ -102,10 +111,10 @@ impl Cluster {
             if zookeeper.is_none() {
                 distribution.run_tool(
                     "kafka.tools.StorageTool",
-                    &["format", "-t", CLUSTER_ID, "-c", &settings.to_string_lossy()],
+                    &["format", "-t", &cluster_id, "-c", &settings.to_string_lossy()],
                 )?;
             }
-            nodes.push(Node { process: None, port, settings });
+            nodes.push(Node { process: None, port, settings, proxies });
         }
         let mut cluster = Self { nodes, _zookeeper: zookeeper, quorum_port, distribution, _folder: folder };
         (1..=options.brokers).try_for_each(|id| cluster.start_broker(id))?;
@@ -114,7 +123,15 @@ impl Cluster {
 
     /// Of the first broker.
     pub fn address(&self) -> String {
-        format!("127.0.0.1:{}", self.nodes[0].port)
+        self.broker_address(1)
+    }
+
+    pub fn broker_address(&self, id: usize) -> String {
+        format!("127.0.0.1:{}", self.nodes[id - 1].port)
+    }
+
+    pub fn listener(&self, id: usize, name: &str) -> &Proxy {
+        &self.nodes[id - 1].proxies.iter().find(|(known, _)| *known == name).expect("there is such a listener").1
     }
 
     /// Of ZooKeeper, in the oldest version.
@@ -153,7 +170,22 @@ impl Cluster {
     }
 }
 
-fn kraft_role(id: usize, port: u16, controller_port: u16) -> String {
+/// What each adds to the protocols, the listeners and the advertised listeners.
+fn further_listeners(listeners: &[(&'static str, &str)]) -> ([String; 3], Vec<(&'static str, Proxy)>) {
+    let (mut lists, mut proxies) = (<[String; 3]>::default(), Vec::new());
+    for (name, protocol) in listeners {
+        let port = free_port();
+        let proxy = Proxy::to(port);
+        let advertised = if *name == Cluster::MISADVERTISED { free_port() } else { proxy.port };
+        lists[0] += &format!(",{name}:{protocol}");
+        lists[1] += &format!(",{name}://127.0.0.1:{port}");
+        lists[2] += &format!(",{name}://127.0.0.1:{advertised}");
+        proxies.push((*name, proxy));
+    }
+    (lists, proxies)
+}
+
+fn kraft_role(id: usize, port: u16, controller_port: u16, [protocols, listeners, advertised]: &[String; 3]) -> String {
     let (role, listener) = if id == 1 {
         (",controller", format!(",CONTROLLER://127.0.0.1:{controller_port}"))
     } else {
@@ -161,8 +193,8 @@ fn kraft_role(id: usize, port: u16, controller_port: u16) -> String {
     };
     format!(
         "node.id={id}\nprocess.roles=broker{role}\ncontroller.quorum.voters=1@127.0.0.1:{controller_port}\n\
-         controller.listener.names=CONTROLLER\nlistener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT\n\
-         listeners=PLAINTEXT://127.0.0.1:{port}{listener}\nadvertised.listeners=PLAINTEXT://127.0.0.1:{port}"
+         controller.listener.names=CONTROLLER\nlistener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT{protocols}\n\
+         listeners=PLAINTEXT://127.0.0.1:{port}{listener}{listeners}\nadvertised.listeners=PLAINTEXT://127.0.0.1:{port}{advertised}"
     )
 }
 

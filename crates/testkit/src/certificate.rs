@@ -1,34 +1,65 @@
-//! A certificate authority made for one test, and a certificate from it.
+//! A certificate authority made for one test, and certificates from it.
 
 use std::path::PathBuf;
+use std::process::Command;
+use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::Result;
-use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair, date_time_ymd};
 use tempfile::TempDir;
 
-pub struct Certificate(TempDir);
+pub struct Certificate {
+    folder: TempDir,
+    authority: CertifiedIssuer<'static, KeyPair>,
+}
 
 impl Certificate {
     pub fn for_loopback() -> Self {
-        Self::issue().expect("a certificate can be made")
+        Self::found().expect("a certificate can be made")
     }
 
-    fn issue() -> Result<Self> {
+    fn found() -> Result<Self> {
         let mut authority = CertificateParams::default();
         authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         authority.distinguished_name.push(DnType::CommonName, "Tidemark's test authority");
-        let (authority, key) = (CertifiedIssuer::self_signed(authority, KeyPair::generate()?)?, KeyPair::generate()?);
-        let issued =
-            CertificateParams::new(["localhost", "127.0.0.1"].map(String::from))?.signed_by(&key, &authority)?;
-        let certificate = Self(TempDir::with_prefix("tidemark-tls-")?);
-        for (name, pem) in [("ca.pem", authority.pem()), ("cert.pem", issued.pem()), ("key.pem", key.serialize_pem())] {
+        let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate()?)?;
+        let certificate = Self { folder: TempDir::with_prefix("tidemark-tls-")?, authority };
+        let [issued, key] = certificate.issue(None);
+        for (name, pem) in [
+            ("ca.pem", certificate.authority.pem()),
+            ("both.pem", format!("{key}{issued}")),
+            ("cert.pem", issued),
+            ("key.pem", key),
+        ] {
             std::fs::write(certificate.path(name), pem)?;
         }
         Ok(certificate)
     }
 
-    /// Its folder has `ca.pem`, `cert.pem` and `key.pem`.
+    /// A certificate for `CN=loopback`, and its key.
+    pub fn issue(&self, expires: Option<SystemTime>) -> [String; 2] {
+        let issue = || {
+            let (mut wanted, key) =
+                (CertificateParams::new(["localhost", "127.0.0.1"].map(String::from))?, KeyPair::generate()?);
+            wanted.distinguished_name.push(DnType::CommonName, "loopback");
+            if let Some(expires) = expires {
+                wanted.not_after = date_time_ymd(1970, 1, 1) + expires.duration_since(UNIX_EPOCH)?;
+            }
+            anyhow::Ok([wanted.signed_by(&key, &self.authority)?.pem(), key.serialize_pem()])
+        };
+        issue().expect("a certificate can be made")
+    }
+
+    /// Its folder has `ca.pem`, `cert.pem`, `key.pem`, and the last two in `both.pem`.
     pub fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
+        self.folder.path().join(name)
+    }
+
+    /// Runs a tool such as `keytool` in that folder.
+    pub fn run(&self, command: &str) {
+        let words = Vec::from_iter(command.split_whitespace());
+        let output =
+            Command::new(words[0]).args(&words[1..]).current_dir(&self.folder).output().expect("the tool starts");
+        assert!(output.status.success(), "{command}: {output:?}");
     }
 }

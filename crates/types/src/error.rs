@@ -11,6 +11,7 @@ pub enum ErrorCode {
     /// Things do not stand as it needs them to.
     Conflict,
     TooManyRequests,
+    TooLarge,
     NotFound,
     MethodNotAllowed,
     /// There is no answer now, but there may be one later.
@@ -38,6 +39,7 @@ impl ApiError {
             ErrorCode::Unauthorized => 401,
             ErrorCode::Conflict => 409,
             ErrorCode::TooManyRequests => 429,
+            ErrorCode::TooLarge => 413,
             ErrorCode::NotFound => 404,
             ErrorCode::MethodNotAllowed => 405,
             ErrorCode::Unavailable => 503,

@@ -123,6 +123,8 @@ pub struct Totals {
     /// Those that are in the sums.
     pub summed_partitions: u32,
     pub unknown_partitions: u32,
+    /// Those that hold records and have no commit, and so no lag. Not kept for a list of the past.
+    pub uncommitted_partitions: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -54,8 +54,8 @@ fn node(name: &str) -> String {
 }
 
 /// None for a group that is stale.
-pub fn lines(prefix: &str, group: &Group, now: Millis) -> String {
-    let (mut lines, name, second) = (String::new(), node(&group.summary.name), now / SECOND);
+pub fn lines(prefix: &str, (name, group): (&str, &Group), now: Millis) -> String {
+    let (mut lines, name, second) = (String::new(), node(name), now / SECOND);
     for Row { partition, offset, log_size, lag } in rows(group).filter(|_| !group.summary.stale) {
         let (topic, number) = (node(&partition.topic), partition.partition);
         for (figure, value) in [("offset", offset), ("logSize", log_size), ("lag", lag)] {

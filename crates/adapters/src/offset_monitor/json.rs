@@ -117,7 +117,7 @@ pub fn group_status(group: &Group, windows: &Windows) -> Value {
     };
     json!({
         "consumerGroupName": group.summary.name,
-        "isActive": group.summary.active,
+        "isActive": group.summary.active && !group.summary.stale,
         "complete": committed.iter().all(|partition| windows.of(partition).len() == Windows::SIZE),
         "mostRecentCommittedMillis": committed.iter().filter_map(|partition| partition.last_commit_at).max().unwrap_or(-1),
         "status": Word::of_group(group), "topicPartitions": Vec::from_iter(committed.iter().map(partition)),

@@ -18,6 +18,21 @@ pub fn find_group<'a>(snapshot: &'a Snapshot, name: &str, storage: Option<GroupT
     preferred.or_else(|| snapshot.groups.get(name))
 }
 
+/// The groups under the names that `find_group` knows them by.
+pub fn groups_by_name(snapshot: &Snapshot, storage: Option<GroupType>) -> impl Iterator<Item = (String, &Arc<Group>)> {
+    snapshot.groups.iter().map(move |(name, group)| {
+        let kind = group.summary.kind;
+        let name = match name.strip_suffix(&qualified_name("", kind)).filter(|_| Some(kind) == storage) {
+            Some(plain) => plain.to_owned(),
+            None if find_group(snapshot, name, storage).is_some_and(|found| !Arc::ptr_eq(found, group)) => {
+                qualified_name(name, kind)
+            }
+            None => name.to_string(),
+        };
+        (name, group)
+    })
+}
+
 fn owner_text(kind: GroupType, owner: Option<&Owner>) -> Option<String> {
     match owner {
         Some(owner) => Some(format!("{}{}", owner.client_id, owner.host)),

@@ -23,6 +23,8 @@ pub struct Setting {
     pub allowed_lag: i64,
     /// Also while the members cannot be seen: either way, an owner that is missing has not left.
     pub rebalancing: bool,
+    /// The group or one of its partitions has only just come back into view.
+    pub recovering: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -190,7 +192,8 @@ impl CursorMemory {
             ahead_twice: std::mem::replace(&mut self.was_ahead, ahead) && ahead,
             expired_twice: std::mem::replace(&mut self.was_expired, expired) && expired,
             held_for,
-            within_allowance: figures.backlog.records <= setting.allowed_lag,
+            within_allowance: figures.backlog.records <= setting.allowed_lag
+                || (setting.recovering && self.tenure.last_known() == Some(Status::Ok)),
             owned: self.owner.is_some(),
             waited: figures.waiting_since.map(|since| now - since),
             time_lag: self.held_at.map_or(trusted_wait, |held_at| trusted_wait.min(now - held_at)),

@@ -11,6 +11,7 @@ use super::habit::Habit;
 use super::partition::{Reading, judge_partition};
 use super::reason::{Circumstances, group_reason};
 use super::rebalances::Rebalances;
+use super::recovery::Recovery;
 use super::status::{Long, Tenure};
 use super::topic::{TopicMemory, rate_window};
 use super::totals::totals;
@@ -38,12 +39,14 @@ pub struct GroupMemory {
     drain: Drain,
     habit: Habit,
     rebalances: Rebalances,
+    recovery: Recovery,
     tenure: Tenure,
 }
 
 impl GroupMemory {
     pub fn judge(&mut self, name: &Name, reading: &GroupReading, around: Surroundings<'_>) -> Group {
-        let setting = self.setting(&reading.roster, around);
+        let setting =
+            Setting { recovering: self.is_recovering(reading, around), ..self.setting(&reading.roster, around) };
         self.observe(reading, around, &setting);
         let partitions = self.judge_partitions(reading, around, &setting);
         let mut group = describe(name, &reading.roster, partitions, around.observation);
@@ -88,7 +91,24 @@ impl GroupMemory {
             long: Long { stall: around.limits.stall_after, patience: around.limits.patience(usual_wait) },
             allowed_lag: around.limits.allowed_lag,
             rebalancing: roster.state.is_rebalancing() || roster.members.is_none(),
+            recovering: false,
         }
+    }
+
+    fn is_recovering(
+        &mut self,
+        reading: &GroupReading,
+        Surroundings { observation, limits, .. }: Surroundings<'_>,
+    ) -> bool {
+        let unknown = reading.topics.iter().map(|(topic, cursors)| {
+            let partitions = observation.topics.get(topic).map_or(&[][..], |topic| &topic.partitions);
+            cursors
+                .iter()
+                .filter(|cursor| partitions.get(cursor.partition as usize).is_some_and(|at| at.log.is_err()))
+                .count() as u32
+        });
+        let after_gap = self.read_at.is_some_and(|at| observation.at - at > observation.watch_limit());
+        self.recovery.observe(observation.at, after_gap, unknown.sum(), limits.stall_after)
     }
 
     fn observe(&mut self, reading: &GroupReading, around: Surroundings<'_>, setting: &Setting) {

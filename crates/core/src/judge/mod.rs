@@ -12,6 +12,7 @@ mod past;
 mod probing;
 mod reason;
 pub(crate) mod rebalances;
+mod recovery;
 mod status;
 mod time_lag;
 mod timeline;

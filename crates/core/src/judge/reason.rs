@@ -64,7 +64,7 @@ pub fn group_reason(group: &Group, circumstances: &Circumstances<'_>) -> String 
     let (summary, setting) = (&group.summary, &circumstances.setting);
     let worst: Vec<_> = group.partitions.iter().filter(|partition| partition.status == summary.status).collect();
     let mut clauses = match summary.status {
-        Status::Ok => vec![healthy_group_reason(group, &worst, &setting.into())],
+        Status::Ok => vec![healthy_group_reason(group, &worst, &setting.into(), setting.recovering)],
         _ => vec![trouble_among(&worst, summary.totals.partition_count, setting.now)],
     };
     clauses.extend(causes::of(group, &worst, circumstances));
@@ -80,7 +80,7 @@ pub fn group_reason(group: &Group, circumstances: &Circumstances<'_>) -> String 
     clauses.join("; ")
 }
 
-fn healthy_group_reason(group: &Group, healthy: &[&Partition], setting: &Wording) -> String {
+fn healthy_group_reason(group: &Group, healthy: &[&Partition], setting: &Wording, recovering: bool) -> String {
     match &*group.protocol_type {
         "" | "consumer" | "streams" | "share" => {}
         other if healthy.is_empty() => return format!("coordinates `{other}` clients, and commits no offsets"),
@@ -89,7 +89,13 @@ fn healthy_group_reason(group: &Group, healthy: &[&Partition], setting: &Wording
     match healthy {
         [] if !group.partitions.is_empty() => "reads none of the topics that it has commits for",
         _ if group.summary.totals.lag.is_none() => "has no commits",
-        _ if healthy.iter().any(|partition| is_waiting(partition, setting)) => TOO_SOON,
+        _ if healthy.iter().any(|partition| is_waiting(partition, setting)) => {
+            if recovering {
+                "records are waiting, but it has only just come back into view"
+            } else {
+                TOO_SOON
+            }
+        }
         _ => "keeping up",
     }
     .to_owned()

@@ -29,6 +29,7 @@ pub fn totals<'a>(partitions: impl IntoIterator<Item = &'a Partition>) -> Totals
         pace: if whole { pace(&counted, backlog) } else { Pace::default() },
         partition_count: all.len() as u32,
         summed_partitions: counted.len() as u32,
+        uncommitted_partitions: all.iter().filter(|at| at.committed.is_none() && at.backlog > Some(0)).count() as u32,
         unknown_partitions,
     }
 }

@@ -51,7 +51,7 @@ pub(super) fn readings(snapshot: &Snapshot) -> impl Iterator<Item = (&Group, &To
 }
 
 fn is_active_in(group: &Group, totals: &TopicTotals) -> bool {
-    totals.owned || (group.summary.active && group.summary.member_count.unwrap_or(0) == 0)
+    !group.summary.stale && (totals.owned || (group.summary.active && group.summary.member_count.unwrap_or(0) == 0))
 }
 
 pub fn active_topics_of(group: &Group) -> impl Iterator<Item = &Name> {

@@ -205,3 +205,20 @@ fn rates_tell_when_it_catches_up_or_loses_data() {
     assert_eq!(story.idle(5 * MINUTE).summary.totals.pace.data_loss_in_ms, Some((32_000 - 3_000) / 10 * SECOND));
     assert_eq!(story.idle(2 * HOUR).summary.totals.pace.data_loss_in_ms, None, "retention has ceased to move");
 }
+
+#[test]
+fn a_consumer_gets_a_minute_to_commit_after_an_outage_but_a_dead_one_is_still_found() {
+    for (comes_back, expected) in [(true, &[Ok][..]), (false, &[Ok, Stalled])] {
+        let mut story = Story::owned(&[(10, 10)]);
+        story.poll();
+        story.produce(0, 5);
+        story.poll();
+        story.now += HOUR;
+        assert_eq!(story.idle(MINUTE / 2).summary.status, Ok);
+        if comes_back {
+            story.catch_up(0);
+        }
+        story.idle(MINUTE);
+        assert_eq!(story.take_statuses(), expected);
+    }
+}

@@ -20,8 +20,9 @@ fn unavailable(cause: String) -> ApiError {
 }
 
 impl Desk {
-    pub fn open(connection: Connection, groups: &[Name]) -> Result<Self, ApiError> {
-        Ok(Self { editor: Editor::new(connection, groups, now).map_err(unavailable)? })
+    /// With a `cluster_id`, any other cluster at that address is refused.
+    pub fn open(connection: Connection, cluster_id: Option<String>, groups: &[Name]) -> Result<Self, ApiError> {
+        Ok(Self { editor: Editor::new(connection, cluster_id, groups, now).map_err(unavailable)? })
     }
 
     /// `hidden_members` gives those that the admin API does not show, where they are known.

@@ -147,9 +147,10 @@ impl Engine {
         let (cluster, plans) = (self.cluster(Some(&preview.cluster))?, preview.plans);
         self.permit_change(caller, cluster, plans.iter().map(|plan| &*plan.group)).await?;
         let _turn = cluster.changing.lock().await;
-        let (connection, checked) = (cluster.connection.clone(), plans.clone());
+        let (connection, id, checked) = (cluster.connection.clone(), cluster.id(), plans.clone());
         let verifying = off_the_runtime(move || {
-            let mut desk = Desk::open(connection, &checked.iter().map(|plan| plan.group.clone()).collect::<Vec<_>>())?;
+            let mut desk =
+                Desk::open(connection, id, &checked.iter().map(|plan| plan.group.clone()).collect::<Vec<_>>())?;
             Ok((desk.verify(&checked)?, desk))
         });
         let (verified, mut desk) = match verifying.await {
@@ -197,7 +198,7 @@ fn preview(cluster: &Watched, intents: &[Intent]) -> Result<Vec<Plan>, ApiError>
     let groups: Vec<_> = intents.iter().map(|intent| intent.group.clone()).collect();
     let current = cluster.current(now()).ok().filter(|current| current.staleness.is_none());
     let last_seen = |group: &str| current.as_ref()?.snapshot.observation.groups.get(group)?.roster.members.clone();
-    Desk::open(cluster.connection.clone(), &groups)?.preview(intents, last_seen)
+    Desk::open(cluster.connection.clone(), cluster.id(), &groups)?.preview(intents, last_seen)
 }
 
 async fn mark_on_charts(cluster: &Watched, entries: &[AuditEntry]) {

@@ -11,6 +11,7 @@ mod whole;
 use std::sync::Arc;
 
 use tidemark_types::{ApiError, ErrorCode};
+use tokio::sync::Semaphore;
 
 pub use self::backtest::backtest_file;
 pub use self::past::group_in_the_past;
@@ -36,8 +37,10 @@ async fn read_store<T: Send + 'static>(
     cluster: &Arc<Watched>,
     read: impl AsyncFnOnce(&tidemark_store::Archive) -> Result<T, tidemark_store::Error> + Send + 'static,
 ) -> Result<T, ApiError> {
-    let (cluster, runtime) = (cluster.clone(), tokio::runtime::Handle::current());
-    let cause = match tokio::task::spawn_blocking(move || runtime.block_on(read(&cluster.archive))).await {
+    // A request that is abandoned while it waits for its turn costs nothing.
+    static TURNS: Semaphore = Semaphore::const_new(8);
+    let (turn, cluster, runtime) = (TURNS.acquire().await, cluster.clone(), tokio::runtime::Handle::current());
+    let cause = match tokio::task::spawn_blocking(move || (runtime.block_on(read(&cluster.archive)), turn).0).await {
         Ok(Ok(answer)) => return Ok(answer),
         Ok(Err(tidemark_store::Error::TooMuch(limit))) => return Err(bad_request(limit)),
         Ok(Err(error)) => error.to_string(),

@@ -36,9 +36,11 @@ pub fn failure(error: Option<&ApiError>) -> AnyView {
             notice("Signed out", sentence, link.into_any())
         }
         ErrorCode::Forbidden => notice("Not allowed", sentence, nothing()),
-        ErrorCode::Conflict | ErrorCode::TooManyRequests | ErrorCode::BadRequest | ErrorCode::MethodNotAllowed => {
-            notice("Cannot show this", sentence, nothing())
-        }
+        ErrorCode::Conflict
+        | ErrorCode::TooManyRequests
+        | ErrorCode::TooLarge
+        | ErrorCode::BadRequest
+        | ErrorCode::MethodNotAllowed => notice("Cannot show this", sentence, nothing()),
         ErrorCode::Internal => notice("Something failed", sentence, retry()),
     }
 }

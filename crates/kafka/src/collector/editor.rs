@@ -23,7 +23,12 @@ pub struct Editor {
 }
 
 impl Editor {
-    pub fn new(connection: Connection, groups: &[Name], clock: Clock) -> Result<Self, String> {
+    pub fn new(
+        connection: Connection,
+        cluster_id: Option<String>,
+        groups: &[Name],
+        clock: Clock,
+    ) -> Result<Self, String> {
         let only = Filter {
             include: groups.iter().map(|name| Pattern::exactly(name)).collect::<Result<_, _>>()?,
             exclude: Vec::new(),
@@ -31,6 +36,7 @@ impl Editor {
         let settings = CollectorSettings {
             connection,
             zookeeper: None,
+            cluster_id,
             refresh: Duration::ZERO,
             groups: only,
             topics: Filter::default(),
@@ -44,7 +50,7 @@ impl Editor {
             ..Observation::default()
         };
         let mut collector = Collector::new(settings, &CommitLog::default(), clock);
-        Ok(Self { client: collector.new_client()?, collector, expected })
+        Ok(Self { client: collector.link.client()?, collector, expected })
     }
 
     pub fn brokers(&self) -> &str {
@@ -54,7 +60,7 @@ impl Editor {
     /// The groups and every topic, as they are now.
     pub fn observe(&mut self) -> Result<Observation, String> {
         let mut observation = self.collector.poll(&self.expected)?;
-        self.client = self.collector.client.clone().unwrap_or_else(|| self.client.clone());
+        self.client = self.collector.link.client()?;
         // With no partition of the offsets topic to go by, only the listing can say where a group is.
         let is_listing_whole = !observation.cluster.notices.iter().any(|notice| tidemark_core::hides_groups(notice));
         if is_listing_whole && observation.cluster.offsets_partitions.is_none() {

@@ -3,22 +3,23 @@
 mod census;
 mod editor;
 mod kept;
+mod link;
 mod logs;
 mod probes;
 mod readings;
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use rdkafka::metadata::Metadata;
 use tidemark_core::{
-    Broker, BrokerId, ClusterFacts, Filter, GROUPS_MISSING, GroupReading, OFFSETS_TOPIC, Observation, ProbeRequest,
+    BrokerId, ClusterFacts, Filter, GROUPS_MISSING, GroupReading, OFFSETS_TOPIC, Observation, ProbeRequest,
 };
 use tidemark_types::{Millis, Name};
 
 use self::census::Census;
 pub use self::editor::Editor;
+use self::link::Link;
+pub(crate) use self::link::brokers_in;
 use self::logs::Topics;
 use self::readings::Sources;
 use crate::client::Client;
@@ -35,6 +36,8 @@ pub struct CollectorSettings {
     pub connection: Connection,
     /// Where old consumers and Storm spouts keep their offsets.
     pub zookeeper: Option<ZooKeeper>,
+    /// The id that the cluster must have. Without one, it must keep the id that it had.
+    pub cluster_id: Option<String>,
     pub refresh: Duration,
     pub groups: Filter,
     pub topics: Filter,
@@ -48,11 +51,7 @@ pub struct Collector {
     clock: Clock,
     started_at: Millis,
     polls: usize,
-    /// Made by the first poll, and again when the connection changes.
-    client: Option<Arc<Client>>,
-    has_group_id: bool,
-    /// Whether the last poll failed to reach any broker.
-    is_lost: bool,
+    link: Link,
     keeper: Option<Keeper>,
     commit_log: CommitLog,
     /// The controller that the brokers last named, and for how many polls in a row.
@@ -70,11 +69,10 @@ impl Collector {
             clock,
             started_at: clock(),
             polls: 0,
-            client: None,
-            is_lost: false,
+            link: Link::new(connection.clone()),
             keeper: settings.zookeeper.as_ref().map(Keeper::new),
             commit_log: commit_log.clone(),
-            has_group_id: false,
+
             named_controller: (None, 0),
             groups: Follower::new(connection.clone(), commit_log.followed.clone()),
             shares: Follower::new(connection.clone(), Default::default()),
@@ -89,15 +87,18 @@ impl Collector {
     /// failure is marked on the group or partition that it costs.
     pub fn poll(&mut self, before: &Observation) -> Result<Observation, String> {
         let began = (self.clock)();
-        let (mut client, metadata) = self.connect()?;
+        let (mut client, metadata) = self.link.connect()?;
+        let id = self.identify(&client, before)?;
         let mut topics = logs::from_metadata(&metadata, &before.topics, |topic| self.reads_topic(topic));
-        let listing = list_groups(&client, before)?;
+        let listing = list_groups(&client, before).map_err(|cause| self.link.wrong_listener().unwrap_or(cause))?;
+        let resting = self.link.resting(&listing);
         let listing_complete = listing.complete;
         let mut census = census::candidates(listing, &before.groups, &topics, &self.settings.groups);
-        if !census.is_empty() && !self.has_group_id {
-            client = self.take_group_id()?;
+        if !census.is_empty() {
+            client = self.link.with_group_id()?;
         }
         let mut admin = Admin::new(&client);
+        admin.silent = resting;
         census::describe_the_rest(&mut admin, &mut census);
         let starts = logs::read_edge(&mut admin, &topics, Edge::Start, |_, _| true);
         let mut groups = self.read_groups(&mut admin, census, &topics, listing_complete, before);
@@ -108,11 +109,12 @@ impl Collector {
         logs::fill_logs(&mut topics, &starts, &ends);
         logs::fill_stable_offsets(&mut admin, &mut topics, &before.topics);
         logs::fill_ids(&mut admin, &mut topics, &before.topics, self.polls);
+        self.link.note_silent(&admin.silent);
         self.polls += 1;
 
         self.aim_followers(&topics);
         self.note_controller(&client);
-        let mut cluster = self.facts(&client, &metadata, &topics, listing_complete, has_own_groups);
+        let mut cluster = self.facts(id, &topics, listing_complete, has_own_groups);
         cluster.notices.extend(zookeeper_notice);
         let mut observation = Observation { at, duration_ms: ((self.clock)() - began).max(0), cluster, topics, groups };
         if let Some(prober) = &self.prober {
@@ -145,33 +147,20 @@ impl Collector {
         lock(&self.groups.state).skipped + lock(&self.shares.state).skipped
     }
 
-    fn connect(&mut self) -> Result<(Arc<Client>, Metadata), String> {
-        self.settings.connection.renew(self.is_lost)?;
-        let client = match self.client.clone().filter(|client| !client.is_outdated()) {
-            Some(client) => client,
-            None => self.new_client()?,
-        };
-        let metadata = client.metadata();
-        self.is_lost = metadata.is_err();
-        Ok((client, metadata?))
-    }
-
-    fn new_client(&mut self) -> Result<Arc<Client>, String> {
-        let settings: &[_] = if self.has_group_id { &[("group.id", "tidemark")] } else { &[] };
-        self.client = None;
-        Ok(self.client.insert(Arc::new(Client::new(&self.settings.connection, settings)?)).clone())
+    /// Two clusters' figures must never become one history.
+    fn identify(&self, client: &Client, before: &Observation) -> Result<Option<Name>, String> {
+        let found = ffi::cluster_id(client).map(Name::from);
+        match (&found, self.settings.cluster_id.as_deref().or(before.cluster.id.as_deref())) {
+            (Some(found), Some(expected)) if **found != *expected => Err(format!(
+                "{} now leads to another cluster, whose id is {found} and not {expected}; correct the address, give that cluster a name of its own, or accept it with --cluster-id or `cluster_id`",
+                self.settings.connection.addresses()
+            )),
+            _ => Ok(found.or(before.cluster.id.clone())),
+        }
     }
 
     fn reads_topic(&self, topic: &str) -> bool {
         [GroupLedger::TOPIC, ShareLedger::TOPIC].contains(&topic) || self.settings.topics.allows(topic)
-    }
-
-    /// Fetching commits needs a handle with a `group.id`, which is never joined. Such a handle looks up its own
-    /// coordinator, and on a new cluster that would create `__consumer_offsets`, so it waits until there is a group.
-    fn take_group_id(&mut self) -> Result<Arc<Client>, String> {
-        self.has_group_id = true;
-        let client = self.new_client()?;
-        client.metadata().map(|_| client)
     }
 
     /// Returns a notice if ZooKeeper cannot be read.
@@ -246,24 +235,20 @@ impl Collector {
         named.filter(|_| brokers == 1 || polls >= BEYOND_CHANCE)
     }
 
-    fn facts(
-        &self,
-        client: &Client,
-        metadata: &Metadata,
-        topics: &Topics,
-        listing_complete: bool,
-        has_groups: bool,
-    ) -> ClusterFacts {
-        let brokers = metadata.brokers().iter();
-        let mut brokers: Vec<_> =
-            brokers.map(|b| Broker { id: b.id(), host: b.host().into(), port: b.port() }).collect();
-        brokers.sort_by_key(|broker| broker.id);
+    fn facts(&self, id: Option<Name>, topics: &Topics, listing_complete: bool, has_groups: bool) -> ClusterFacts {
+        let brokers = self.link.brokers.clone();
         let offsets_topic = topics.get(OFFSETS_TOPIC);
-        let incomplete =
-            (!listing_complete).then(|| format!("{GROUPS_MISSING}: a broker did not list its own.").into());
-        let notices = [incomplete, self.follower_notice(offsets_topic.is_none() && has_groups), self.prober_notice()];
+        let cause = || self.link.wrong_listener().unwrap_or("a broker did not list its own".to_owned());
+        let incomplete = (!listing_complete).then(|| format!("{GROUPS_MISSING}: {}.", cause()).into());
+        let refused = self
+            .link
+            .refusal
+            .as_ref()
+            .map(|cause| format!("The connection's changed files are not in use: {cause}.").into());
+        let notices =
+            [incomplete, refused, self.follower_notice(offsets_topic.is_none() && has_groups), self.prober_notice()];
         ClusterFacts {
-            id: ffi::cluster_id(client).map(Name::from),
+            id,
             refresh_ms: self.settings.refresh.as_millis() as Millis,
             controller: self.steady_controller(brokers.len()),
             brokers,

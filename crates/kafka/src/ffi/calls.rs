@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ffi::c_char;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tidemark_core::BrokerId;
 
@@ -43,7 +43,7 @@ pub struct Channel {
 /// The admin calls of one poll. A broker that once fails to answer is not asked again by it.
 pub struct Admin<'a> {
     pub(super) client: &'a Client,
-    silent: BTreeSet<BrokerId>,
+    pub silent: BTreeSet<BrokerId>,
 }
 
 impl<'a> Admin<'a> {
@@ -121,10 +121,13 @@ impl Lane {
 }
 
 fn receive<C: Call>(calls: &[C], queue: &Owned<sys::rd_kafka_queue_t>) -> Option<(usize, Result<C::Answer, Code>)> {
+    let deadline = Instant::now() + TIMEOUT + GRACE;
     // SAFETY: the queue is live and holds only the results of `calls`, each marked with its index.
     unsafe {
-        let event =
-            Owned::new(sys::rd_kafka_queue_poll(queue.raw(), millis(TIMEOUT + GRACE)), sys::rd_kafka_event_destroy)?;
+        // librdkafka waits by the time of day, so a clock that steps forward ends a wait early.
+        let event = std::iter::from_fn(|| deadline.checked_duration_since(Instant::now())).find_map(|left| {
+            Owned::new(sys::rd_kafka_queue_poll(queue.raw(), millis(left)), sys::rd_kafka_event_destroy)
+        })?;
         let index = sys::rd_kafka_event_opaque(event.raw()).addr();
         let call = calls.get(index)?;
         Some((index, Code::check(untyped::rd_kafka_event_error(event.raw())).and_then(|()| call.read(event.raw()))))

@@ -8,6 +8,8 @@ mod groups;
 mod list;
 mod offsets;
 mod reader;
+mod rights;
+mod token;
 mod topics;
 mod writes;
 
@@ -25,6 +27,7 @@ pub use self::groups::Listed;
 pub use self::groups::{Description, Listing, MemberView};
 pub use self::offsets::{Edge, LeaderBatch};
 pub use self::reader::{Delivery, Reader};
+pub use self::token::set_token;
 pub use self::writes::{Refused, Write};
 use crate::client::Client;
 use crate::fault::Code;
@@ -38,6 +41,16 @@ mod untyped {
         pub safe fn rd_kafka_err2str(code: c_int) -> *const c_char;
         pub fn rd_kafka_event_error(event: *mut sys::rd_kafka_event_t) -> c_int;
         pub fn rd_kafka_error_code(error: *const sys::rd_kafka_error_t) -> c_int;
+        pub fn rd_kafka_oauthbearer_set_token(
+            client: *mut sys::rd_kafka_t,
+            token: *const c_char,
+            expires_ms: i64,
+            principal: *const c_char,
+            extensions: *const *const c_char,
+            extension_count: usize,
+            complaint: *mut c_char,
+            room: usize,
+        ) -> c_int;
         pub fn rd_kafka_list_groups(
             client: *mut sys::rd_kafka_t,
             group: *const c_char,

@@ -116,7 +116,9 @@ impl Reader {
         self.client.is_outdated()
     }
 
-    pub fn drain_events(&self) {
+    /// A login that fails is the poll's to report.
+    pub fn attend(&self) {
+        self.client.renew_login().ok();
         self.client.drain_events();
     }
 }

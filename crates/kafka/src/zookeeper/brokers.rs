@@ -20,8 +20,7 @@ struct Registration {
 }
 
 /// `host:port,host:port`
-pub fn find_brokers(zookeeper: &ZooKeeper) -> Result<String, String> {
-    let protocol = "PLAINTEXT";
+pub fn find_brokers(zookeeper: &ZooKeeper, protocol: &str) -> Result<String, String> {
     let read = Session::new(zookeeper.clone()).read(async |tree| tree.nodes("/brokers/ids", |_| true).await);
     let nodes = read.map_err(|fault| fault.to_string())?;
     let mut addresses: Vec<_> = nodes.iter().filter_map(|(_, node)| address_in(&node.text, protocol)).collect();

@@ -11,7 +11,7 @@ use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 pub use self::reach::{PREDECESSOR, ReachFlags};
 pub use self::serve::ServeFlags;
 use crate::commands::reset::ResetFlags;
-use crate::commands::{deploy, import, lag, people};
+use crate::commands::{backup, deploy, import, lag, people};
 use crate::settings::values::{Moment, Span};
 
 const EXAMPLES: &str = "\
@@ -42,7 +42,7 @@ pub enum Command {
     Silence(deploy::SilenceFlags),
     /// Put a note on a group's charts, such as a deploy
     Mark(deploy::MarkFlags),
-    /// Check the settings, and that each cluster answers
+    /// Check the settings, then each step of each connection, and say what to change
     Check(CheckFlags),
     /// Show when alert rules would have fired over the stored history
     Backtest(BacktestFlags),
@@ -50,6 +50,8 @@ pub enum Command {
     Reset(ResetFlags),
     /// Bring in a KafkaOffsetMonitor history file
     Import(import::ImportFlags),
+    /// Copy the database, also while it is in use
+    Backup(backup::BackupFlags),
     /// Manage local accounts
     User(people::Flags<people::UserTask>),
     /// Manage API tokens

@@ -15,6 +15,18 @@ pub struct ReachFlags {
     /// TOML file of settings; flags and variables win over it
     #[arg(long, env = "TIDEMARK_CONFIG", value_name = "FILE", help_heading = CLUSTER)]
     pub config: Option<PathBuf>,
+    /// A Java client.properties, or a file of librdkafka's keys, for TLS and SASL
+    #[arg(long, env = "TIDEMARK_COMMAND_CONFIG", value_name = "FILE", help_heading = CLUSTER)]
+    pub command_config: Option<PathBuf>,
+    /// PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL; it wins over --command-config
+    #[arg(long, alias = "kafkaSecurityProtocol", env = "TIDEMARK_SECURITY_PROTOCOL", value_name = "PROTOCOL", help_heading = CLUSTER)]
+    pub security_protocol: Option<String>,
+    /// A JAAS file with a KafkaClient section [default: that of -Djava.security.auth.login.config in KAFKA_OPTS or JAVA_OPTS]
+    #[arg(long, env = "TIDEMARK_JAAS_CONFIG", value_name = "FILE", help_heading = CLUSTER)]
+    pub jaas_config: Option<PathBuf>,
+    /// The id that the cluster must have [default: the one that it had]
+    #[arg(long, env = "TIDEMARK_CLUSTER_ID", value_name = "ID", allow_hyphen_values = true, help_heading = CLUSTER)]
+    pub cluster_id: Option<String>,
     /// ZooKeeper, for the offsets of old consumers and Storm spouts, and for the brokers if none are given
     #[arg(long, env = "TIDEMARK_ZK", value_name = "HOST[:PORT],…[/CHROOT]", help_heading = CLUSTER)]
     pub zk: Option<ZooKeeperAddress>,

@@ -41,6 +41,9 @@ pub fn run(flags: ImportFlags) -> Result<(), Failure> {
     let known =
         if added < read { format!("; {} were there already", exact((read - added) as i64)) } else { String::new() };
     print(format_args!("Imported {} into cluster {}{known}.", count(added, "sample"), flags.cluster))?;
+    if flags.cluster != DEFAULT_CLUSTER {
+        remark(format_args!("It is shown once the settings have a [[cluster]] named {}.", flags.cluster));
+    }
     period.into_iter().for_each(|period| remark(on_retention(now() - period.start())));
     Ok(())
 }

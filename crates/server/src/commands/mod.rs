@@ -1,6 +1,7 @@
 //! What the binary can be told to do, a file for each command.
 
 pub mod backtest;
+pub mod backup;
 pub mod check;
 pub mod deploy;
 pub mod import;

@@ -1,20 +1,32 @@
 //! Starts the engine and the server, and stops them on a signal.
 
-use std::net::{SocketAddr, TcpListener};
+use std::net::TcpListener;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use axum::Router;
-use axum_server::tls_rustls::RustlsConfig;
 use tidemark_engine::{Engine, Gate};
+use tokio::signal::unix::{SignalKind, signal};
 
 use super::{Failure, import, remark};
 use crate::cli::ServeFlags;
 use crate::http;
 use crate::settings::{self, Settings};
 
+/// How long a stop waits for the changes, sends and writes that are under way.
+const LAST_WORK: Duration = Duration::from_secs(15);
+
 pub fn run(flags: &ServeFlags) -> Result<(), Failure> {
     let settings = settings::resolve(flags, true).map_err(Failure::Usage)?;
+    settings
+        .engine
+        .clusters
+        .iter()
+        .try_for_each(|cluster| settings::check_connection(cluster).map(drop))
+        .map_err(Failure::Usage)?;
+    if flags.graphite.is_some() && settings.graphite.is_none() {
+        tracing::warn!("nothing is sent to Graphite, since its arguments have no key such as graphiteHost");
+    }
     // Leptos renders a page by recursion, which in a debug build outgrows the usual stack.
     let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(16 << 20).build()?;
     let served = runtime.block_on(serve(settings));
@@ -24,6 +36,7 @@ pub fn run(flags: &ServeFlags) -> Result<(), Failure> {
 }
 
 async fn serve(mut settings: Settings) -> Result<()> {
+    let stopped = stop_signal()?;
     // Before the store, so that a port in use or a bad certificate leaves no file behind.
     let address = &settings.listen.0;
     let listener = TcpListener::bind(address)
@@ -41,7 +54,9 @@ async fn serve(mut settings: Settings) -> Result<()> {
     {
         remark(import::advice(&file, &database));
     }
-    settings.graphite.map(|graphite| tokio::spawn(crate::graphite::report(graphite, engine.clone())));
+    settings.graphite.map(|graphite| {
+        tokio::spawn(crate::graphite::report(graphite, settings.compatibility.storage, engine.clone()))
+    });
     let (files, followed) = (settings.files, engine.clone());
     std::thread::Builder::new().name("settings".to_owned()).spawn(move || files.follow(followed))?;
     let door = http::Door {
@@ -66,32 +81,20 @@ async fn serve(mut settings: Settings) -> Result<()> {
     })?;
     println!("Tidemark is at {origin}{base}/");
     tokio::select! {
-        served = answer(listener, tls, app) => served?,
-        signalled = stop_signal() => signalled?,
+        served = http::serve(listener, tls, app) => served?,
+        () = stopped => {}
     }
-    engine.stop().await;
+    if tokio::time::timeout(LAST_WORK, engine.stop()).await.is_err() {
+        tracing::warn!("stopping without waiting any longer; all that was shown as saved is in the database");
+    }
     Ok(())
 }
 
-async fn answer(listener: TcpListener, tls: Option<RustlsConfig>, app: Router) -> std::io::Result<()> {
-    listener.set_nonblocking(true)?;
-    let app = app.into_make_service_with_connect_info::<SocketAddr>();
-    match tls {
-        Some(tls) => axum_server::from_tcp_rustls(listener, tls)?.serve(app).await,
-        None => axum::serve(tokio::net::TcpListener::from_std(listener)?, app).await,
-    }
-}
-
-#[cfg(unix)]
-async fn stop_signal() -> std::io::Result<()> {
-    let mut terminate = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?;
-    tokio::select! {
-        interrupted = tokio::signal::ctrl_c() => interrupted,
-        _ = terminate.recv() => Ok(()),
-    }
-}
-
-#[cfg(not(unix))]
-async fn stop_signal() -> std::io::Result<()> {
-    tokio::signal::ctrl_c().await
+/// Listens from now on. A file that may grow no further also sends a signal, which would end the process.
+fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    drop(signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?);
+    Ok(async move {
+        tokio::select! { _ = terminate.recv() => {} _ = interrupt.recv() => {} }
+    })
 }

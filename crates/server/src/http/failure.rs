@@ -1,9 +1,11 @@
 //! Every error of the API has one shape.
 
 use axum::Json;
+use axum::body::HttpBody;
 use axum::extract::{FromRequest, FromRequestParts, OriginalUri, Request};
 use axum::http::request::Parts;
 use axum::http::{Method, StatusCode};
+use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -51,6 +53,14 @@ impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Body<T> {
         let bytes = axum::body::to_bytes(request.into_body(), super::MAX_BODY).await.map_err(|error| bad(&error))?;
         let mut json = serde_json::Deserializer::from_slice(&bytes);
         Ok(Body(serde_path_to_error::deserialize(&mut json).map_err(|error| bad(&error))?))
+    }
+}
+
+/// By its stated length, before any of it is read. One that states none is cut off as it is read.
+pub async fn refuse_large_body(request: Request, next: Next) -> Response {
+    match request.body().size_hint().lower() > super::MAX_BODY as u64 {
+        true => Failure::from(ApiError::new(ErrorCode::TooLarge, "a body may be at most 4 MiB")).into_response(),
+        false => next.run(request).await,
     }
 }
 

@@ -5,6 +5,7 @@ mod assets;
 mod backend;
 mod backtest;
 mod compatible;
+mod connections;
 mod cookies;
 mod door;
 mod export;
@@ -20,15 +21,17 @@ use std::sync::Arc;
 
 use axum::Router;
 use axum::http::{HeaderValue, header};
-use axum::middleware::from_fn_with_state;
+use axum::middleware::{from_fn, from_fn_with_state};
 use axum::routing::{MethodRouter, any, get};
 use tidemark_engine::Gate;
 use tower_http::CompressionLevel;
 use tower_http::compression::CompressionLayer;
 use tower_http::compression::predicate::{DefaultPredicate, NotForContentType, Predicate};
 use tower_http::set_header::SetResponseHeaderLayer;
+use tower_http::timeout::RequestBodyTimeoutLayer;
 
 pub use self::compatible::Compatibility;
+pub use self::connections::serve;
 pub use self::door::{Door, Proxy};
 pub use self::oidc::Provider;
 
@@ -80,6 +83,8 @@ pub fn router(server: Server) -> anyhow::Result<Router> {
     Ok(guarded
         .merge(health)
         .with_state(server)
+        .layer(RequestBodyTimeoutLayer::new(connections::PATIENCE))
+        .layer(from_fn(failure::refuse_large_body))
         .layer(CompressionLayer::new().quality(CompressionLevel::Fastest).compress_when(compressible))
         .layer(by_default(header::CACHE_CONTROL, "no-store"))
         .layer(by_default(header::X_CONTENT_TYPE_OPTIONS, "nosniff"))

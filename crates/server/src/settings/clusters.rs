@@ -1,51 +1,84 @@
 //! The clusters: that of the flags or the top of the file, and those of its `[[cluster]]` tables.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail, ensure};
 use tidemark_core::access::Openness;
 use tidemark_core::{Filter, GroupRule, Pattern, Rules};
-use tidemark_engine::{Bootstrap, ClusterSettings, CollectorSettings, Connection, ZooKeeper};
+use tidemark_engine::{Bootstrap, ClusterSettings, CollectorSettings, Connection, Profile, Security, ZooKeeper};
+use tidemark_notify::one_line;
 use tidemark_types::{Millis, SECOND};
 
 use super::file::{self, File};
-use super::source::{Text, all, given};
-use super::values::{Brokers, ZooKeeperAddress, ZooKeeperPath};
+use super::source::{Source, Text, all, given};
+use super::values::{Brokers, ZooKeeperAddress};
 use super::{DEFAULT_CLUSTER, refresh, span};
 use crate::cli::{ReachFlags, ServeFlags};
 
 pub const NO_CLUSTER: &str = "there is no cluster; give --brokers HOST:PORT, or a --config file that names one";
 
-/// Where one cluster is.
-struct Place {
-    brokers: Option<Brokers>,
-    zk: Option<ZooKeeperAddress>,
-    storm_base: Option<ZooKeeperPath>,
-}
-
-pub fn all_clusters(flags: &ServeFlags, file: &File) -> Result<Vec<ClusterSettings>> {
-    let reach = &flags.reach;
-    let top = Place {
-        brokers: reach.brokers.clone().or(given(&file.brokers)),
-        zk: reach.zk.clone().or(given(&file.zk)),
-        storm_base: reach.storm_base.clone().or(given(&file.storm_base)),
+pub fn all_clusters(flags: &ServeFlags, source: &Source, file: &File) -> Result<Vec<ClusterSettings>> {
+    let (reach, beside) = (flags.reach.clone(), |path: &Option<PathBuf>| path.as_ref().map(|path| source.beside(path)));
+    let top = ReachFlags {
+        brokers: reach.brokers.or(given(&file.brokers)),
+        zk: reach.zk.or(given(&file.zk)),
+        storm_base: reach.storm_base.or(given(&file.storm_base)),
+        command_config: reach.command_config.or(beside(&file.command_config)),
+        security_protocol: reach.security_protocol.or(file.security_protocol.clone()),
+        jaas_config: reach.jaas_config.or(beside(&file.jaas_config)).or_else(jaas_file_of_java),
+        cluster_id: reach.cluster_id.or(file.cluster_id.clone()),
+        ..reach
     };
-    let default = (top.brokers.is_some() || top.zk.is_some()).then(|| cluster(flags, file, top, None));
+    let default = (top.brokers.is_some() || top.zk.is_some() || top.command_config.is_some())
+        .then(|| cluster(flags, file, top, None));
+    // No cluster is ever sent another's credentials.
     let named = file.cluster.iter().map(|table| {
-        let place =
-            Place { brokers: given(&table.brokers), zk: given(&table.zk), storm_base: given(&table.storm_base) };
-        cluster(flags, file, place, Some(table))
+        let own = ReachFlags {
+            brokers: given(&table.brokers),
+            zk: given(&table.zk),
+            storm_base: given(&table.storm_base),
+            command_config: beside(&table.command_config),
+            security_protocol: table.security_protocol.clone(),
+            jaas_config: beside(&table.jaas_config),
+            cluster_id: table.cluster_id.clone(),
+            ..ReachFlags::default()
+        };
+        cluster(flags, file, own, Some(table))
     });
     let clusters = default.into_iter().chain(named).collect::<Result<Vec<_>>>()?;
     check_names(clusters.iter().map(|cluster| &*cluster.name))?;
     Ok(clusters)
 }
 
+fn jaas_file_of_java() -> Option<PathBuf> {
+    let options = ["KAFKA_OPTS", "JAVA_OPTS", "JAVA_TOOL_OPTIONS"]
+        .into_iter()
+        .filter_map(|name| shlex::split(&std::env::var(name).ok()?));
+    options.flatten().find_map(|option| Some(option.strip_prefix("-Djava.security.auth.login.config=")?.into()))
+}
+
+/// Opens the files of its connection, and logs the settings in them that have no effect.
+pub fn check_connection(cluster: &ClusterSettings) -> Result<Profile> {
+    let profile =
+        cluster.collector.connection.check_files().map_err(|cause| anyhow!("cluster `{}`: {cause}", cluster.name))?;
+    if !profile.unused.is_empty() {
+        tracing::warn!(
+            "cluster `{}`: these settings have no effect: {}",
+            cluster.name,
+            one_line(&profile.unused.join(", "))
+        );
+    }
+    Ok(profile)
+}
+
 /// The one that is named, or that of the flags, or the only one.
 pub fn choose(mut all: Vec<ClusterSettings>, reach: &ReachFlags, name: Option<&str>) -> Result<ClusterSettings> {
     ensure!(!all.is_empty(), NO_CLUSTER);
-    let name = name.or((reach.brokers.is_some() || reach.zk.is_some()).then_some(DEFAULT_CLUSTER));
+    let name = name
+        .or((reach.brokers.is_some() || reach.zk.is_some() || reach.command_config.is_some())
+            .then_some(DEFAULT_CLUSTER));
     let Some(index) = all.iter().position(|cluster| name.map_or(all.len() == 1, |name| *cluster.name == *name)) else {
         bail!("--cluster must be one of {}", all.iter().map(|cluster| &*cluster.name).collect::<Vec<_>>().join(", "));
     };
@@ -58,25 +91,36 @@ pub fn choose(mut all: Vec<ClusterSettings>, reach: &ReachFlags, name: Option<&s
     Ok(all.into_iter().find(|other| other.openness == Openness::ReadOnly && is_the_same(other)).unwrap_or(chosen))
 }
 
-fn cluster(flags: &ServeFlags, file: &File, place: Place, table: Option<&file::Cluster>) -> Result<ClusterSettings> {
+fn cluster(
+    flags: &ServeFlags,
+    file: &File,
+    reach: ReachFlags,
+    table: Option<&file::Cluster>,
+) -> Result<ClusterSettings> {
     let name = table.map_or(DEFAULT_CLUSTER, |table| &table.name);
-    let zookeeper = place.zk.map(|address| zookeeper(&flags.reach, address, place.storm_base));
-    let bootstrap =
-        place.brokers.map(|brokers| Bootstrap::Brokers(brokers.0)).or(zookeeper.clone().map(Bootstrap::ZooKeeper));
+    let zookeeper = reach.zk.clone().map(|address| zookeeper(&reach, address));
+    let filter = |own: fn(&file::Cluster) -> &Option<Vec<Text<Pattern>>>,
+                  flag: &[Pattern],
+                  setting: &[Text<Pattern>]| match table.and_then(|table| own(table).as_ref()) {
+        Some(own) => all(own),
+        None if flag.is_empty() => all(setting),
+        None => flag.to_vec(),
+    };
     let collector = CollectorSettings {
-        connection: Connection::new(bootstrap.ok_or_else(|| anyhow!("the cluster `{name}` needs `brokers` or `zk`"))?),
+        cluster_id: reach.cluster_id.clone(),
+        connection: connection(reach, zookeeper.clone()).map_err(|cause| anyhow!("cluster `{name}`: {cause}"))?,
         zookeeper,
-        refresh: lasting(refresh(flags, file)?),
+        refresh: lasting(refresh(table.and_then(|table| given(&table.refresh)).or(flags.refresh), file)?),
         groups: Filter {
-            include: patterns(&flags.include_groups, &file.include_groups),
-            exclude: patterns(&flags.exclude_groups, &file.exclude_groups),
+            include: filter(|own| &own.include_groups, &flags.include_groups, &file.include_groups),
+            exclude: filter(|own| &own.exclude_groups, &flags.exclude_groups, &file.exclude_groups),
         },
         topics: Filter {
-            include: patterns(&flags.include_topics, &file.include_topics),
-            exclude: patterns(&flags.exclude_topics, &file.exclude_topics),
+            include: filter(|own| &own.include_topics, &flags.include_topics, &file.include_topics),
+            exclude: filter(|own| &own.exclude_topics, &flags.exclude_topics, &file.exclude_topics),
         },
-        follow: flags.follow.or(file.follow).unwrap_or(true),
-        probe: flags.probe.or(file.probe).unwrap_or(true),
+        follow: table.and_then(|table| table.follow).or(flags.follow).or(file.follow).unwrap_or(true),
+        probe: table.and_then(|table| table.probe).or(flags.probe).or(file.probe).unwrap_or(true),
     };
     let openness = match flags.allow_changes || file.allow_changes {
         _ if table.is_some_and(|table| table.read_only) => Openness::ReadOnly,
@@ -86,14 +130,34 @@ fn cluster(flags: &ServeFlags, file: &File, place: Place, table: Option<&file::C
     Ok(ClusterSettings { name: name.into(), collector, rules: rules(flags, file), openness })
 }
 
+fn connection(reach: ReachFlags, zookeeper: Option<ZooKeeper>) -> Result<Connection, String> {
+    let security = Security {
+        command_config: reach.command_config,
+        jaas_file: reach.jaas_config,
+        protocol: reach.security_protocol,
+    };
+    let bootstrap = match (reach.brokers, zookeeper) {
+        (Some(brokers), _) => Bootstrap::Brokers(brokers.0),
+        (None, Some(zookeeper)) => Bootstrap::ZooKeeper(zookeeper),
+        (None, None) => {
+            let listed = Profile::read(&security)?
+                .brokers
+                .ok_or("it needs brokers, `zk`, or `bootstrap.servers` in its command config")?;
+            let addresses = listed.split(',').map(|address| address.rsplit("://").next().unwrap_or(address));
+            Bootstrap::Brokers(Vec::from_iter(addresses).join(",").parse::<Brokers>()?.0)
+        }
+    };
+    Ok(Connection::new(bootstrap, security))
+}
+
 fn lasting(span: Millis) -> Duration {
     Duration::from_millis(span as u64)
 }
 
-fn zookeeper(reach: &ReachFlags, address: ZooKeeperAddress, storm_base: Option<ZooKeeperPath>) -> ZooKeeper {
+fn zookeeper(reach: &ReachFlags, address: ZooKeeperAddress) -> ZooKeeper {
     let [session_timeout, connection_timeout] = [reach.zk_session_timeout, reach.zk_connection_timeout]
         .map(|given| lasting(given.map_or(30 * SECOND, |span| span.0)));
-    let storm_base = storm_base.map_or("/stormconsumers".to_owned(), |path| path.0);
+    let storm_base = reach.storm_base.clone().map_or("/stormconsumers".to_owned(), |path| path.0);
     ZooKeeper { address: address.0, session_timeout, connection_timeout, storm_base }
 }
 
@@ -104,10 +168,6 @@ fn check_names<'a>(names: impl Iterator<Item = &'a str>) -> Result<()> {
         ensure!(seen.insert(name), "two clusters are named `{name}`");
     }
     Ok(())
-}
-
-fn patterns(flag: &[Pattern], setting: &[Text<Pattern>]) -> Vec<Pattern> {
-    if flag.is_empty() { all(setting) } else { flag.to_vec() }
 }
 
 pub fn rules(flags: &ServeFlags, file: &File) -> Rules {

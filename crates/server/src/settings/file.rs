@@ -22,6 +22,10 @@ pub struct File {
     pub brokers: Option<Text<Brokers>>,
     pub zk: Option<Text<ZooKeeperAddress>>,
     pub storm_base: Option<Text<ZooKeeperPath>>,
+    pub command_config: Option<PathBuf>,
+    pub security_protocol: Option<String>,
+    pub jaas_config: Option<PathBuf>,
+    pub cluster_id: Option<String>,
     pub listen: Option<Text<Listen>>,
     pub db: Option<PathBuf>,
     pub refresh: Option<Text<Span>>,
@@ -73,8 +77,20 @@ pub struct Cluster {
     pub brokers: Option<Text<Brokers>>,
     pub zk: Option<Text<ZooKeeperAddress>>,
     pub storm_base: Option<Text<ZooKeeperPath>>,
+    pub command_config: Option<PathBuf>,
+    pub security_protocol: Option<String>,
+    pub jaas_config: Option<PathBuf>,
+    pub cluster_id: Option<String>,
     #[serde(default)]
     pub read_only: bool,
+    // Each of these stands in for the flag or the setting at the top.
+    pub refresh: Option<Text<Span>>,
+    pub include_groups: Option<Vec<Text<Pattern>>>,
+    pub exclude_groups: Option<Vec<Text<Pattern>>>,
+    pub include_topics: Option<Vec<Text<Pattern>>>,
+    pub exclude_topics: Option<Vec<Text<Pattern>>>,
+    pub follow: Option<bool>,
+    pub probe: Option<bool>,
 }
 
 #[derive(Debug, Deserialize)]

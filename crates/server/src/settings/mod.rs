@@ -21,6 +21,7 @@ use tidemark_types::{DAY, Millis, SECOND};
 
 use self::alerting::Fixed;
 pub use self::alerting::rules_to_try;
+pub use self::clusters::check_connection;
 use self::clusters::{NO_CLUSTER, all_clusters};
 use self::file::File;
 use self::reload::Files;
@@ -66,9 +67,9 @@ fn read(flags: &ServeFlags) -> Result<(Source, File)> {
 
 pub fn resolve(flags: &ServeFlags, needs_cluster: bool) -> Result<Settings> {
     let (source, file) = read(flags)?;
-    let (refresh, retain) = (refresh(flags, &file)?, span(flags.retain, &file.retain).unwrap_or(30 * DAY));
+    let (refresh, retain) = (refresh(flags.refresh, &file)?, span(flags.retain, &file.retain).unwrap_or(30 * DAY));
     ensure!(retain >= refresh, "--retain must be at least as long as --refresh");
-    let clusters = all_clusters(flags, &file)?;
+    let clusters = all_clusters(flags, &source, &file)?;
     ensure!(!clusters.is_empty() || !needs_cluster, NO_CLUSTER);
     let fixed = Fixed {
         clusters: clusters.iter().map(|cluster| cluster.name.clone()).collect(),
@@ -106,14 +107,16 @@ pub fn database_of(flags: &ServeFlags) -> Result<PathBuf> {
 
 /// The one that is named, or that of `--brokers`, or the only one.
 pub fn one_cluster(flags: &ServeFlags, name: Option<&str>) -> Result<ClusterSettings> {
-    clusters::choose(all_clusters(flags, &read(flags)?.1)?, &flags.reach, name)
+    let (source, file) = read(flags)?;
+    let cluster = clusters::choose(all_clusters(flags, &source, &file)?, &flags.reach, name)?;
+    check_connection(&cluster).map(|_| cluster)
 }
 
 /// The database, and the rules by which imported history is judged. History under a name that the settings do not
 /// have would never be shown.
 pub fn import_target(flags: &ServeFlags, cluster: &str) -> Result<(PathBuf, Rules)> {
-    let (_, file) = read(flags)?;
-    let known = all_clusters(flags, &file)?;
+    let (source, file) = read(flags)?;
+    let known = all_clusters(flags, &source, &file)?;
     if !known.is_empty() {
         clusters::choose(known, &flags.reach, Some(cluster))?;
     }
@@ -136,8 +139,8 @@ fn predecessor_file(flags: &ServeFlags) -> Option<PathBuf> {
     are_its_own.then(|| format!("{}.db", flags.db_name.as_deref().unwrap_or("offsetapp")).into())
 }
 
-fn refresh(flags: &ServeFlags, file: &File) -> Result<Millis> {
-    let refresh = span(flags.refresh, &file.refresh).unwrap_or(10 * SECOND);
+fn refresh(given: Option<Span>, file: &File) -> Result<Millis> {
+    let refresh = span(given, &file.refresh).unwrap_or(10 * SECOND);
     ensure!(refresh >= MIN_REFRESH, "--refresh must be at least {MIN_REFRESH}ms");
     Ok(refresh)
 }

@@ -37,6 +37,11 @@ fn lag_straight_from_a_cluster() {
     assert_eq!(lag(&["--max-time-lag", "1h"]).0, 3);
     let (status, _, complaint) = lag(&["--max-lag", "1399"]);
     assert!(status == 3 && complaint.contains("its lag is 1,400, over 1,399"), "{complaint}");
+    assert_eq!(lag(&["--max-lag", "1", "--output", "offset-monitor"]).0, 2);
+    scene.kafka.grow_topic(name, 3);
+    scene.produce(2, 1);
+    let _member = scene.member_at(3, &[]);
+    assert_eq!(lag(&["--max-lag", "9999"]).0, 4, "a partition with no commit may hide any lag");
     let (status, _, complaint) = lag(&["--group", "nobody"]);
     assert!(status == 1 && complaint.contains("there is no group `nobody`"), "{complaint}");
 }

@@ -25,10 +25,13 @@ pub fn encode(value: &impl Serialize) -> Result<Vec<u8>> {
     let plain = postcard::to_stdvec(value).map_err(Error::encoding)?;
     let packed = (plain.len() >= WORTH_PACKING).then(|| PACKER.with_borrow_mut(|packer| packer.compress(&plain)));
     let packed = packed.transpose().map_err(Error::encoding)?.filter(|packed| packed.len() < plain.len());
-    let mut blob = vec![VERSION, if packed.is_some() { ZSTD } else { PLAIN }];
-    blob.extend(packed.unwrap_or(plain));
+    Ok(wrap(packed.is_some(), &packed.unwrap_or(plain)))
+}
+
+pub fn wrap(is_packed: bool, payload: &[u8]) -> Vec<u8> {
+    let mut blob = [&[VERSION, if is_packed { ZSTD } else { PLAIN }], payload].concat();
     blob.extend(crc32fast::hash(&blob).to_le_bytes());
-    Ok(blob)
+    blob
 }
 
 pub fn decode<T: DeserializeOwned>(blob: &[u8]) -> Result<T> {

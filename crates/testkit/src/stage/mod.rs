@@ -71,7 +71,15 @@ impl Writer {
         self.0.flush(DEADLINE).expect("the broker takes the records");
     }
 
-    fn queue(&self, topic: &str, partition: i32, count: usize, timestamp: Option<i64>, key: impl Fn(usize) -> String) {
+    /// Does not wait for the broker.
+    pub fn queue(
+        &self,
+        topic: &str,
+        partition: i32,
+        count: usize,
+        timestamp: Option<i64>,
+        key: impl Fn(usize) -> String,
+    ) {
         for number in 0..count {
             let key = key(number);
             let record =
@@ -113,6 +121,16 @@ impl Kafka {
                 .map(|found| found.brokers().iter().map(|broker| broker.id()).collect::<Vec<_>>())
         };
         insist(brokers, |brokers| brokers.contains(&id));
+    }
+
+    /// Until so many brokers are listed, and every partition has a leader and all its replicas in sync.
+    pub fn await_whole(&self, brokers: usize) {
+        let is_whole = |found: rdkafka::metadata::Metadata| {
+            let mut partitions = found.topics().iter().flat_map(|topic| topic.partitions());
+            found.brokers().len() == brokers
+                && partitions.all(|at| at.leader() >= 0 && at.isr().len() == at.replicas().len())
+        };
+        insist(|| self.admin.inner().fetch_metadata(None, ATTEMPT).map(is_whole), |is_whole| *is_whole);
     }
 
     pub fn topic_names(&self) -> Vec<String> {

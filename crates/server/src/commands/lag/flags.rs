@@ -110,7 +110,7 @@ impl PredecessorFlags {
         }
     }
 
-    fn are_given(&self) -> bool {
+    pub fn are_given(&self) -> bool {
         self.topics.is_some() || self.sum_part.or(self.only_offsets).or(self.format_lag_output).is_some()
     }
 }

@@ -22,6 +22,10 @@ use super::{Failure, is_read, print, remark};
 pub fn run(flags: &LagFlags) -> Result<(), Failure> {
     if flags.format() == Format::OffsetMonitor {
         return print_as_predecessor(flags);
+    } else if flags.predecessor.are_given() {
+        return Err(Failure::Usage(anyhow!(
+            "--topics, --sumPart, --onlyOffsets and --formatLagOutput are for KafkaOffsetMonitor's table"
+        )));
     }
     let mut source = Source::open(&flags.subject, flags.with_partitions())?;
     if let Some(every) = flags.watch {
@@ -48,7 +52,7 @@ fn show(look: &Look, flags: &LagFlags, is_first: bool) -> Result<bool, Failure> 
 
 /// A failed look takes the place of the table, so that old figures never stay on the screen.
 fn watch(source: &mut Source, flags: &LagFlags, every: Duration) -> Result<(), Failure> {
-    let (redraws, mut is_first) = (flags.format() == Format::Table && std::io::stdout().is_terminal(), true);
+    let (redraws, mut shown) = (flags.format() == Format::Table && std::io::stdout().is_terminal(), None);
     loop {
         let (began, look) = (Instant::now(), source.look());
         if redraws {
@@ -59,7 +63,8 @@ fn watch(source: &mut Source, flags: &LagFlags, every: Duration) -> Result<(), F
             );
         }
         match look {
-            Ok(look) if !show(&look, flags, std::mem::take(&mut is_first))? => return Ok(()),
+            Ok(look) if !redraws && look.unseen.is_empty() && shown == Some(look.as_of) => {}
+            Ok(look) if !show(&look, flags, shown.replace(look.as_of).is_none())? => return Ok(()),
             Ok(_) => {}
             Err(error) if source::is_lasting(&error) => return Err(error.into()),
             Err(error) => remark(format_args!("error: {}", one_line(&error.to_string()))),
@@ -71,6 +76,9 @@ fn watch(source: &mut Source, flags: &LagFlags, every: Duration) -> Result<(), F
 fn print_as_predecessor(flags: &LagFlags) -> Result<(), Failure> {
     let usage =
         || Failure::Usage(anyhow!("KafkaOffsetMonitor's table is of one --group, once, straight from a cluster"));
+    if flags.thresholds.get() != Thresholds::default() {
+        return Err(Failure::Usage(anyhow!("KafkaOffsetMonitor's table has no thresholds; choose another --output")));
+    }
     let ([name], None, Source::Cluster { mut glance, .. }) =
         (&flags.subject.group[..], flags.watch, Source::open(&flags.subject, true)?)
     else {
@@ -108,6 +116,11 @@ impl Look {
             }
         });
         let unseen = self.unseen.iter().map(|why| Standing::Unknown(why.clone()));
-        of_groups.chain(unseen).max().filter(|_| thresholds != Thresholds::default()).unwrap_or(Standing::Within)
+        // Of equal weight, the first is the worst group.
+        of_groups
+            .chain(unseen)
+            .min_by_key(|standing| std::cmp::Reverse(standing.weight()))
+            .filter(|_| thresholds != Thresholds::default())
+            .unwrap_or(Standing::Within)
     }
 }

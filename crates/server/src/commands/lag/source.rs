@@ -4,7 +4,9 @@ use anyhow::{Result, anyhow};
 use serde::Serialize;
 use tidemark_core::{Filter, Pattern, qualified_name};
 use tidemark_engine::Glance;
-use tidemark_types::{ApiError, Clusters, ErrorCode, GroupDetail, GroupSummary, Groups, Millis, Name, Partition};
+use tidemark_types::{
+    ApiError, Clusters, ErrorCode, GroupDetail, GroupSummary, GroupType, Groups, Millis, Name, Partition,
+};
 
 use super::flags::Subject;
 use crate::cli::ServeFlags;
@@ -115,8 +117,14 @@ fn at_cluster(glance: &mut Glance, cluster: &Name, wanted: &Wanted) -> Result<Lo
 fn at_server(remote: &Remote, cluster: Option<&str>, wanted: &Wanted) -> Result<Look> {
     // The clusters first, so that the figures are no older than `as_of` says.
     let Clusters { mut clusters } = remote.ask("clusters", &[])?;
-    let query =
-        cluster.map(|name| ("cluster", name)).into_iter().chain(wanted.groups.iter().map(|name| ("group", &**name)));
+    if let Some(unknown) = cluster.filter(|name| clusters.iter().all(|known| *known.name != **name)) {
+        return Err(ApiError::new(ErrorCode::BadRequest, format!("the server has no cluster `{unknown}`")).into());
+    }
+    let names = wanted.groups.iter().flat_map(|name| {
+        [name.clone(), qualified_name(name, GroupType::Zookeeper), qualified_name(name, GroupType::Storm)]
+    });
+    let names = Vec::from_iter(names);
+    let query = cluster.map(|name| ("cluster", name)).into_iter().chain(names.iter().map(|name| ("group", &**name)));
     let listed: Groups = remote.ask("groups", &Vec::from_iter(query))?;
     let is_by_name = !wanted.groups.is_empty();
     let has_one = |name: &Name| listed.groups.is_empty() || listed.groups.iter().any(|group| group.cluster == *name);

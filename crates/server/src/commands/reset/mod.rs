@@ -21,7 +21,7 @@ pub fn run(flags: &ResetFlags) -> Result<(), Failure> {
     let cluster = settings::one_cluster(&place, flags.cluster.as_deref()).map_err(Failure::Usage)?;
     let intents = intents(flags, &place, &cluster)?;
     let groups: Vec<_> = intents.iter().map(|intent| intent.group.clone()).collect();
-    let mut desk = Desk::open(cluster.collector.connection.clone(), &groups)?;
+    let mut desk = Desk::open(cluster.collector.connection.clone(), cluster.collector.cluster_id.clone(), &groups)?;
     let plans = desk.preview(&intents, |_| None).map_err(Failure::of)?;
     if flags.moment().is_some_and(|moment| !moment.has_zone) {
         remark("The time has no zone, so it is taken as UTC.");

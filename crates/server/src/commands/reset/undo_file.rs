@@ -57,6 +57,9 @@ impl UndoFile {
             ("--zk", flags.reach.zk.as_ref().map(|address| address.0.clone())),
             ("--config", flags.reach.config.as_ref().map(|path| path.display().to_string())),
             ("--cluster", flags.cluster.clone()),
+            ("--command-config", flags.reach.command_config.as_ref().map(|path| path.display().to_string())),
+            ("--jaas-config", flags.reach.jaas_config.as_ref().map(|path| path.display().to_string())),
+            ("--security-protocol", flags.reach.security_protocol.clone()),
             ("--undo", Some(self.0.display().to_string())),
         ];
         let given = place.iter().filter_map(|(flag, value)| Some([*flag, value.as_deref()?])).flatten();
