@@ -13,7 +13,7 @@ use rdkafka::types::RDKafka;
 use crate::connection::{Connection, Route};
 use crate::diagnosis::{self, Finding, Step};
 use crate::listener::Listener;
-use crate::security::Token;
+use crate::security::{Login, Token};
 use crate::{ffi, lock};
 
 /// How long one call may take. A call to a dead broker spins a core until then, so it is short.
@@ -111,8 +111,11 @@ impl Client {
         self.drain_events();
         let listener = self.consumer.context();
         listener.versions().check()?;
-        metadata
+        let metadata = metadata
             .inspect(|_| listener.forget_errors())
-            .map_err(|_| diagnosis::of_silence(&self.route, &listener.errors()))
+            .map_err(|_| diagnosis::of_silence(&self.route, &listener.errors()));
+        metadata.inspect_err(|failure| {
+            self.route.login.iter().filter(|_| failure.step == Step::Login).for_each(Login::discard)
+        })
     }
 }

@@ -13,6 +13,8 @@ use crate::zookeeper::{self, ZooKeeper};
 pub enum Bootstrap {
     /// `host:port,host:port`
     Brokers(String),
+    /// Those of `bootstrap.servers`, which were these at the start.
+    Listed(String),
     /// Those that have registered there.
     ZooKeeper(ZooKeeper),
 }
@@ -47,7 +49,7 @@ impl Connection {
     /// The addresses that were given, of brokers or of ZooKeeper.
     pub fn addresses(&self) -> &str {
         match &self.bootstrap {
-            Bootstrap::Brokers(brokers) => brokers,
+            Bootstrap::Brokers(brokers) | Bootstrap::Listed(brokers) => brokers,
             Bootstrap::ZooKeeper(zookeeper) => &zookeeper.address,
         }
     }
@@ -67,8 +69,15 @@ impl Connection {
     pub(crate) fn renew(&self, lost: bool) -> Result<Arc<Route>, Finding> {
         let (known, in_settings) = (lock(&self.route).clone(), |cause| Finding::new(Step::Settings, cause));
         let profile = Profile::read(&self.security).map_err(in_settings)?;
+        // A file that is being written may be empty for a moment.
+        if profile.is_plain() && known.as_ref().is_some_and(|known| !known.profile.is_plain()) {
+            return Err(in_settings("they have no security any more, which takes a restart".to_owned()));
+        }
         let brokers = match (&self.bootstrap, known.as_ref().filter(|_| !lost)) {
             (Bootstrap::Brokers(brokers), _) => brokers.clone(),
+            (Bootstrap::Listed(_), _) => {
+                profile.brokers.clone().ok_or_else(|| in_settings("`bootstrap.servers` is gone".to_owned()))?
+            }
             (Bootstrap::ZooKeeper(_), Some(known)) => known.brokers.clone(),
             (Bootstrap::ZooKeeper(zookeeper), None) => zookeeper::find_brokers(zookeeper, &profile.protocol)
                 .map_err(|cause| Finding::new(Step::Address, cause))?,
@@ -80,6 +89,11 @@ impl Connection {
         Ok(lock(&self.route).insert(route).clone())
     }
 
+    /// Every handle then starts again from the given addresses.
+    pub(crate) fn start_over(&self) {
+        *lock(&self.route) = None;
+    }
+
     pub(crate) fn still_leads_by(&self, route: &Arc<Route>) -> bool {
         lock(&self.route).as_ref().is_some_and(|current| Arc::ptr_eq(current, route))
     }
@@ -89,9 +103,7 @@ impl Route {
     /// Halfway through a renewal a certificate and its key do not match, and must not replace a pair that does.
     fn new(brokers: String, profile: Profile) -> Result<Self, String> {
         let settings = profile.settings()?;
-        if profile.has_tls() {
-            client::try_settings(&settings)?;
-        }
+        client::try_settings(&settings)?;
         Ok(Self { login: profile.issuer().map(|issuer| Login::new(issuer, &brokers)), brokers, profile, settings })
     }
 }

@@ -73,6 +73,12 @@ impl Link {
         Ok((client, metadata))
     }
 
+    /// A handle keeps to the brokers that it has met, whatever becomes of the address that led to them.
+    pub fn start_over(&mut self) {
+        self.connection.start_over();
+        *self = Self::new(self.connection.clone());
+    }
+
     fn explain(&self, failure: Finding) -> String {
         (failure.step == Step::Address).then(|| self.wrong_listener()).flatten().unwrap_or(failure.text)
     }

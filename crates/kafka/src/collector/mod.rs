@@ -88,7 +88,7 @@ impl Collector {
     pub fn poll(&mut self, before: &Observation) -> Result<Observation, String> {
         let began = (self.clock)();
         let (mut client, metadata) = self.link.connect()?;
-        let id = self.identify(&client, before)?;
+        let id = self.identify(&client, before).inspect_err(|_| self.link.start_over())?;
         let mut topics = logs::from_metadata(&metadata, &before.topics, |topic| self.reads_topic(topic));
         let listing = list_groups(&client, before).map_err(|cause| self.link.wrong_listener().unwrap_or(cause))?;
         let resting = self.link.resting(&listing);

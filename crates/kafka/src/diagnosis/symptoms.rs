@@ -6,15 +6,16 @@ use crate::connection::Route;
 
 /// What a complaint contains, in lower case; the step that it is about; and what to do. The first that fits counts.
 #[rustfmt::skip]
-const SYMPTOMS: [(&str, Step, &str); 14] = [
+const SYMPTOMS: [(&str, Step, &str); 15] = [
     ("unsupported sasl mechanism", Step::Login, "set `sasl.mechanism` to one that the broker offers"),
     ("not valid in current sasl state", Step::Login, "this listener has no SASL; change `security.protocol` or the port"),
     ("invalid credentials", Step::Login, "the user name or the password is wrong"),
     ("invalid username or password", Step::Login, "the user name or the password is wrong"),
-    ("sasl", Step::Login, "the broker refuses the login; check the credentials and `sasl.mechanism`"),
+    ("might require sasl", Step::Login, "this listener may want a login; check `security.protocol`"),
+    ("sasl ", Step::Login, "the broker refuses the login; check the credentials and `sasl.mechanism`"),
     ("certificate required", Step::Tls, "the broker wants a client certificate; set `ssl.keystore.location`"),
-    ("alert", Step::Tls, "the broker refuses the client's certificate: it is missing, has expired, or is of an authority that the broker does not trust"),
-    ("certificate verify failed", Step::Tls, "give the broker's authority in `ssl.truststore.location`, and check its certificate's names and dates"),
+    (" alert ", Step::Tls, "the broker refuses the client's certificate: it is missing, has expired, or is of an authority that the broker does not trust"),
+    ("certificate verify failed", Step::Tls, "give the broker's root authority in `ssl.truststore.location`, and check its certificate's names and dates"),
     ("ssl handshake", Step::Tls, "this listener may have no TLS; check `security.protocol` and the port"),
     ("failed to resolve", Step::Address, "check the host's name"),
     ("connection refused", Step::Address, "check the address, and that the broker runs"),

@@ -51,6 +51,9 @@ impl Keystore {
         let content = match self.bytes.first() {
             _ if self.bytes.starts_with(&JKS) => self.open_jks(for_key),
             _ if text.contains("-----BEGIN ") => Ok(open_pem(&text)),
+            Some(0x30) if p12_keystore::Certificate::from_der(&self.bytes).is_ok() => {
+                Ok(Content { certificates: pem("CERTIFICATE", &self.bytes), key: None })
+            }
             Some(0x30) => self.open_pkcs12(for_key),
             _ => Err("it is not PEM, PKCS#12 or JKS"),
         };

@@ -66,6 +66,11 @@ impl Login {
         state.token.clone().filter(|token| !token.left().is_zero()).ok_or_else(cause)
     }
 
+    /// For one that a broker has refused: there may be a better by now.
+    pub fn discard(&self) {
+        lock(&self.state).token = None;
+    }
+
     fn fetch(&self) -> Result<Token, String> {
         let fetching = async {
             match &self.issuer {

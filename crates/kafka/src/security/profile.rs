@@ -12,7 +12,7 @@ use super::tls::Tls;
 
 const PROTOCOLS: [&str; 4] = ["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"];
 /// librdkafka's keys about connecting. Its others would change what Tidemark reads, or make it commit.
-const PASSED_ON: [&str; 12] = [
+const PASSED_ON: [&str; 11] = [
     "ssl.",
     "sasl.",
     "enable.ssl.",
@@ -22,7 +22,6 @@ const PASSED_ON: [&str; 12] = [
     "client.dns.",
     "broker.address.",
     "connections.",
-    "reconnect.",
     "receive.message.max.bytes",
     "debug",
 ];
@@ -45,6 +44,23 @@ impl std::fmt::Debug for Profile {
     }
 }
 
+fn without_protocols(brokers: &str) -> String {
+    Vec::from_iter(
+        brokers
+            .split(',')
+            .filter_map(|address| address.rsplit("://").next())
+            .map(str::trim)
+            .filter(|address| !address.is_empty()),
+    )
+    .join(",")
+}
+
+/// A line that has come loose from a long value may be part of a secret.
+fn is_a_setting(key: &str) -> bool {
+    (key.contains('.') || ["acks", "retries"].contains(&key))
+        && key.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || b"._-".contains(&byte))
+}
+
 impl Profile {
     pub fn read(security: &Security) -> Result<Self, String> {
         let mut properties = security.command_config.as_deref().map(Properties::read).transpose()?.unwrap_or_default();
@@ -54,7 +70,8 @@ impl Profile {
         if !PROTOCOLS.contains(&&*protocol) {
             return Err(format!("the security protocol must be one of {}", PROTOCOLS.join(", ")));
         }
-        let brokers = properties.take(&["metadata.broker.list", "bootstrap.servers"]);
+        let brokers =
+            properties.take(&["metadata.broker.list", "bootstrap.servers"]).map(|listed| without_protocols(&listed));
         let tls = if protocol.ends_with("SSL") { Tls::take(&mut properties)? } else { Tls::default() };
         let sasl = if protocol.starts_with("SASL") { Sasl::take(&mut properties, security)? } else { Sasl::default() };
         let mut profile =
@@ -71,24 +88,21 @@ impl Profile {
         };
         let is_idle =
             (key.starts_with("ssl.") && !self.has_tls()) || (key.starts_with("sasl.") && self.mechanism().is_none());
-        let has_javas_names = key == "ssl.cipher.suites" && value.starts_with("TLS_");
-        let is_wanted = PASSED_ON.iter().any(|start| key.starts_with(start)) && !is_idle && !has_javas_names;
+        let is_javas_own = value == "-1" || (key == "ssl.cipher.suites" && value.starts_with("TLS_"));
+        let is_wanted = PASSED_ON.iter().any(|start| key.starts_with(start)) && !is_idle && !is_javas_own;
         match is_wanted.then(|| ClientConfig::new().set(&key, &value).create_native_config()) {
             Some(Ok(_)) => drop(self.passed_on.insert(key, value)),
             Some(Err(error)) if !error.to_string().contains("No such configuration") => {
                 return Err(format!("`{key}` has a value that librdkafka does not take"));
             }
-            // A line that has come loose from a long value may be part of a secret.
-            _ if key.contains('.')
-                && key
-                    .bytes()
-                    .all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || b"._-".contains(&byte)) =>
-            {
-                self.unused.push(key)
-            }
+            _ if is_a_setting(&key) => self.unused.push(key),
             _ => self.unused.push("a line that is no setting (does the one before lack its backslash?)".to_owned()),
         }
         Ok(())
+    }
+
+    pub(crate) fn is_plain(&self) -> bool {
+        self.protocol == PROTOCOLS[0]
     }
 
     pub fn has_tls(&self) -> bool {
@@ -154,6 +168,15 @@ mod tests {
             read(b"group.id=g\nssl.truststore.location=x\nclient.id=me\nenable.auto.commit=true\nCanary123\n").unwrap();
         assert_eq!(profile.unused[1..], ["enable.auto.commit", "group.id", "ssl.truststore.location"]);
         assert!(!profile.unused[0].contains("Canary") && profile.settings().unwrap()["client.id"] == "me");
+    }
+
+    #[test]
+    fn what_java_takes_is_never_refused() {
+        let profile =
+            read(b"# from C:\\users\\me\nacks=all\nconnections.max.idle.ms=-1\nreconnect.backoff.ms=5000").unwrap();
+        assert_eq!(profile.unused, ["acks", "connections.max.idle.ms", "reconnect.backoff.ms"]);
+        let torn = read(b"security.protocol=SASL_SSL\nsasl.jaas.config=a.PlainLoginModule required username=u password='a'canary='b';");
+        assert_eq!(torn.unwrap().unused, ["1 option of the login module"]);
     }
 
     #[test]

@@ -31,13 +31,21 @@ pub fn text_of(bytes: &[u8]) -> String {
     Encoding::for_bom(bytes).map_or(unmarked, |(marked, _)| marked).decode(bytes).0.into_owned()
 }
 
+/// Empties the comments, in which the library would read escapes. Spaces after a last backslash go too: they cannot be
+/// seen, and would end the value there.
+fn tidied(text: &str) -> String {
+    let mut goes_on = false;
+    let lines = text.lines().map(|line| {
+        let line = if !goes_on && line.trim_start().starts_with(['#', '!']) { "" } else { line };
+        goes_on = line.trim_end().bytes().rev().take_while(|byte| *byte == b'\\').count() % 2 == 1;
+        if goes_on { line.trim_end() } else { line }
+    });
+    Vec::from_iter(lines).join("\n")
+}
+
 /// Values are trimmed, as Kafka trims them.
 pub fn parse(bytes: &[u8]) -> Result<BTreeMap<String, String>, String> {
-    // Spaces after a backslash cannot be seen, and would end the value there.
-    let is_continued = |line: &&str| line.bytes().rev().take_while(|byte| *byte == b'\\').count() % 2 == 1;
-    let text = text_of(bytes);
-    let text =
-        Vec::from_iter(text.lines().map(|line| Some(line.trim_end()).filter(is_continued).unwrap_or(line))).join("\n");
+    let text = tidied(&text_of(bytes));
     let mut entries = BTreeMap::new();
     let read = PropertiesIter::new_with_encoding(text.as_bytes(), UTF_8).read_into(|key, value| {
         entries.insert(key, value.trim().to_owned());
@@ -93,6 +101,7 @@ fn filled(value: &str, provider: &str, class: &str) -> Result<String, String> {
 fn provided(class: &str, reference: &str) -> Result<String, String> {
     let (path, key) = reference.rsplit_once(':').unwrap_or(("", reference));
     match class.rsplit('.').next().unwrap_or_default() {
+        "EnvVarConfigProvider" if !path.is_empty() => Err("a variable's placeholder takes only its name".to_owned()),
         "EnvVarConfigProvider" => std::env::var(key).map_err(|_| format!("the variable {key} is not set")),
         "FileConfigProvider" => {
             parse(&read_file(path.as_ref())?)?.remove(key).ok_or_else(|| format!("{path} has no `{key}`"))

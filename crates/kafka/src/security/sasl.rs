@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use tidemark_types::words::count;
+
 use super::Security;
 use super::jaas::{self, Jaas};
 use super::login::Issuer;
@@ -43,10 +45,16 @@ impl Sasl {
         }
         sasl.settings
             .insert("sasl.mechanisms", if sasl.issuer.is_some() { BEARER } else { &sasl.mechanism }.to_owned());
-        let is_known = ["", "org.apache.kafka.", "software.amazon.msk.", "io.strimzi."]
-            .iter()
-            .any(|maker| handler.starts_with(maker) && handler.is_empty() == maker.is_empty());
-        sasl.unused = options.into_keys().chain((!is_known).then(|| handlers[1].to_owned())).collect();
+        let is_foreign = !handler.is_empty()
+            && !["org.apache.kafka.", "software.amazon.msk.", "io.strimzi."]
+                .iter()
+                .any(|maker| handler.starts_with(maker));
+        // After a stray quote, an option's name is part of a secret.
+        let (named, unnamed): (Vec<_>, Vec<_>) = options
+            .into_keys()
+            .partition(|option| ["oauth.", "aws", "ssl.", "debug"].iter().any(|start| option.starts_with(start)));
+        let unnamed = (!unnamed.is_empty()).then(|| format!("{} of the login module", count(unnamed.len(), "option")));
+        sasl.unused = named.into_iter().chain(unnamed).chain(is_foreign.then(|| handlers[1].to_owned())).collect();
         Ok(sasl)
     }
 

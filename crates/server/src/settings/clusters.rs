@@ -143,8 +143,7 @@ fn connection(reach: ReachFlags, zookeeper: Option<ZooKeeper>) -> Result<Connect
             let listed = Profile::read(&security)?
                 .brokers
                 .ok_or("it needs brokers, `zk`, or `bootstrap.servers` in its command config")?;
-            let addresses = listed.split(',').map(|address| address.rsplit("://").next().unwrap_or(address));
-            Bootstrap::Brokers(Vec::from_iter(addresses).join(",").parse::<Brokers>()?.0)
+            Bootstrap::Listed(listed.parse::<Brokers>()?.0)
         }
     };
     Ok(Connection::new(bootstrap, security))

@@ -152,3 +152,20 @@ fn a_name_that_comes_to_mean_another_cluster_mixes_no_histories() {
     let id = error.split("whose id is ").nth(1).unwrap().split(' ').next().unwrap();
     first.expect(&app.kill().flags(&["--cluster-id", id]).start(), json!({"lag": 0, "stale": false}));
 }
+
+#[test]
+fn a_changed_address_is_followed_away_from_the_cluster_and_back() {
+    let (scene, setup) = (Scene::new(&[10]), tidemark_testkit::AppBuilder::bare(crate::scene::BINARY));
+    scene.commit(&[(0, 7)]);
+    let file = setup.path("client.properties");
+    let point_at = |address: &str| std::fs::write(&file, format!("bootstrap.servers={address}")).unwrap();
+    point_at(&scene.kafka.address);
+    let app = setup
+        .flags(&["--command-config", "client.properties", "--refresh", "200ms", "--include-groups", &scene.name])
+        .start();
+    scene.expect(&app, current());
+    point_at(&shared(PREVIOUS).address);
+    await_failure(&app, "now leads to another cluster");
+    point_at(&scene.kafka.address);
+    scene.expect(&app, current());
+}

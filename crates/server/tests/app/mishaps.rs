@@ -168,12 +168,14 @@ fn requests_past_the_limits_are_refused_and_idle_clients_are_dropped() {
             .unwrap();
         connection
     };
-    let status = |mut connection: TcpStream| {
-        let mut line = [0; 12];
-        connection.read_exact(&mut line).map(|()| String::from_utf8_lossy(&line[9..]).into_owned()).unwrap_or_default()
+    let answer = |mut connection: TcpStream| {
+        let mut answer = Vec::new();
+        let ended = connection.read_to_end(&mut answer);
+        assert!(!ended.is_err_and(|error| error.kind() == std::io::ErrorKind::WouldBlock), "it is never closed");
+        String::from_utf8_lossy(&answer).into_owned()
     };
     let post = "POST /api/v1/silences HTTP/1.1\r\nhost: localhost\r\ncontent-length: ";
-    assert_eq!(status(connect(&format!("{post}5000000\r\n\r\n"))), "413");
+    assert!(answer(connect(&format!("{post}5000000\r\n\r\n"))).starts_with("HTTP/1.1 413"));
 
     let files = rustix::process::getrlimit(rustix::process::Resource::Nofile);
     rustix::process::setrlimit(
@@ -182,11 +184,8 @@ fn requests_past_the_limits_are_refused_and_idle_clients_are_dropped() {
     )
     .unwrap();
     let stalls = ["", "P", "GET /healthz HTTP/1.1\r\nhost: localhost\r\n", &format!("{post}10\r\n\r\n{{")];
-    let idle = Vec::from_iter(stalls.iter().cycle().take(1_000).map(|sent| connect(sent)));
-    assert_eq!(status(connect("")), "503");
-    for mut connection in idle {
-        let ended = connection.read_to_end(&mut Vec::new());
-        assert!(!ended.is_err_and(|error| error.kind() == std::io::ErrorKind::WouldBlock));
-    }
+    let idle = Vec::from_iter(stalls.iter().cycle().take(1_020).map(|sent| connect(sent)));
+    let refused = idle.into_iter().map(answer).filter(|answer| answer.starts_with("HTTP/1.1 503")).count();
+    assert!((20..=21).contains(&refused), "{refused}; the first request may still have had its seat");
     assert_eq!(app.get("/healthz", &[]).status, 200);
 }

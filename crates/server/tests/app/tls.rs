@@ -71,7 +71,7 @@ fn each_failure_of_tls_says_what_to_change() {
     let scene = lagging();
     std::thread::scope(|scope| {
         for (listener, properties, advice) in [
-            ("TLS", "security.protocol=SSL", "give the broker's authority in `ssl.truststore.location`"),
+            ("TLS", "security.protocol=SSL", "give the broker's root authority in `ssl.truststore.location`"),
             ("TLS", "", "check `security.protocol` and the port"),
             ("MUTUAL", "security.protocol=SSL\nssl.ca.location=@/ca.pem", "client"),
         ] {

@@ -20,13 +20,13 @@ pub fn start(kafka: Kafka) -> Arc<AtomicI64> {
 }
 
 fn send(kafka: &Kafka, counter: &Weak<AtomicI64>) {
-    let writer = kafka.writer(&[("enable.idempotence", "true"), ("message.timeout.ms", "0")]);
+    // One for each topic, since a write that waits for a frozen replica holds up its whole connection.
+    let writers = [FLOW, PINNED]
+        .map(|topic| (topic, kafka.writer(&[("enable.idempotence", "true"), ("message.timeout.ms", "0")])));
     while let Some(sent) = counter.upgrade() {
         sent.fetch_add(1, Ordering::SeqCst);
-        for (topic, partition) in
-            [FLOW, PINNED].into_iter().flat_map(|topic| [0, 1, 2].map(|partition| (topic, partition)))
-        {
-            writer.queue(topic, partition, 1, None, |_| String::new());
+        for (topic, writer) in &writers {
+            (0..3).for_each(|partition| writer.queue(topic, partition, 1, None, |_| String::new()));
         }
         std::thread::sleep(Duration::from_millis(500));
     }

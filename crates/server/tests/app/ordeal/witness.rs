@@ -47,7 +47,7 @@ impl Witness {
         let settings = "group = [{ pattern = '^stuck', stall_after = '2s' }]\nrule = [{ name = 'lag', lag_above = 20, groups = ['^stuck'] }]";
         let setup = tidemark(&BROKERS.map(|id| cluster.listener(id, LISTENER).address()).join(",")).config(settings);
         let app = setup
-            .flags(&["--refresh", &format!("{REFRESH_MS}ms"), "--stall-after", "90s", "--webhook", &hook.url])
+            .flags(&["--refresh", &format!("{REFRESH_MS}ms"), "--stall-after", "2m", "--webhook", &hook.url])
             .start();
         let mut witness =
             Self { app, looks: 0, sent: traffic::start(kafka.clone()), kafka, hook, ends: [0; 3], _reader: reader };
