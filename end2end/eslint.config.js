@@ -5,7 +5,7 @@ export default [
   { ignores: ["end2end/test-results"] },
   js.configs.recommended,
   ...typescript.configs.recommended,
-  { files: ["public/*.js"], languageOptions: { globals: { document: "readonly" } } },
+  { files: ["public/*.js"], languageOptions: { globals: { addEventListener: "readonly", document: "readonly", location: "readonly" } } },
   {
     files: ["**/*.ts"],
     languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname } },

@@ -4,9 +4,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicI16, Ordering};
 
 use serde_json::json;
-use tidemark_testkit::{Cluster, Hook, PREVIOUS, Proxy, Weather, eventually, shared};
+use tidemark_testkit::{AppBuilder, Cluster, Hook, PREVIOUS, Proxy, Weather, eventually, shared};
 
-use crate::scene::{Scene, assert_has, now};
+use crate::scene::{BINARY, Scene, assert_has, now};
 use crate::secured::{SECURED, assert_check, await_failure, current, lagging, through};
 
 const LIST_OFFSETS: i16 = 2;
@@ -30,7 +30,9 @@ fn versions_are_negotiated_and_a_lack_of_one_is_named() {
         let versions = [offered.load(Ordering::Relaxed), 11].map(i16::to_be_bytes).concat();
         if key == API_VERSIONS && is_answer {
             offer(message, |key, range| {
-                (key == LIST_OFFSETS).then(|| range.copy_from_slice(&versions)).unwrap_or_default()
+                if key == LIST_OFFSETS {
+                    range.copy_from_slice(&versions);
+                }
             });
         }
     });
@@ -46,9 +48,11 @@ fn a_service_with_only_the_basic_requests_lists_a_group_only_while_it_runs() {
         (lagging(), SECURED.cluster.listener(1, "BASIC"), Arc::new(AtomicBool::new(false)));
     let hides = has_stopped.clone();
     proxy.edit(move |key, message, is_answer| match key {
-        API_VERSIONS if is_answer => {
-            offer(message, |key, range| (key > API_VERSIONS).then(|| range.fill(0x70)).unwrap_or_default())
-        }
+        API_VERSIONS if is_answer => offer(message, |key, range| {
+            if key > API_VERSIONS {
+                range.fill(0x70);
+            }
+        }),
         LIST_GROUPS if is_answer && hides.load(Ordering::Relaxed) => drop(message.splice(6.., [0; 4])),
         _ => {}
     });
@@ -155,7 +159,7 @@ fn a_name_that_comes_to_mean_another_cluster_mixes_no_histories() {
 
 #[test]
 fn a_changed_address_is_followed_away_from_the_cluster_and_back() {
-    let (scene, setup) = (Scene::new(&[10]), tidemark_testkit::AppBuilder::bare(crate::scene::BINARY));
+    let (scene, setup) = (Scene::new(&[10]), AppBuilder::bare(BINARY));
     scene.commit(&[(0, 7)]);
     let file = setup.path("client.properties");
     let point_at = |address: &str| std::fs::write(&file, format!("bootstrap.servers={address}")).unwrap();
@@ -168,4 +172,23 @@ fn a_changed_address_is_followed_away_from_the_cluster_and_back() {
     await_failure(&app, "now leads to another cluster");
     point_at(&scene.kafka.address);
     scene.expect(&app, current());
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn passing_groups_broken_connections_and_abandoned_scrapes_leave_nothing_behind() {
+    let (scene, proxy) = (lagging(), SECURED.cluster.listener(1, "CHURN"));
+    let app = through("CHURN", &scene, "").flags(&["--refresh", "100ms", "--retain", "8s"]).start();
+    scene.expect(&app, json!({"lag": 3, "exact": true}));
+    let at_first = crate::footprint::Footprint::of(&app);
+    for round in 0..10 {
+        let groups = Vec::from_iter((0..50).map(|number| scene.named(&format!("{round}-{number}"))));
+        scene.kafka.commit_all(&groups, &scene.name, &[(0, 1)]);
+        app.await_api("groups", &[("limit", "1")], &json!({"total": 51}));
+        app.watch_polls(10, 0, || drop(app.open_stream("/metrics/kafka-exporter", &[])));
+        proxy.drop_connections();
+        groups.iter().for_each(|group| scene.kafka.delete_group(group));
+    }
+    app.await_api("groups", &[], &json!({"groups": [current()]}));
+    at_first.await_again(&app);
 }

@@ -10,6 +10,7 @@ mod clusters;
 mod command_line;
 mod commits;
 mod faults;
+mod footprint;
 mod groups;
 mod history;
 mod import;

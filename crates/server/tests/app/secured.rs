@@ -46,6 +46,7 @@ pub static SECURED: LazyLock<Secured> = LazyLock::new(|| {
         ("NEWER", "PLAINTEXT"),
         ("BASIC", "PLAINTEXT"),
         ("UNLISTED", "PLAINTEXT"),
+        ("CHURN", "PLAINTEXT"),
         (Cluster::MISADVERTISED, "PLAINTEXT"),
     ];
     let cluster = Cluster::start(&ClusterOptions { settings, listeners, ..ClusterOptions::default() }).unwrap();

@@ -1,7 +1,6 @@
 //! A seeded run of faults on three brokers under traffic. `ORDEAL_MINUTES` and `ORDEAL_SEED` make it longer or other.
 #![cfg(target_os = "linux")]
 
-mod footprint;
 mod traffic;
 mod witness;
 
@@ -12,8 +11,8 @@ use rand::seq::SliceRandom;
 use rand::{Rng, SeedableRng};
 use tidemark_testkit::{Cluster, ClusterOptions, Weather};
 
-use self::footprint::Footprint;
 use self::witness::Witness;
+use crate::footprint::Footprint;
 
 const BROKERS: [usize; 3] = [1, 2, 3];
 const LISTENER: &str = "WATCHED";

@@ -1,4 +1,5 @@
 //! What a process uses, as Linux tells it.
+#![cfg(target_os = "linux")]
 
 use std::time::Duration;
 
