@@ -26,7 +26,7 @@ const SYMPTOMS: [(&str, Step, &str); 15] = [
 
 /// `errors` are newest first.
 pub fn of_silence(route: &Route, errors: &[String]) -> Finding {
-    let errors = Vec::from_iter(errors.iter().map(|error| without_broker(error)));
+    let errors = Vec::from_iter(errors.iter().map(|error| without_broker(error).trim_end_matches(['?', '.'])));
     let fitting = SYMPTOMS.iter().find_map(|(sign, step, advice)| {
         Some((*step, format!("{}; {advice}", errors.iter().find(|error| error.to_lowercase().contains(sign))?)))
     });

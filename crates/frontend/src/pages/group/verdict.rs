@@ -83,7 +83,8 @@ fn particulars(detail: &GroupDetail) -> AnyView {
         Some(("State", text("", summary.state.label()))),
         Some(("Members", figures::count(summary.member_count.map(i64::from)))),
         group.assignor.as_deref().map(|assignor| ("Assignor", text("", assignor))),
-        Some(("Coordinator", summary.coordinator.map_or_else(figures::unknown, broker))),
+        (!summary.kind.is_kept_in_zookeeper())
+            .then(|| ("Coordinator", summary.coordinator.map_or_else(figures::unknown, broker))),
         summary.offsets_partition.map(|partition| ("Offsets partition", text("", partition.to_string()))),
     ];
     facts("particulars", particulars.into_iter().flatten())
