@@ -2,6 +2,7 @@
 
 mod census;
 mod editor;
+mod facts;
 mod kept;
 mod link;
 mod logs;
@@ -11,9 +12,7 @@ mod readings;
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use tidemark_core::{
-    BrokerId, ClusterFacts, Filter, GROUPS_MISSING, GroupReading, OFFSETS_TOPIC, Observation, ProbeRequest,
-};
+use tidemark_core::{BrokerId, Filter, GROUPS_MISSING, GroupReading, Observation, ProbeRequest};
 use tidemark_types::{Millis, Name};
 
 use self::census::Census;
@@ -24,7 +23,7 @@ use self::logs::Topics;
 use self::readings::Sources;
 use crate::client::Client;
 use crate::connection::Connection;
-use crate::ffi::{self, Admin, Edge, Listing};
+use crate::ffi::{Admin, Edge, Listing};
 use crate::follower::Follower;
 use crate::internal::{CommitLog, GroupLedger, Ledger, ShareLedger};
 use crate::prober::Prober;
@@ -147,18 +146,6 @@ impl Collector {
         lock(&self.groups.state).skipped + lock(&self.shares.state).skipped
     }
 
-    /// Two clusters' figures must never become one history.
-    fn identify(&self, client: &Client, before: &Observation) -> Result<Option<Name>, String> {
-        let found = ffi::cluster_id(client).map(Name::from);
-        match (&found, self.settings.cluster_id.as_deref().or(before.cluster.id.as_deref())) {
-            (Some(found), Some(expected)) if **found != *expected => Err(format!(
-                "{} now leads to another cluster, whose id is {found} and not {expected}; correct the address, give that cluster a name of its own, or accept it with --cluster-id or `cluster_id`",
-                self.settings.connection.addresses()
-            )),
-            _ => Ok(found.or(before.cluster.id.clone())),
-        }
-    }
-
     fn reads_topic(&self, topic: &str) -> bool {
         [GroupLedger::TOPIC, ShareLedger::TOPIC].contains(&topic) || self.settings.topics.allows(topic)
     }
@@ -221,61 +208,6 @@ impl Collector {
         if let Some(topic) = topics.get(ShareLedger::TOPIC).filter(|_| self.settings.follow) {
             self.shares.aim_at(topic);
         }
-    }
-
-    fn note_controller(&mut self, client: &Client) {
-        let (named, (before, polls)) = (ffi::controller_id(client), self.named_controller);
-        self.named_controller = (named, if named == before { polls.saturating_add(1) } else { 1 });
-    }
-
-    /// KRaft keeps its controller from clients, and names a broker at random in its place.
-    fn steady_controller(&self, brokers: usize) -> Option<BrokerId> {
-        const BEYOND_CHANCE: u32 = 20;
-        let (named, polls) = self.named_controller;
-        named.filter(|_| brokers == 1 || polls >= BEYOND_CHANCE)
-    }
-
-    fn facts(&self, id: Option<Name>, topics: &Topics, listing_complete: bool, has_groups: bool) -> ClusterFacts {
-        let brokers = self.link.brokers.clone();
-        let offsets_topic = topics.get(OFFSETS_TOPIC);
-        let cause = || self.link.wrong_listener().unwrap_or("a broker did not list its own".to_owned());
-        let incomplete = (!listing_complete).then(|| format!("{GROUPS_MISSING}: {}.", cause()).into());
-        let refused = self
-            .link
-            .refusal
-            .as_ref()
-            .map(|cause| format!("The connection's changed files are not in use: {cause}.").into());
-        let notices =
-            [incomplete, refused, self.follower_notice(offsets_topic.is_none() && has_groups), self.prober_notice()];
-        ClusterFacts {
-            id,
-            refresh_ms: self.settings.refresh.as_millis() as Millis,
-            controller: self.steady_controller(brokers.len()),
-            brokers,
-            offsets_partitions: offsets_topic.map(|topic| topic.partitions.len() as u32),
-            notices: notices.into_iter().flatten().collect(),
-        }
-    }
-
-    fn follower_notice(&self, topic_is_hidden: bool) -> Option<Name> {
-        let hidden = || format!("the cluster hides {OFFSETS_TOPIC}, or Tidemark needs the Read right on it").into();
-        let cause =
-            lock(&self.groups.state).hindrance().or_else(|| (topic_is_hidden && self.settings.follow).then(hidden))?;
-        Some(format!("Commit times and the members of Streams and share groups are unknown: {cause}.").into())
-    }
-
-    fn prober_notice(&self) -> Option<Name> {
-        let denied = self.prober.as_ref()?.denied_topics();
-        let topics = match denied.len() {
-            1 => format!("the topic {}", denied.first()?),
-            many => format!("{many} topics, {} among them", denied.first()?),
-        };
-        Some(
-            format!(
-                "Backlogs are upper bounds and old records have no age: Tidemark needs the Read right on {topics}."
-            )
-            .into(),
-        )
     }
 }
 

@@ -43,7 +43,8 @@ pub fn of_listeners(brokers: &[Broker], bootstrap: &str) -> Option<Finding> {
     Some(Finding::new(
         Step::Listeners,
         format!(
-            "the cluster answers at {answering}, but broker {id} is advertised at {address}, which does not ({cause}); if that broker runs, correct its advertised.listeners"
+            "the cluster answers at {answering}, but broker {id} is advertised at {address}, which does not \
+            ({cause}); if that broker runs, correct its advertised.listeners"
         ),
     ))
 }

@@ -30,7 +30,10 @@ impl Versions {
         NEEDED.into_iter().try_for_each(|(key, name, [from, to])| match self.0.get(&key) {
             Some([lowest, highest]) if *lowest > to || *highest < from => Err(Finding::new(
                 Step::Versions,
-                format!("the broker speaks versions {lowest} to {highest} of {name}, and Tidemark {from} to {to}; one of them needs an upgrade"),
+                format!(
+                    "the broker speaks versions {lowest} to {highest} of {name}, and Tidemark {from} to {to}; \
+                    one of them needs an upgrade"
+                ),
             )),
             _ => Ok(()),
         })

@@ -78,7 +78,7 @@ impl Msk {
             .build();
         let Some(role) = &self.role else {
             let found = chain.provide_credential(&context).await.ok().flatten();
-            return found.ok_or_else(|| "there are no AWS credentials in the environment, the profile, or the container's or instance's role".to_owned());
+            return found.ok_or_else(|| "no AWS credentials are in the environment, a profile or a role".to_owned());
         };
         let region = self.sts_region.as_deref().unwrap_or(region);
         let assuming = AssumeRoleCredentialProvider::new(

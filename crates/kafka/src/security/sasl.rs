@@ -79,7 +79,9 @@ impl Sasl {
 
     fn take_kerberos(&mut self, options: &mut BTreeMap<String, String>) -> Result<(), String> {
         if !cfg!(feature = "kerberos") {
-            return Err("this build has no Kerberos (GSSAPI); build it with `--features kerberos`, or choose another `sasl.mechanism`".to_owned());
+            return Err("this build has no Kerberos (GSSAPI); build it with `--features kerberos`, \
+                or choose another `sasl.mechanism`"
+                .to_owned());
         }
         for (option, key) in [
             ("keyTab", "sasl.kerberos.keytab"),

@@ -100,7 +100,8 @@ fn least_rights(user: Option<&str>) -> String {
     );
     format!(
         "\nThe least ACLs, which give every lag:\n  {add} --operation Describe --cluster --group '*' --topic '*'\n\
-        For exact backlogs, the age of old records, commit times, and Streams and share groups:\n  {add} --operation Read --topic '*'\n\
+        For exact backlogs, the age of old records, commit times, and Streams and share groups:\n  \
+        {add} --operation Read --topic '*'\n\
         To change offsets, with that:\n  {add} --operation Read --operation Delete --group '*'"
     )
 }
