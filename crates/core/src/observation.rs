@@ -103,6 +103,11 @@ pub struct GroupReading {
 }
 
 impl GroupReading {
+    /// One that this poll could not read keeps the roster that it had.
+    pub fn unread(roster: Roster, fault: Fault) -> Self {
+        Self { roster: Roster { fault: Some(fault), ..roster }, topics: BTreeMap::new() }
+    }
+
     pub fn cursors(&self) -> impl Iterator<Item = (&Name, &Cursor)> {
         self.topics.iter().flat_map(|(topic, cursors)| cursors.iter().map(move |cursor| (topic, cursor)))
     }

@@ -36,9 +36,7 @@ impl Thresholds {
     pub fn judge(&self, group: &GroupSummary) -> Standing {
         let totals = &group.totals;
         let over = |figure: Option<i64>, limit: Option<i64>| figure.zip(limit).filter(|(figure, limit)| figure > limit);
-        if *self == Self::default() {
-            Standing::Within
-        } else if group.stale {
+        if group.stale {
             Standing::Unknown(group.reason.clone())
         } else if let Some((lag, limit)) = over(totals.lag, self.lag) {
             Standing::Over(format!("its lag is {}, over {}", exact(lag), exact(limit)))

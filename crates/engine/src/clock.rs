@@ -38,8 +38,9 @@ pub fn keep_after(time: Millis) {
 
 pub fn notice() -> Option<Name> {
     let ahead = system() - now();
-    let (span, way) = (duration(ahead.abs()), if ahead > 0 { "ahead of" } else { "behind" });
     (ahead.abs() > WORTH_TELLING).then(|| {
+        let (span, way) = (duration(ahead.abs()), if ahead > 0 { "ahead of" } else { "behind" });
+
         format!(
             "The machine's clock has stepped, and is {span} {way} the times shown here, which close in on it slowly."
         )

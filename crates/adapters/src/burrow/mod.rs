@@ -10,14 +10,6 @@ use tidemark_core::Snapshot;
 pub use self::consumer::{detail, missing, standing};
 pub use self::status::Word;
 
-pub fn topics(snapshot: &Snapshot) -> Value {
-    json!(Vec::from_iter(snapshot.observation.topics.keys()))
-}
-
-pub fn consumers(snapshot: &Snapshot) -> Value {
-    json!(Vec::from_iter(snapshot.groups.keys()))
-}
-
 pub fn consumers_of(snapshot: &Snapshot, topic: &str) -> Value {
     let readers = snapshot.groups.iter().filter(|(_, group)| group.summary.topics.iter().any(|read| **read == *topic));
     json!(Vec::from_iter(readers.map(|(name, _)| name)))

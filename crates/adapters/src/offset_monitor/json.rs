@@ -12,14 +12,6 @@ use super::{Row, owner_text, rows};
 use crate::Windows;
 use crate::burrow::Word;
 
-pub fn group_names(snapshot: &Snapshot) -> Value {
-    json!(Vec::from_iter(snapshot.groups.keys()))
-}
-
-pub fn topic_names(snapshot: &Snapshot) -> Value {
-    json!(Vec::from_iter(snapshot.observation.topics.keys()))
-}
-
 pub fn unknown_group(name: &str) -> Value {
     json!({"name": name, "brokers": [], "offsets": []})
 }

@@ -37,7 +37,10 @@ pub fn add(groups: &mut Groups, kept: Vec<KeptGroup>, around: &Surroundings<'_>)
                 times.insert(name.clone(), written.collect());
                 reading(kind, &content, around.watching_since)
             }
-            Err(fault) => unread(around.before.get(&name).map_or(&Roster::unseen(kind), |was| &was.roster), fault),
+            Err(fault) => GroupReading::unread(
+                around.before.get(&name).map_or(Roster::unseen(kind), |was| was.roster.clone()),
+                fault,
+            ),
         };
         groups.insert(name, reading);
     }
@@ -47,7 +50,7 @@ pub fn add(groups: &mut Groups, kept: Vec<KeptGroup>, around: &Surroundings<'_>)
 /// With no listing, none is known to be gone.
 pub fn keep_unread(groups: &mut Groups, before: &Groups, fault: &Fault) {
     for (name, was) in before.iter().filter(|(_, was)| was.roster.kind.is_kept_in_zookeeper()) {
-        groups.entry(name.clone()).or_insert_with(|| unread(&was.roster, fault.clone()));
+        groups.entry(name.clone()).or_insert_with(|| GroupReading::unread(was.roster.clone(), fault.clone()));
     }
 }
 
@@ -55,10 +58,6 @@ pub fn keep_unread(groups: &mut Groups, before: &Groups, fault: &Fault) {
 fn free_name(name: &str, kind: GroupType, taken: &Groups, before: &Groups) -> Name {
     let qualified = qualified_name(name, kind);
     if taken.contains_key(name) || before.contains_key(qualified.as_str()) { qualified.into() } else { name.into() }
-}
-
-fn unread(roster: &Roster, fault: Fault) -> GroupReading {
-    GroupReading { roster: Roster { fault: Some(fault), ..roster.clone() }, topics: BTreeMap::new() }
 }
 
 /// A consumer's threads own partitions under its id and their number.

@@ -37,7 +37,7 @@ impl Sources<'_> {
         let coordinator = candidate.coordinator;
         let mut reading = self.try_reading(name, candidate, commits, before).unwrap_or_else(|fault| {
             let roster = before.cloned().unwrap_or_else(|| Roster::unseen(GroupType::Classic));
-            Some(GroupReading { roster: Roster { fault: Some(fault), ..roster }, topics: BTreeMap::new() })
+            Some(GroupReading::unread(roster, fault))
         })?;
         reading.roster.coordinator = coordinator;
         Some(reading)

@@ -21,7 +21,7 @@ pub struct ZooKeeper {
     pub address: String,
     pub session_timeout: Duration,
     pub connection_timeout: Duration,
-    /// Where spouts keep their offsets, below the chroot.
+    /// Where spouts keep their offsets, below the chroot, with no slash at the end.
     pub storm_base: String,
 }
 
@@ -59,7 +59,7 @@ impl Keeper {
 
     /// A complete listing, or why there is none.
     pub fn groups(&mut self, filter: &Filter, now: Millis) -> Result<Vec<KeptGroup>, Fault> {
-        let base = self.storm_base.trim_end_matches('/');
+        let base = &self.storm_base;
         self.session.read(async |tree| {
             let (consumers, spouts) =
                 futures::try_join!(consumers::read_all(tree, filter), storm::read_all(tree, base, filter, now))?;

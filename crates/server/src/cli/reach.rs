@@ -51,8 +51,8 @@ pub const CLUSTER: &str = "The cluster";
 pub const PREDECESSOR: &str = "As in KafkaOffsetMonitor";
 
 impl ReachFlags {
-    pub fn of_file(config: Option<PathBuf>) -> Self {
-        Self { config, ..Self::default() }
+    pub fn names_a_cluster(&self) -> bool {
+        self.brokers.is_some() || self.zk.is_some() || self.command_config.is_some()
     }
 
     /// `None` is Kafka. As it was, any word but the other two means ZooKeeper.

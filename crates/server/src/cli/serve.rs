@@ -94,3 +94,10 @@ pub struct ServeFlags {
     #[arg(long = "dbName", value_name = "NAME", help_heading = PREDECESSOR, hide_short_help = true)]
     pub db_name: Option<String>,
 }
+
+impl ServeFlags {
+    /// For a command that takes only the settings file and the database.
+    pub fn of_files(config: Option<PathBuf>, db: Option<PathBuf>) -> Self {
+        Self { reach: ReachFlags { config, ..ReachFlags::default() }, db, ..Self::default() }
+    }
+}

@@ -6,11 +6,11 @@ use tidemark_types::{Alert, Backtest, BacktestQuery};
 
 use super::table::table;
 use super::{Failure, block_on, print};
-use crate::cli::{BacktestFlags, Output, ReachFlags, ServeFlags};
+use crate::cli::{BacktestFlags, Output, ServeFlags};
 use crate::settings::{self, Source, rules_to_try};
 
 pub fn run(flags: BacktestFlags) -> Result<(), Failure> {
-    let place = ServeFlags { reach: ReachFlags::of_file(flags.config), db: flags.db, ..ServeFlags::default() };
+    let place = ServeFlags::of_files(flags.config, flags.db);
     let settings = settings::resolve(&place, false).map_err(Failure::Usage)?.engine;
     let in_force = &*settings.alerting.policy;
     let tried =

@@ -7,7 +7,7 @@ use clap::Args;
 use tidemark_types::words::count;
 
 use super::{Failure, block_on, print};
-use crate::cli::{ReachFlags, ServeFlags};
+use crate::cli::ServeFlags;
 use crate::settings;
 
 #[derive(Args)]
@@ -24,7 +24,7 @@ pub struct BackupFlags {
 
 /// The copy gets its name only once it is whole, and never replaces a file.
 pub fn run(BackupFlags { file, db, config }: BackupFlags) -> Result<(), Failure> {
-    let place = ServeFlags { reach: ReachFlags::of_file(config), db, ..ServeFlags::default() };
+    let place = ServeFlags::of_files(config, db);
     let database = settings::database_of(&place).map_err(Failure::Usage)?;
     let failed = |cause: &dyn std::fmt::Display| anyhow!("cannot back up into {}: {cause}", file.display());
     if file.exists() {

@@ -4,6 +4,7 @@ use anyhow::anyhow;
 use tidemark_core::Observation;
 use tidemark_engine::{ClusterSettings, Finding, Profile, Step, checkup, look_once};
 use tidemark_notify::one_line;
+use tidemark_types::GroupType;
 use tidemark_types::words::count;
 
 use super::{Failure, block_on, print};
@@ -76,12 +77,9 @@ fn report_poll(seen: &Observation) -> std::io::Result<bool> {
     let (topics, groups) = (count(seen.topics.len(), "topic"), count(seen.groups.len(), "group"));
     line("ok", "poll", &format!("it answers: {}, {topics} and {groups}", count(seen.cluster.brokers.len(), "broker")))?;
     seen.cluster.notices.iter().try_for_each(|notice| line("note", "poll", notice))?;
-    let unread =
-        Vec::from_iter(seen.groups.iter().filter_map(|(name, reading)| Some((name, reading.roster.fault.as_ref()?))));
     // One poll does not wait for the topic in which a share group's progress is.
-    let unread = Vec::from_iter(
-        unread.into_iter().filter(|(name, _)| seen.groups[*name].roster.kind != tidemark_types::GroupType::Share),
-    );
+    let groups = seen.groups.iter().filter(|(_, reading)| reading.roster.kind != GroupType::Share);
+    let unread = Vec::from_iter(groups.filter_map(|(name, reading)| Some((name, reading.roster.fault.as_ref()?))));
     if let Some((name, fault)) = unread.first() {
         line(
             "FAILED",

@@ -9,7 +9,7 @@ use tidemark_types::words::{count, duration, exact};
 use tidemark_types::{DAY, Millis};
 
 use super::{Failure, block_on, print, remark};
-use crate::cli::{ReachFlags, ServeFlags};
+use crate::cli::ServeFlags;
 use crate::settings::{self, DEFAULT_CLUSTER};
 
 #[derive(Args)]
@@ -28,9 +28,11 @@ pub struct ImportFlags {
 }
 
 pub fn run(flags: ImportFlags) -> Result<(), Failure> {
-    let place = ServeFlags { reach: ReachFlags::of_file(flags.config), db: flags.db, ..ServeFlags::default() };
+    let place = ServeFlags::of_files(flags.config, flags.db);
     let (database, rules) = settings::import_target(&place, &flags.cluster).map_err(Failure::Usage)?;
-    let bar = progress_bar("samples")?;
+    // It is drawn only on a terminal.
+    let bar = ProgressBar::no_length()
+        .with_style(ProgressStyle::with_template("{wide_bar} {human_pos} of {human_len} samples, {eta} left")?);
     let show = |progress: &ImportProgress| {
         bar.set_length(progress.total);
         bar.set_position(progress.read);
@@ -46,13 +48,6 @@ pub fn run(flags: ImportFlags) -> Result<(), Failure> {
     }
     period.into_iter().for_each(|period| remark(on_retention(now() - period.start())));
     Ok(())
-}
-
-/// It is drawn only on a terminal.
-pub fn progress_bar(of: &str) -> anyhow::Result<ProgressBar> {
-    let style =
-        ProgressStyle::with_template(&format!("{{wide_bar}} {{human_pos}} of {{human_len}} {of}, {{eta}} left"))?;
-    Ok(ProgressBar::no_length().with_style(style))
 }
 
 fn on_retention(age: Millis) -> String {

@@ -11,7 +11,7 @@ use tidemark_types::{ApiError, Grant, Holder, Role, TokenOrder};
 
 use super::table::table;
 use super::{Failure, block_on, operator, print};
-use crate::cli::{ReachFlags, ServeFlags};
+use crate::cli::ServeFlags;
 use crate::settings;
 use crate::settings::values::Span;
 
@@ -95,9 +95,7 @@ fn with_directory<T: Subcommand>(
     may_create: bool,
     work: impl AsyncFnOnce(T, &Directory) -> Result<String, Failure>,
 ) -> Result<(), Failure> {
-    let database =
-        settings::database_of(&ServeFlags { reach: ReachFlags::of_file(config), db, ..ServeFlags::default() })
-            .map_err(Failure::Usage)?;
+    let database = settings::database_of(&ServeFlags::of_files(config, db)).map_err(Failure::Usage)?;
     if !may_create && !database.exists() {
         return Err(Failure::Usage(anyhow::anyhow!("there is no database {}; name it with --db", database.display())));
     }
@@ -112,7 +110,7 @@ fn with_directory<T: Subcommand>(
 
 /// Where the settings can be read, a misspelt team or cluster is caught before it makes a useless role.
 fn check_names(grant: &GrantFlags, config: &Option<PathBuf>) -> Result<(), Failure> {
-    let place = ServeFlags { reach: ReachFlags::of_file(config.clone()), ..ServeFlags::default() };
+    let place = ServeFlags::of_files(config.clone(), None);
     let Some(known) = settings::resolve(&place, false).ok().filter(|_| config.is_some()).map(|all| all.engine) else {
         return Ok(());
     };

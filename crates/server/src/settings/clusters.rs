@@ -31,8 +31,7 @@ pub fn all_clusters(flags: &ServeFlags, source: &Source, file: &File) -> Result<
         cluster_id: reach.cluster_id.or(file.cluster_id.clone()),
         ..reach
     };
-    let default = (top.brokers.is_some() || top.zk.is_some() || top.command_config.is_some())
-        .then(|| cluster(flags, file, top, None));
+    let default = top.names_a_cluster().then(|| cluster(flags, file, top, None));
     // No cluster is ever sent another's credentials.
     let named = file.cluster.iter().map(|table| {
         let own = ReachFlags {
@@ -76,9 +75,7 @@ pub fn check_connection(cluster: &ClusterSettings) -> Result<Profile> {
 /// The one that is named, or that of the flags, or the only one.
 pub fn choose(mut all: Vec<ClusterSettings>, reach: &ReachFlags, name: Option<&str>) -> Result<ClusterSettings> {
     ensure!(!all.is_empty(), NO_CLUSTER);
-    let name = name
-        .or((reach.brokers.is_some() || reach.zk.is_some() || reach.command_config.is_some())
-            .then_some(DEFAULT_CLUSTER));
+    let name = name.or(reach.names_a_cluster().then_some(DEFAULT_CLUSTER));
     let Some(index) = all.iter().position(|cluster| name.map_or(all.len() == 1, |name| *cluster.name == *name)) else {
         bail!("--cluster must be one of {}", all.iter().map(|cluster| &*cluster.name).collect::<Vec<_>>().join(", "));
     };

@@ -104,6 +104,9 @@ fn print_as_predecessor(flags: &LagFlags) -> Result<(), Failure> {
 impl Look {
     /// Dormant groups count only if they were asked for by name, and so does a group with nothing to measure.
     fn standing(&self, thresholds: Thresholds) -> Standing {
+        if thresholds == Thresholds::default() {
+            return Standing::Within;
+        }
         let of_groups = self.groups.iter().filter(|group| self.is_by_name || !group.summary.dormant).map(|group| {
             let about = |why: String| format!("group `{}`: {why}", group.summary.name);
             match thresholds.judge(&group.summary) {
@@ -117,10 +120,6 @@ impl Look {
         });
         let unseen = self.unseen.iter().map(|why| Standing::Unknown(why.clone()));
         // Of equal weight, the first is the worst group.
-        of_groups
-            .chain(unseen)
-            .min_by_key(|standing| std::cmp::Reverse(standing.weight()))
-            .filter(|_| thresholds != Thresholds::default())
-            .unwrap_or(Standing::Within)
+        of_groups.chain(unseen).min_by_key(|standing| std::cmp::Reverse(standing.weight())).unwrap_or(Standing::Within)
     }
 }

@@ -9,6 +9,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use serde_json::{Value, json};
 use tidemark_adapters::burrow::{self as shapes, config};
+use tidemark_adapters::{group_names, topic_names};
 use tidemark_core::views::ClusterView;
 use tidemark_engine::Engine;
 use tidemark_types::ApiError;
@@ -129,7 +130,7 @@ async fn about_cluster(
         Ok::<_, ApiError>(Some(with_windows(engine, name, group, snapshot.observation.at).await))
     };
     Ok(Some(match *path {
-        ["topic"] => Reply::of("topic list returned", "topics", shapes::topics(known()?)),
+        ["topic"] => Reply::of("topic list returned", "topics", topic_names(known()?)),
         ["topic", topic] => match current()?.and_then(|snapshot| shapes::ends(snapshot, topic)) {
             Some(ends) => Reply::of("topic offsets returned", "offsets", ends),
             None => Reply::not_found("cluster or topic not found"),
@@ -137,7 +138,7 @@ async fn about_cluster(
         ["topic", topic, "consumers"] => {
             Reply::of("consumers of topic returned", "consumers", shapes::consumers_of(known()?, topic))
         }
-        ["consumer"] => Reply::of("consumer list returned", "consumers", shapes::consumers(known()?)),
+        ["consumer"] => Reply::of("consumer list returned", "consumers", group_names(known()?)),
         ["consumer", asked] => match group(asked).await? {
             Some((group, windows)) => Reply::of("consumer detail returned", "topics", shapes::detail(&group, &windows)),
             None => Reply::not_found("cluster or consumer not found"),

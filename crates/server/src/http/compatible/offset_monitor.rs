@@ -8,7 +8,7 @@ use axum::http::{Uri, header};
 use axum::response::{IntoResponse, Response};
 use futures::{Stream, StreamExt, stream};
 use serde_json::{Value, json};
-use tidemark_adapters::offset_monitor as shapes;
+use tidemark_adapters::{group_names, offset_monitor as shapes, topic_names};
 use tidemark_core::Snapshot;
 use tidemark_core::views::{ClusterView, readers_of};
 use tidemark_engine::Engine;
@@ -50,10 +50,10 @@ pub async fn answer(
     let asked = Question { cluster: engine.first_view(), engine, storage: server.compatibility.storage };
     let whole = |value: Value| Body::from(value.to_string());
     let body = match segments(&uri)[..] {
-        ["group"] => whole(shapes::group_names(asked.cluster.last_known()?)),
+        ["group"] => whole(group_names(asked.cluster.last_known()?)),
         ["group", name] => whole(asked.group(name)?),
         ["group", name, topic] => asked.history(name, decoded(topic).into()),
-        ["topiclist"] => whole(shapes::topic_names(asked.cluster.last_known()?)),
+        ["topiclist"] => whole(topic_names(asked.cluster.last_known()?)),
         ["topicdetails", topic] => whole(shapes::topic_details(asked.cluster.current()?, &decoded(topic))),
         ["topic", topic, "consumer"] => whole(asked.consumers(&decoded(topic))?),
         ["activetopics"] => whole(shapes::active_topics(asked.cluster.current()?)),
