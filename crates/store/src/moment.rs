@@ -36,7 +36,7 @@ impl Archive {
 
     /// One group with its partitions; `None` before history begins.
     pub async fn group_at(&self, group: &Name, at: Millis, now: Millis) -> Result<Option<Moment>> {
-        let own = SeriesKey::new(Kind::Group, Some(group), None, 0);
+        let own = SeriesKey::of_group(group);
         let mut keys = vec![cluster_key(), series::only(&own)];
         for block in self.cursor_blocks(group).await? {
             keys.extend([block.logs().all_blocks(), block.all_blocks()]);
@@ -134,7 +134,7 @@ async fn group_rows(database: &mut SqliteConnection, segment: &Sealed, poll: u32
         sqlx::query_as::<_, (Vec<u8>, Vec<u8>)>(select).bind(segment.id).bind(Kind::Group as i32).fetch(database);
     let mut rows = Rows::new();
     while let Some((name, body)) = chunks.try_next().await? {
-        let key = SeriesKey::new(Kind::Group, Some(&series::name(&name)), None, 0);
+        let key = SeriesKey::of_group(&series::name(&name));
         rows.extend(segment.decode(&key, &body, None).map(|track| (key, track.row_at(poll))));
     }
     Ok(rows)

@@ -26,7 +26,7 @@ impl Archive {
         now: Millis,
     ) -> Result<Vec<PartitionSample>> {
         let period = self.horizon(now).max(*period.start())..=*period.end();
-        let own = SeriesKey::new(Kind::Group, Some(group), None, 0);
+        let own = SeriesKey::of_group(group);
         let blocks = self
             .cursor_blocks(group)
             .await?
@@ -57,7 +57,7 @@ impl Archive {
     pub async fn next_sample_from(&self, group: &Name, from: Millis, now: Millis) -> Result<Option<Millis>> {
         let from = self.horizon(now).max(from);
         let in_memory = self.memory().heads().flat_map(|head| &head.polls).map(|poll| poll.at).find(|at| *at >= from);
-        let own = SeriesKey::new(Kind::Group, Some(group), None, 0);
+        let own = SeriesKey::of_group(group);
         let sealed =
             segments::next_holding(&mut *self.store.readers.acquire().await?, self.cluster_id, &own, from).await?;
         Ok(in_memory.into_iter().chain(sealed).min().map(|at| at.max(from)))

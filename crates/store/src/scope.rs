@@ -36,7 +36,7 @@ impl Scope {
     /// The series that its samples come from, logs before the cursors that rest on them.
     pub(crate) fn sources(&self) -> Vec<RangeInclusive<SeriesKey>> {
         match self {
-            Scope::Group(group) => vec![only(&SeriesKey::new(Kind::Group, Some(group), None, 0))],
+            Scope::Group(group) => vec![only(&SeriesKey::of_group(group))],
             Scope::Topic(group, topic) => {
                 let cursors = SeriesKey::new(Kind::Cursors, Some(group), Some(topic), 0);
                 vec![cursors.logs().all_blocks(), cursors.all_blocks()]
@@ -52,16 +52,14 @@ impl Scope {
     /// A series that every segment with a sample of it has.
     pub(crate) fn anchor(&self) -> SeriesKey {
         match self {
-            Scope::Group(group) | Scope::Topic(group, _) | Scope::Partition(group, ..) => {
-                SeriesKey::new(Kind::Group, Some(group), None, 0)
-            }
+            Scope::Group(group) | Scope::Topic(group, _) | Scope::Partition(group, ..) => SeriesKey::of_group(group),
             Scope::Produced(topic) => SeriesKey::new(Kind::Logs, None, Some(topic), 0),
         }
     }
 
     pub(crate) fn rolled_up_as(&self) -> Option<SeriesKey> {
         match self {
-            Scope::Group(group) => Some(SeriesKey::new(Kind::Group, Some(group), None, 0)),
+            Scope::Group(group) => Some(SeriesKey::of_group(group)),
             Scope::Topic(group, topic) => Some(SeriesKey::new(Kind::TopicTotals, Some(group), Some(topic), 0)),
             Scope::Partition(..) => None,
             Scope::Produced(topic) => Some(SeriesKey::new(Kind::TopicEnd, None, Some(topic), 0)),

@@ -22,7 +22,7 @@ pub fn flatten(snapshot: &Snapshot, mut emit: impl FnMut(SeriesKey, Row)) -> Res
         }
     }
     for ((name, reading), verdict) in observation.groups.iter().zip(snapshot.groups.values()) {
-        emit(SeriesKey::new(Kind::Group, Some(name), None, 0), group_row(reading, verdict)?);
+        emit(SeriesKey::of_group(name), group_row(reading, verdict)?);
         flatten_cursors(name, reading, verdict, &mut emit);
     }
     Ok(())

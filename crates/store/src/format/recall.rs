@@ -14,7 +14,7 @@ pub fn groups(observation: &Observation, rows: &BTreeMap<SeriesKey, Row>) -> Vec
     let groups = observation.groups.iter().filter_map(|(name, reading)| {
         let mut group =
             past_group(name, reading, observation, |topic, partition| verdict(rows, name, topic, partition));
-        let row = rows.get(&SeriesKey::new(Kind::Group, Some(name), None, 0))?;
+        let row = rows.get(&SeriesKey::of_group(name))?;
         if group.partitions.is_empty() {
             recall_totals(&mut group.summary, row);
         }

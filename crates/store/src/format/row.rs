@@ -37,6 +37,11 @@ impl SeriesKey {
         Self { kind, group: group.cloned().unwrap_or_default(), topic: topic.cloned().unwrap_or_default(), block }
     }
 
+    /// A group's own series.
+    pub fn of_group(group: &Name) -> Self {
+        Self::new(Kind::Group, Some(group), None, 0)
+    }
+
     /// Every group's own series. The upper bound is no series, since a topic has a name.
     pub fn all_groups() -> RangeInclusive<Self> {
         Self::new(Kind::Group, None, None, 0)..=Self::new(Kind::Cursors, None, None, 0)
