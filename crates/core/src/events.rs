@@ -6,7 +6,7 @@ use tidemark_types::words::count;
 use tidemark_types::{Event, EventKind, Group, Member, Millis, Name, Partition};
 
 use crate::judge::rebalances::began_rebalance;
-use crate::{Broker, Observation, Placement, Snapshot, Topic};
+use crate::{Broker, Observation, PackedGroup, Placement, Snapshot, Topic};
 
 type Change = (EventKind, String);
 
@@ -73,16 +73,12 @@ fn and_more(more: usize, noun: &str) -> String {
     if more == 0 { String::new() } else { format!(" (and {})", count(more, noun)) }
 }
 
-fn group_events(before: &Group, after: &Group, earlier: &Observation, later: &Observation) -> Vec<Event> {
+fn group_events(before: &PackedGroup, after: &PackedGroup, earlier: &Observation, later: &Observation) -> Vec<Event> {
     let (at, name) = (later.at, Some(&after.summary.name));
     let mut events: Vec<_> = member_changes(before, after).into_iter().map(|c| event(at, name, None, c)).collect();
-    for partitions in after.partitions.chunk_by(|one, other| one.topic == other.topic) {
-        let topic = &partitions[0].topic;
-        let earlier_id = earlier.topics.get(topic).and_then(|topic| topic.id);
-        if !later.topics.get(topic).is_some_and(|topic| topic.replaces(earlier_id)) {
-            let jumps = commit_jumps(before, after, partitions);
-            events.extend(jumps.into_iter().map(|change| event(at, name, Some(topic), change)));
-        }
+    let readings = [earlier, later].map(|observation| observation.groups.get(&after.summary.name));
+    if !matches!(readings, [Some(then), Some(now)] if then.commits().eq(now.commits())) {
+        events.extend(commit_events(&before.unpacked(), &after.unpacked(), earlier, later));
     }
     let status = after.summary.status;
     if status != before.summary.status {
@@ -92,11 +88,24 @@ fn group_events(before: &Group, after: &Group, earlier: &Observation, later: &Ob
     events
 }
 
-fn member_changes(before: &Group, after: &Group) -> Vec<Change> {
+fn commit_events(before: &Group, after: &Group, earlier: &Observation, later: &Observation) -> Vec<Event> {
+    let mut events = Vec::new();
+    for partitions in after.partitions.chunk_by(|one, other| one.topic == other.topic) {
+        let topic = &partitions[0].topic;
+        let earlier_id = earlier.topics.get(topic).and_then(|topic| topic.id);
+        if !later.topics.get(topic).is_some_and(|topic| topic.replaces(earlier_id)) {
+            let jumps = commit_jumps(before, after, partitions);
+            events.extend(jumps.into_iter().map(|change| event(later.at, Some(&after.summary.name), Some(topic), change)));
+        }
+    }
+    events
+}
+
+fn member_changes(before: &PackedGroup, after: &PackedGroup) -> Vec<Change> {
     if before.summary.member_count.and(after.summary.member_count).is_none() {
         return Vec::new();
     }
-    let only_in = |one: &Group, other: &Group, kind, verb: &str| {
+    let only_in = |one: &PackedGroup, other: &PackedGroup, kind, verb: &str| {
         let ids: BTreeSet<_> = other.members.iter().map(|member| &member.identity.member_id).collect();
         let mut missing = one.members.iter().filter(|member| !ids.contains(&member.identity.member_id));
         let Member { identity, .. } = missing.next()?;

@@ -111,6 +111,10 @@ impl GroupReading {
     pub fn cursors(&self) -> impl Iterator<Item = (&Name, &Cursor)> {
         self.topics.iter().flat_map(|(topic, cursors)| cursors.iter().map(move |cursor| (topic, cursor)))
     }
+
+    pub fn commits(&self) -> impl Iterator<Item = (&Name, i32, Offset)> {
+        self.cursors().filter_map(|(topic, cursor)| Some((topic, cursor.partition, cursor.committed?)))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -168,7 +172,8 @@ pub struct Cursor {
     pub untouched_since: Option<Millis>,
     /// Records past the commit that a share group has finished with.
     pub done_ahead: i64,
-    pub probe: Option<Box<Probe>>,
+    /// Shared by the groups that stand at one offset, and from poll to poll.
+    pub probe: Option<Arc<Probe>>,
 }
 
 /// What a reader found in the offsets `from..to`.

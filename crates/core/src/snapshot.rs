@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use tidemark_types::{Group, GroupSummary, Millis, Name, Status};
 
-use crate::Observation;
+use crate::{Observation, PackedGroup};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Snapshot {
     pub observation: Observation,
     /// A group that has not changed is shared with the snapshot before.
-    pub groups: BTreeMap<Name, Arc<Group>>,
+    pub groups: BTreeMap<Name, Arc<PackedGroup>>,
     /// Offsets written a second, by topic and partition.
     pub produce_rates: BTreeMap<Name, Vec<Option<f64>>>,
 }

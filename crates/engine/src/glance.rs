@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use tidemark_core::{Judge, Observation, Rules, Snapshot};
 use tidemark_kafka::{Collector, CommitLog};
+use tidemark_core::PackedGroup;
 use tidemark_types::Group;
 
 use crate::{ClusterSettings, now};
@@ -36,8 +37,8 @@ impl Glance {
         self.poll()
     }
 
-    pub fn with_commit_times(&self, group: &Group) -> Group {
-        let mut group = group.clone();
+    pub fn with_commit_times(&self, group: &PackedGroup) -> Group {
+        let mut group = group.unpacked();
         self.commits.annotate(&mut group);
         group
     }

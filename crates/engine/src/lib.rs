@@ -18,12 +18,13 @@ mod watched;
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use tidemark_core::PackedGroup;
 use tidemark_core::alerts::Policy;
 pub use tidemark_kafka::{
     Bootstrap, CollectorSettings, Connection, Finding, Profile, Security, Step, ZooKeeper, checkup,
 };
 use tidemark_store::{Shelf, Store};
-use tidemark_types::{ApiError, Cluster, ErrorCode, Group, Millis, Team};
+use tidemark_types::{ApiError, Cluster, ErrorCode, Millis, Team};
 use tokio::sync::watch;
 
 use self::alerts::{Alarms, Books, Opening};
@@ -173,7 +174,7 @@ impl Engine {
             .iter()
             .filter_map(|cluster| cluster.current(now()).ok())
             .filter(|current| current.staleness.is_none());
-        let is_troubled = |group: &&Arc<Group>| group.summary.status.is_trouble() && !group.summary.dormant;
+        let is_troubled = |group: &&Arc<PackedGroup>| group.summary.status.is_trouble() && !group.summary.dormant;
         current.map(|current| current.snapshot.groups.values().filter(is_troubled).count()).sum()
     }
 

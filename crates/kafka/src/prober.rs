@@ -22,7 +22,7 @@ const RETRY_WHEN_DENIED: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
 struct Findings {
-    probes: HashMap<(Name, i32), Vec<Probe>>,
+    probes: HashMap<(Name, i32), Vec<Arc<Probe>>>,
     /// Topics that may not be read, and when that was last found.
     denied: HashMap<Name, Instant>,
     /// A round has been asked for, and has not ended.
@@ -63,7 +63,7 @@ impl Prober {
     }
 
     /// The probes finished since the last call, by topic and partition.
-    pub fn take_probes(&self) -> HashMap<(Name, i32), Vec<Probe>> {
+    pub fn take_probes(&self) -> HashMap<(Name, i32), Vec<Arc<Probe>>> {
         std::mem::take(&mut lock(&self.findings).probes)
     }
 
@@ -112,7 +112,7 @@ impl Worker {
                 findings.denied.insert(request.topic, Instant::now());
             } else if probe.to > probe.from {
                 findings.denied.remove(&request.topic);
-                findings.probes.entry((request.topic, request.partition)).or_default().push(Probe { at, ..probe });
+                findings.probes.entry((request.topic, request.partition)).or_default().push(Arc::new(Probe { at, ..probe }));
             }
         }
         Ok(())

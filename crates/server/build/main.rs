@@ -14,6 +14,10 @@ fn main() -> Result<()> {
     for input in ["crates/frontend", "crates/types", "style", "public", "Cargo.toml", "Cargo.lock"] {
         println!("cargo:rerun-if-changed={}", root.join(input).display());
     }
+    // Rust's unwinder would otherwise need libgcc_s, the one library beyond the C library.
+    if std::env::var("TARGET")?.ends_with("-linux-gnu") {
+        println!("cargo:rustc-link-lib=static:-bundle,+whole-archive=gcc_eh");
+    }
     let mut assets = wasm::build(&root, &out, release)?;
     let sheets = files_in(&root.join("style"))?.into_iter().flat_map(|(_, sheet)| sheet);
     assets.push(("app.css".to_owned(), sheets.collect()));

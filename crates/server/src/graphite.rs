@@ -31,7 +31,7 @@ pub async fn report(settings: Settings, storage: Option<GroupType>, engine: Arc<
 async fn send(settings: &Settings, snapshot: &Snapshot, storage: Option<GroupType>) -> std::io::Result<()> {
     let (mut connection, now) = (BufWriter::new(TcpStream::connect((&*settings.host, settings.port)).await?), now());
     for (name, group) in groups_by_name(snapshot, storage) {
-        connection.write_all(lines(&settings.prefix, (&name, group), now).as_bytes()).await?;
+        connection.write_all(lines(&settings.prefix, (&name, &group.unpacked()), now).as_bytes()).await?;
     }
     connection.shutdown().await
 }

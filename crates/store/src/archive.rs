@@ -105,7 +105,7 @@ impl Archive {
             let head = &self.memory().open;
             self.begins_segment(head, at) || head.polls.len().is_multiple_of(CHECKPOINT_EVERY)
         };
-        due.then(|| blob::encode(&(CHECKPOINT_VERSION, judge)).map(Checkpoint)).transpose()
+        due.then(|| blob::encode_large(&(CHECKPOINT_VERSION, judge)).map(Checkpoint)).transpose()
     }
 
     /// Makes the poll part of history, and queues it for `save`.
@@ -117,7 +117,7 @@ impl Archive {
         }
         let follows = memory.unbroken_until.take().filter(|last| observation.at - last <= observation.watch_limit());
         let frame = memory.open.frame_to(snapshot, Poll { at: observation.at, follows })?;
-        let (seq, first_seq, body) = (memory.open.next_seq(), memory.open.first_seq, blob::encode(&frame)?);
+        let (seq, first_seq, body) = (memory.open.next_seq(), memory.open.first_seq, blob::encode_large(&frame)?);
         memory.open.apply(&frame)?;
         memory.unsaved.push_back(Arc::new(UnsavedFrame { seq, first_seq, body, events }));
         if let Some(checkpoint) = checkpoint {

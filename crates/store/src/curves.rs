@@ -1,7 +1,7 @@
 //! Reads a chart's samples out of tracks.
 
 use tidemark_core::history::{Curve, sample};
-use tidemark_types::{Millis, Point, SECOND, Status};
+use tidemark_types::{Millis, Point, Status};
 
 use crate::format::blob::parse;
 use crate::format::fields::{cursors, group, logs, status_code};
@@ -9,6 +9,7 @@ use crate::format::flatten::LogFacts;
 use crate::format::frame::Poll;
 use crate::format::rollup::committed;
 use crate::format::row::{BLOCK, FACTS};
+use crate::format::time_lag;
 use crate::format::track::Track;
 
 fn curve(polls: &[Poll], mut sample_at: impl FnMut(Millis) -> Option<Point>) -> Curve {
@@ -21,20 +22,17 @@ fn curve(polls: &[Poll], mut sample_at: impl FnMut(Millis) -> Option<Point>) -> 
     curve
 }
 
-fn millis(seconds: Option<i64>) -> Option<Millis> {
-    seconds.map(|seconds| seconds.saturating_mul(SECOND))
-}
-
 pub fn of_group(track: &Track, polls: &[Poll]) -> Curve {
-    let mut columns = [group::END, group::LAG, group::EXCESS, group::TIME_LAG_S, group::SUMMED_PARTITIONS]
+    let mut columns = [group::END, group::LAG, group::EXCESS, group::SUMMED_PARTITIONS]
         .map(|field| track.values(field, 0));
+    let mut time_lags = time_lag::OF_GROUP.in_track(track, 0, polls);
     curve(polls, |at| {
-        let [end, lag, excess, time_lag, summed] = columns.each_mut().map(|column| column.next().flatten());
+        let [end, lag, excess, summed] = columns.each_mut().map(|column| column.next().flatten());
         let figures = Figures {
             committed: committed(end, lag, excess),
             end,
             lag,
-            time_lag: millis(time_lag),
+            time_lag: time_lags.next()?,
             partitions: summed? as u32,
             unknown: false,
         };
@@ -67,11 +65,11 @@ impl Figures {
     }
 }
 
-fn figures(cursors: &Track, logs: &Track, slot: usize) -> impl Iterator<Item = Figures> {
-    let fields = [cursors::STATUS, cursors::COMMITTED, cursors::DONE_AHEAD, cursors::TIME_LAG_S];
+fn figures(cursors: &Track, logs: &Track, slot: usize, polls: &[Poll]) -> impl Iterator<Item = Figures> {
+    let fields = [cursors::STATUS, cursors::COMMITTED, cursors::DONE_AHEAD];
     let mut columns = fields.map(|field| cursors.values(field, slot));
-    logs.values(logs::END, slot).map(move |end| {
-        let [status, committed, done_ahead, time_lag] = columns.each_mut().map(|column| column.next().flatten());
+    logs.values(logs::END, slot).zip(time_lag::OF_CURSOR.in_track(cursors, slot, polls)).map(move |(end, time_lag)| {
+        let [status, committed, done_ahead] = columns.each_mut().map(|column| column.next().flatten());
         let end = end.filter(|_| status.is_some());
         let lag =
             end.zip(committed).map(|(end, committed)| tidemark_core::lag(end, committed, done_ahead.unwrap_or(0)));
@@ -79,19 +77,19 @@ fn figures(cursors: &Track, logs: &Track, slot: usize) -> impl Iterator<Item = F
             committed,
             end,
             lag,
-            time_lag: millis(time_lag),
+            time_lag,
             partitions: 1,
             unknown: status == Some(status_code(Status::Unknown)),
         }
     })
 }
 
-pub fn lags(cursors: &Track, logs: &Track, slot: usize) -> impl Iterator<Item = Option<i64>> {
-    figures(cursors, logs, slot).map(|seen| seen.lag)
+pub fn lags(cursors: &Track, logs: &Track, slot: usize, polls: &[Poll]) -> impl Iterator<Item = Option<i64>> {
+    figures(cursors, logs, slot, polls).map(|seen| seen.lag)
 }
 
 pub fn of_partition(cursors: &Track, logs: &Track, partition: u32, polls: &[Poll]) -> Curve {
-    let mut figures = figures(cursors, logs, partition as usize % BLOCK);
+    let mut figures = figures(cursors, logs, partition as usize % BLOCK, polls);
     curve(polls, |at| Some(figures.next().filter(|seen| seen.end.is_some())?.point(at)))
 }
 
@@ -103,9 +101,9 @@ impl TopicSum {
         Self(vec![Figures::default(); polls])
     }
 
-    pub fn add(&mut self, cursors: &Track, logs: &Track) {
+    pub fn add(&mut self, cursors: &Track, logs: &Track, polls: &[Poll]) {
         for slot in (0..BLOCK).filter(|slot| cursors.has(cursors::STATUS, *slot)) {
-            for (sum, seen) in self.0.iter_mut().zip(figures(cursors, logs, slot)) {
+            for (sum, seen) in self.0.iter_mut().zip(figures(cursors, logs, slot, polls)) {
                 sum.unknown |= seen.unknown;
                 if seen.lag.is_some() {
                     sum.partitions += 1;

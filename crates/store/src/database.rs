@@ -16,7 +16,7 @@ use crate::error::OpenError;
 /// In the file's header, where SQLite keeps the application id.
 const APPLICATION_ID: &[u8; 4] = b"TdMk";
 const READERS: u32 = 4;
-static MIGRATIONS: Migrator = sqlx::migrate!("migrations/sqlite");
+static MIGRATIONS: std::sync::LazyLock<Migrator> = std::sync::LazyLock::new(|| { use sqlx::SqlSafeStr; Migrator::with_migrations([include_str!("../migrations/sqlite/0001_history.sql"), include_str!("../migrations/sqlite/0002_records.sql")].into_iter().zip(1..).map(|(sql, n)| sqlx::migrate::Migration::new(n, "".into(), sqlx::migrate::MigrationType::Simple, sql.into_sql_str(), false)).collect()) });
 
 #[derive(Clone)]
 pub struct Store {

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use tidemark_core::{Observation, Snapshot};
 
+use crate::changes::Changes;
 use crate::error::{Error, Result};
+use crate::format::delta::Delta;
 use crate::format::flatten::flatten;
 use crate::format::frame::{Frame, Poll};
-use crate::format::row::{Delta, Row, SeriesKey};
-use crate::format::track::Track;
+use crate::format::row::{Row, SeriesKey};
 use crate::format::unflatten;
 
 #[derive(Default)]
@@ -21,43 +22,9 @@ pub struct Head {
 
 #[derive(Default)]
 struct Series {
-    last: Row,
+    /// The latest row, as a delta from nothing.
+    last: Delta,
     changes: Changes,
-}
-
-/// A series' deltas, each after the number of its poll, a few bytes for each figure that changed.
-#[derive(Clone, Default)]
-pub struct Changes(Vec<u8>);
-
-impl Changes {
-    fn push(&mut self, poll: u32, delta: &Delta) -> Result<()> {
-        // Doubling would leave a quarter of a large head unused.
-        if self.0.capacity() - self.0.len() < 256 {
-            self.0.reserve_exact(256 + self.0.len() / 8);
-        }
-        postcard::to_io(&(poll, delta), &mut self.0).map(drop).map_err(Error::encoding)
-    }
-
-    fn deltas(&self) -> impl Iterator<Item = (u32, Delta)> {
-        let mut rest = self.0.as_slice();
-        std::iter::from_fn(move || {
-            let (delta, after) = postcard::take_from_bytes(rest).ok()?;
-            rest = after;
-            Some(delta)
-        })
-    }
-
-    pub fn track(&self) -> Track {
-        let mut track = Track::default();
-        self.deltas().for_each(|(poll, delta)| track.push(poll, delta));
-        track
-    }
-
-    pub fn row_at(&self, poll: u32) -> Row {
-        let mut row = Row::default();
-        self.deltas().take_while(|(at, _)| *at <= poll).for_each(|(_, delta)| row.apply(&delta));
-        row
-    }
 }
 
 impl Head {
@@ -73,21 +40,20 @@ impl Head {
     pub fn frame_to(&self, snapshot: &Snapshot, poll: Poll) -> Result<Frame> {
         let mut frame = Frame { poll, new_series: Vec::new(), changes: Vec::new() };
         let mut present = vec![false; self.series.len()];
-        let nothing = Row::default();
         flatten(snapshot, |key, row| match self.numbers.get(&key) {
             Some(&number) => {
                 present[number as usize] = true;
                 let last = &self.series[number as usize].last;
-                frame.changes.extend((*last != row).then(|| (number, last.delta_to(&row))));
+                frame.changes.extend((*last != Delta::to(&row)).then(|| (number, last.row().delta_to(&row))));
             }
             None => {
-                frame.changes.push(((self.series.len() + frame.new_series.len()) as u32, nothing.delta_to(&row)));
+                frame.changes.push(((self.series.len() + frame.new_series.len()) as u32, Delta::to(&row)));
                 frame.new_series.push(key);
             }
         })?;
         let gone =
-            (0..).zip(&self.series).filter(|(number, series)| !present[*number as usize] && !series.last.is_empty());
-        frame.changes.extend(gone.map(|(number, series)| (number, series.last.delta_to(&nothing))));
+            (0..).zip(&self.series).filter(|(number, series)| !present[*number as usize] && series.last != Delta::default());
+        frame.changes.extend(gone.map(|(number, series)| (number, series.last.row().delta_to(&Row::default()))));
         Ok(frame)
     }
 
@@ -100,7 +66,9 @@ impl Head {
         self.series.resize_with(count, Series::default);
         for (number, delta) in &frame.changes {
             let series = &mut self.series[*number as usize];
-            series.last.apply(delta);
+            let mut row = series.last.row();
+row.apply(delta);
+series.last = Delta::to(&row);
             series.changes.push(self.polls.len() as u32, delta)?;
         }
         self.polls.push(frame.poll);
@@ -110,12 +78,12 @@ impl Head {
     /// The observation of the last poll.
     pub fn observation(&self) -> Result<Observation> {
         let at = self.polls.last().ok_or(Error::Damaged("a segment has no poll"))?.at;
-        unflatten::observation(at, self.numbers.iter().map(|(key, number)| (key, &self.series[*number as usize].last)))
+        unflatten::observation(at, self.numbers.iter().map(|(key, number)| (key, self.series[*number as usize].last.row())))
     }
 
     /// Frees what only appending needs.
     pub fn close(&mut self) {
-        self.series.iter_mut().for_each(|series| series.last = Row::default());
+        self.series.iter_mut().for_each(|series| series.last = Delta::default());
     }
 
     /// A copy of every series that a group's figures rest on.

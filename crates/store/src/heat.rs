@@ -67,7 +67,7 @@ fn add_block(heat: &mut Heat, tracks: &Tracks, polls: &[Poll], horizon: Millis) 
     for (key, track) in tracks.iter().filter(|(key, _)| key.kind == Kind::Cursors) {
         let logs = tracks.get(&key.logs()).unwrap_or(&nothing);
         for slot in (0..BLOCK).filter(|slot| track.has(cursors::STATUS, *slot)) {
-            let lags = polls.iter().zip(curves::lags(track, logs, slot)).filter(|(poll, _)| poll.at >= horizon);
+            let lags = polls.iter().zip(curves::lags(track, logs, slot, polls)).filter(|(poll, _)| poll.at >= horizon);
             heat.add(
                 &key.topic,
                 (key.block as usize * BLOCK + slot) as i32,

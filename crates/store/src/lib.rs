@@ -5,6 +5,7 @@
 
 mod archive;
 mod backup;
+mod changes;
 mod curves;
 mod damage;
 mod database;

@@ -78,7 +78,7 @@ fn ticks(polls: &[Poll]) -> impl Iterator<Item = Tick> {
 }
 
 fn judge(replay: &mut Replay, group: &Name, tracks: &Tracks, polls: &[Poll]) {
-    replay.judge(group, &mut GroupSightings::new(tracks, polls.len()));
+    replay.judge(group, &mut GroupSightings::new(tracks, polls));
 }
 
 /// Logs come before the cursors that rest on them.

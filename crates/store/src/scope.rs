@@ -77,7 +77,7 @@ impl Scope {
             }
             Scope::Topic(..) => {
                 let mut sum = TopicSum::new(polls.len());
-                blocks.for_each(|(cursors, logs)| sum.add(cursors, logs));
+                blocks.for_each(|(cursors, logs)| sum.add(cursors, logs, polls));
                 Some(sum.curve(polls))
             }
             Scope::Produced(_) => {

@@ -18,7 +18,8 @@ use crate::format::chunk;
 use crate::format::frame::{Poll, encode_polls};
 use crate::format::row::{Kind, SeriesKey};
 use crate::format::track::Track;
-use crate::head::{Changes, Head};
+use crate::changes::Changes;
+use crate::head::Head;
 use crate::{Archive, rollups, series};
 
 const SERIES_IN_TRANSACTION: usize = 64;
@@ -163,7 +164,7 @@ fn encode_topic(series: &[(&SeriesKey, &Changes)], polls: &[Poll], emit: Emit<'_
                 logs = track;
                 chunk::encode(&logs, polls.len())?
             } else {
-                sums.entry((&key.group, &key.topic)).or_insert_with(|| TopicSum::new(polls.len())).add(&track, &logs);
+                sums.entry((&key.group, &key.topic)).or_insert_with(|| TopicSum::new(polls.len())).add(&track, &logs, polls);
                 chunk::encode_cursors(&track, &logs, polls)?
             };
             emit(Encoded { key: (*key).clone(), chunk: Some(chunk), curve: Curve::default() })?;

@@ -12,7 +12,7 @@ use crate::format::chunk;
 use crate::format::frame::{Poll, decode_polls};
 use crate::format::row::{Kind, SeriesKey};
 use crate::format::track::Track;
-use crate::head::Changes;
+use crate::changes::Changes;
 use crate::series::{self, StoredSeries};
 
 pub type Tracks = BTreeMap<SeriesKey, Track>;

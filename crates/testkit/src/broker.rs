@@ -52,11 +52,13 @@ pub struct ClusterOptions {
     pub settings: String,
     /// Further listeners of each broker, by name and protocol. Each is behind a proxy.
     pub listeners: Vec<(&'static str, &'static str)>,
+    /// With Java's optimising compiler and a larger heap, as in production.
+    pub is_full_speed: bool,
 }
 
 impl Default for ClusterOptions {
     fn default() -> Self {
-        Self { version: NEWEST, brokers: 1, settings: String::new(), listeners: Vec::new() }
+        Self { version: NEWEST, brokers: 1, settings: String::new(), listeners: Vec::new(), is_full_speed: false }
     }
 }
 
@@ -74,6 +76,7 @@ pub struct Cluster {
     _zookeeper: Option<Process>,
     quorum_port: u16,
     distribution: Distribution,
+    is_full_speed: bool,
     _folder: TempDir,
 }
 
@@ -116,7 +119,7 @@ impl Cluster {
             }
             nodes.push(Node { process: None, port, settings, proxies });
         }
-        let mut cluster = Self { nodes, _zookeeper: zookeeper, quorum_port, distribution, _folder: folder };
+        let mut cluster = Self { nodes, _zookeeper: zookeeper, quorum_port, distribution, is_full_speed: options.is_full_speed, _folder: folder };
         (1..=options.brokers).try_for_each(|id| cluster.start_broker(id))?;
         Ok(cluster)
     }
@@ -147,6 +150,9 @@ impl Cluster {
         let node = &mut self.nodes[id - 1];
         let log = node.settings.with_extension("log");
         let mut java = self.distribution.java("1g", "warn");
+        if self.is_full_speed {
+            java.args(["-Xmx3g", "-Xms3g", "-XX:TieredStopAtLevel=4"]);
+        }
         // In a group of its own, so that on Ctrl-C it outlasts the clients that are leaving it.
         java.process_group(0)
             .arg("kafka.Kafka")

@@ -1,10 +1,12 @@
-//! Starts real Apache Kafka on loopback and stages what consumers do on it, for the tests and the demo.
+//! Starts real Apache Kafka on loopback and stages what consumers do on it, for the tests, the demo and the benchmarks.
 //!
 //! Its helpers panic when the stage itself fails, since that is what a test wants.
 
 mod app;
+pub mod bench;
 mod broker;
 mod certificate;
+mod database;
 pub mod demo;
 mod distribution;
 mod oracle;
@@ -21,6 +23,7 @@ mod zookeeper;
 pub use app::{App, AppBuilder, Reply, includes};
 pub use broker::{Cluster, ClusterOptions};
 pub use certificate::Certificate;
+pub use database::{Database, DatabaseServer, Make};
 pub use distribution::{Distribution, NEWEST, OLDEST, PREVIOUS};
 pub use oracle::OracleRow;
 pub use process::{Process, free_port};

@@ -103,6 +103,13 @@ pub struct GroupSummary {
     pub offsets_partition: Option<i32>,
 }
 
+impl Totals {
+    /// `None` if a partition is unknown, since a sum over the rest would pass for the whole.
+    pub fn whole(&self) -> Option<&Self> {
+        (self.unknown_partitions == 0).then_some(self)
+    }
+}
+
 /// Sums over some partitions. With `unknown_partitions` above 0 they are lower bounds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]

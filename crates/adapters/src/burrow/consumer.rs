@@ -66,7 +66,7 @@ pub fn standing(cluster: &str, group: &Group, windows: &Windows, with_healthy: b
     let shown = counted.iter().filter(|partition| with_healthy || Word::of_partition(partition) != Word::Ok);
     let is_full = |partition: &&&Partition| partition.lag.is_some() && windows.of(partition).len() == Windows::SIZE;
     json!({
-        "cluster": cluster, "group": group.summary.name, "status": Word::of_group(group),
+        "cluster": cluster, "group": group.summary.name, "status": Word::of_group(&group.summary),
         "complete": share(counted.iter().filter(is_full).count(), counted.len()),
         "partitions": Vec::from_iter(shown.map(|partition| part(partition, windows))),
         "partition_count": counted.len(),

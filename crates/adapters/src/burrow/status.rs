@@ -1,7 +1,7 @@
 //! Tidemark's statuses in Burrow's words.
 
 use serde::Serialize;
-use tidemark_types::{Group, Partition, Status};
+use tidemark_types::{GroupSummary, Partition, Status};
 
 /// The numbers are those of Burrow's metrics.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -24,8 +24,8 @@ impl Word {
         }
     }
 
-    pub fn of_group(group: &Group) -> Self {
-        Self::of(group.summary.status).min(Word::Err)
+    pub fn of_group(group: &GroupSummary) -> Self {
+        Self::of(group.status).min(Word::Err)
     }
 
     /// Burrow has no word for unknown, and it must not pass for health.

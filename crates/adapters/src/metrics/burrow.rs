@@ -12,7 +12,7 @@ pub static FAMILIES: &[Family] = &[
     Family::new("burrow_kafka_consumer_lag_total", GROUP, "The sum of the lags.",
         Group(|group, lines| lines.add_group(group, |totals| totals.lag))),
     Family::new("burrow_kafka_consumer_status", GROUP, "1 OK, 2 WARN, 3 ERR.",
-        Group(|group, lines| lines.add(&[&group.summary.name], Some(Word::of_group(group) as i64)))),
+        Group(|group, lines| lines.add(&[&group.summary.name], Some(Word::of_group(&group.summary) as i64)))),
     Family::new("burrow_kafka_consumer_partition_lag", PARTITION, "Offsets between the commit and the end.",
         Group(|group, lines| lines.add_partitions(group, |partition| partition.lag))),
     Family::new("burrow_kafka_consumer_current_offset", PARTITION, "The commit.",

@@ -1,8 +1,8 @@
 //! The series of danielqsj/kafka_exporter 1.9.
 
+use tidemark_core::PackedGroup;
 use tidemark_core::TopicPartition;
 use tidemark_core::views::is_under_replicated;
-use tidemark_types::Group;
 
 use super::Family;
 use super::Source::{self, Cluster, Process, Topic};
@@ -12,7 +12,7 @@ const TOPIC: &[&str] = &["consumergroup", "topic"];
 const PARTITION: &[&str] = &["consumergroup", "topic", "partition"];
 
 /// It has a family of their own for the groups in ZooKeeper.
-fn in_kafka(group: &Group) -> Option<&Group> {
+fn in_kafka(group: &PackedGroup) -> Option<&PackedGroup> {
     (!group.summary.kind.is_kept_in_zookeeper()).then_some(group)
 }
 

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use tidemark_core::{Log, Snapshot};
+use tidemark_core::{Log, PackedGroup, Snapshot};
 use tidemark_types::{Partition, Status};
 
 use super::Family;
 use super::Source::{Cluster, Group, Health};
-use super::lines::{Figure, Lines, seconds, whole};
+use super::lines::{Figure, Lines, seconds};
 
 const LOG: &[&str] = &["topic", "partition"];
 const PARTITION: &[&str] = &["group", "topic", "partition", "member_host", "consumer_id", "client_id"];
@@ -15,20 +15,20 @@ const NOBODY: &str = "unknown";
 
 /// Only of the partitions that some group reads.
 fn add_logs(snapshot: &Snapshot, lines: &mut Lines, figure: fn(&Log) -> Option<i64>) {
-    let partitions = snapshot.groups.values().flat_map(|group| &group.partitions);
-    for (topic, number) in partitions.map(|partition| (&partition.topic, partition.partition)).collect::<BTreeSet<_>>()
+    let partitions = snapshot.observation.groups.values().flat_map(|reading| reading.cursors());
+    for (topic, number) in partitions.map(|(topic, cursor)| (topic, cursor.partition)).collect::<BTreeSet<_>>()
     {
         let log = snapshot.observation.partition(topic, number).and_then(|partition| partition.log.as_ref().ok());
         lines.add(&[topic, &number.to_string()], log.and_then(figure));
     }
 }
 
-fn add_partitions(group: &tidemark_types::Group, lines: &mut Lines, figure: fn(&Partition) -> Option<Figure>) {
-    for partition in &group.partitions {
+fn add_partitions(group: &PackedGroup, lines: &mut Lines, figure: fn(&Partition) -> Option<Figure>) {
+    for partition in group.partitions() {
         let owner = partition.owner.as_deref();
         let [host, member, client] =
             owner.map_or([NOBODY; 3], |owner| [&owner.host, &owner.member_id, &owner.client_id].map(|text| &**text));
-        let figure = if partition.committed.is_some() { figure(partition) } else { Some(f64::NAN.into()) };
+        let figure = if partition.committed.is_some() { figure(&partition) } else { Some(f64::NAN.into()) };
         let mut digits = itoa::Buffer::new();
         lines.add(
             &[&group.summary.name, &partition.topic, digits.format(partition.partition), host, member, client],
@@ -37,9 +37,9 @@ fn add_partitions(group: &tidemark_types::Group, lines: &mut Lines, figure: fn(&
     }
 }
 
-fn highest_lag(group: &tidemark_types::Group) -> Option<i64> {
-    let counted = group.partitions.iter().filter(|partition| partition.status != Status::Abandoned);
-    whole(&group.summary.totals).and(counted.filter_map(|partition| partition.lag).max())
+fn highest_lag(group: &PackedGroup) -> Option<i64> {
+    let counted = group.partitions().filter(|partition| partition.status != Status::Abandoned);
+    group.summary.totals.whole().and(counted.filter_map(|partition| partition.lag).max())
 }
 
 #[rustfmt::skip]

@@ -2,8 +2,9 @@
 
 use std::io::Write;
 
+use tidemark_core::PackedGroup;
 use tidemark_core::{Topic, TopicPartition};
-use tidemark_types::{Group, Millis, Partition, TopicTotals, Totals};
+use tidemark_types::{Millis, Partition, TopicTotals, Totals};
 
 use super::Family;
 
@@ -42,11 +43,6 @@ pub fn seconds(span: Millis) -> f64 {
     span as f64 / 1_000.0
 }
 
-/// A sum over some of the partitions would pass for the whole.
-pub fn whole(totals: &Totals) -> Option<&Totals> {
-    (totals.unknown_partitions == 0).then_some(totals)
-}
-
 impl Lines {
     pub fn new(family: &'static Family, cluster: Option<(&str, &str)>) -> Self {
         let mut label = Vec::new();
@@ -74,23 +70,23 @@ impl Lines {
     }
 
     /// Labelled by the group.
-    pub fn add_group<F: Into<Figure>>(&mut self, group: &Group, figure: impl Fn(&Totals) -> Option<F>) {
-        self.add(&[&group.summary.name], whole(&group.summary.totals).and_then(figure));
+    pub fn add_group<F: Into<Figure>>(&mut self, group: &PackedGroup, figure: impl Fn(&Totals) -> Option<F>) {
+        self.add(&[&group.summary.name], group.summary.totals.whole().and_then(figure));
     }
 
     /// Labelled by group and topic.
-    pub fn add_topics<F: Into<Figure>>(&mut self, group: &Group, figure: impl Fn(&Totals) -> Option<F>) {
+    pub fn add_topics<F: Into<Figure>>(&mut self, group: &PackedGroup, figure: impl Fn(&Totals) -> Option<F>) {
         for TopicTotals { topic, totals, .. } in &group.topic_totals {
-            self.add(&[&group.summary.name, topic], whole(totals).and_then(&figure));
+            self.add(&[&group.summary.name, topic], totals.whole().and_then(&figure));
         }
     }
 
     /// Labelled by group, topic and partition.
-    pub fn add_partitions<F: Into<Figure>>(&mut self, group: &Group, figure: impl Fn(&Partition) -> Option<F>) {
-        for partition in &group.partitions {
+    pub fn add_partitions<F: Into<Figure>>(&mut self, group: &PackedGroup, figure: impl Fn(&Partition) -> Option<F>) {
+        for partition in group.partitions() {
             self.add(
                 &[&group.summary.name, &partition.topic, itoa::Buffer::new().format(partition.partition)],
-                figure(partition),
+                figure(&partition),
             );
         }
     }

@@ -9,9 +9,9 @@ mod own;
 use std::str::FromStr;
 use std::sync::Arc;
 
+use tidemark_core::PackedGroup;
 use tidemark_core::Topic;
 use tidemark_core::views::ClusterView;
-use tidemark_types::Group;
 
 use self::lines::Lines;
 
@@ -43,8 +43,8 @@ enum Source {
     Cluster(fn(&tidemark_core::Snapshot, &mut Lines)),
     Topic(fn(&str, &Topic, &mut Lines)),
     /// Also a group that could not be read.
-    AnyGroup(fn(&Group, &mut Lines)),
-    Group(fn(&Group, &mut Lines)),
+    AnyGroup(fn(&PackedGroup, &mut Lines)),
+    Group(fn(&PackedGroup, &mut Lines)),
 }
 
 pub struct Scrape {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value, json};
 use tidemark_core::history::PartitionSample;
 use tidemark_core::views::{active_topics_of, readers_of};
-use tidemark_core::{Broker, Snapshot};
+use tidemark_core::{Broker, PackedGroup, Snapshot};
 use tidemark_types::{Group, Millis, Name, Partition};
 
 use super::{Row, owner_text, rows};
@@ -68,7 +68,7 @@ pub fn topic_details(snapshot: &Snapshot, topic: &str) -> Value {
     json!({"consumers": Vec::from_iter(names.iter().map(|name| json!({"name": name})))})
 }
 
-pub fn topic_consumers(snapshot: &Snapshot, topic: &str, info: impl Fn(&Group) -> Value) -> Value {
+pub fn topic_consumers(snapshot: &Snapshot, topic: &str, info: impl Fn(&PackedGroup) -> Value) -> Value {
     let (active, inactive): (Vec<_>, Vec<_>) =
         readers_of(snapshot, topic, false).into_iter().partition(|reader| reader.active);
     let [active, inactive] = [active, inactive].map(|readers| {
@@ -112,6 +112,6 @@ pub fn group_status(group: &Group, windows: &Windows) -> Value {
         "isActive": group.summary.active && !group.summary.stale,
         "complete": committed.iter().all(|partition| windows.of(partition).len() == Windows::SIZE),
         "mostRecentCommittedMillis": committed.iter().filter_map(|partition| partition.last_commit_at).max().unwrap_or(-1),
-        "status": Word::of_group(group), "topicPartitions": Vec::from_iter(committed.iter().map(partition)),
+        "status": Word::of_group(&group.summary), "topicPartitions": Vec::from_iter(committed.iter().map(partition)),
     })
 }

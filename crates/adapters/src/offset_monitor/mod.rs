@@ -7,19 +7,19 @@ pub mod print;
 use std::sync::Arc;
 
 use tidemark_core::import::NO_OWNER;
-use tidemark_core::{Snapshot, qualified_name};
+use tidemark_core::{PackedGroup, Snapshot, qualified_name};
 use tidemark_types::{Group, GroupType, Owner, Partition};
 
 pub use self::json::*;
 
 /// A name that is in several places means the group of `--offsetStorage`, as it did.
-pub fn find_group<'a>(snapshot: &'a Snapshot, name: &str, storage: Option<GroupType>) -> Option<&'a Arc<Group>> {
+pub fn find_group<'a>(snapshot: &'a Snapshot, name: &str, storage: Option<GroupType>) -> Option<&'a Arc<PackedGroup>> {
     let preferred = storage.and_then(|kind| snapshot.groups.get(qualified_name(name, kind).as_str()));
     preferred.or_else(|| snapshot.groups.get(name))
 }
 
 /// The groups under the names that `find_group` knows them by.
-pub fn groups_by_name(snapshot: &Snapshot, storage: Option<GroupType>) -> impl Iterator<Item = (String, &Arc<Group>)> {
+pub fn groups_by_name(snapshot: &Snapshot, storage: Option<GroupType>) -> impl Iterator<Item = (String, &Arc<PackedGroup>)> {
     snapshot.groups.iter().map(move |(name, group)| {
         let kind = group.summary.kind;
         let name = match name.strip_suffix(&qualified_name("", kind)).filter(|_| Some(kind) == storage) {

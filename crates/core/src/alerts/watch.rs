@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use tidemark_types::{Alert, Cluster, Finding, Group, Millis, Name, Resolution};
+use tidemark_types::{Alert, Cluster, Finding, Millis, Name, Resolution};
 
 use super::group::GroupWatch;
 use super::health::{self, Symptom};
 use super::policy::Roster;
 use super::tracked::{Subject, Tracker};
 use super::{Change, Policy, Sighting, Tick, Tracked, Vitals};
-use crate::{Filter, Snapshot};
+use crate::{Filter, PackedGroup, Snapshot};
 
 pub struct Watch {
     assignments: Assignments,
@@ -135,7 +135,7 @@ impl Watch {
     }
 }
 
-fn sighting<'a>(group: &'a Group, with_topics: bool, topics: &'a mut Vec<(Name, Vitals)>) -> Sighting<'a> {
+fn sighting<'a>(group: &'a PackedGroup, with_topics: bool, topics: &'a mut Vec<(Name, Vitals)>) -> Sighting<'a> {
     let vitals = Vitals::of_group(&group.summary);
     topics.clear();
     if with_topics && !group.summary.stale {

@@ -33,8 +33,8 @@ pub struct CursorMemory {
     /// The commit has been the same since then, at least.
     still_since: Option<Millis>,
     /// The commit was the same at the poll before.
-    pub stands_still: bool,
-    pub ever_moved: bool,
+    stands_still: bool,
+    ever_moved: bool,
     pub owner: Option<Arc<Owner>>,
     /// When it last went from having no owner to having one.
     owned_since: Option<Millis>,
@@ -84,6 +84,10 @@ impl CursorMemory {
             self.consumed.record(now, committed, setting.rate_window);
         }
         ended_wait
+    }
+
+    pub fn has_just_moved(&self) -> bool {
+        self.ever_moved && !self.stands_still
     }
 
     fn ownerless_wait(&self, now: Millis) -> Millis {

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use tidemark_types::{Group, GroupSummary, Member, Millis, Name, Partition, Status, TopicTotals};
 
-use super::cursor::{CursorMemory, Setting};
+use super::cursor::Setting;
+use super::cursors::{Cursors, PackedCursors, memory_of};
 use super::drain::Drain;
 use super::habit::Habit;
 use super::partition::{Reading, judge_partition};
@@ -15,7 +16,7 @@ use super::recovery::Recovery;
 use super::status::{Long, Tenure};
 use super::topic::{TopicMemory, rate_window};
 use super::totals::totals;
-use crate::{Cursor, Fault, GroupReading, Limits, Observation, Roster, offsets_partition};
+use crate::{Fault, GroupReading, Limits, Observation, Roster, offsets_partition};
 
 /// What a group is judged against.
 #[derive(Clone, Copy)]
@@ -28,8 +29,9 @@ pub struct Surroundings<'a> {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct GroupMemory {
-    /// By topic, in order of partition.
-    cursors: BTreeMap<Name, Vec<(i32, CursorMemory)>>,
+    cursors: PackedCursors,
+    /// For each cursor of the last reading, whether its commit had just moved.
+    pub moved: Vec<bool>,
     read_at: Option<Millis>,
     first_seen: Option<Millis>,
     /// The last poll at which it had a member or a commit moved.
@@ -47,8 +49,10 @@ impl GroupMemory {
     pub fn judge(&mut self, name: &Name, reading: &GroupReading, around: Surroundings<'_>) -> Group {
         let setting =
             Setting { recovering: self.is_recovering(reading, around), ..self.setting(&reading.roster, around) };
-        self.observe(reading, around, &setting);
-        let partitions = self.judge_partitions(reading, around, &setting);
+        let mut cursors = self.cursors.unpacked();
+        self.observe(&mut cursors, reading, around, &setting);
+        let partitions = judge_partitions(&mut cursors, reading, around, &setting);
+        self.cursors = cursors.into();
         let mut group = describe(name, &reading.roster, partitions, around.observation);
         group.summary.since = Some(self.tenure.since(group.summary.status, setting.now));
         self.flag_life(&mut group.summary, reading, around, &setting);
@@ -75,11 +79,6 @@ impl GroupMemory {
         summary.active = summary.member_count > Some(0) || (commits_lately && self.advanced_at >= self.alive_at);
         self.found_dead |= around.is_first_poll && summary.totals.committed != summary.totals.end;
         summary.found_dead = self.found_dead && self.alive_at.is_none() && !is_scheduled;
-    }
-
-    pub fn cursor(&self, topic: &str, partition: i32) -> Option<&CursorMemory> {
-        let remembered = self.cursors.get(topic)?;
-        Some(&remembered[remembered.binary_search_by_key(&partition, |(number, _)| *number).ok()?].1)
     }
 
     fn setting(&self, roster: &Roster, around: Surroundings<'_>) -> Setting {
@@ -111,14 +110,14 @@ impl GroupMemory {
         self.recovery.observe(observation.at, after_gap, unknown.sum(), limits.stall_after)
     }
 
-    fn observe(&mut self, reading: &GroupReading, around: Surroundings<'_>, setting: &Setting) {
+    fn observe(&mut self, memories: &mut Cursors, reading: &GroupReading, around: Surroundings<'_>, setting: &Setting) {
         let members = reading.roster.members();
         let mut ended_wait = None;
-        let mut moved = false;
-        self.cursors.retain(|topic, _| setting.rebalancing || reading.topics.contains_key(topic));
+        self.moved.clear();
+        memories.retain(|topic, _| setting.rebalancing || reading.topics.contains_key(topic));
         for (topic, cursors) in &reading.topics {
             let recreated = around.topics.get(topic).is_some_and(|topic| topic.recreated_at > self.read_at);
-            let remembered = self.cursors.entry(topic.clone()).or_default();
+            let remembered = memories.entry(topic.clone()).or_default();
             if !setting.rebalancing {
                 remembered.retain(|(number, _)| cursors.binary_search_by_key(number, |c| c.partition).is_ok());
             }
@@ -128,7 +127,7 @@ impl GroupMemory {
                     memory.forget_offsets();
                 }
                 ended_wait = ended_wait.max(memory.observe_commit(cursor, setting));
-                moved |= memory.ever_moved && !memory.stands_still;
+                self.moved.push(memory.has_just_moved());
                 let owner = cursor.owner.and_then(|index| members.get(index as usize));
                 memory.observe_owner(owner.map(|member| &member.identity), setting);
             }
@@ -137,7 +136,7 @@ impl GroupMemory {
             self.learn_habit(wait, setting);
         }
         self.first_seen.get_or_insert(setting.now);
-        if moved || !members.is_empty() {
+        if self.moved.contains(&true) || !members.is_empty() {
             self.alive_at = Some(setting.now);
         }
         self.rebalances.observe(&reading.roster, setting.now);
@@ -158,15 +157,16 @@ impl GroupMemory {
         self.alive_at.or_else(last_commit).or(self.first_seen).max(reading.roster.commit_hour)
     }
 
-    fn judge_partitions(
-        &mut self,
+    }
+
+fn judge_partitions(memories: &mut Cursors,
         reading: &GroupReading,
         around: Surroundings<'_>,
         setting: &Setting,
     ) -> Vec<Partition> {
         let mut partitions = Vec::with_capacity(reading.topics.values().map(Vec::len).sum());
         for (topic, cursors) in &reading.topics {
-            let remembered = self.cursors.entry(topic.clone()).or_default();
+            let remembered = memories.entry(topic.clone()).or_default();
             let topic_is_unread =
                 !reading.roster.members().is_empty() && remembered.iter().all(|(_, memory)| !memory.ever_owned);
             let logs = around.observation.topics.get(topic).zip(around.topics.get(topic));
@@ -180,20 +180,10 @@ impl GroupMemory {
                 partitions.push(judge_partition(&reading, memory_of(remembered, cursor), setting));
             }
         }
-        partitions
-    }
-}
+        partitions }
 
 fn later_if_both(one: Option<Millis>, other: Option<Millis>) -> Option<Millis> {
     Some(one?.max(other?))
-}
-
-fn memory_of<'a>(remembered: &'a mut Vec<(i32, CursorMemory)>, cursor: &Cursor) -> &'a mut CursorMemory {
-    let index = remembered.binary_search_by_key(&cursor.partition, |(number, _)| *number).unwrap_or_else(|index| {
-        remembered.insert(index, (cursor.partition, CursorMemory::default()));
-        index
-    });
-    &mut remembered[index].1
 }
 
 /// A group with its totals and worst status; what needs memory is left for the caller to fill in.

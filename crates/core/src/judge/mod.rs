@@ -3,6 +3,7 @@
 mod backlog;
 mod causes;
 mod cursor;
+mod cursors;
 mod drain;
 mod group;
 mod habit;
@@ -32,7 +33,7 @@ pub use self::past::{PastVerdict, past_group};
 pub use self::probing::ProbeRequest;
 use self::probing::Wishes;
 use self::topic::TopicMemory;
-use crate::{Fault, Observation, Roster, Rules, Snapshot, Staleness};
+use crate::{Fault, Observation, PackedGroup, Roster, Rules, Snapshot, Staleness};
 
 /// All that judging remembers of one cluster from earlier polls. The store keeps it as a checkpoint.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -69,6 +70,7 @@ impl Judge {
             };
             group.summary.team = rules.team_of(name);
             group.summary.dormant &= !self.alerting.contains(name);
+            let group = PackedGroup::from(group);
             let unchanged = before.map(|(_, before)| before).filter(|before| ***before == group);
             (name.clone(), unchanged.cloned().unwrap_or_else(|| Arc::new(group)))
         });
@@ -88,11 +90,9 @@ impl Judge {
             if reading.roster.kind == GroupType::Share {
                 continue;
             }
-            for ((topic, cursor), verdict) in reading.cursors().zip(&group.partitions) {
-                let log =
-                    observation.partition(topic, cursor.partition).and_then(|partition| partition.log.as_ref().ok());
-                if let Some((log, memory)) = log.zip(memory.cursor(topic, cursor.partition)) {
-                    wishes.consider(verdict, cursor, *log, memory, observation.at);
+            for (((topic, cursor), verdict), has_moved) in reading.cursors().zip(group.partitions()).zip(&memory.moved) {
+                if let Some(Ok(log)) = observation.partition(topic, cursor.partition).map(|partition| &partition.log) {
+                    wishes.consider(&verdict, cursor, *log, *has_moved, observation.at);
                 }
             }
         }
@@ -105,10 +105,10 @@ fn unread_group(
     roster: &Roster,
     fault: &Fault,
     observation: &Observation,
-    before: Option<(&Snapshot, &Arc<Group>)>,
+    before: Option<(&Snapshot, &Arc<PackedGroup>)>,
 ) -> Group {
     let mut group = match before {
-        Some((_, group)) => Group::clone(group),
+        Some((_, group)) => group.unpacked(),
         None => describe(name, roster, Vec::new(), observation),
     };
     Staleness { as_of: before.map(|(snapshot, _)| snapshot.observation.at), cause: fault.clone() }.mark(&mut group);

@@ -6,7 +6,6 @@ use std::collections::HashSet;
 use tidemark_types::{Certainty, MINUTE, Millis, Name, Partition, Status};
 
 use super::backlog::Unread;
-use super::cursor::CursorMemory;
 use crate::{Cursor, Log, Offset, Probe};
 
 /// Compaction may remove what a probe counted.
@@ -50,14 +49,14 @@ enum Use {
 pub struct Wishes(Vec<((Use, Reverse<Millis>), ProbeRequest)>);
 
 impl Wishes {
-    pub fn consider(&mut self, verdict: &Partition, cursor: &Cursor, log: Log, memory: &CursorMemory, now: Millis) {
+    pub fn consider(&mut self, verdict: &Partition, cursor: &Cursor, log: Log, has_moved: bool, now: Millis) {
         let Some(committed) = cursor.committed.filter(|_| verdict.backlog > Some(0)) else { return };
         let unread = Unread::of(log, committed);
         let last = cursor.probe.as_deref();
         let wanted = match last.filter(|probe| unread.is_covered_by(probe)) {
             _ if unread.from >= unread.horizon => None,
             Some(probe) => repeat(probe, &unread, now),
-            None if memory.stands_still || !memory.ever_moved => Some(Use::Verdict),
+            None if !has_moved => Some(Use::Verdict),
             None => (verdict.time_lag_certainty > Some(Certainty::Measured)).then_some(Use::Age),
         };
         let Some(purpose) = wanted else { return };

@@ -1,7 +1,8 @@
 use std::collections::HashMap;
 
+use crate::PackedGroup;
 use tidemark_types::{
-    Group, Name, PartitionPlace, Status, TopicDetail, TopicQuery, TopicReader, TopicSummary, TopicTotals, Topics,
+    Name, PartitionPlace, Status, TopicDetail, TopicQuery, TopicReader, TopicSummary, TopicTotals, Topics,
     TopicsQuery,
 };
 
@@ -46,19 +47,19 @@ pub fn readers_of(snapshot: &Snapshot, topic: &str, stale: bool) -> Vec<TopicRea
     readers
 }
 
-pub(super) fn readings(snapshot: &Snapshot) -> impl Iterator<Item = (&Group, &TopicTotals)> {
+pub(super) fn readings(snapshot: &Snapshot) -> impl Iterator<Item = (&PackedGroup, &TopicTotals)> {
     snapshot.groups.values().flat_map(|group| group.topic_totals.iter().map(move |totals| (&**group, totals)))
 }
 
-fn is_active_in(group: &Group, totals: &TopicTotals) -> bool {
+fn is_active_in(group: &PackedGroup, totals: &TopicTotals) -> bool {
     !group.summary.stale && (totals.owned || (group.summary.active && group.summary.member_count.unwrap_or(0) == 0))
 }
 
-pub fn active_topics_of(group: &Group) -> impl Iterator<Item = &Name> {
+pub fn active_topics_of(group: &PackedGroup) -> impl Iterator<Item = &Name> {
     group.topic_totals.iter().filter(|totals| is_active_in(group, totals)).map(|totals| &totals.topic)
 }
 
-pub(super) fn reader(group: &Group, totals: &TopicTotals, stale: bool) -> TopicReader {
+pub(super) fn reader(group: &PackedGroup, totals: &TopicTotals, stale: bool) -> TopicReader {
     let summary = &group.summary;
     TopicReader {
         name: summary.name.clone(),

@@ -25,7 +25,7 @@ proptest! {
             let from = commit.unwrap_or(0).max(start);
             story.cursors[partition].committed = commit;
             story.cursors[partition].probe = stamp.filter(|_| from < stable).map(|stamp| {
-                Box::new(Probe { at: story.now, from, to: from + 1, readable: 1, first_offset: Some(from), first_timestamp: Some(stamp) })
+                Arc::new(Probe { at: story.now, from, to: from + 1, readable: 1, first_offset: Some(from), first_timestamp: Some(stamp) })
             });
             story.now += pause * (pause % 2);
             for seen in &story.poll().partitions {

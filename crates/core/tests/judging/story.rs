@@ -105,7 +105,7 @@ impl Story {
         let readable = first.map_or(0, |(offset, _)| to - offset);
         let (first_offset, first_timestamp) = first.unzip();
         self.cursors[partition].probe =
-            Some(Box::new(Probe { at: self.now, from, to, readable, first_offset, first_timestamp }));
+            Some(Arc::new(Probe { at: self.now, from, to, readable, first_offset, first_timestamp }));
     }
 
     /// Moves the clock on by a refresh period, and polls.

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use tidemark_core::history::PartitionSample;
 use tidemark_core::views::ClusterView;
+use tidemark_core::PackedGroup;
 use tidemark_types::{ApiError, Group, HOUR, Millis, Name};
 
 use super::read_store;
@@ -21,8 +22,8 @@ impl Engine {
     }
 
     /// With the times of its commits, where they are known.
-    pub fn with_commit_times(&self, cluster: &str, group: &Group) -> Group {
-        let mut group = group.clone();
+    pub fn with_commit_times(&self, cluster: &str, group: &PackedGroup) -> Group {
+        let mut group = group.unpacked();
         self.cluster(Some(cluster)).iter().for_each(|cluster| cluster.commits.annotate(&mut group));
         group
     }

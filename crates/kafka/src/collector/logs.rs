@@ -69,6 +69,16 @@ pub fn fill_logs(topics: &mut Topics, starts: &Edges, ends: &Edges) {
     }
 }
 
+pub fn has_every_leader_failed(topics: &Topics) -> bool {
+    let mut failures = BTreeMap::<BrokerId, bool>::new();
+    for partition in topics.values().flat_map(|topic| &topic.partitions) {
+        if let Some(leader) = partition.placement.leader {
+            *failures.entry(leader).or_default() |= partition.log.is_err();
+        }
+    }
+    !failures.is_empty() && failures.into_values().all(|has_failed| has_failed)
+}
+
 /// Read after the ends, so that it is below an end only while a transaction is open.
 pub fn fill_stable_offsets(admin: &mut Admin<'_>, topics: &mut Topics, before: &Topics) {
     // A transaction cannot open without moving the end.

@@ -3,6 +3,7 @@
 mod census;
 mod editor;
 mod facts;
+mod following;
 mod kept;
 mod link;
 mod logs;
@@ -10,7 +11,7 @@ mod probes;
 mod readings;
 
 use std::collections::BTreeMap;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use tidemark_core::{BrokerId, Filter, GROUPS_MISSING, GroupReading, Observation, ProbeRequest};
 use tidemark_types::{Millis, Name};
@@ -25,7 +26,7 @@ use crate::client::Client;
 use crate::connection::Connection;
 use crate::ffi::{Admin, Edge, Listing};
 use crate::follower::Follower;
-use crate::internal::{CommitLog, GroupLedger, Ledger, ShareLedger};
+use crate::internal::{CommitLog, GroupLedger, ShareLedger};
 use crate::prober::Prober;
 use crate::zookeeper::{Keeper, ZooKeeper};
 use crate::{Clock, lock};
@@ -71,7 +72,6 @@ impl Collector {
             link: Link::new(connection.clone()),
             keeper: settings.zookeeper.as_ref().map(Keeper::new),
             commit_log: commit_log.clone(),
-
             named_controller: (None, 0),
             groups: Follower::new(connection.clone(), commit_log.followed.clone()),
             shares: Follower::new(connection.clone(), Default::default()),
@@ -100,18 +100,26 @@ impl Collector {
         admin.silent = resting;
         census::describe_the_rest(&mut admin, &mut census);
         let starts = logs::read_edge(&mut admin, &topics, Edge::Start, |_, _| true);
+        // The first answer does not wait for a follower, nor share the machine with its start.
+        let is_following = self.settings.follow && self.polls > 0;
+        if is_following {
+            self.catch_up(&mut admin, &topics);
+        }
         let mut groups = self.read_groups(&mut admin, census, &topics, listing_complete, before);
         let has_own_groups = !groups.is_empty();
         let zookeeper_notice = self.add_kept_groups(&mut groups, &topics, before);
         let ends = logs::read_edge(&mut admin, &topics, Edge::End, |_, _| true);
         let at = (self.clock)().max(before.at + 1);
         logs::fill_logs(&mut topics, &starts, &ends);
+        self.check_still_there(&topics)?;
         logs::fill_stable_offsets(&mut admin, &mut topics, &before.topics);
         logs::fill_ids(&mut admin, &mut topics, &before.topics, self.polls);
         self.link.note_silent(&admin.silent);
         self.polls += 1;
 
-        self.aim_followers(&topics);
+        if !is_following {
+            self.aim_followers(&topics);
+        }
         self.note_controller(&client);
         let mut cluster = self.facts(id, &topics, listing_complete, has_own_groups);
         cluster.notices.extend(zookeeper_notice);
@@ -129,25 +137,8 @@ impl Collector {
         }
     }
 
-    /// Waits until the probes that were asked for are done, and the internal topics are read to where they ended.
-    pub fn await_helpers(&self, patience: Duration) {
-        let began = Instant::now();
-        let is_busy = || {
-            self.prober.as_ref().is_some_and(Prober::is_busy)
-                || lock(&self.groups.state).is_reading_up()
-                || lock(&self.shares.state).is_reading_up()
-        };
-        while is_busy() && began.elapsed() < patience {
-            std::thread::sleep(Duration::from_millis(10));
-        }
-    }
-
-    pub fn skipped_records(&self) -> u64 {
-        lock(&self.groups.state).skipped + lock(&self.shares.state).skipped
-    }
-
     fn reads_topic(&self, topic: &str) -> bool {
-        [GroupLedger::TOPIC, ShareLedger::TOPIC].contains(&topic) || self.settings.topics.allows(topic)
+        following::FOLLOWED.contains(&topic) || self.settings.topics.allows(topic)
     }
 
     /// Returns a notice if ZooKeeper cannot be read.
@@ -180,8 +171,11 @@ impl Collector {
     ) -> BTreeMap<Name, GroupReading> {
         let coordinator =
             |candidate: &census::Candidate| candidate.coordinator.filter(|_| candidate.description.is_ok());
-        let askable = census.iter().filter_map(|(name, candidate)| Some((&**name, coordinator(candidate)?)));
-        let mut commits = admin.commits(askable).into_iter();
+        let unchanged = |name: &Name| before.groups.get(name).filter(|was| self.is_unchanged(name, was, topics));
+        let unchanged = Vec::from_iter(census.keys().map(unchanged));
+        let changed = census.iter().zip(&unchanged).filter(|(_, unchanged)| unchanged.is_none());
+        let askable = changed.filter_map(|((name, candidate), _)| Some((&**name, coordinator(candidate)?)));
+        let mut answers = admin.commits(askable).into_iter();
         let sources = Sources {
             topics,
             topics_by_id: topics.iter().filter_map(|(name, topic)| Some((topic.id?, name.clone()))).collect(),
@@ -192,8 +186,9 @@ impl Collector {
             following: self.settings.follow,
             watching_since: self.started_at,
         };
-        let readings = census.into_iter().filter_map(|(name, candidate)| {
-            let commits = coordinator(&candidate).and_then(|_| commits.next());
+        let readings = census.into_iter().zip(unchanged).filter_map(|((name, candidate), unchanged)| {
+            let asked = || coordinator(&candidate).and_then(|_| answers.next());
+            let commits = unchanged.map(|was| Ok(readings::commits_of(was))).or_else(asked);
             let reading =
                 sources.reading(&name, candidate, commits, before.groups.get(&name).map(|before| &before.roster))?;
             Some((name, reading))
@@ -201,13 +196,9 @@ impl Collector {
         readings.collect()
     }
 
-    fn aim_followers(&mut self, topics: &Topics) {
-        if let Some(topic) = topics.get(GroupLedger::TOPIC).filter(|_| self.settings.follow) {
-            self.groups.aim_at(topic);
-        }
-        if let Some(topic) = topics.get(ShareLedger::TOPIC).filter(|_| self.settings.follow) {
-            self.shares.aim_at(topic);
-        }
+    /// A cluster that goes away in mid-poll has failed the poll, or the last figures would be lost for the outage.
+    fn check_still_there(&mut self, topics: &Topics) -> Result<(), String> {
+        if logs::has_every_leader_failed(topics) { self.link.connect().map(drop) } else { Ok(()) }
     }
 }
 

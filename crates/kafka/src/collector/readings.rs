@@ -85,6 +85,8 @@ impl Sources<'_> {
         if let Some(logged) = logged {
             self.add_commit_times(&mut reading, logged);
         }
+        // Copied, since shrinking would leave a hole behind each list.
+        reading.topics.values_mut().for_each(|cursors| *cursors = cursors.to_vec());
         Ok(Some(reading))
     }
 
@@ -182,4 +184,11 @@ impl Sources<'_> {
 
 fn bare(roster: Roster) -> GroupReading {
     GroupReading { roster, topics: BTreeMap::new() }
+}
+
+/// As Kafka would give them again.
+pub fn commits_of(reading: &GroupReading) -> Commits {
+    let committed = |cursors: &[Cursor]| Vec::from_iter(cursors.iter().filter_map(|at| Some((at.partition, at.committed?))));
+    let topics = reading.topics.iter().map(|(topic, cursors)| (topic.to_string(), committed(cursors)));
+    topics.filter(|(_, commits)| !commits.is_empty()).collect()
 }

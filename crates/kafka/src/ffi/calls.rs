@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ffi::c_char;
+use std::ops::RangeInclusive;
 use std::time::{Duration, Instant};
 
 use tidemark_core::BrokerId;
@@ -10,8 +11,10 @@ use super::{Owned, millis, sys, untyped};
 use crate::client::{Client, TIMEOUT};
 use crate::fault::Code;
 
-/// The clock of a call starts when it is made, and a broker answers in turn, so more would only burn timeout.
-const WINDOW: usize = 32;
+/// The clock of a call starts when it is made, and a broker answers in turn, so a slow one must have few waiting. A
+/// distant one needs many, so the window widens for as long as answers are prompt.
+const WINDOW: RangeInclusive<usize> = 32..=512;
+const PROMPT: Duration = Duration::from_millis(250);
 const GRACE: Duration = Duration::from_secs(2);
 
 /// One admin call.
@@ -65,17 +68,17 @@ impl<'a> Admin<'a> {
             for (_, lane) in lanes.iter_mut().filter(|(broker, _)| !self.silent.contains(broker)) {
                 while let Some(index) = lane.next() {
                     match self.submit(&calls[index], index, &queue) {
-                        Ok(()) => lane.in_flight += 1,
+                        Ok(()) => lane.in_flight.push_back(Instant::now()),
                         Err(code) => answers[index] = Err(code),
                     }
                 }
             }
-            if lanes.values().all(|lane| lane.in_flight == 0) {
+            if lanes.values().all(|lane| lane.in_flight.is_empty()) {
                 return answers;
             }
             let Some((index, answer)) = receive(calls, &queue) else { return answers };
             let broker = calls[index].broker();
-            lanes.entry(broker).and_modify(|lane| lane.in_flight -= 1);
+            lanes.entry(broker).and_modify(Lane::note_answer);
             if answer.as_ref().is_err_and(|code| code.is_silence()) {
                 self.silent.insert(broker);
             }
@@ -111,12 +114,20 @@ impl<'a> Admin<'a> {
 #[derive(Default)]
 struct Lane {
     waiting: VecDeque<usize>,
-    in_flight: usize,
+    /// When each call was made, oldest first.
+    in_flight: VecDeque<Instant>,
+    prompt_answers: usize,
 }
 
 impl Lane {
     fn next(&mut self) -> Option<usize> {
-        if self.in_flight < WINDOW { self.waiting.pop_front() } else { None }
+        let window = (WINDOW.start() + self.prompt_answers).min(*WINDOW.end());
+        if self.in_flight.len() < window { self.waiting.pop_front() } else { None }
+    }
+
+    fn note_answer(&mut self) {
+        let was_prompt = self.in_flight.pop_front().is_some_and(|made| made.elapsed() < PROMPT);
+        self.prompt_answers = if was_prompt { self.prompt_answers + 1 } else { self.prompt_answers / 2 };
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 
-use tidemark_core::OFFSETS_TOPIC;
+use tidemark_core::{OFFSETS_TOPIC, Offset};
 use tidemark_types::{Commit, GroupState, GroupType, MINUTE, Millis, Name, Owner};
 
 use super::Ledger;
@@ -21,7 +21,8 @@ pub struct GroupLedger {
 #[derive(Default)]
 pub struct LedgerGroup {
     generation: Option<(GroupType, i32)>,
-    commits: BTreeMap<Name, BTreeMap<i32, LastCommit>>,
+    /// In order of topic and partition. Maps would take three times the memory.
+    commits: Vec<(Name, Vec<LastCommit>)>,
     /// Newest first.
     pub recent: VecDeque<Commit>,
     /// The number of the last spell in which it committed, and its commits in the one before and in that one.
@@ -32,6 +33,7 @@ pub struct LedgerGroup {
 }
 
 pub struct LastCommit {
+    partition: i32,
     pub offset: i64,
     pub at: Millis,
     pub metadata: Option<Name>,
@@ -64,10 +66,7 @@ impl LedgerGroup {
     fn apply(&mut self, record: Record<'_>) {
         match record {
             Record::Commit { topic, partition, value: Some(value) } => self.commit(topic, partition, &value),
-            Record::Commit { topic, partition, value: None } => {
-                self.commits.get_mut(topic).and_then(|partitions| partitions.remove(&partition));
-                self.commits.retain(|_, partitions| !partitions.is_empty());
-            }
+            Record::Commit { topic, partition, value: None } => self.forget_commit(topic, partition),
             Record::Generation(kind, Some(generation)) => self.generation = Some((kind, generation)),
             // A group that changes protocol gets a tombstone for the old one, and keeps all else.
             Record::Generation(kind, None) => self.generation = self.generation.filter(|(now, _)| *now != kind),
@@ -86,17 +85,33 @@ impl LedgerGroup {
     }
 
     fn commit(&mut self, topic: &str, partition: i32, value: &CommitValue<'_>) {
-        let topic: Name = self.commits.get_key_value(topic).map_or_else(|| topic.into(), |(known, _)| known.clone());
+        let index = self.find_topic(topic).unwrap_or_else(|index| insert(&mut self.commits, index, (topic.into(), Vec::new())));
+        let (topic, commits) = &mut self.commits[index];
         let metadata: Option<Name> = (!value.metadata.is_empty()).then(|| value.metadata.into());
-        let CommitValue { offset, at, .. } = *value;
-        self.commits
-            .entry(topic.clone())
-            .or_default()
-            .insert(partition, LastCommit { offset, at, metadata: metadata.clone() });
+        let (topic, offset, at) = (topic.clone(), value.offset, value.at);
+        let last = LastCommit { partition, offset, at, metadata: metadata.clone() };
+        match find_partition(commits, partition) {
+            Ok(index) => commits[index] = last,
+            Err(index) => _ = insert(commits, index, last),
+        }
         let [before, now] = self.commits_around(at / SPELL);
         self.spells = (at / SPELL, [before, now.saturating_add(1)]);
         self.recent.truncate(RECENT_COMMITS - 1);
+        self.recent.reserve_exact(1);
         self.recent.push_front(Commit { at, topic, partition, offset, metadata });
+    }
+
+    fn forget_commit(&mut self, topic: &str, partition: i32) {
+        let Ok(index) = self.find_topic(topic) else { return };
+        let commits = &mut self.commits[index].1;
+        find_partition(commits, partition).map(|index| commits.remove(index)).ok();
+        if commits.is_empty() {
+            self.commits.remove(index);
+        }
+    }
+
+    fn find_topic(&self, topic: &str) -> Result<usize, usize> {
+        self.commits.binary_search_by(|(known, _)| (**known).cmp(topic))
     }
 
     fn commits_around(&self, spell: i64) -> [u32; 2] {
@@ -124,7 +139,14 @@ impl LedgerGroup {
     }
 
     pub fn last_commit(&self, topic: &str, partition: i32) -> Option<&LastCommit> {
-        self.commits.get(topic)?.get(&partition)
+        let commits = &self.commits[self.find_topic(topic).ok()?].1;
+        commits.get(find_partition(commits, partition).ok()?)
+    }
+
+    /// In order of topic and partition.
+    pub fn commits(&self, is_wanted: impl Fn(&str) -> bool) -> impl Iterator<Item = (&Name, i32, Offset)> {
+        let wanted = self.commits.iter().filter(move |(topic, _)| is_wanted(topic));
+        wanted.flat_map(|(topic, commits)| commits.iter().map(move |last| (topic, last.partition, last.offset)))
     }
 
     /// Describes a Streams or share group, which the admin API calls dead.
@@ -158,6 +180,19 @@ impl LedgerGroup {
         let members = self.members.iter().map(member).collect();
         Some(Description { kind, state, protocol_type: kind.label().into(), assignor: None, members })
     }
+}
+
+fn find_partition(commits: &[LastCommit], partition: i32) -> Result<usize, usize> {
+    commits.binary_search_by_key(&partition, |last| last.partition)
+}
+
+/// Returns `index`. Doubling the list would leave a quarter of a large ledger unused.
+fn insert<T>(list: &mut Vec<T>, index: usize, item: T) -> usize {
+    if list.len() == list.capacity() {
+        list.reserve_exact(1 + list.len() / 8);
+    }
+    list.insert(index, item);
+    index
 }
 
 fn set<T>(map: &mut BTreeMap<String, T>, key: &str, value: Option<T>) {

@@ -1,6 +1,7 @@
 //! The envelope of every blob: a version, a packing, the postcard payload and a checksum.
 
 use std::cell::RefCell;
+use std::io::{BufWriter, IntoInnerError};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -23,9 +24,31 @@ thread_local! {
 
 pub fn encode(value: &impl Serialize) -> Result<Vec<u8>> {
     let plain = postcard::to_stdvec(value).map_err(Error::encoding)?;
-    let packed = (plain.len() >= WORTH_PACKING).then(|| PACKER.with_borrow_mut(|packer| packer.compress(&plain)));
-    let packed = packed.transpose().map_err(Error::encoding)?.filter(|packed| packed.len() < plain.len());
+    let packed = (plain.len() >= WORTH_PACKING).then(|| pack(&plain)).transpose()?;
+    let packed = packed.filter(|packed| packed.len() < plain.len());
     Ok(wrap(packed.is_some(), &packed.unwrap_or(plain)))
+}
+
+/// For what grows with the cluster: its plain bytes are never in memory whole.
+pub fn encode_large(value: &impl Serialize) -> Result<Vec<u8>> {
+    let size = postcard::experimental::serialized_size(value).map_err(Error::encoding)?;
+    let packing = || {
+        let mut packer = zstd::Encoder::new(Vec::new(), 1)?;
+        packer.set_pledged_src_size(Some(size as u64))?;
+        let buffered = postcard::to_io(value, BufWriter::new(packer)).map_err(std::io::Error::other)?;
+        buffered.into_inner().map_err(IntoInnerError::into_error)?.finish()
+    };
+    Ok(wrap(true, &packing().map_err(Error::encoding)?))
+}
+
+/// One zstd frame.
+pub fn pack(plain: &[u8]) -> Result<Vec<u8>> {
+    PACKER.with_borrow_mut(|packer| packer.compress(plain)).map_err(Error::encoding)
+}
+
+/// Any number of frames, which hold `size` bytes.
+pub fn unpack_frames(packed: &[u8], size: usize) -> Option<Vec<u8>> {
+    UNPACKER.with_borrow_mut(|unpacker| unpacker.decompress(packed, size)).ok()
 }
 
 pub fn wrap(is_packed: bool, payload: &[u8]) -> Vec<u8> {
@@ -50,7 +73,7 @@ fn unpack(packed: &[u8]) -> Option<Vec<u8>> {
     let size = usize::try_from(zstd::zstd_safe::get_frame_content_size(packed).ok()??)
         .ok()
         .filter(|size| *size <= MAX_UNPACKED)?;
-    UNPACKER.with_borrow_mut(|unpacker| unpacker.decompress(packed, size)).ok()
+unpack_frames(packed, size)
 }
 
 pub fn parse<T: DeserializeOwned>(payload: &[u8]) -> Result<T> {

@@ -36,6 +36,7 @@ pub mod group {
     pub const UNKNOWN_PARTITIONS: Field = 9;
     pub const SUMMED_PARTITIONS: Field = 10;
     pub const DATA_LOSS_S: Field = 11;
+    pub const ARRIVED_AT: Field = 12;
 
     pub const DORMANT: i64 = 1;
     pub const ACTIVE: i64 = 2;
@@ -67,6 +68,7 @@ pub mod cursors {
     pub const PROBE_FIRST_OFFSET: Field = 14;
     pub const PROBE_FIRST_TIMESTAMP: Field = 15;
     pub const DATA_LOSS_S: Field = 16;
+    pub const ARRIVED_AT: Field = 17;
 }
 
 /// Apart from the enum's own order, which is severity and may gain a status in the middle.

@@ -1,11 +1,12 @@
 //! Turns a snapshot into a row for each series: every input to judging, and the verdicts as they were shown.
 
 use serde::Serialize;
-use tidemark_core::{Cursor, Fault, GroupReading, Placement, Snapshot, TopicPartition};
-use tidemark_types::{Group, GroupSummary, Millis, Name, Partition, SECOND};
+use tidemark_core::{Cursor, Fault, GroupReading, Observation, PackedGroup, Placement, Snapshot, TopicPartition};
+use tidemark_types::{GroupSummary, Millis, Name, Partition};
 
 use super::fields::{certainty_code, cluster, cursors, group, logs, status_code};
-use super::row::{BLOCK, FACTS, Field, Kind, REASON, Row, SeriesKey, column};
+use super::row::{BLOCK, Cells, Kind, Row, SeriesKey, column};
+use super::time_lag::{self, whole_seconds};
 use crate::error::{Error, Result};
 
 /// The topic's id, and each partition's placement and fault.
@@ -13,53 +14,39 @@ pub type LogFacts = (Option<u128>, Vec<(Placement, Option<Fault>)>);
 
 pub fn flatten(snapshot: &Snapshot, mut emit: impl FnMut(SeriesKey, Row)) -> Result<()> {
     let observation = &snapshot.observation;
-    let mut row = with_facts(&observation.cluster)?;
-    put(&mut row, 0, [(cluster::DURATION_MS, Some(observation.duration_ms))]);
-    emit(SeriesKey::new(Kind::Cluster, None, None, 0), row);
+    let cells = vec![(column(cluster::DURATION_MS, 0), observation.duration_ms)];
+    emit(SeriesKey::new(Kind::Cluster, None, None, 0), Row { texts: texts(&observation.cluster, "")?, cells });
     for (name, topic) in &observation.topics {
         for (block, partitions) in (0..).zip(topic.partitions.chunks(BLOCK)) {
             emit(SeriesKey::new(Kind::Logs, None, Some(name), block), logs_row(topic.id, partitions)?);
         }
     }
     for ((name, reading), verdict) in observation.groups.iter().zip(snapshot.groups.values()) {
-        emit(SeriesKey::of_group(name), group_row(reading, verdict)?);
-        flatten_cursors(name, reading, verdict, &mut emit);
+        let longest_stand = flatten_cursors(name, reading, verdict, observation, &mut emit);
+        emit(SeriesKey::of_group(name), group_row(reading, &verdict.summary, longest_stand, observation.at)?);
     }
     Ok(())
 }
 
-fn with_facts(facts: &impl Serialize) -> Result<Row> {
-    let mut row = Row::default();
-    row.texts[FACTS] = postcard::to_stdvec(facts).map_err(Error::encoding)?;
-    Ok(row)
-}
-
-fn put<const N: usize>(row: &mut Row, slot: usize, figures: [(Field, Option<i64>); N]) {
-    row.cells.extend(figures.into_iter().filter_map(|(field, value)| Some((column(field, slot), value?))));
-}
-
-fn in_order(mut row: Row) -> Row {
-    row.cells.sort_unstable_by_key(|(column, _)| *column);
-    row
+fn texts(facts: &impl Serialize, reason: &str) -> Result<[Vec<u8>; 2]> {
+    Ok([postcard::to_stdvec(facts).map_err(Error::encoding)?, reason.into()])
 }
 
 fn logs_row(id: Option<u128>, partitions: &[TopicPartition]) -> Result<Row> {
     let places: Vec<_> =
         partitions.iter().map(|partition| (&partition.placement, partition.log.as_ref().err())).collect();
-    let mut row = with_facts(&(id, places))?;
+    let mut cells = Cells::new();
     for (slot, partition) in partitions.iter().enumerate() {
         if let Ok(log) = partition.log {
             let unstable = log.stable.map(|stable| log.end - stable);
-            put(&mut row, slot, [(logs::END, Some(log.end)), (logs::START, log.start), (logs::UNSTABLE, unstable)]);
+            cells.put(slot, [(logs::END, Some(log.end)), (logs::START, log.start), (logs::UNSTABLE, unstable)]);
         }
     }
-    Ok(in_order(row))
+    Ok(cells.row(texts(&(id, places), "")?))
 }
 
-fn group_row(reading: &GroupReading, verdict: &Group) -> Result<Row> {
-    let summary = &verdict.summary;
-    let mut row = with_facts(&reading.roster)?;
-    row.texts[REASON] = summary.reason.as_bytes().to_vec();
+fn group_row(reading: &GroupReading, summary: &GroupSummary, longest_stand: Option<Millis>, now: Millis) -> Result<Row> {
+    
     // The figures of a group that could not be read are an earlier poll's, and no sample of this one.
     let totals = if summary.stale { Default::default() } else { summary.totals };
     let excess = || Some(totals.committed?.wrapping_add(totals.lag?).wrapping_sub(totals.end?));
@@ -67,7 +54,7 @@ fn group_row(reading: &GroupReading, verdict: &Group) -> Result<Row> {
         (group::END, totals.end),
         (group::LAG, totals.lag),
         (group::EXCESS, excess()),
-        (group::TIME_LAG_S, totals.time_lag_ms.map(whole_seconds)),
+        time_lag::OF_GROUP.cell(totals.time_lag_ms, totals.time_lag_ms <= longest_stand, now),
         (group::STATUS, Some(status_code(summary.status))),
         (group::SINCE, summary.since),
         (group::FLAGS, Some(flags(summary))),
@@ -77,8 +64,9 @@ fn group_row(reading: &GroupReading, verdict: &Group) -> Result<Row> {
         (group::SUMMED_PARTITIONS, Some(totals.summed_partitions.into())),
         (group::UNKNOWN_PARTITIONS, unless_zero(totals.unknown_partitions.into())),
     ];
-    put(&mut row, 0, figures);
-    Ok(in_order(row))
+    let mut cells = Cells::new();
+cells.put(0, figures);
+Ok(cells.row(texts(&reading.roster, &summary.reason)?))
 }
 
 fn flags(summary: &GroupSummary) -> i64 {
@@ -88,22 +76,32 @@ fn flags(summary: &GroupSummary) -> i64 {
         + i64::from(summary.draining) * group::DRAINING
 }
 
-fn flatten_cursors(name: &Name, reading: &GroupReading, verdict: &Group, emit: &mut impl FnMut(SeriesKey, Row)) {
+/// Returns the longest time lag of a commit that stands.
+fn flatten_cursors(
+    name: &Name,
+    reading: &GroupReading,
+    verdict: &PackedGroup,
+    observation: &Observation,
+    emit: &mut impl FnMut(SeriesKey, Row),
+) -> Option<Millis> {
     let block_of = |cursor: &Cursor| cursor.partition as u32 / BLOCK as u32;
-    let mut verdicts = verdict.partitions.iter();
+    let (mut verdicts, mut longest_stand) = (verdict.partitions(), None);
     for (topic, cursors) in &reading.topics {
         for block in cursors.chunk_by(|one, other| block_of(one) == block_of(other)) {
-            let mut row = Row::default();
+            let mut cells = Cells::new();
             for (cursor, verdict) in block.iter().zip(&mut verdicts) {
-                put_inputs(&mut row, cursor);
-                put_verdict(&mut row, verdict);
+                let stands = verdict.waiting_since.is_some_and(|since| observation.at - since > observation.watch_limit());
+                longest_stand = longest_stand.max(verdict.time_lag_ms.filter(|_| stands));
+                put_inputs(&mut cells, cursor);
+                put_verdict(&mut cells, &verdict, stands, observation.at);
             }
-            emit(SeriesKey::new(Kind::Cursors, Some(name), Some(topic), block_of(&block[0])), in_order(row));
+            emit(SeriesKey::new(Kind::Cursors, Some(name), Some(topic), block_of(&block[0])), cells.row(Default::default()));
         }
     }
+    longest_stand
 }
 
-fn put_inputs(row: &mut Row, cursor: &Cursor) {
+fn put_inputs(cells: &mut Cells, cursor: &Cursor) {
     let slot = cursor.partition as usize % BLOCK;
     let figures = [
         (cursors::COMMITTED, cursor.committed),
@@ -111,7 +109,7 @@ fn put_inputs(row: &mut Row, cursor: &Cursor) {
         (cursors::UNTOUCHED_SINCE, cursor.untouched_since),
         (cursors::DONE_AHEAD, unless_zero(cursor.done_ahead)),
     ];
-    put(row, slot, figures);
+    cells.put(slot, figures);
     if let Some(probe) = &cursor.probe {
         let figures = [
             (cursors::PROBE_AT, Some(probe.at)),
@@ -121,27 +119,23 @@ fn put_inputs(row: &mut Row, cursor: &Cursor) {
             (cursors::PROBE_FIRST_OFFSET, probe.first_offset),
             (cursors::PROBE_FIRST_TIMESTAMP, probe.first_timestamp),
         ];
-        put(row, slot, figures);
+        cells.put(slot, figures);
     }
 }
 
-fn put_verdict(row: &mut Row, verdict: &Partition) {
+fn put_verdict(cells: &mut Cells, verdict: &Partition, stands: bool, now: Millis) {
     let figures = [
         (cursors::STATUS, Some(status_code(verdict.status))),
         (cursors::SINCE, verdict.since),
         (cursors::DATA_LOSS_S, verdict.pace.data_loss_in_ms.map(whole_seconds)),
-        (cursors::TIME_LAG_S, verdict.time_lag_ms.map(whole_seconds)),
+        time_lag::OF_CURSOR.cell(verdict.time_lag_ms, stands, now),
         (cursors::CERTAINTY, verdict.time_lag_certainty.and_then(certainty_code)),
         (cursors::UNREADABLE, verdict.lag.zip(verdict.backlog).and_then(|(lag, backlog)| unless_zero(lag - backlog))),
         (cursors::WAITING_SINCE, verdict.waiting_since.filter(|_| verdict.status.is_trouble())),
     ];
-    put(row, verdict.partition as usize % BLOCK, figures);
+    cells.put(verdict.partition as usize % BLOCK, figures);
 }
 
 fn unless_zero(value: i64) -> Option<i64> {
     (value != 0).then_some(value)
-}
-
-fn whole_seconds(span: Millis) -> i64 {
-    span / SECOND
 }

@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 use tidemark_types::Millis;
 
 use super::blob;
-use super::row::{Delta, SeriesKey};
+use super::delta::Delta;
+use super::row::SeriesKey;
 use crate::error::Result;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -2,6 +2,7 @@
 
 pub mod blob;
 pub mod chunk;
+pub mod delta;
 mod dense;
 pub mod fields;
 pub mod flatten;
@@ -12,6 +13,7 @@ pub mod row;
 pub mod sightings;
 #[cfg(test)]
 mod tests;
+pub mod time_lag;
 pub mod track;
 pub mod unflatten;
 mod waits;

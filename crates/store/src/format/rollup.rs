@@ -2,9 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 use tidemark_core::history::{Curve, Run};
-use tidemark_types::{Millis, Point, SECOND};
+use tidemark_types::{Millis, Point};
 
 use super::row::{Field, column};
+use super::time_lag::{millis, whole_seconds};
 use super::track::{Steps, Track};
 use super::{blob, chunk};
 use crate::error::{Error, Result};
@@ -45,7 +46,7 @@ pub fn encode(curve: &Curve) -> Result<Vec<u8>> {
         figure(LAG_MIN, |point| point.lag_min),
         figure(LAG_MAX, |point| point.lag_max),
         figure(EXCESS, excess),
-        figure(TIME_LAG_S, |point| Some(point.time_lag_ms? / SECOND)),
+        figure(TIME_LAG_S, |point| point.time_lag_ms.map(whole_seconds)),
         figure(PARTITIONS, |point| Some(point.partitions.into())),
     ];
     blob::encode(&Rollup {
@@ -63,7 +64,7 @@ pub fn decode(bytes: &[u8]) -> Result<Curve> {
     let points = (0..rollup.points).filter_map(|_| {
         let [at, end, lag, lag_min, lag_max, excess, time_lag_s, partitions] =
             columns.each_mut().map(|column| column.next().flatten());
-        let time_lag_ms = time_lag_s.map(|seconds| seconds.saturating_mul(SECOND));
+        let time_lag_ms = millis(time_lag_s);
         Some(Point {
             at: at?,
             committed: committed(end, lag, excess),

@@ -1,4 +1,4 @@
-//! A series at one poll, and its difference from the poll before.
+//! A series at one poll.
 
 use std::ops::RangeInclusive;
 
@@ -86,70 +86,52 @@ pub struct Row {
     pub cells: Vec<(Column, i64)>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Delta {
-    /// The texts that changed.
-    pub texts: [Option<Vec<u8>>; 2],
-    /// For each cell that was set: its distance from the column before, and from its old value or 0.
-    set: Vec<(u16, i64)>,
-    pub cleared: Vec<Column>,
-}
-
-impl Delta {
-    pub fn differences(&self) -> impl Iterator<Item = (Column, i64)> {
-        self.set.iter().scan(0, |column: &mut Column, (gap, difference)| {
-            *column = column.wrapping_add(*gap);
-            Some((*column, *difference))
-        })
-    }
-}
-
 impl Row {
     pub fn is_empty(&self) -> bool {
         self.cells.is_empty() && self.texts.iter().all(Vec::is_empty)
     }
 
-    fn position(&self, column: Column) -> Result<usize, usize> {
+    pub(super) fn position(&self, column: Column) -> Result<usize, usize> {
         self.cells.binary_search_by_key(&column, |(column, _)| *column)
     }
 
     pub fn get(&self, field: Field, slot: usize) -> Option<i64> {
         self.position(column(field, slot)).ok().map(|index| self.cells[index].1)
     }
+}
 
-    pub fn delta_to(&self, next: &Row) -> Delta {
-        let texts =
-            [FACTS, REASON].map(|text| (self.texts[text] != next.texts[text]).then(|| next.texts[text].clone()));
-        let mut delta = Delta { texts, ..Delta::default() };
-        let (mut before, mut last_set) = (self.cells.iter().peekable(), 0);
-        for &(column, value) in &next.cells {
-            while let Some((gone, _)) = before.next_if(|(earlier, _)| *earlier < column) {
-                delta.cleared.push(*gone);
-            }
-            let old = before.next_if(|(same, _)| *same == column).map(|(_, old)| *old);
-            if old != Some(value) {
-                delta.set.push((column - last_set, value.wrapping_sub(old.unwrap_or(0))));
-                last_set = column;
-            }
-        }
-        delta.cleared.extend(before.map(|(gone, _)| *gone));
-        delta
+const MOST_FIELDS: usize = 18;
+
+/// A row being made. Cells come by partition and are kept by field, so a grid spares sorting them.
+pub struct Cells {
+    /// For each field, a bit for each slot.
+    present: [u32; MOST_FIELDS],
+    values: [[i64; BLOCK]; MOST_FIELDS],
+}
+
+impl Cells {
+    pub fn new() -> Self {
+        Self { present: [0; MOST_FIELDS], values: [[0; BLOCK]; MOST_FIELDS] }
     }
 
-    pub fn apply(&mut self, delta: &Delta) {
-        for (text, changed) in self.texts.iter_mut().zip(&delta.texts) {
-            if let Some(changed) = changed {
-                text.clone_from(changed);
+    pub fn put<const N: usize>(&mut self, slot: usize, figures: [(Field, Option<i64>); N]) {
+        for (field, value) in figures {
+            if let Some(value) = value {
+                self.present[usize::from(field)] |= 1 << slot;
+                self.values[usize::from(field)][slot] = value;
             }
         }
-        if !delta.cleared.is_empty() {
-            self.cells.retain(|(column, _)| delta.cleared.binary_search(column).is_err());
-        }
-        for (column, difference) in delta.differences() {
-            match self.position(column) {
-                Ok(index) => self.cells[index].1 = self.cells[index].1.wrapping_add(difference),
-                Err(index) => self.cells.insert(index, (column, difference)),
+    }
+
+    pub fn row(&self, texts: [Vec<u8>; 2]) -> Row {
+        let mut cells = Vec::with_capacity(self.present.iter().map(|slots| slots.count_ones() as usize).sum());
+        for ((field, values), mut slots) in (0..).zip(&self.values).zip(self.present) {
+            while slots != 0 {
+                let slot = slots.trailing_zeros() as usize;
+                cells.push((column(field, slot), values[slot]));
+                slots &= slots - 1;
             }
         }
+        Row { texts, cells }
     }
 }

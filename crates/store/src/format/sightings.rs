@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 
 use tidemark_core::Roster;
 use tidemark_core::alerts::{Sighting, Sightings, Vitals};
-use tidemark_types::{Certainty, Millis, Name, SECOND, Status};
+use tidemark_types::{Certainty, Millis, Name, Status};
 
 use super::blob::parse;
 use super::fields::{certainty_from, cursors, group, logs, status_from};
+use super::frame::Poll;
 use super::row::{BLOCK, FACTS, Kind, REASON, SeriesKey};
+use super::time_lag::{self, millis};
 use super::track::Track;
 
 pub struct GroupSightings<'a> {
@@ -31,24 +33,20 @@ struct TopicSum {
     data_loss_in: Option<Millis>,
 }
 
-fn millis(seconds: Option<i64>) -> Option<Millis> {
-    seconds.map(|seconds| seconds.saturating_mul(SECOND))
-}
-
 impl<'a> GroupSightings<'a> {
     /// With no track of the group itself, which is a damaged one, nothing is known of it.
-    pub fn new(tracks: &'a BTreeMap<SeriesKey, Track>, polls: usize) -> Self {
+    pub fn new(tracks: &'a BTreeMap<SeriesKey, Track>, polls: &[Poll]) -> Self {
         let own = tracks.iter().find(|(key, _)| key.kind == Kind::Group).map(|(_, track)| track);
         let (mut sums, nothing) = (BTreeMap::new(), Track::default());
         for (key, track) in tracks.iter().filter(|(key, _)| key.kind == Kind::Cursors) {
-            let sums = sums.entry(&key.topic).or_insert_with(|| vec![None; polls]);
+            let sums = sums.entry(&key.topic).or_insert_with(|| vec![None; polls.len()]);
             for slot in (0..BLOCK).filter(|slot| track.has(cursors::STATUS, *slot)) {
-                add_partition(sums, track, tracks.get(&key.logs()).unwrap_or(&nothing), slot);
+                add_partition(sums, track, tracks.get(&key.logs()).unwrap_or(&nothing), slot, polls);
             }
         }
         Self {
             poll: 0,
-            vitals: own.map_or_else(|| vec![Some(Vitals::UNREAD); polls], |track| group_vitals(track, polls)),
+            vitals: own.map_or_else(|| vec![Some(Vitals::UNREAD); polls.len()], |track| group_vitals(track, polls)),
             reasons: own.map_or(&[], |track| &track.texts[REASON]),
             sums,
             topics: Vec::new(),
@@ -70,23 +68,23 @@ impl Sightings for GroupSightings<'_> {
     }
 }
 
-fn group_vitals(track: &Track, polls: usize) -> Vec<Option<Vitals>> {
-    use group::{CERTAINTY, DATA_LOSS_S, FLAGS, LAG, STATUS, TIME_LAG_S, UNKNOWN_PARTITIONS};
-    let mut columns = [STATUS, LAG, TIME_LAG_S, CERTAINTY, DATA_LOSS_S, FLAGS, UNKNOWN_PARTITIONS]
+fn group_vitals(track: &Track, polls: &[Poll]) -> Vec<Option<Vitals>> {
+    use group::{CERTAINTY, DATA_LOSS_S, FLAGS, LAG, STATUS, UNKNOWN_PARTITIONS};
+    let mut columns = [STATUS, LAG, CERTAINTY, DATA_LOSS_S, FLAGS, UNKNOWN_PARTITIONS]
         .map(|field| track.values(field, 0));
     let (mut rosters, mut roster) = (track.texts[FACTS].iter().peekable(), None::<Roster>);
-    let at_poll = |poll: usize| {
+    let at_poll = |(poll, time_lag): (usize, Option<Millis>)| {
         if let Some((_, facts)) = rosters.next_if(|(from, _)| *from as usize <= poll) {
             roster = parse(facts).ok();
         }
-        let [status, lag, time_lag, certainty, data_loss_in, flags, unknown] =
+        let [status, lag, certainty, data_loss_in, flags, unknown] =
             columns.each_mut().map(|column| column.next().flatten());
         let (status, has_flag) = (status_from(status?), |flag| flags.unwrap_or(0) & flag != 0);
         Some(roster.as_ref().filter(|roster| roster.fault.is_none()).map_or(Vitals::UNREAD, |roster| Vitals {
             status,
             whole: unknown.is_none(),
             lag,
-            time_lag: millis(time_lag),
+            time_lag,
             estimated: certainty_from(certainty) == Certainty::Estimate,
             data_loss_in: millis(data_loss_in),
             members: roster.members.as_ref().map(|members| members.len() as u32),
@@ -95,15 +93,16 @@ fn group_vitals(track: &Track, polls: usize) -> Vec<Option<Vitals>> {
             found_dead: has_flag(group::FOUND_DEAD),
         }))
     };
-    (0..polls).map(at_poll).collect()
+    time_lag::OF_GROUP.in_track(track, 0, polls).enumerate().map(at_poll).collect()
 }
 
-fn add_partition(sums: &mut [Option<TopicSum>], track: &Track, logs: &Track, slot: usize) {
-    use cursors::{CERTAINTY, COMMITTED, DATA_LOSS_S, DONE_AHEAD, STATUS, TIME_LAG_S};
+fn add_partition(sums: &mut [Option<TopicSum>], track: &Track, logs: &Track, slot: usize, polls: &[Poll]) {
+    use cursors::{CERTAINTY, COMMITTED, DATA_LOSS_S, DONE_AHEAD, STATUS};
     let mut columns =
-        [STATUS, COMMITTED, DONE_AHEAD, TIME_LAG_S, CERTAINTY, DATA_LOSS_S].map(|field| track.values(field, slot));
-    for (sum, end) in sums.iter_mut().zip(logs.values(logs::END, slot)) {
-        let [status, committed, done_ahead, time_lag, certainty, data_loss_in] =
+        [STATUS, COMMITTED, DONE_AHEAD, CERTAINTY, DATA_LOSS_S].map(|field| track.values(field, slot));
+    let time_lags = time_lag::OF_CURSOR.in_track(track, slot, polls);
+    for ((sum, end), time_lag) in sums.iter_mut().zip(logs.values(logs::END, slot)).zip(time_lags) {
+        let [status, committed, done_ahead, certainty, data_loss_in] =
             columns.each_mut().map(|column| column.next().flatten());
         let Some(status) = status.map(status_from) else { continue };
         let sum = sum.get_or_insert(TopicSum::of_nothing(status));
@@ -112,7 +111,7 @@ fn add_partition(sums: &mut [Option<TopicSum>], track: &Track, logs: &Track, slo
             let lag = tidemark_core::lag(end, committed, done_ahead.unwrap_or(0));
             sum.lag = Some(lag.saturating_add(sum.lag.unwrap_or(0)));
             (sum.time_lag, sum.certainty) =
-                (sum.time_lag.max(millis(time_lag)), sum.certainty.max(certainty_from(certainty)));
+                (sum.time_lag.max(time_lag), sum.certainty.max(certainty_from(certainty)));
             sum.data_loss_in = sum.data_loss_in.into_iter().chain(millis(data_loss_in)).min();
         } else if status.is_trouble() {
             sum.certainty = Certainty::LowerBound;

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::row::{Column, Delta, Field, Row, column};
+use super::delta::Delta;
+use super::row::{Column, Field, Row, column};
 
 /// The polls at which a value changed, in order, each with the new value. Before the first there is none.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -55,7 +56,8 @@ impl Track {
             let steps = self.columns.entry(column).or_default();
             steps.0.push((poll, Some(steps.last().unwrap_or(0).wrapping_add(difference))));
         }
-        for (changes, text) in self.texts.iter_mut().zip(delta.texts) {
+        for (changes, splice) in self.texts.iter_mut().zip(delta.texts) {
+            let text = splice.map(|splice| splice.applied_to(changes.last().map_or(&[], |(_, last)| last)));
             changes.extend(text.map(|text| (poll, text)));
         }
     }

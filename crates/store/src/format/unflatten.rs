@@ -1,6 +1,8 @@
 //! Rebuilds from a poll's rows the observation that was judged.
 
+use std::borrow::Borrow;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use tidemark_core::{Cursor, GroupReading, Log, Observation, Probe, Topic, TopicPartition};
 use tidemark_types::Millis;
@@ -12,9 +14,10 @@ use super::row::{BLOCK, FACTS, Kind, Row, SeriesKey};
 use crate::error::{Error, Result};
 
 /// `rows` come in order of key.
-pub fn observation<'a>(at: Millis, rows: impl Iterator<Item = (&'a SeriesKey, &'a Row)>) -> Result<Observation> {
+pub fn observation<'a>(at: Millis, rows: impl Iterator<Item = (&'a SeriesKey, impl Borrow<Row>)>) -> Result<Observation> {
     let mut observation = Observation { at, ..Observation::default() };
-    for (key, row) in rows.filter(|(_, row)| !row.is_empty()) {
+    for (key, row) in rows.filter(|(_, row)| !row.borrow().is_empty()) {
+let row = row.borrow();
         match key.kind {
             Kind::Cluster => {
                 observation.cluster = parse(&row.texts[FACTS])?;
@@ -28,7 +31,8 @@ pub fn observation<'a>(at: Millis, rows: impl Iterator<Item = (&'a SeriesKey, &'
             }
             Kind::Cursors => {
                 let reading = observation.groups.get_mut(&key.group).ok_or(Error::Damaged("commits have no group"))?;
-                let cursors = (0..BLOCK).filter_map(|slot| cursor(row, key.block, slot));
+                // Gathered first, so that the list is no larger than it need be.
+let cursors = Vec::from_iter((0..BLOCK).filter_map(|slot| cursor(row, key.block, slot)));
                 reading.topics.entry(key.topic.clone()).or_default().extend(cursors);
             }
             Kind::TopicTotals | Kind::TopicEnd => {}
@@ -58,7 +62,7 @@ fn cursor(row: &Row, block: u32, slot: usize) -> Option<Cursor> {
     let get = |field| row.get(field, slot);
     get(cursors::STATUS)?;
     let probe = || {
-        Some(Box::new(Probe {
+        Some(Arc::new(Probe {
             at: get(cursors::PROBE_AT)?,
             from: get(cursors::PROBE_FROM)?,
             to: get(cursors::PROBE_TO)?,

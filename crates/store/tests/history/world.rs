@@ -97,7 +97,7 @@ impl World {
             owner: (partition != 6).then_some(0),
             untouched_since: (partition == 0).then_some(5),
             done_ahead: i64::from(partition == 7),
-            probe: self.rarely().then(|| Box::new(probe)),
+            probe: self.rarely().then(|| Arc::new(probe)),
         }
     }
 }

@@ -6,6 +6,7 @@ use std::sync::mpsc::{Receiver, channel};
 
 use anyhow::{Result, ensure};
 use clap::Parser;
+use tidemark_testkit::bench;
 use tidemark_testkit::demo::{self, Demo};
 use tidemark_testkit::{Cluster, ClusterOptions, NEWEST, OLDEST, PREVIOUS, Process, SharedBrokers, free_port};
 
@@ -20,12 +21,18 @@ enum Task {
     },
     /// Start Kafka for a browser test, which stages things on it by lines of JSON on standard input
     Remote,
+    /// Measure Tidemark and its peers on a large cluster
+    Bench(bench::Options),
+    /// Start the benchmark's cluster and keep it busy, for profiling
+    Fleet,
 }
 
 fn main() -> Result<ExitCode> {
     match Task::parse() {
         Task::Demo { binary } => run_demo(&binary, &stop_signal()?).map(|()| ExitCode::SUCCESS),
         Task::Remote => tidemark_testkit::remote::serve().map(|()| ExitCode::SUCCESS),
+        Task::Bench(options) => bench::run(options).map(|()| ExitCode::SUCCESS),
+        Task::Fleet => run_fleet(&stop_signal()?).map(|()| ExitCode::SUCCESS),
         Task::WithBrokers { command } => {
             // Ctrl-C reaches the command too; outliving it lets the brokers' folders be removed.
             let _stop = stop_signal()?;
@@ -59,4 +66,11 @@ fn run_demo(binary: &Path, stop: &Receiver<()>) -> Result<()> {
     demo.play(stop);
     ensure!(tidemark.exit_status().is_none_or(|status| status.success()), "Tidemark failed");
     Ok(())
+}
+
+fn run_fleet(stop: &Receiver<()>) -> Result<()> {
+    bench::with_fleet(|address| {
+        println!("Kafka is at {address}; Ctrl-C stops it.");
+        stop.recv().unwrap_or_default();
+    })
 }

@@ -17,6 +17,7 @@ use rdkafka::{ClientConfig, Offset, TopicPartitionList};
 
 pub use self::java::JavaClient;
 pub use self::member::{Member, Reading};
+pub use self::raw::{Membership, RawClient};
 use crate::wait::{DEADLINE, insist, unique};
 
 const ATTEMPT: Duration = Duration::from_secs(5);
@@ -68,6 +69,10 @@ impl Writer {
         key: impl Fn(usize) -> String,
     ) {
         self.queue(topic, partition, count, timestamp, key);
+        self.flush();
+    }
+
+    pub fn flush(&self) {
         self.0.flush(DEADLINE).expect("the broker takes the records");
     }
 
@@ -155,6 +160,13 @@ impl Kafka {
             config: settings.to_vec(),
             ..NewTopic::new(name, partitions, TopicReplication::Fixed(1))
         });
+    }
+
+    pub fn create_topics(&self, names: &[String], partitions: i32) {
+        let topics = Vec::from_iter(names.iter().map(|name| NewTopic::new(name, partitions, TopicReplication::Fixed(1))));
+        let made = block_on(self.admin.create_topics(&topics, &AdminOptions::new())).expect("the broker answers");
+        assert!(made.iter().all(Result::is_ok), "{made:?}");
+        names.last().iter().for_each(|name| self.await_partitions(name, partitions));
     }
 
     /// `replicas` has the brokers of each partition.

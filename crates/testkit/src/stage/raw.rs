@@ -1,4 +1,5 @@
-//! Joins a group by hand, to be a member that no client library would be.
+//! Speaks Kafka's protocol by hand to a cluster of one broker: to be a member that no client library would be, or
+//! thousands of groups at once.
 
 use std::io::{Read, Write};
 use std::net::TcpStream;
@@ -6,37 +7,76 @@ use std::net::TcpStream;
 use super::Kafka;
 use crate::wait::eventually;
 
+const OFFSET_COMMIT_V2: (i16, i16) = (8, 2);
 const JOIN_GROUP_V2: (i16, i16) = (11, 2);
 const SYNC_GROUP_V1: (i16, i16) = (14, 1);
 /// Longer than any test, so that the member needs no heartbeat.
-const SESSION_MS: i32 = 900_000;
+const SESSION_MS: i32 = 1_800_000;
+const NO_ERROR: [u8; 2] = [0, 0];
+
+pub struct RawClient(TcpStream);
+
+/// A generation and a member's id, as requests carry them.
+#[derive(Clone)]
+pub struct Membership(Vec<u8>);
+
+impl Default for Membership {
+    /// That of a consumer which assigns its own partitions.
+    fn default() -> Self {
+        Self([&(-1_i32).to_be_bytes()[..], &string("")].concat())
+    }
+}
 
 impl Kafka {
-    /// Becomes the only member of a group on a cluster of one broker, and assigns itself these bytes.
-    pub fn raw_member(&self, group: &str, protocol_type: &str, assignment: &[u8]) {
-        let (session, one) = (SESSION_MS.to_be_bytes().to_vec(), 1_i32.to_be_bytes().to_vec());
-        let protocols = [one.clone(), string("plain"), bytes(&[])].concat();
+    pub fn raw_client(&self) -> RawClient {
+        RawClient(TcpStream::connect(&self.address).expect("the broker listens"))
+    }
+}
+
+impl RawClient {
+    /// Becomes the only member of a group, and assigns itself these bytes.
+    pub fn join(&mut self, group: &str, protocol_type: &str, assignment: &[u8]) -> Membership {
+        const THROTTLE_TIME: usize = 4;
+        let session = SESSION_MS.to_be_bytes().to_vec();
+        let protocols = array([[string("plain"), bytes(&[])].concat()]);
         let join = [string(group), session.clone(), session, string(""), string(protocol_type), protocols].concat();
-        let joined = eventually(|| self.exchange(JOIN_GROUP_V2, &join), |answer| answer[..2] == [0, 0]);
-        let (generation, mut rest) = joined[2..].split_at(4);
+        let attempt = || self.exchange(JOIN_GROUP_V2, &join).split_off(THROTTLE_TIME);
+        let joined = eventually(attempt, |answer| answer.starts_with(&NO_ERROR));
+        let (generation, mut rest) = joined[NO_ERROR.len()..].split_at(4);
         let [_protocol, _leader, member] = [(); 3].map(|()| take_string(&mut rest));
-        let sync = [&string(group), generation, member, &one, member, &bytes(assignment)].concat();
-        assert_eq!(self.exchange(SYNC_GROUP_V1, &sync)[..2], [0, 0], "the assignment is taken");
+        let sync = [&string(group), generation, member, &array([[member, &bytes(assignment)].concat()])].concat();
+        assert!(self.exchange(SYNC_GROUP_V1, &sync)[THROTTLE_TIME..].starts_with(&NO_ERROR), "it is assigned");
+        Membership([generation, member].concat())
     }
 
-    /// The answer from its error code on.
-    fn exchange(&self, (key, version): (i16, i16), body: &[u8]) -> Vec<u8> {
+    /// Becomes the only consumer of a group, with all of a topic.
+    pub fn consume(&mut self, group: &str, topic: &str, partitions: i32) -> Membership {
+        let held = [string(topic), array((0..partitions).map(|number| number.to_be_bytes().to_vec()))].concat();
+        self.join(group, "consumer", &[0_i16.to_be_bytes().to_vec(), array([held]), bytes(&[])].concat())
+    }
+
+    /// One offset for all partitions of each topic.
+    pub fn commit(&mut self, group: &str, member: &Membership, offsets: &[(String, i64)], partitions: i32) {
+        let topics = offsets.iter().map(|(topic, offset)| {
+            let partition = |number: i32| [&number.to_be_bytes()[..], &offset.to_be_bytes(), &string("")].concat();
+            [string(topic), array((0..partitions).map(partition))].concat()
+        });
+        let usual_retention = (-1_i64).to_be_bytes().to_vec();
+        let request = [string(group), member.0.clone(), usual_retention, array(topics)].concat();
+        eventually(|| self.exchange(OFFSET_COMMIT_V2, &request), |answer| answer.ends_with(&NO_ERROR));
+    }
+
+    /// The answer without its correlation id.
+    fn exchange(&mut self, (key, version): (i16, i16), body: &[u8]) -> Vec<u8> {
         let request = [&key.to_be_bytes()[..], &version.to_be_bytes(), &[0; 4], &string("raw"), body].concat();
-        let talk = || {
-            let mut connection = TcpStream::connect(&self.address)?;
-            connection.write_all(&bytes(&request))?;
+        let mut talk = || {
+            self.0.write_all(&bytes(&request))?;
             let mut size = [0; 4];
-            connection.read_exact(&mut size)?;
+            self.0.read_exact(&mut size)?;
             let mut answer = vec![0; u32::from_be_bytes(size) as usize];
-            connection.read_exact(&mut answer).map(|()| answer)
+            self.0.read_exact(&mut answer).map(|()| answer)
         };
-        let correlation_and_throttle = 8;
-        talk().expect("the broker answers").split_off(correlation_and_throttle)
+        talk().expect("the broker answers").split_off(4)
     }
 }
 
@@ -46,6 +86,11 @@ fn string(text: &str) -> Vec<u8> {
 
 fn bytes(content: &[u8]) -> Vec<u8> {
     [&(content.len() as i32).to_be_bytes(), content].concat()
+}
+
+fn array(items: impl IntoIterator<Item = Vec<u8>>) -> Vec<u8> {
+    let items = Vec::from_iter(items);
+    [(items.len() as i32).to_be_bytes().to_vec(), items.concat()].concat()
 }
 
 /// With its length in front.

@@ -92,7 +92,7 @@ fn print_as_predecessor(flags: &LagFlags) -> Result<(), Failure> {
         None => snapshot.observation.cluster.notices.iter().find(|notice| tidemark_core::hides_groups(notice)),
     };
     match group
-        .and_then(|group| offset_monitor::table(&snapshot, (name, group), &flags.predecessor.options(), one_line))
+        .and_then(|group| offset_monitor::table(&snapshot, (name, &group.unpacked()), &flags.predecessor.options(), one_line))
     {
         Some(table) => print(table)?,
         None if gap.is_none() => remark(format_args!("no topics for group {}", one_line(name))),

@@ -105,7 +105,7 @@ pub fn csv(look: &Look, by_partition: bool, with_header: bool) -> anyhow::Result
                 texts.map(|text| as_text(text).into_owned()).chain(figures).chain([as_text(reason).into_owned()]),
             )
         };
-        let sums = Some(summary.totals).filter(|totals| totals.unknown_partitions == 0).unwrap_or_default();
+        let sums = summary.totals.whole().copied().unwrap_or_default();
         if partitions.as_ref().is_none_or(Vec::is_empty) {
             write(
                 &[""; 3][..places.len()],

@@ -8,10 +8,11 @@ mod offset_monitor;
 use axum::http::Uri;
 use axum::routing::get;
 use percent_encoding::percent_decode_str;
+use tidemark_core::PackedGroup;
 use tidemark_adapters::Windows;
 use tidemark_adapters::metrics::Page;
 use tidemark_engine::Engine;
-use tidemark_types::{ApiError, ErrorCode, Group, GroupType, Millis};
+use tidemark_types::{Group, ApiError, ErrorCode, GroupType, Millis};
 
 pub use self::burrow::health_routes;
 use super::Routes;
@@ -46,7 +47,7 @@ fn decoded(segment: &str) -> String {
 }
 
 /// These shapes cannot mark a figure as old, so an old one is refused.
-fn refuse_if_stale(group: &Group) -> Result<(), ApiError> {
+fn refuse_if_stale(group: &PackedGroup) -> Result<(), ApiError> {
     let summary = &group.summary;
     match summary.stale {
         true => Err(ApiError::new(
@@ -58,7 +59,7 @@ fn refuse_if_stale(group: &Group) -> Result<(), ApiError> {
 }
 
 /// A store that fails costs the earlier samples, not the answer.
-async fn with_windows(engine: &Engine, cluster: &str, group: &Group, at: Millis) -> (Group, Windows) {
+async fn with_windows(engine: &Engine, cluster: &str, group: &PackedGroup, at: Millis) -> (Group, Windows) {
     let samples = engine.last_samples(cluster, &group.summary.name, Windows::SIZE, at).await;
     (engine.with_commit_times(cluster, group), Windows::new(samples.unwrap_or_default()))
 }

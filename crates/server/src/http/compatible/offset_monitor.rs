@@ -8,11 +8,12 @@ use axum::http::{Uri, header};
 use axum::response::{IntoResponse, Response};
 use futures::{Stream, StreamExt, stream};
 use serde_json::{Value, json};
+use tidemark_core::PackedGroup;
 use tidemark_adapters::{group_names, offset_monitor as shapes, topic_names};
 use tidemark_core::Snapshot;
 use tidemark_core::views::{ClusterView, readers_of};
 use tidemark_engine::Engine;
-use tidemark_types::{ApiError, Group, GroupType, Name};
+use tidemark_types::{ApiError, GroupType, Name};
 
 use super::{decoded, refuse_if_stale, segments, with_windows};
 use crate::http::Server;
@@ -66,7 +67,7 @@ pub async fn answer(
 
 impl Question {
     /// The original did not decode its paths, so a name with a `%` in it is also found as it stands.
-    fn find(&self, segment: &str) -> (String, Option<&Arc<Group>>) {
+    fn find(&self, segment: &str) -> (String, Option<&Arc<PackedGroup>>) {
         let find =
             |name: String| Some((shapes::find_group(self.cluster.snapshot.as_ref()?, &name, self.storage)?, name));
         let found = find(decoded(segment)).or_else(|| find(segment.to_owned()));
@@ -80,7 +81,7 @@ impl Question {
         Ok(self.info(snapshot, &name, group, None))
     }
 
-    fn info(&self, snapshot: &Snapshot, name: &str, group: &Group, topic: Option<&str>) -> Value {
+    fn info(&self, snapshot: &Snapshot, name: &str, group: &PackedGroup, topic: Option<&str>) -> Value {
         let (engine, cluster) = (&self.engine, &self.cluster.health.name);
         shapes::group_info(snapshot, (name, &engine.with_commit_times(cluster, group)), topic, |partition| {
             engine.first_commit_at(cluster, &group.summary.name, &partition.topic, partition.partition)

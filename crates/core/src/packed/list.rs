@@ -1,0 +1,43 @@
+//! A list kept as bytes.
+
+use std::marker::PhantomData;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize, Serializer};
+
+/// Its items are mostly small or absent numbers, which take a byte or two here and sixteen in a struct.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+pub struct Packed<T>(Box<[u8]>, PhantomData<T>);
+
+impl<T> Default for Packed<T> {
+    fn default() -> Self {
+        Self(Box::default(), PhantomData)
+    }
+}
+
+impl<T> Serialize for Packed<T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_bytes(&self.0)
+    }
+}
+
+impl<T: Serialize> FromIterator<T> for Packed<T> {
+    fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
+        let mut bytes = Vec::with_capacity(1_000);
+        for item in items {
+            postcard::to_io(&item, &mut bytes).expect("plain data can be written to memory");
+        }
+        Self(bytes.as_slice().into(), PhantomData)
+    }
+}
+
+impl<T: DeserializeOwned> Packed<T> {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = T> {
+        let mut rest = postcard::Deserializer::from_bytes(&self.0);
+        std::iter::from_fn(move || T::deserialize(&mut rest).ok())
+    }
+}

@@ -1,0 +1,27 @@
+//! Targets, and whether they were met.
+
+use anyhow::{Result, ensure};
+
+#[derive(Default)]
+pub struct Report {
+    missed: Vec<String>,
+}
+
+impl Report {
+    pub fn at_most(&mut self, what: &str, figure: f64, target: f64) {
+        let is_met = figure <= target;
+        println!("{what}: {figure:.3} (at most {target}){}", if is_met { "" } else { " MISSED" });
+        self.missed.extend((!is_met).then(|| what.to_owned()));
+    }
+
+    pub fn verdict(self) -> Result<()> {
+        ensure!(self.missed.is_empty(), "targets were missed: {}", self.missed.join("; "));
+        Ok(())
+    }
+}
+
+pub fn median(figures: impl IntoIterator<Item = f64>) -> f64 {
+    let mut figures = Vec::from_iter(figures);
+    figures.sort_by(f64::total_cmp);
+    figures.get(figures.len() / 2).copied().unwrap_or(f64::NAN)
+}
