@@ -95,7 +95,9 @@ fn commit_events(before: &Group, after: &Group, earlier: &Observation, later: &O
         let earlier_id = earlier.topics.get(topic).and_then(|topic| topic.id);
         if !later.topics.get(topic).is_some_and(|topic| topic.replaces(earlier_id)) {
             let jumps = commit_jumps(before, after, partitions);
-            events.extend(jumps.into_iter().map(|change| event(later.at, Some(&after.summary.name), Some(topic), change)));
+            events.extend(
+                jumps.into_iter().map(|change| event(later.at, Some(&after.summary.name), Some(topic), change)),
+            );
         }
     }
     events

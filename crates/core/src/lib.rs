@@ -14,6 +14,7 @@ mod judge;
 mod observation;
 mod packed;
 mod rules;
+pub mod sharing;
 mod snapshot;
 mod steady;
 mod thresholds;

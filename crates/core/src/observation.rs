@@ -98,14 +98,15 @@ pub struct Log {
 #[derive(Clone, Debug, PartialEq)]
 pub struct GroupReading {
     pub roster: Roster,
-    /// Partitions that have a commit or an owner, in order. Empty when the roster has a fault.
-    pub topics: BTreeMap<Name, Vec<Cursor>>,
+    /// Partitions that have a commit or an owner, in order. Empty when the roster has a fault. An idle group shares
+    /// them with the poll before.
+    pub topics: Arc<BTreeMap<Name, Vec<Cursor>>>,
 }
 
 impl GroupReading {
     /// One that this poll could not read keeps the roster that it had.
     pub fn unread(roster: Roster, fault: Fault) -> Self {
-        Self { roster: Roster { fault: Some(fault), ..roster }, topics: BTreeMap::new() }
+        Self { roster: Roster { fault: Some(fault), ..roster }, topics: Arc::default() }
     }
 
     pub fn cursors(&self) -> impl Iterator<Item = (&Name, &Cursor)> {

@@ -23,7 +23,7 @@ fn system() -> Millis {
     SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as Millis)
 }
 
-fn uptime() -> Millis {
+pub fn uptime() -> Millis {
     let time = clock_gettime(UPTIME);
     time.tv_sec * SECOND + time.tv_nsec as Millis / 1_000_000
 }
@@ -40,7 +40,6 @@ pub fn notice() -> Option<Name> {
     let ahead = system() - now();
     (ahead.abs() > WORTH_TELLING).then(|| {
         let (span, way) = (duration(ahead.abs()), if ahead > 0 { "ahead of" } else { "behind" });
-
         format!(
             "The machine's clock has stepped, and is {span} {way} the times shown here, which close in on it slowly."
         )

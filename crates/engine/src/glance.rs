@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use tidemark_core::PackedGroup;
 use tidemark_core::{Judge, Observation, Rules, Snapshot};
 use tidemark_kafka::{Collector, CommitLog};
-use tidemark_core::PackedGroup;
 use tidemark_types::Group;
 
 use crate::{ClusterSettings, now};
@@ -47,7 +47,7 @@ impl Glance {
         let nothing = Observation::default();
         let observation = self.collector.poll(self.last.as_ref().map_or(&nothing, |last| &last.observation))?;
         let snapshot = self.judge.step(observation, &self.rules, self.last.as_deref());
-        self.collector.request_probes(self.judge.probes_wanted(&snapshot));
+        self.collector.request_probes(&self.judge, &snapshot);
         Ok(self.last.insert(Arc::new(snapshot)).clone())
     }
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use tidemark_core::Rules;
 use tidemark_core::import::Importer;
-use tidemark_store::{FileError, HistoryFile, ImportedSegment, OpenError, Store};
+use tidemark_store::{FileError, HistoryFile, ImportedSegment, Location, OpenError, Store};
 use tidemark_types::{DAY, Millis};
 
 use crate::now;
@@ -32,7 +32,7 @@ pub struct ImportProgress {
 
 pub async fn import_history(
     file: &Path,
-    database: &Path,
+    database: &Location,
     (cluster, rules): (&str, Rules),
     mut report: impl FnMut(&ImportProgress),
 ) -> Result<ImportProgress, ImportError> {

@@ -7,15 +7,17 @@ mod audit;
 mod changes;
 mod clock;
 mod collect;
+mod copies;
 mod glance;
 mod import;
+mod leases;
 mod marks;
 mod people;
 mod questions;
 mod settings;
+mod start;
 mod watched;
 
-use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use tidemark_core::PackedGroup;
@@ -23,48 +25,34 @@ use tidemark_core::alerts::Policy;
 pub use tidemark_kafka::{
     Bootstrap, CollectorSettings, Connection, Finding, Profile, Security, Step, ZooKeeper, checkup,
 };
-use tidemark_store::{Shelf, Store};
-use tidemark_types::{ApiError, Cluster, ErrorCode, Millis, Team};
+pub use tidemark_store::Location;
+use tidemark_store::Store;
+use tidemark_types::{ApiError, Cluster, ErrorCode, Team};
 use tokio::sync::watch;
 
-use self::alerts::{Alarms, Books, Opening};
+use self::alerts::Alarms;
 use self::audit::AuditLog;
-use self::changes::Previews;
-pub use self::changes::{Desk, begun, restoring_from_file};
+pub use self::changes::{Desk, begun, restoring_from_database};
 pub use self::clock::now;
 pub use self::collect::look_once;
+pub use self::copies::{back_up, copy_to_server};
 pub use self::glance::Glance;
 pub use self::import::{ImportProgress, import_history};
+use self::leases::Leases;
 pub use self::people::{AccessSettings, Credentials, Directory, Gate, TOKEN_PREFIX};
-pub use self::questions::backtest_file;
+pub use self::questions::backtest_database;
 pub use self::settings::{Alerting, ClusterSettings, Settings};
 use self::watched::Watched;
-
-#[derive(Debug, thiserror::Error)]
-pub enum StartError {
-    #[error(transparent)]
-    Open(#[from] tidemark_store::OpenError),
-    #[error("cannot read the stored history: {0}{advice}", advice = tidemark_store::advice_on(&.0.to_string()))]
-    Restore(#[from] tidemark_store::Error),
-    #[error("{0}")]
-    Collector(String),
-}
 
 pub struct Engine {
     clusters: Vec<Arc<Watched>>,
     alarms: Arc<Alarms>,
     audit: AuditLog,
-    previews: Mutex<Previews>,
+    leases: Arc<Leases>,
     has_sign_in: bool,
     backtesting: Arc<tokio::sync::Mutex<()>>,
     store: Store,
     polls: watch::Sender<()>,
-}
-
-/// Beside the collector that may be writing it.
-pub async fn copy_database(from: &Path, to: &Path) -> Result<(), String> {
-    let store = Store::open_to_read(from).await.map_err(|error| error.to_string())?;
-    store.copy_to(to).await.map_err(|error| error.to_string())
 }
 
 /// The data behind these locks is whole after every statement, so a panic elsewhere need not spread.
@@ -73,46 +61,6 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Engine {
-    /// Opens the store and starts polling. It does not wait for any cluster.
-    pub async fn start(settings: Settings) -> Result<Self, StartError> {
-        if settings.clusters.is_empty() {
-            return Err(StartError::Collector("there is no cluster to watch".to_owned()));
-        }
-        let store = Store::open(&settings.database, settings.retain).await?;
-        let mut restored = Vec::new();
-        for mut cluster in settings.clusters {
-            cluster.rules.teams = settings.alerting.policy.teams_in(&cluster.name);
-            restored.push((store.restore(&cluster.name, &cluster.rules).await?, cluster));
-        }
-        restored
-            .iter()
-            .filter_map(|(restored, _)| restored.snapshot.as_ref())
-            .for_each(|last| clock::keep_after(last.observation.at));
-        let openings = restored.iter().map(|(restored, cluster)| Opening {
-            cluster: &cluster.name,
-            last: restored.snapshot.as_ref(),
-            included: &cluster.collector.groups,
-            refresh: cluster.collector.refresh.as_millis() as Millis,
-        });
-        let books = Books::open(&store, settings.alerting, &openings.collect::<Vec<_>>(), now()).await?;
-        let (alarms, polls) = (Alarms::start(books, store.clone(), settings.public_url), watch::Sender::new(()));
-        let clusters =
-            restored.into_iter().map(|(restored, cluster)| collect::start(cluster, restored, &alarms, &polls));
-        let clusters: Vec<_> = clusters.collect::<Result<_, _>>().map_err(StartError::Collector)?;
-        alerts::keep_time(&alarms, &clusters);
-        let has_sign_in = settings.access.sign_in || store.has_any(Shelf::Accounts).await?;
-        Ok(Self {
-            clusters,
-            alarms,
-            audit: AuditLog::new(store.clone()),
-            previews: Mutex::default(),
-            has_sign_in,
-            backtesting: Arc::default(),
-            store,
-            polls,
-        })
-    }
-
     /// Puts changed teams, rules and receivers in force. Groups show their new teams from the next poll.
     pub fn adopt(&self, alerting: Alerting) {
         self.clusters.iter().for_each(|cluster| cluster.set_teams(alerting.policy.teams_in(&cluster.name)));
@@ -130,6 +78,7 @@ impl Engine {
             std::mem::forget(cluster.changing.lock().await);
         }
         self.alarms.stop().await;
+        self.leases.resign().await;
         self.store.close().await;
     }
 
@@ -183,7 +132,7 @@ impl Engine {
         self.clusters
             .iter()
             .map(|cluster| cluster.state())
-            .any(|state| state.last_poll.is_some() && state.snapshot.is_some())
+            .any(|state| state.report.last_poll.is_some() && state.snapshot.is_some())
     }
 
     fn cluster(&self, name: Option<&str>) -> Result<&Arc<Watched>, ApiError> {

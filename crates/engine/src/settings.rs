@@ -1,4 +1,3 @@
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use tidemark_core::Rules;
@@ -6,13 +5,16 @@ use tidemark_core::access::Openness;
 use tidemark_core::alerts::Policy;
 use tidemark_kafka::CollectorSettings;
 use tidemark_notify::{Receiver, Secret};
+use tidemark_store::Location;
 use tidemark_types::{Millis, Name};
 
 use crate::AccessSettings;
 
 #[derive(Clone, Debug)]
 pub struct Settings {
-    pub database: PathBuf,
+    pub database: Location,
+    /// What this process is called among replicas.
+    pub replica: Name,
     pub retain: Millis,
     pub clusters: Vec<ClusterSettings>,
     pub alerting: Alerting,

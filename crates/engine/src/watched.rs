@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
+use serde::{Deserialize, Serialize};
 use tidemark_core::access::Openness;
 use tidemark_core::views::ClusterView;
 use tidemark_core::{Filter, Pattern, Rules, Snapshot, Staleness, stale_after};
@@ -12,7 +13,7 @@ use tidemark_types::words::count;
 use tidemark_types::{ApiError, Cluster, ErrorCode, LastPoll, Millis, Name, PollCounts};
 use tokio::sync::watch;
 
-use crate::lock;
+use crate::{ClusterSettings, lock};
 
 pub struct Watched {
     pub name: Name,
@@ -32,15 +33,29 @@ pub struct Watched {
 pub struct State {
     /// The last good poll, which may be from before a restart.
     pub snapshot: Option<Arc<Snapshot>>,
+    /// By this replica's clock, which may be behind that of the one that polled.
+    shown_at: Millis,
+    pub saved: bool,
+    pub report: Report,
+    /// Sparklines that were asked for since this poll, so that many viewers cost as little as one.
+    pub trends: Arc<Mutex<HashMap<Name, Vec<Option<i64>>>>>,
+}
+
+/// How polling goes. It is stored for the other replicas.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Report {
     pub last_poll: Option<LastPoll>,
     pub usual_poll: Millis,
-    pub saved: bool,
     pub save_error: Option<String>,
     pub upkeep_error: Option<String>,
     pub skipped_records: u64,
     pub counts: PollCounts,
-    /// Sparklines that were asked for since this poll, so that many viewers cost as little as one.
-    pub trends: Arc<Mutex<HashMap<Name, Vec<Option<i64>>>>>,
+}
+
+impl State {
+    pub fn show(&mut self, snapshot: Arc<Snapshot>, saved: bool) {
+        (self.snapshot, self.shown_at, self.saved, self.trends) = (Some(snapshot), crate::now(), saved, Arc::default());
+    }
 }
 
 /// A snapshot to answer from.
@@ -50,6 +65,26 @@ pub struct Current {
 }
 
 impl Watched {
+    pub fn new(settings: &ClusterSettings, archive: Archive, last: Option<Snapshot>) -> Self {
+        Self {
+            name: settings.name.clone(),
+            refresh: settings.collector.refresh.as_millis() as Millis,
+            rules: Mutex::new(Arc::new(settings.rules.clone())),
+            archive,
+            commits: CommitLog::default(),
+            connection: settings.collector.connection.clone(),
+            included: settings.collector.groups.clone(),
+            openness: settings.openness,
+            changing: Default::default(),
+            published: watch::Sender::new(State {
+                snapshot: last.map(Arc::new),
+                shown_at: crate::now(),
+                saved: true,
+                ..State::default()
+            }),
+        }
+    }
+
     pub fn rules(&self) -> Arc<Rules> {
         lock(&self.rules).clone()
     }
@@ -79,10 +114,14 @@ impl Watched {
 
     fn staleness(&self, state: &State, now: Millis) -> Option<Staleness> {
         let as_of = state.snapshot.as_ref().map(|snapshot| snapshot.observation.at);
-        let cause = match &state.last_poll {
+        let cause = match &state.report.last_poll {
             None => "its first poll since Tidemark started has not ended",
             Some(LastPoll { error: Some(error), .. }) => error,
-            Some(_) if as_of.is_some_and(|as_of| now - as_of <= stale_after(self.refresh, state.usual_poll)) => {
+            Some(_)
+                if as_of.is_some_and(|as_of| {
+                    now - as_of.min(state.shown_at) <= stale_after(self.refresh, state.report.usual_poll)
+                }) =>
+            {
                 return None;
             }
             Some(_) => "the cluster is slow to answer, and the last poll is too old",
@@ -93,31 +132,31 @@ impl Watched {
     pub fn view(&self, now: Millis) -> ClusterView {
         let state = self.state();
         let cause = self.staleness(&state, now).map(|staleness| staleness.cause);
-        ClusterView { snapshot: state.snapshot.clone(), cause, health: self.health_in(state, now) }
+        ClusterView { snapshot: state.snapshot.clone(), health: self.health_in(state, cause.is_some()), cause }
     }
 
     pub fn health(&self, now: Millis) -> Cluster {
-        self.health_in(self.state(), now)
+        self.view(now).health
     }
 
-    fn health_in(&self, state: State, now: Millis) -> Cluster {
+    fn health_in(&self, state: State, stale: bool) -> Cluster {
         let observation = state.snapshot.as_ref().map(|snapshot| &snapshot.observation);
         Cluster {
             name: self.name.clone(),
-            stale: self.staleness(&state, now).is_some(),
+            stale,
             as_of: observation.map(|observation| observation.at),
             refresh_ms: self.refresh,
-            stale_after_ms: stale_after(self.refresh, state.usual_poll),
+            stale_after_ms: stale_after(self.refresh, state.report.usual_poll),
             saved: state.saved,
             notices: observation
                 .iter()
                 .flat_map(|observation| observation.cluster.notices.clone())
                 .chain(own_notices())
                 .collect(),
-            skipped_records: state.skipped_records,
-            counts: state.counts,
-            store_error: state.save_error.or(state.upkeep_error),
-            last_poll: state.last_poll,
+            skipped_records: state.report.skipped_records,
+            counts: state.report.counts,
+            store_error: state.report.save_error.or(state.report.upkeep_error),
+            last_poll: state.report.last_poll,
         }
     }
 }

@@ -14,15 +14,16 @@ use crate::fault::Code;
 use crate::ffi::{Delivery, Reader};
 use crate::{Clock, lock};
 
-/// The budget of one round is this many probes, and half a refresh period to start them in.
-const MAX_PROBES: usize = 500;
 const AT_ONCE: usize = 50;
 const PATIENCE: Duration = Duration::from_secs(3);
 const RETRY_WHEN_DENIED: Duration = Duration::from_secs(60);
 
+/// By topic and partition.
+pub type Probes = HashMap<Name, HashMap<i32, Vec<Arc<Probe>>>>;
+
 #[derive(Default)]
 struct Findings {
-    probes: HashMap<(Name, i32), Vec<Arc<Probe>>>,
+    probes: Probes,
     /// Topics that may not be read, and when that was last found.
     denied: HashMap<Name, Instant>,
     /// A round has been asked for, and has not ended.
@@ -33,9 +34,11 @@ struct Findings {
 pub struct Prober {
     rounds: SyncSender<Vec<ProbeRequest>>,
     findings: Arc<Mutex<Findings>>,
+    refresh: Duration,
 }
 
 impl Prober {
+    /// A round has half a refresh period to start its probes in.
     pub fn start(connection: Connection, refresh: Duration, clock: Clock) -> Self {
         let (rounds, inbox) = sync_channel(1);
         let findings = Arc::<Mutex<Findings>>::default();
@@ -43,15 +46,16 @@ impl Prober {
         std::thread::spawn(move || {
             Worker { connection, readers: [None, None], findings: shared, clock }.run(&inbox, refresh / 2)
         });
-        Self { rounds, findings }
+        Self { rounds, findings, refresh }
     }
 
-    pub fn request(&self, mut requests: Vec<ProbeRequest>) {
+    /// `wanted` is told the topics not to ask for yet.
+    pub fn request(&self, wanted: impl FnOnce(&BTreeSet<Name>) -> Vec<ProbeRequest>) {
         let mut findings = lock(&self.findings);
-        findings.denied.retain(|topic, _| requests.iter().any(|request| request.topic == *topic));
-        requests
-            .retain(|request| findings.denied.get(&request.topic).is_none_or(|at| at.elapsed() > RETRY_WHEN_DENIED));
-        requests.truncate(MAX_PROBES);
+        // One that is still wanted has been tried again by then.
+        findings.denied.retain(|_, at| at.elapsed() < RETRY_WHEN_DENIED + 3 * self.refresh + PATIENCE);
+        let resting = findings.denied.iter().filter(|(_, at)| at.elapsed() <= RETRY_WHEN_DENIED);
+        let requests = wanted(&resting.map(|(topic, _)| topic.clone()).collect());
         // A round that comes while another runs is dropped; the next poll asks again.
         if !requests.is_empty() && !findings.is_busy {
             findings.is_busy = self.rounds.try_send(requests).is_ok();
@@ -62,8 +66,8 @@ impl Prober {
         lock(&self.findings).is_busy
     }
 
-    /// The probes finished since the last call, by topic and partition.
-    pub fn take_probes(&self) -> HashMap<(Name, i32), Vec<Arc<Probe>>> {
+    /// The probes finished since the last call.
+    pub fn take_probes(&self) -> Probes {
         std::mem::take(&mut lock(&self.findings).probes)
     }
 
@@ -112,7 +116,13 @@ impl Worker {
                 findings.denied.insert(request.topic, Instant::now());
             } else if probe.to > probe.from {
                 findings.denied.remove(&request.topic);
-                findings.probes.entry((request.topic, request.partition)).or_default().push(Arc::new(Probe { at, ..probe }));
+                findings
+                    .probes
+                    .entry(request.topic)
+                    .or_default()
+                    .entry(request.partition)
+                    .or_default()
+                    .push(Arc::new(Probe { at, ..probe }));
             }
         }
         Ok(())
@@ -125,7 +135,7 @@ pub fn first_record(connection: &Connection, request: ProbeRequest) -> Result<Op
         Worker { connection: connection.clone(), readers: [None, None], findings: Arc::default(), clock: || 0 };
     worker.probe(vec![Scan::new(request.clone())])?;
     let findings = lock(&worker.findings);
-    match findings.probes.values().flatten().next() {
+    match findings.probes.values().flat_map(HashMap::values).flatten().next() {
         Some(probe) if probe.first_offset.is_some() || probe.to == request.to => Ok(probe.first_offset),
         _ if findings.denied.is_empty() => Err("no record came in time".into()),
         _ => Err("Tidemark needs the Read right on the topic".into()),

@@ -3,15 +3,15 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use sqlx::SqliteConnection;
 use tidemark_core::{Judge, Snapshot};
 use tidemark_types::{Event, HOUR, Millis, SECOND};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::format::blob;
 use crate::format::frame::Poll;
 use crate::head::Head;
-use crate::{Store, events};
+use crate::sql::{Session, sql};
+use crate::{Fence, Store, events};
 
 const MAX_POLLS: usize = 720;
 /// A restart judges at most this many polls again.
@@ -23,8 +23,8 @@ pub(crate) const CHECKPOINT_VERSION: u32 = 1;
 
 pub struct Archive {
     pub(crate) store: Store,
-    pub(crate) cluster_id: i64,
-    epoch: i64,
+    /// Also the duty of polling it.
+    pub cluster_id: i64,
     memory: Mutex<Memory>,
     saving: tokio::sync::Mutex<()>,
     /// Held while sealing and expiring; holds when history was last expired.
@@ -36,6 +36,8 @@ pub(crate) struct Memory {
     pub open: Head,
     /// Oldest first.
     pub closed: VecDeque<Arc<Head>>,
+    /// With none, it only reads what another replica writes.
+    fence: Option<Fence>,
     unsaved: VecDeque<Arc<UnsavedFrame>>,
     unsaved_checkpoint: Option<Arc<(i64, Checkpoint)>>,
     /// The last poll, unless polling has had a break since.
@@ -61,7 +63,7 @@ impl Memory {
         self.closed.iter().map(Arc::as_ref).chain([&self.open])
     }
 
-    fn close_head(&mut self) {
+    pub fn close_head(&mut self) {
         let next = Head::new(self.open.next_seq());
         let mut full = std::mem::replace(&mut self.open, next);
         full.close();
@@ -73,12 +75,11 @@ impl Memory {
 }
 
 impl Archive {
-    pub(crate) fn new(store: Store, cluster_id: i64, epoch: i64, memory: Memory) -> Self {
+    pub(crate) fn new(store: Store, cluster_id: i64) -> Self {
         Self {
             store,
             cluster_id,
-            epoch,
-            memory: Mutex::new(memory),
+            memory: Mutex::default(),
             saving: Default::default(),
             maintaining: Default::default(),
         }
@@ -86,6 +87,11 @@ impl Archive {
 
     pub(crate) fn memory(&self) -> MutexGuard<'_, Memory> {
         self.memory.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Memory must hold all that is stored.
+    pub fn write_under(&self, fence: Option<Fence>) {
+        self.memory().fence = fence;
     }
 
     /// Segments are short where retention is, since history expires a segment at a time.
@@ -140,14 +146,18 @@ impl Archive {
     /// Commits every queued poll in one transaction. After a failure they stay queued.
     pub async fn save(&self) -> Result<()> {
         let _alone = self.saving.lock().await;
-        let (frames, checkpoint) = {
+        let (fence, frames, checkpoint) = {
             let memory = self.memory();
-            (memory.unsaved.clone(), memory.unsaved_checkpoint.clone())
+            (memory.fence, memory.unsaved.clone(), memory.unsaved_checkpoint.clone())
         };
         let Some(last_seq) = frames.back().map(|frame| frame.seq) else { return Ok(()) };
-        let mut transaction = self.store.writer.begin().await?;
-        for frame in &frames {
-            self.insert_frame(&mut transaction, frame).await?;
+        let fence = fence.ok_or(Error::Away)?;
+        let mut transaction = self.store.transaction_under(fence).await?;
+        // A commit may have succeeded although its answer was lost.
+        let select = sql!("SELECT seq FROM frames WHERE cluster_id = ? ORDER BY seq DESC LIMIT 1", self.cluster_id);
+        let stored = transaction.number(select).await?;
+        for frame in frames.iter().filter(|frame| Some(frame.seq) > stored) {
+            self.insert_frame(&mut transaction, frame, fence).await?;
         }
         if let Some((seq, checkpoint)) = checkpoint.as_deref() {
             self.replace_checkpoint(&mut transaction, *seq, checkpoint).await?;
@@ -159,47 +169,29 @@ impl Archive {
         Ok(())
     }
 
-    async fn insert_frame(&self, database: &mut SqliteConnection, frame: &UnsavedFrame) -> Result<()> {
-        sqlx::query("INSERT INTO frames (cluster_id, seq, first_seq, epoch, body) VALUES (?, ?, ?, ?, ?)")
-            .bind(self.cluster_id)
-            .bind(frame.seq)
-            .bind(frame.first_seq)
-            .bind(self.epoch)
-            .bind(&frame.body)
-            .execute(&mut *database)
-            .await?;
+    async fn insert_frame(&self, database: &mut Session, frame: &UnsavedFrame, fence: Fence) -> Result<()> {
+        let insert = "INSERT INTO frames (cluster_id, seq, first_seq, epoch, body) VALUES (?, ?, ?, ?, ?)";
+        database.run(sql!(insert, self.cluster_id, frame.seq, frame.first_seq, fence.epoch, &frame.body[..])).await?;
         events::insert(database, self.cluster_id, &frame.events).await
     }
 
-    async fn replace_checkpoint(
-        &self,
-        database: &mut SqliteConnection,
-        seq: i64,
-        checkpoint: &Checkpoint,
-    ) -> Result<()> {
-        sqlx::query("DELETE FROM checkpoints WHERE cluster_id = ?")
-            .bind(self.cluster_id)
-            .execute(&mut *database)
-            .await?;
-        sqlx::query("INSERT INTO checkpoints (cluster_id, seq, body) VALUES (?, ?, ?)")
-            .bind(self.cluster_id)
-            .bind(seq)
-            .bind(&checkpoint.0)
-            .execute(database)
-            .await?;
-        Ok(())
+    async fn replace_checkpoint(&self, database: &mut Session, seq: i64, checkpoint: &Checkpoint) -> Result<()> {
+        database.run(sql!("DELETE FROM checkpoints WHERE cluster_id = ?", self.cluster_id)).await?;
+        let insert = "INSERT INTO checkpoints (cluster_id, seq, body) VALUES (?, ?, ?)";
+        database.run(sql!(insert, self.cluster_id, seq, &checkpoint.0[..])).await.map(drop)
     }
 
     /// Expires old history and seals closed heads. Returns at once if that is already under way.
     pub async fn maintain(&self, now: Millis) -> Result<()> {
         let Ok(mut expired_at) = self.maintaining.try_lock() else { return Ok(()) };
+        let Some(fence) = self.memory().fence else { return Ok(()) };
         // First, because on a full disk this is what makes room.
         if expired_at.is_none_or(|at| (now - at).abs() >= self.segment_span() / 2) {
             self.expire(now).await?;
             *expired_at = Some(now);
         }
         while let Some(head) = self.next_to_seal() {
-            self.seal(head.clone()).await?;
+            self.seal(head.clone(), fence).await?;
             self.memory().closed.retain(|closed| closed.first_seq != head.first_seq);
             self.release_free_pages().await?;
         }

@@ -23,8 +23,8 @@ fn curve(polls: &[Poll], mut sample_at: impl FnMut(Millis) -> Option<Point>) -> 
 }
 
 pub fn of_group(track: &Track, polls: &[Poll]) -> Curve {
-    let mut columns = [group::END, group::LAG, group::EXCESS, group::SUMMED_PARTITIONS]
-        .map(|field| track.values(field, 0));
+    let mut columns =
+        [group::END, group::LAG, group::EXCESS, group::SUMMED_PARTITIONS].map(|field| track.values(field, 0));
     let mut time_lags = time_lag::OF_GROUP.in_track(track, 0, polls);
     curve(polls, |at| {
         let [end, lag, excess, summed] = columns.each_mut().map(|column| column.next().flatten());
@@ -73,14 +73,7 @@ fn figures(cursors: &Track, logs: &Track, slot: usize, polls: &[Poll]) -> impl I
         let end = end.filter(|_| status.is_some());
         let lag =
             end.zip(committed).map(|(end, committed)| tidemark_core::lag(end, committed, done_ahead.unwrap_or(0)));
-        Figures {
-            committed,
-            end,
-            lag,
-            time_lag,
-            partitions: 1,
-            unknown: status == Some(status_code(Status::Unknown)),
-        }
+        Figures { committed, end, lag, time_lag, partitions: 1, unknown: status == Some(status_code(Status::Unknown)) }
     })
 }
 

@@ -1,135 +1,143 @@
-//! Opens the SQLite file: only ours, and only for one collector.
+//! Opens the store, in a file or on a server.
 
-use std::fs::{File, TryLockError};
-use std::io::{ErrorKind, Read};
+use std::fs::File;
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 
-use sqlx::migrate::{MigrateError, Migrator};
-use sqlx::sqlite::{SqliteConnectOptions, SqlitePoolOptions};
-use sqlx::{Executor, SqlitePool};
-use tidemark_types::Millis;
+use tidemark_types::{MINUTE, Millis};
+use tokio::sync::Semaphore;
+use url::Url;
 
-use crate::error::OpenError;
+use crate::error::{OpenError, Refusal};
+use crate::sql::{Dialect, Location, Pool, schema, server, sqlite};
 
-/// In the file's header, where SQLite keeps the application id.
-const APPLICATION_ID: &[u8; 4] = b"TdMk";
 const READERS: u32 = 4;
-static MIGRATIONS: std::sync::LazyLock<Migrator> = std::sync::LazyLock::new(|| { use sqlx::SqlSafeStr; Migrator::with_migrations([include_str!("../migrations/sqlite/0001_history.sql"), include_str!("../migrations/sqlite/0002_records.sql")].into_iter().zip(1..).map(|(sql, n)| sqlx::migrate::Migration::new(n, "".into(), sqlx::migrate::MigrationType::Simple, sql.into_sql_str(), false)).collect()) });
+/// On a server.
+const WRITERS: u32 = 6;
+/// Every cluster's hour ends at once, and polls must still find a connection.
+const SEALING_AT_ONCE: usize = 2;
 
 #[derive(Clone)]
 pub struct Store {
-    /// One connection, since SQLite has one writer at a time.
-    pub(crate) writer: SqlitePool,
-    pub(crate) readers: SqlitePool,
+    pub(crate) writers: Pool,
+    pub(crate) readers: Pool,
+    /// For leases, which wait behind no other work.
+    pub(crate) roll: Pool,
     pub(crate) retain: Millis,
+    pub(crate) sealing: Arc<Semaphore>,
     _lock: Option<Arc<File>>,
 }
 
+/// What a collector opens the store on.
+#[derive(Clone, Copy)]
+pub struct Terms {
+    /// History older than this is hidden at once, and deleted in time.
+    pub retain: Millis,
+    /// A transaction that stands idle for this long is ended.
+    pub lease: Millis,
+}
+
+impl Default for Terms {
+    fn default() -> Self {
+        Self { retain: Millis::MAX, lease: MINUTE }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    Collect,
+    Write,
+    Read,
+}
+
 impl Store {
-    /// Creates or migrates the file. History older than `retain` is hidden at once, and deleted in time.
-    pub async fn open(path: &Path, retain: Millis) -> Result<Self, OpenError> {
-        Self::open_to_write(path, retain, || lock_beside(path).map(Some)).await
+    /// Creates or migrates the database. A file is held by one collector at a time.
+    pub async fn open(location: &Location, terms: Terms) -> Result<Self, OpenError> {
+        Self::open_for(Purpose::Collect, location, terms).await
     }
 
-    /// For records alone, beside the collector that may hold the file.
-    pub async fn open_beside(path: &Path) -> Result<Self, OpenError> {
-        Self::open_to_write(path, Millis::MAX, || Ok(None)).await
+    /// For records and imports, beside the collector that may hold the database.
+    pub async fn open_beside(location: &Location) -> Result<Self, OpenError> {
+        Self::open_for(Purpose::Write, location, Terms::default()).await
     }
 
-    async fn open_to_write(
-        path: &Path,
-        retain: Millis,
-        lock: impl FnOnce() -> Result<Option<File>, TryLockError>,
-    ) -> Result<Self, OpenError> {
-        let failed = |cause: &dyn std::fmt::Display| OpenError::Failed { path: path.into(), cause: cause.to_string() };
-        if is_foreign(path).map_err(|error| failed(&error))? {
-            return Err(OpenError::Foreign(path.into()));
-        }
-        let lock = match lock() {
-            Err(TryLockError::WouldBlock) => return Err(OpenError::InUse(path.into())),
-            Err(TryLockError::Error(error)) => return Err(failed(&error)),
-            Ok(lock) => lock,
+    /// Nothing is migrated or written, and nothing is hidden.
+    pub async fn open_to_read(location: &Location) -> Result<Self, OpenError> {
+        Self::open_for(Purpose::Read, location, Terms::default()).await
+    }
+
+    async fn open_for(purpose: Purpose, location: &Location, terms: Terms) -> Result<Self, OpenError> {
+        let opening = async {
+            let store = match location {
+                Location::File(path) => Self::in_file(purpose, path, terms).await?,
+                Location::Server(dialect, url) => Self::on_server(*dialect, url, terms).await?,
+            };
+            if purpose == Purpose::Read {
+                store.check_version().await?
+            } else {
+                store.migrate(location).await?
+            }
+            Ok(store)
         };
-        let options = SqliteConnectOptions::new().filename(path).busy_timeout(Duration::from_secs(10));
-        let writer = open_writer(options.clone()).await.map_err(|error| failed(&error))?;
-        match MIGRATIONS.run(&writer).await {
-            Err(MigrateError::VersionMissing(_)) => return Err(OpenError::Newer(path.into())),
-            migrated => migrated.map_err(|error| failed(&error))?,
-        }
-        let readers = pool(READERS).connect_lazy_with(options.read_only(true));
-        Ok(Self { writer, readers, retain, _lock: lock.map(Arc::new) })
+        opening.await.map_err(|refusal| OpenError { location: location.to_string(), refusal })
     }
 
-    /// Opens the file beside its collector, if it has one. Nothing can be written, and nothing is hidden.
-    pub async fn open_to_read(path: &Path) -> Result<Self, OpenError> {
-        let failed = |cause: &dyn std::fmt::Display| OpenError::Failed { path: path.into(), cause: cause.to_string() };
-        if std::fs::metadata(path)
-            .and_then(|file| Ok(file.len() == 0 || is_foreign(path)?))
-            .map_err(|error| failed(&error))?
+    async fn in_file(purpose: Purpose, path: &Path, terms: Terms) -> Result<Self, Refusal> {
+        let readers = sqlite::readers(path, READERS);
+        match (sqlite::is_ours(path)?, purpose) {
+            (Some(false), _) => Err(Refusal::Foreign),
+            (None, Purpose::Read) => Err(path.metadata().map_or_else(Refusal::from, |_| Refusal::Foreign)),
+            (_, Purpose::Read) => Ok(Self::of(readers.clone(), readers.clone(), readers, terms)),
+            _ => {
+                let lock = (purpose == Purpose::Collect).then(|| sqlite::lock(path)).transpose()?.map(Arc::new);
+                sqlite::prepare(path).await?;
+                let writer = sqlite::writer(path);
+                Ok(Self { _lock: lock, ..Self::of(writer.clone(), readers, writer, terms) })
+            }
+        }
+    }
+
+    async fn on_server(dialect: Dialect, url: &Url, terms: Terms) -> Result<Self, Refusal> {
+        server::try_connecting(dialect, url).await?;
+        let pool = |connections, longest_pause| server::pool(dialect, url, connections, longest_pause);
+        Ok(Self::of(pool(WRITERS, terms.lease)?, pool(READERS, 10 * MINUTE)?, pool(2, terms.lease)?, terms))
+    }
+
+    fn of(writers: Pool, readers: Pool, roll: Pool, Terms { retain, .. }: Terms) -> Self {
+        Self { writers, readers, roll, retain, sealing: Arc::new(Semaphore::new(SEALING_AT_ONCE)), _lock: None }
+    }
+
+    async fn check_version(&self) -> Result<(), Refusal> {
+        if schema::version(&self.readers).await? > schema::LATEST { Err(Refusal::Newer) } else { Ok(()) }
+    }
+
+    async fn migrate(&self, location: &Location) -> Result<(), Refusal> {
+        if let Some(path) = location.file()
+            && let Ok(version @ 1..schema::LATEST) = schema::version(&self.writers).await
         {
-            return Err(OpenError::Foreign(path.into()));
+            self.back_up_before_migrating(path, version).await?;
         }
-        let options = SqliteConnectOptions::new().filename(path).read_only(true).busy_timeout(Duration::from_secs(10));
-        let readers = pool(READERS).connect_with(options).await.map_err(|error| failed(&error))?;
-        let newest = sqlx::query_scalar::<_, i64>("SELECT MAX(version) FROM _sqlx_migrations").fetch_one(&readers);
-        if !MIGRATIONS.version_exists(newest.await.map_err(|error| failed(&error))?) {
-            return Err(OpenError::Newer(path.into()));
-        }
-        Ok(Self { writer: readers.clone(), readers, retain: Millis::MAX, _lock: None })
+        schema::migrate(&self.writers).await
     }
 
-    /// For a transaction that reads first: it could not begin to write once another process had.
-    pub(crate) async fn begin(&self) -> sqlx::Result<sqlx::SqliteTransaction<'static>> {
-        self.writer.begin_with("BEGIN IMMEDIATE").await
+    /// Whether other replicas may be using it.
+    pub fn is_shared(&self) -> bool {
+        self.writers.dialect() != Dialect::Sqlite
     }
 
-    /// Folds the write-ahead log into the file.
+    /// While it is away, all but the work on leases fails at once.
+    pub fn set_away(&self, is_away: bool) {
+        [&self.writers, &self.readers].iter().for_each(|pool| _ = pool.is_away.send_replace(is_away));
+    }
+
+    pub fn is_away(&self) -> bool {
+        *self.readers.is_away.borrow()
+    }
+
+    /// The writer goes last, and folds a file's write-ahead log into it.
     pub async fn close(&self) {
-        self.readers.close().await;
-        self.writer.close().await;
+        for pool in [&self.readers, &self.roll, &self.writers] {
+            pool.close().await;
+        }
     }
-}
-
-fn pool(connections: u32) -> SqlitePoolOptions {
-    SqlitePoolOptions::new()
-        .max_connections(connections)
-        .test_before_acquire(false)
-        .idle_timeout(None)
-        .max_lifetime(None)
-}
-
-async fn open_writer(options: SqliteConnectOptions) -> sqlx::Result<SqlitePool> {
-    // The first two take effect only in a new file. Small pages waste least beside chunks of a few kilobytes.
-    let options = options
-        .create_if_missing(true)
-        .page_size(512)
-        .auto_vacuum(sqlx::sqlite::SqliteAutoVacuum::Incremental)
-        .pragma("application_id", i32::from_be_bytes(*APPLICATION_ID).to_string())
-        .pragma("journal_size_limit", (4 << 20).to_string())
-        .synchronous(sqlx::sqlite::SqliteSynchronous::Full);
-    let writer = pool(1).connect_with(options).await?;
-    // Only now, so that the application id is in the file itself, where `is_foreign` looks.
-    writer.execute("PRAGMA journal_mode = WAL").await?;
-    Ok(writer)
-}
-
-/// Reads the header without SQLite, which might recover or convert someone else's file by opening it.
-fn is_foreign(path: &Path) -> std::io::Result<bool> {
-    let mut header = Vec::new();
-    match File::open(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(false),
-        file => file?.take(100).read_to_end(&mut header)?,
-    };
-    let is_ours = header.starts_with(b"SQLite format 3\0") && header.get(68..72) == Some(APPLICATION_ID);
-    Ok(!header.is_empty() && !is_ours)
-}
-
-/// The system releases the lock however the process ends.
-fn lock_beside(path: &Path) -> Result<File, TryLockError> {
-    let mut name = path.canonicalize().unwrap_or_else(|_| path.into()).into_os_string();
-    name.push(".lock");
-    let file = File::options().create(true).append(true).open(name).map_err(TryLockError::Error)?;
-    file.try_lock().map(|()| file)
 }

@@ -1,5 +1,3 @@
-use std::path::PathBuf;
-
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("{0}")]
@@ -8,12 +6,16 @@ pub enum Error {
     Damaged(&'static str),
     #[error("cannot encode history: {0}")]
     Encoding(String),
+    #[error("the database does not answer")]
+    Away,
+    #[error("another replica has taken over")]
+    Fenced,
     /// The question is past a limit.
     #[error("{0}")]
     TooMuch(&'static str),
 }
 
-pub type Result<T> = std::result::Result<T, Error>;
+pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
     pub(crate) fn encoding(cause: impl std::fmt::Display) -> Self {
@@ -21,16 +23,46 @@ impl Error {
     }
 }
 
-#[derive(Debug, thiserror::Error)]
-pub enum OpenError {
-    #[error("{0} is not a Tidemark database; it was left as it is, so give --db another path")]
-    Foreign(PathBuf),
-    #[error("another Tidemark is already collecting into {0}; stop it, or give --db another path")]
-    InUse(PathBuf),
-    #[error("{0} was written by a newer Tidemark; upgrade, or give --db another path")]
-    Newer(PathBuf),
-    #[error("cannot open the database {path}: {cause}{}", advice_on(.cause))]
-    Failed { path: PathBuf, cause: String },
+#[derive(Debug)]
+pub struct OpenError {
+    pub location: String,
+    pub refusal: Refusal,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Refusal {
+    Foreign,
+    InUse,
+    Newer,
+    Failed(String),
+}
+
+impl<E: std::error::Error> From<E> for Refusal {
+    fn from(error: E) -> Self {
+        Refusal::Failed(error.to_string())
+    }
+}
+
+impl std::error::Error for OpenError {}
+
+impl std::fmt::Display for OpenError {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let location = &self.location;
+        match &self.refusal {
+            Refusal::Foreign => {
+                write!(out, "{location} is not a Tidemark database; it was left as it is, so give --db another path")
+            }
+            Refusal::InUse => write!(
+                out,
+                "another Tidemark is already collecting into {location}; stop it, or give --db another path"
+            ),
+            Refusal::Newer => write!(
+                out,
+                "{location} was written by a newer Tidemark and was left as it is; upgrade, or restore a backup from before"
+            ),
+            Refusal::Failed(cause) => write!(out, "cannot open the database {location}: {cause}{}", advice_on(cause)),
+        }
+    }
 }
 
 pub fn advice_on(cause: &str) -> &'static str {

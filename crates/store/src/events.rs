@@ -2,28 +2,23 @@
 
 use std::ops::RangeInclusive;
 
-use futures::TryStreamExt;
-use sqlx::SqliteConnection;
 use tidemark_types::{Event, EventKind, Millis, Name};
 
 use crate::Archive;
 use crate::error::Result;
 use crate::format::blob;
 use crate::format::fields::{status_code, status_from};
+use crate::sql::{PAGE, Session, Value, key, sql};
 
 /// Kind, group, topic, status and message.
 type Body = (EventKind, Option<Name>, Option<Name>, Option<i64>, String);
 
-pub async fn insert(database: &mut SqliteConnection, cluster_id: i64, events: &[Event]) -> Result<()> {
+pub async fn insert(database: &mut Session, cluster_id: i64, events: &[Event]) -> Result<()> {
     for event in events {
         let body = (event.kind, &event.group, &event.topic, event.status.map(status_code), &event.message);
-        sqlx::query("INSERT INTO events (cluster_id, at, group_name, body) VALUES (?, ?, ?, ?)")
-            .bind(cluster_id)
-            .bind(event.at)
-            .bind(event.group.as_deref().map(str::as_bytes))
-            .bind(blob::encode(&body)?)
-            .execute(&mut *database)
-            .await?;
+        let group = event.group.as_deref().map_or(Value::Bytes(None), key);
+        let insert = "INSERT INTO events (cluster_id, at, group_key, body) VALUES (?, ?, ?, ?)";
+        database.run(sql!(insert, cluster_id, event.at, group, blob::encode(&body)?)).await?;
     }
     Ok(())
 }
@@ -44,9 +39,9 @@ enum Subject<'a> {
 impl Archive {
     /// For what no poll sees.
     pub async fn add_events(&self, events: &[Event]) -> Result<()> {
-        let mut transaction = self.store.writer.begin().await?;
+        let mut transaction = self.store.writers.transaction().await?;
         insert(&mut transaction, self.cluster_id, events).await?;
-        Ok(transaction.commit().await?)
+        transaction.commit().await
     }
 
     /// Newest first. With a group come the events of the topics given beside it.
@@ -72,33 +67,42 @@ impl Archive {
         period: &RangeInclusive<Millis>,
         limit: usize,
     ) -> Result<Vec<Event>> {
-        macro_rules! select {
-            ($condition:literal) => {
-                sqlx::query_as::<_, (Millis, Vec<u8>)>(concat!(
-                    "SELECT at, body FROM events WHERE ",
-                    $condition,
-                    " cluster_id = ? AND at BETWEEN ? AND ? ORDER BY at DESC, id DESC"
-                ))
-            };
-        }
-        let query = match subject {
-            Subject::Everything => select!(""),
-            Subject::Group(name) => select!("group_name = ? AND").bind(name.as_bytes()),
-            Subject::Topics(_) => select!("group_name IS NULL AND"),
-        };
         let is_wanted = |event: &Event| match subject {
             Subject::Topics(topics) => event.topic.as_ref().is_some_and(|topic| topics.contains(topic)),
             _ => true,
         };
-        let mut rows = query.bind(self.cluster_id).bind(period.start()).bind(period.end()).fetch(&self.store.readers);
-        let mut events = Vec::new();
-        while events.len() < limit
-            && let Some((at, body)) = rows.try_next().await?
-        {
-            let event =
-                decode(at, &body).inspect_err(|error| crate::damage::report(format_args!("an event of {at}"), error));
-            events.extend(event.ok().filter(is_wanted));
+        let (mut events, mut before) = (Vec::new(), Some((*period.end(), i64::MAX)));
+        while let Some(place) = before.filter(|_| events.len() < limit) {
+            let page = self.page_of_events(subject, *period.start(), place).await?;
+            before = page.get(PAGE - 1).map(|(at, id, _)| (*at, *id));
+            let readable = page.iter().filter_map(|(at, _, body)| {
+                decode(*at, body)
+                    .inspect_err(|error| crate::damage::report(format_args!("an event of {at}"), error))
+                    .ok()
+            });
+            events.extend(readable.filter(is_wanted).take(limit - events.len()));
         }
         Ok(events)
+    }
+
+    /// Those before a time and id.
+    async fn page_of_events(
+        &self,
+        subject: Subject<'_>,
+        from: Millis,
+        (at, id): (Millis, i64),
+    ) -> Result<Vec<(Millis, i64, Vec<u8>)>> {
+        let (condition, group) = match subject {
+            Subject::Everything => ("", None),
+            Subject::Group(name) => ("AND group_key = ?", Some(key(name))),
+            Subject::Topics(_) => ("AND group_key IS NULL", None),
+        };
+        let select = format!(
+            "SELECT at, id, body FROM events WHERE cluster_id = ? AND at BETWEEN ? AND ? AND (at < ? OR id < ?) {condition} \
+            ORDER BY at DESC, id DESC LIMIT {PAGE}"
+        );
+        let mut select = sql!(select, self.cluster_id, from, at, at, id);
+        select.values.extend(group);
+        self.store.readers.session().await?.all(select).await
     }
 }

@@ -51,8 +51,9 @@ impl Head {
                 frame.new_series.push(key);
             }
         })?;
-        let gone =
-            (0..).zip(&self.series).filter(|(number, series)| !present[*number as usize] && series.last != Delta::default());
+        let gone = (0..)
+            .zip(&self.series)
+            .filter(|(number, series)| !present[*number as usize] && series.last != Delta::default());
         frame.changes.extend(gone.map(|(number, series)| (number, series.last.row().delta_to(&Row::default()))));
         Ok(frame)
     }
@@ -67,8 +68,8 @@ impl Head {
         for (number, delta) in &frame.changes {
             let series = &mut self.series[*number as usize];
             let mut row = series.last.row();
-row.apply(delta);
-series.last = Delta::to(&row);
+            row.apply(delta);
+            series.last = Delta::to(&row);
             series.changes.push(self.polls.len() as u32, delta)?;
         }
         self.polls.push(frame.poll);
@@ -78,7 +79,10 @@ series.last = Delta::to(&row);
     /// The observation of the last poll.
     pub fn observation(&self) -> Result<Observation> {
         let at = self.polls.last().ok_or(Error::Damaged("a segment has no poll"))?.at;
-        unflatten::observation(at, self.numbers.iter().map(|(key, number)| (key, self.series[*number as usize].last.row())))
+        unflatten::observation(
+            at,
+            self.numbers.iter().map(|(key, number)| (key, self.series[*number as usize].last.row())),
+        )
     }
 
     /// Frees what only appending needs.

@@ -32,7 +32,7 @@ impl Archive {
         let keys: Vec<_> = blocks.iter().flat_map(|block| [series::only(&block.logs()), series::only(block)]).collect();
         let (horizon, period) = (self.horizon(now), heat.period());
         let unsealed = self.unsealed(&keys);
-        let mut database = self.store.readers.acquire().await?;
+        let mut database = self.store.readers.session().await?;
         let sealed = segments::holding(
             &mut database,
             self.cluster_id,

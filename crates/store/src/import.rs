@@ -3,17 +3,17 @@
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
-use sqlx::SqliteConnection;
 use tidemark_core::Snapshot;
 use tidemark_types::{HOUR, Millis, Name};
 
 use crate::database::Store;
 use crate::error::Result;
-use crate::format::frame::{Poll, decode_polls, encode_polls};
+use crate::format::frame::{Poll, decode_polls};
 use crate::format::row::Kind;
 use crate::head::Head;
 use crate::seal::{self, Encoded};
 use crate::series;
+use crate::sql::{Session, sql};
 
 /// It may run beside the cluster's collector.
 pub struct Import {
@@ -56,8 +56,8 @@ impl Store {
     }
 
     pub async fn has_imported(&self) -> Result<bool> {
-        let select = sqlx::query("SELECT 1 FROM segments WHERE first_seq < 0 LIMIT 1");
-        Ok(select.fetch_optional(&self.readers).await?.is_some())
+        let select = sql!("SELECT id FROM segments WHERE first_seq < 0 LIMIT 1");
+        Ok(self.readers.session().await?.number(select).await?.is_some())
     }
 }
 
@@ -67,10 +67,9 @@ impl Import {
         let select = "SELECT series.group_name, segments.times FROM segments \
             JOIN chunks ON chunks.segment_id = segments.id JOIN series ON series.id = chunks.series_id \
             WHERE segments.cluster_id = ? AND segments.last_at BETWEEN ? AND ? AND segments.first_seq < 0 AND series.kind = ?";
-        let query = sqlx::query_as::<_, (Vec<u8>, Vec<u8>)>(select).bind(self.cluster_id);
-        let query = query.bind(period.start()).bind(period.end() + HOUR).bind(Kind::Group as i32);
+        let select = sql!(select, self.cluster_id, *period.start(), period.end() + HOUR, Kind::Group as i64);
         let mut stored = HashMap::<Name, Vec<Millis>>::new();
-        for (group, times) in query.fetch_all(&self.store.readers).await? {
+        for (group, times) in self.store.readers.session().await?.all::<(Vec<u8>, Vec<u8>)>(select).await? {
             let times = decode_polls(&times).unwrap_or_default();
             stored.entry(series::name(&group)).or_default().extend(times.iter().map(|poll| poll.at));
         }
@@ -81,19 +80,18 @@ impl Import {
     /// Whole or not at all, so that an import can be cut short at any moment.
     pub async fn write(&self, ImportedSegment { polls, series }: ImportedSegment) -> Result<()> {
         let Some((first, last)) = polls.first().zip(polls.last()) else { return Ok(()) };
-        let mut transaction = self.store.begin().await?;
+        let (mut transaction, _) = self.store.transaction_on(self.cluster_id).await?;
         let first_seq = self.lowest_seq(&mut transaction).await? - polls.len() as i64;
         let id =
             seal::insert_segment(&mut transaction, self.cluster_id, first_seq, first.at..=last.at, polls.len()).await?;
         seal::insert_series(&mut transaction, self.cluster_id, id, last.at, series).await?;
-        let update = sqlx::query("UPDATE segments SET times = ? WHERE id = ?");
-        update.bind(encode_polls(&polls)?).bind(id).execute(&mut *transaction).await?;
-        Ok(transaction.commit().await?)
+        seal::set_times(&mut transaction, self.cluster_id, first_seq, &polls).await?;
+        transaction.commit().await
     }
 
-    async fn lowest_seq(&self, database: &mut SqliteConnection) -> Result<i64> {
+    async fn lowest_seq(&self, database: &mut Session) -> Result<i64> {
         let select =
-            sqlx::query_scalar("SELECT first_seq FROM segments WHERE cluster_id = ? ORDER BY first_seq LIMIT 1");
-        Ok(select.bind(self.cluster_id).fetch_optional(database).await?.unwrap_or(0_i64).min(0))
+            sql!("SELECT first_seq FROM segments WHERE cluster_id = ? ORDER BY first_seq LIMIT 1", self.cluster_id);
+        Ok(database.number(select).await?.unwrap_or(0).min(0))
     }
 }

@@ -3,8 +3,6 @@
 use std::collections::{BTreeMap, HashSet};
 use std::ops::RangeInclusive;
 
-use futures::TryStreamExt;
-use sqlx::SqliteConnection;
 use tidemark_core::Observation;
 use tidemark_types::{Group, MINUTE, Millis, Name};
 
@@ -13,6 +11,7 @@ use crate::format::frame::Poll;
 use crate::format::row::{Kind, Row, SeriesKey};
 use crate::format::{recall, unflatten};
 use crate::segments::{self, Origin, Sealed};
+use crate::sql::{Session, sql};
 use crate::{Archive, series};
 
 /// The last poll at or before a moment.
@@ -82,7 +81,7 @@ impl Archive {
         only: Option<&SeriesKey>,
         at: Millis,
     ) -> Result<Vec<(Millis, Rows)>> {
-        let mut database = self.store.readers.acquire().await?;
+        let mut database = self.store.readers.session().await?;
         let of_all_groups = keys.contains(&SeriesKey::all_groups());
         let named: Vec<_> = keys.iter().filter(|keys| **keys != SeriesKey::all_groups()).cloned().collect();
         let (series, mut found) = (series::find_all(&mut database, self.cluster_id, &named).await?, Vec::new());
@@ -97,12 +96,7 @@ impl Archive {
     }
 
     /// Tidemark's own, unless imported history comes closer to the moment.
-    async fn segments_at(
-        &self,
-        database: &mut SqliteConnection,
-        only: Option<&SeriesKey>,
-        at: Millis,
-    ) -> Result<Vec<Sealed>> {
+    async fn segments_at(&self, database: &mut Session, only: Option<&SeriesKey>, at: Millis) -> Result<Vec<Sealed>> {
         let reach = |segment: &Option<Sealed>| Some(segment.as_ref()?.polls.last()?.at.min(at));
         let polled = segments::latest(database, self.cluster_id, Origin::Polled, at).await?;
         let imported = segments::latest(database, self.cluster_id, Origin::Imported, at).await?;
@@ -127,13 +121,11 @@ fn last_poll(polls: &[Poll], at: Millis) -> Option<(u32, Millis)> {
     Some((index as u32, polls[index].at))
 }
 
-async fn group_rows(database: &mut SqliteConnection, segment: &Sealed, poll: u32) -> Result<Rows> {
+async fn group_rows(database: &mut Session, segment: &Sealed, poll: u32) -> Result<Rows> {
     let select = "SELECT series.group_name, chunks.body FROM chunks JOIN series ON series.id = chunks.series_id \
         WHERE chunks.segment_id = ? AND series.kind = ?";
-    let mut chunks =
-        sqlx::query_as::<_, (Vec<u8>, Vec<u8>)>(select).bind(segment.id).bind(Kind::Group as i32).fetch(database);
     let mut rows = Rows::new();
-    while let Some((name, body)) = chunks.try_next().await? {
+    for (name, body) in database.all::<(Vec<u8>, Vec<u8>)>(sql!(select, segment.id, Kind::Group as i64)).await? {
         let key = SeriesKey::of_group(&series::name(&name));
         rows.extend(segment.decode(&key, &body, None).map(|track| (key, track.row_at(poll))));
     }

@@ -1,22 +1,24 @@
 //! Reads a chart: from heads in memory, and from rollups or chunks.
 
-use sqlx::SqliteConnection;
 use tidemark_core::history::Curve;
 use tidemark_types::{History, Millis};
 
 use crate::error::Result;
+use crate::segments::Holding;
 use crate::series::{self, StoredSeries};
-use crate::{Archive, Scope, rollups, segments};
+use crate::sql::Session;
+use crate::{Archive, Scope, rollups};
 
 /// A rollup is used if it fills at least one in this many of the points asked for.
 const COARSEST_SHARE: usize = 4;
 
 /// One chart being read.
 struct Reading<'a> {
-    database: &'a mut SqliteConnection,
+    database: &'a mut Session,
     cluster_id: i64,
     scope: &'a Scope,
     sources: Vec<StoredSeries>,
+    segments: Holding,
     /// The samples of the heads.
     unsealed: Curve,
 }
@@ -34,7 +36,7 @@ impl Archive {
         let horizon = self.horizon(now);
         let from = from.max(horizon);
         let unsealed = self.unsealed_samples(scope);
-        let mut database = self.store.readers.acquire().await?;
+        let mut database = self.store.readers.session().await?;
         let sources = series::find_all(&mut database, self.cluster_id, &scope.sources()).await?;
         if unsealed.is_none()
             && !sources.iter().any(|series| series.key.kind == scope.kind() && series.last_at >= horizon)
@@ -42,7 +44,9 @@ impl Archive {
             return Ok(None);
         }
         let unsealed = unsealed.unwrap_or_default();
-        let mut reading = Reading { database: &mut database, cluster_id: self.cluster_id, scope, sources, unsealed };
+        let segments = Holding::of(&mut database, self.cluster_id, &scope.anchor()).await?;
+        let mut reading =
+            Reading { database: &mut database, cluster_id: self.cluster_id, scope, sources, segments, unsealed };
         Ok(Some(reading.curve(from, to, cap).await?.into_history(cap)))
     }
 
@@ -68,8 +72,7 @@ impl Reading<'_> {
             let Some((first, last)) = curve.runs.first().zip(curve.runs.last()) else { return Ok(curve) };
             (from, to) = (from.max(first.from), to.min(last.to));
             if curve.points.len() as i64 >= enough
-                && segments::have_more_polls(self.database, self.cluster_id, &self.scope.anchor(), from..=to, cap)
-                    .await?
+                && self.segments.have_more_polls(self.database, from..=to, cap).await?
             {
                 return Ok(curve);
             }
@@ -101,7 +104,7 @@ impl Reading<'_> {
         if from > to {
             return Ok(curve);
         }
-        let sealed = segments::holding(self.database, self.cluster_id, &self.scope.anchor(), from..=to).await?;
+        let sealed = self.segments.touching(self.database, from..=to).await?;
         for segment in sealed {
             curve.merge(self.scope.curve(&segment.tracks(self.database, &self.sources).await?, &segment.polls));
         }

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use futures::TryStreamExt;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tidemark_types::Millis;
 
-use crate::Store;
 use crate::error::{Error, Result};
 use crate::format::blob;
+use crate::sql::{PAGE, Session, key, sql};
+use crate::{Fence, Store};
 
 /// Numbers are never reused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -24,6 +24,10 @@ pub enum Shelf {
     Accounts = 7,
     Tokens = 8,
     Sessions = 9,
+    Previews = 10,
+    Excuses = 11,
+    LastPolls = 12,
+    AlertsEdition = 13,
 }
 
 #[derive(Debug)]
@@ -63,41 +67,45 @@ impl Batch {
     }
 }
 
+impl Batch {
+    async fn commit(&self, mut transaction: Session) -> Result<()> {
+        for ((shelf, name), record) in &self.0 {
+            delete(&mut transaction, *shelf, name).await?;
+            let Some(Record { subject, at, json }) = record else { continue };
+            let insert = "INSERT INTO records (shelf, name_key, subject_key, at, body) VALUES (?, ?, ?, ?, ?)";
+            transaction.run(sql!(insert, *shelf as i64, key(name), key(subject), *at, blob::encode(json)?)).await?;
+        }
+        transaction.commit().await
+    }
+}
+
+async fn delete(database: &mut Session, shelf: Shelf, name: &str) -> Result<bool> {
+    Ok(database.run(sql!("DELETE FROM records WHERE shelf = ? AND name_key = ?", shelf as i64, key(name))).await? > 0)
+}
+
 impl Store {
     pub async fn write(&self, batch: &Batch) -> Result<()> {
-        let mut transaction = self.writer.begin().await?;
-        for ((shelf, name), record) in &batch.0 {
-            let delete = sqlx::query("DELETE FROM records WHERE shelf = ? AND name = ?");
-            delete.bind(*shelf as i32).bind(name.as_bytes()).execute(&mut *transaction).await?;
-            let Some(Record { subject, at, json }) = record else { continue };
-            sqlx::query("INSERT INTO records (shelf, name, subject, at, body) VALUES (?, ?, ?, ?, ?)")
-                .bind(*shelf as i32)
-                .bind(name.as_bytes())
-                .bind(subject.as_bytes())
-                .bind(at)
-                .bind(blob::encode(json)?)
-                .execute(&mut *transaction)
-                .await?;
-        }
-        Ok(transaction.commit().await?)
+        batch.commit(self.writers.transaction().await?).await
+    }
+
+    pub async fn write_under(&self, fence: Fence, batch: &Batch) -> Result<()> {
+        batch.commit(self.transaction_under(fence).await?).await
+    }
+
+    /// Of any number who try at once, it returns true to one.
+    pub async fn remove(&self, shelf: Shelf, name: &str) -> Result<bool> {
+        delete(&mut self.writers.session().await?, shelf, name).await
     }
 
     pub async fn find<T: DeserializeOwned>(&self, shelf: Shelf, name: &str) -> Result<Option<T>> {
-        let select = sqlx::query_scalar::<_, Vec<u8>>("SELECT body FROM records WHERE shelf = ? AND name = ?");
-        select
-            .bind(shelf as i32)
-            .bind(name.as_bytes())
-            .fetch_optional(&self.readers)
-            .await?
-            .as_deref()
-            .map(decode)
-            .transpose()
+        let select = sql!("SELECT body FROM records WHERE shelf = ? AND name_key = ?", shelf as i64, key(name));
+        self.readers.session().await?.column::<Vec<u8>>(select).await?.pop().as_deref().map(decode).transpose()
     }
 
     /// Damaged records count too.
     pub async fn has_any(&self, shelf: Shelf) -> Result<bool> {
-        let select = sqlx::query("SELECT 1 FROM records WHERE shelf = ? LIMIT 1");
-        Ok(select.bind(shelf as i32).fetch_optional(&self.readers).await?.is_some())
+        let select = sql!("SELECT at FROM records WHERE shelf = ? LIMIT 1", shelf as i64);
+        Ok(self.readers.session().await?.number(select).await?.is_some())
     }
 
     /// Oldest first.
@@ -116,31 +124,41 @@ impl Store {
         limit: usize,
         is_wanted: impl Fn(&T) -> bool,
     ) -> Result<Vec<T>> {
-        let query = match subject {
-            None => sqlx::query_scalar::<_, Vec<u8>>(
-                "SELECT body FROM records WHERE shelf = ? AND at <= ? ORDER BY at DESC",
-            ),
-            Some(subject) => sqlx::query_scalar(
-                "SELECT body FROM records WHERE subject = ? AND shelf = ? AND at <= ? ORDER BY at DESC",
-            )
-            .bind(subject.as_bytes()),
-        };
-        let mut bodies = query.bind(shelf as i32).bind(until).fetch(&self.readers);
-        let mut found = Vec::new();
-        while found.len() < limit
-            && let Some(body) = bodies.try_next().await?
-        {
-            let record =
-                decode(&body).inspect_err(|error| crate::damage::report(format_args!("a record of {shelf:?}"), error));
-            found.extend(record.ok().filter(&is_wanted));
+        const AFTER_EVERY_KEY: [u8; 34] = [0xff; 34];
+        let (mut found, mut before) = (Vec::new(), Some((until, AFTER_EVERY_KEY.to_vec())));
+        while let Some(place) = before.filter(|_| found.len() < limit) {
+            let page = self.page_of_records(shelf, subject, place).await?;
+            before = page.get(PAGE - 1).map(|(at, name, _)| (*at, name.clone()));
+            let readable = page.iter().filter_map(|(.., body)| {
+                decode(body)
+                    .inspect_err(|error| crate::damage::report(format_args!("a record of {shelf:?}"), error))
+                    .ok()
+            });
+            found.extend(readable.filter(&is_wanted).take(limit - found.len()));
         }
         Ok(found)
     }
 
+    /// Those before a time and key.
+    async fn page_of_records(
+        &self,
+        shelf: Shelf,
+        subject: Option<&str>,
+        (at, name): (Millis, Vec<u8>),
+    ) -> Result<Vec<(Millis, Vec<u8>, Vec<u8>)>> {
+        let select = format!(
+            "SELECT at, name_key, body FROM records WHERE shelf = ? AND at <= ? AND (at < ? OR name_key < ?) {} \
+            ORDER BY at DESC, name_key DESC LIMIT {PAGE}",
+            subject.map_or("", |_| "AND subject_key = ?")
+        );
+        let mut select = sql!(select, shelf as i64, at, at, name);
+        select.values.extend(subject.map(key));
+        self.readers.session().await?.all(select).await
+    }
+
     pub async fn forget(&self, shelf: Shelf, before: Millis) -> Result<()> {
-        let delete = sqlx::query("DELETE FROM records WHERE shelf = ? AND at < ?");
-        delete.bind(shelf as i32).bind(before).execute(&self.writer).await?;
-        Ok(())
+        let delete = sql!("DELETE FROM records WHERE shelf = ? AND at < ?", shelf as i64, before);
+        self.writers.session().await?.run(delete).await.map(drop)
     }
 }
 

@@ -3,8 +3,6 @@
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
-use futures::TryStreamExt;
-use sqlx::SqliteConnection;
 use tidemark_core::alerts::{Replay, Tick};
 use tidemark_types::{Millis, Name};
 
@@ -13,6 +11,7 @@ use crate::format::frame::Poll;
 use crate::format::row::{Kind, SeriesKey};
 use crate::format::sightings::GroupSightings;
 use crate::segments::{self, Origin, Sealed, Tracks};
+use crate::sql::{Session, sql};
 use crate::{Archive, series};
 
 impl Archive {
@@ -21,7 +20,7 @@ impl Archive {
         // Heads are sealed while the segments before them are read, so look again until no more have come.
         loop {
             let heads = self.unsealed(&[]);
-            let mut database = self.store.readers.acquire().await?;
+            let mut database = self.store.readers.session().await?;
             let sealed = segments::polled(&mut database, self.cluster_id, from..=*period.end()).await?;
             drop(database);
             if sealed.is_empty() {
@@ -41,7 +40,7 @@ impl Archive {
         if !replay.begin_stretch(ticks(&segment.polls)) {
             return Ok(());
         }
-        let mut database = self.store.readers.acquire().await?;
+        let mut database = self.store.readers.session().await?;
         for (group, keys) in keys_by_group(&mut database, segment).await? {
             let Some(with_topics) = replay.wants(&group) else { continue };
             let sources = series::find_all(&mut database, self.cluster_id, &sources(&keys, with_topics)).await?;
@@ -57,7 +56,7 @@ impl Archive {
         let head = self.memory().heads().find(|head| head.polls.first() == Some(first)).map(|head| head.group_series());
         let Some(series) = head else {
             let sealed =
-                segments::latest(&mut *self.store.readers.acquire().await?, self.cluster_id, Origin::Polled, first.at)
+                segments::latest(&mut self.store.readers.session().await?, self.cluster_id, Origin::Polled, first.at)
                     .await?;
             return if let Some(segment) = sealed { self.replay_sealed(replay, &segment).await } else { Ok(()) };
         };
@@ -99,16 +98,17 @@ fn by_group(keys: impl Iterator<Item = SeriesKey>) -> BTreeMap<Name, Vec<SeriesK
     groups
 }
 
-async fn keys_by_group(database: &mut SqliteConnection, segment: &Sealed) -> Result<BTreeMap<Name, Vec<SeriesKey>>> {
+async fn keys_by_group(database: &mut Session, segment: &Sealed) -> Result<BTreeMap<Name, Vec<SeriesKey>>> {
     let select = "SELECT series.kind, series.group_name, series.topic, series.block \
                   FROM chunks JOIN series ON series.id = chunks.series_id WHERE chunks.segment_id = ? AND series.kind IN (?, ?)";
-    let query = sqlx::query_as::<_, (i32, Vec<u8>, Vec<u8>, i64)>(select).bind(segment.id);
-    let rows = query.bind(Kind::Group as i32).bind(Kind::Cursors as i32).fetch(database);
-    let keys = rows.map_ok(|(kind, group, topic, block)| SeriesKey {
-        kind: if kind == Kind::Group as i32 { Kind::Group } else { Kind::Cursors },
+    let rows = database
+        .all::<(i64, Vec<u8>, Vec<u8>, i64)>(sql!(select, segment.id, Kind::Group as i64, Kind::Cursors as i64))
+        .await?;
+    let keys = rows.into_iter().map(|(kind, group, topic, block)| SeriesKey {
+        kind: if kind == Kind::Group as i64 { Kind::Group } else { Kind::Cursors },
         group: series::name(&group),
         topic: series::name(&topic),
         block: block as u32,
     });
-    Ok(by_group(keys.try_collect::<Vec<_>>().await?.into_iter()))
+    Ok(by_group(keys))
 }

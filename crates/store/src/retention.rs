@@ -1,11 +1,11 @@
 //! Deletes what is older than `--retain`, and gives the space back.
 
-use sqlx::Executor;
 use tidemark_types::Millis;
 
 use crate::error::Result;
 use crate::rollups::LONGEST_ROW;
 use crate::seal::delete_segment;
+use crate::sql::sql;
 use crate::{Archive, Shelf};
 
 impl Archive {
@@ -16,10 +16,11 @@ impl Archive {
 
     /// For every cluster in the database, so that the history of one that is no longer watched goes too.
     pub(crate) async fn expire(&self, now: Millis) -> Result<()> {
-        let (horizon, writer) = (self.horizon(now), &self.store.writer);
-        let select = sqlx::query_scalar("SELECT id FROM segments WHERE last_at < ? AND times IS NOT NULL");
-        for segment_id in select.bind(horizon).fetch_all(writer).await? {
-            let mut transaction = writer.begin().await?;
+        let (horizon, writers) = (self.horizon(now), &self.store.writers);
+        let select = sql!("SELECT id FROM segments WHERE last_at < ? AND times IS NOT NULL", horizon);
+        let expired = writers.session().await?.column(select).await?;
+        for segment_id in expired {
+            let mut transaction = writers.transaction().await?;
             delete_segment(&mut transaction, segment_id).await?;
             transaction.commit().await?;
         }
@@ -30,14 +31,14 @@ impl Archive {
             ("DELETE FROM series WHERE last_at < ?", horizon - LONGEST_ROW),
         ];
         for (statement, before) in deletions {
-            sqlx::query(statement).bind(before).execute(writer).await?;
+            writers.session().await?.run(sql!(statement, before)).await?;
         }
         self.store.forget(Shelf::PastAlerts, horizon).await?;
         self.release_free_pages().await
     }
 
     pub(crate) async fn release_free_pages(&self) -> Result<()> {
-        self.store.writer.execute("PRAGMA incremental_vacuum").await?;
-        Ok(())
+        let Some(statement) = self.store.writers.dialect().release_free_pages() else { return Ok(()) };
+        self.store.writers.session().await?.run_plain(statement).await
     }
 }

@@ -1,11 +1,11 @@
 //! Coarse copies of a group's curves, so that a long chart reads little.
 
-use sqlx::SqliteConnection;
 use tidemark_core::history::Curve;
 use tidemark_types::{HOUR, MINUTE, Millis};
 
 use crate::error::Result;
 use crate::format::rollup;
+use crate::sql::{Session, sql};
 
 /// The width of a point in each tier, coarsest first.
 pub const STEPS: [Millis; 2] = [HOUR, 5 * MINUTE];
@@ -18,7 +18,7 @@ fn row_end(step: Millis, at: Millis) -> Millis {
 }
 
 /// Merges samples into every tier. Doing so twice changes nothing.
-pub async fn merge(database: &mut SqliteConnection, series_id: i64, samples: &Curve) -> Result<()> {
+pub async fn merge(database: &mut Session, series_id: i64, samples: &Curve) -> Result<()> {
     for step in STEPS {
         for points in samples.points.chunk_by(|one, other| row_end(step, one.at) == row_end(step, other.at)) {
             let ends_at = row_end(step, points[0].at);
@@ -33,19 +33,12 @@ pub async fn merge(database: &mut SqliteConnection, series_id: i64, samples: &Cu
     Ok(())
 }
 
-async fn replace(
-    database: &mut SqliteConnection,
-    series_id: i64,
-    step: Millis,
-    ends_at: Millis,
-    body: &[u8],
-) -> Result<()> {
+async fn replace(database: &mut Session, series_id: i64, step: Millis, ends_at: Millis, body: &[u8]) -> Result<()> {
     for statement in [
         "UPDATE rollups SET body = ? WHERE series_id = ? AND step = ? AND ends_at = ?",
         "INSERT INTO rollups (body, series_id, step, ends_at) VALUES (?, ?, ?, ?)",
     ] {
-        let query = sqlx::query(statement).bind(body).bind(series_id).bind(step).bind(ends_at);
-        if query.execute(&mut *database).await?.rows_affected() > 0 {
+        if database.run(sql!(statement, body, series_id, step, ends_at)).await? > 0 {
             break;
         }
     }
@@ -53,18 +46,14 @@ async fn replace(
 }
 
 /// The whole of each row that touches `from..=to`. A damaged row is left out, and logged.
-pub async fn read(
-    database: &mut SqliteConnection,
-    series_id: i64,
-    step: Millis,
-    from: Millis,
-    to: Millis,
-) -> Result<Curve> {
+pub async fn read(database: &mut Session, series_id: i64, step: Millis, from: Millis, to: Millis) -> Result<Curve> {
     let select =
         "SELECT body FROM rollups WHERE series_id = ? AND step = ? AND ends_at BETWEEN ? AND ? ORDER BY ends_at";
-    let query = sqlx::query_scalar::<_, Vec<u8>>(select).bind(series_id).bind(step);
+
     let mut curve = Curve::default();
-    for body in query.bind(row_end(step, from)).bind(row_end(step, to)).fetch_all(database).await? {
+    for body in
+        database.column::<Vec<u8>>(sql!(select, series_id, step, row_end(step, from), row_end(step, to))).await?
+    {
         match rollup::decode(&body) {
             Ok(row) => curve.merge(row),
             Err(error) => crate::damage::report(format_args!("a rollup of series {series_id}"), &error),

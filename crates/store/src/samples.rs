@@ -13,7 +13,7 @@ use crate::format::fields::{cursors, logs};
 use crate::format::frame::Poll;
 use crate::format::row::{BLOCK, FACTS, Kind, SeriesKey};
 use crate::format::track::Track;
-use crate::segments::{self, Tracks};
+use crate::segments::{self, Holding, Tracks};
 use crate::series;
 
 impl Archive {
@@ -41,7 +41,7 @@ impl Archive {
         for head in self.unsealed(&keys).iter().filter(|head| head.polls.iter().any(|poll| period.contains(&poll.at))) {
             gather(&mut samples, &own, &head.tracks(), &head.polls, &period);
         }
-        let mut database = self.store.readers.acquire().await?;
+        let mut database = self.store.readers.session().await?;
         let sealed = segments::holding(&mut database, self.cluster_id, &own, period.clone()).await?;
         let sources =
             series::find_all(&mut database, self.cluster_id, if sealed.is_empty() { &[] } else { &keys }).await?;
@@ -58,8 +58,8 @@ impl Archive {
         let from = self.horizon(now).max(from);
         let in_memory = self.memory().heads().flat_map(|head| &head.polls).map(|poll| poll.at).find(|at| *at >= from);
         let own = SeriesKey::of_group(group);
-        let sealed =
-            segments::next_holding(&mut *self.store.readers.acquire().await?, self.cluster_id, &own, from).await?;
+        let mut database = self.store.readers.session().await?;
+        let sealed = Holding::of(&mut database, self.cluster_id, &own).await?.next_hour(&mut database, from).await?;
         Ok(in_memory.into_iter().chain(sealed).min().map(|at| at.max(from)))
     }
 }

@@ -7,20 +7,20 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use sqlx::SqliteConnection;
 use tidemark_core::history::Curve;
 use tidemark_types::{Millis, Name};
 use tokio::sync::mpsc;
 
+use crate::changes::Changes;
 use crate::curves::{self, EndSum, TopicSum};
 use crate::error::{Error, Result};
 use crate::format::chunk;
 use crate::format::frame::{Poll, encode_polls};
 use crate::format::row::{Kind, SeriesKey};
 use crate::format::track::Track;
-use crate::changes::Changes;
 use crate::head::Head;
-use crate::{Archive, rollups, series};
+use crate::sql::{Session, sql};
+use crate::{Archive, Fence, rollups, series};
 
 const SERIES_IN_TRANSACTION: usize = 64;
 
@@ -32,30 +32,33 @@ pub struct Encoded {
 }
 
 impl Archive {
-    pub(crate) async fn seal(&self, head: Arc<Head>) -> Result<()> {
+    pub(crate) async fn seal(&self, head: Arc<Head>, fence: Fence) -> Result<()> {
+        let _turn = self.store.sealing.acquire().await;
         if let Some((first, last)) = head.polls.first().zip(head.polls.last()) {
-            let segment_id = self.begin_segment(&head, first.at, last.at).await?;
-            self.write_series(head.clone(), segment_id, last.at).await?;
+            let Some(segment_id) = self.begin_segment(&head, first.at..=last.at, fence).await? else { return Ok(()) };
+            self.write_series(head.clone(), segment_id, last.at, fence).await?;
         }
-        self.finish_segment(&head).await
+        self.finish_segment(&head, fence).await
     }
 
-    async fn begin_segment(&self, head: &Head, first_at: Millis, last_at: Millis) -> Result<i64> {
-        let mut transaction = self.store.begin().await?;
-        let select = sqlx::query_scalar("SELECT id FROM segments WHERE cluster_id = ? AND first_seq = ?");
-        if let Some(unfinished) =
-            select.bind(self.cluster_id).bind(head.first_seq).fetch_optional(&mut *transaction).await?
-        {
-            delete_segment(&mut transaction, unfinished).await?;
+    /// `None` if it is sealed already: by another replica, or by a commit whose answer was lost.
+    async fn begin_segment(&self, head: &Head, period: RangeInclusive<Millis>, fence: Fence) -> Result<Option<i64>> {
+        let mut transaction = self.store.transaction_under(fence).await?;
+        let select = sql!(
+            "SELECT id, times FROM segments WHERE cluster_id = ? AND first_seq = ?",
+            self.cluster_id,
+            head.first_seq
+        );
+        match transaction.all::<(i64, Option<Vec<u8>>)>(select).await?.pop() {
+            Some((_, Some(_))) => return transaction.commit().await.map(|()| None),
+            Some((unfinished, None)) => delete_segment(&mut transaction, unfinished).await?,
+            None => {}
         }
-        let id =
-            insert_segment(&mut transaction, self.cluster_id, head.first_seq, first_at..=last_at, head.polls.len())
-                .await?;
-        transaction.commit().await?;
-        Ok(id)
+        let id = insert_segment(&mut transaction, self.cluster_id, head.first_seq, period, head.polls.len()).await?;
+        transaction.commit().await.map(|()| Some(id))
     }
 
-    async fn write_series(&self, head: Arc<Head>, segment_id: i64, last_at: Millis) -> Result<()> {
+    async fn write_series(&self, head: Arc<Head>, segment_id: i64, last_at: Millis, fence: Fence) -> Result<()> {
         let (outbox, mut inbox) = mpsc::channel(2 * SERIES_IN_TRANSACTION);
         let encoding = tokio::task::spawn_blocking(move || {
             encode_head(&head, &mut |sealed| {
@@ -67,7 +70,7 @@ impl Archive {
             let room = SERIES_IN_TRANSACTION - batch.len();
             let finished = inbox.recv_many(&mut batch, room).await == 0;
             if finished || batch.len() == SERIES_IN_TRANSACTION {
-                self.write_batch(std::mem::take(&mut batch), segment_id, last_at).await?;
+                self.write_batch(std::mem::take(&mut batch), segment_id, last_at, fence).await?;
             }
             if finished {
                 return encoding.await.map_err(Error::encoding)?;
@@ -75,42 +78,43 @@ impl Archive {
         }
     }
 
-    async fn write_batch(&self, batch: Vec<Encoded>, segment_id: i64, last_at: Millis) -> Result<()> {
-        let mut transaction = self.store.begin().await?;
+    async fn write_batch(&self, batch: Vec<Encoded>, segment_id: i64, last_at: Millis, fence: Fence) -> Result<()> {
+        let mut transaction = self.store.transaction_under(fence).await?;
         insert_series(&mut transaction, self.cluster_id, segment_id, last_at, batch).await?;
-        Ok(transaction.commit().await?)
+        transaction.commit().await
     }
 
-    async fn finish_segment(&self, head: &Head) -> Result<()> {
-        let mut transaction = self.store.begin().await?;
-        let update = sqlx::query("UPDATE segments SET times = ? WHERE cluster_id = ? AND first_seq = ?");
-        update
-            .bind(encode_polls(&head.polls)?)
-            .bind(self.cluster_id)
-            .bind(head.first_seq)
-            .execute(&mut *transaction)
+    async fn finish_segment(&self, head: &Head, fence: Fence) -> Result<()> {
+        let mut transaction = self.store.transaction_under(fence).await?;
+        set_times(&mut transaction, self.cluster_id, head.first_seq, &head.polls).await?;
+        transaction
+            .run(sql!("DELETE FROM frames WHERE cluster_id = ? AND first_seq = ?", self.cluster_id, head.first_seq))
             .await?;
-        let delete = sqlx::query("DELETE FROM frames WHERE cluster_id = ? AND first_seq = ?");
-        delete.bind(self.cluster_id).bind(head.first_seq).execute(&mut *transaction).await?;
-        Ok(transaction.commit().await?)
+        transaction.commit().await
     }
 }
 
+/// This is what shows a segment to readers.
+pub async fn set_times(database: &mut Session, cluster_id: i64, first_seq: i64, polls: &[Poll]) -> Result<()> {
+    let update = "UPDATE segments SET times = ? WHERE cluster_id = ? AND first_seq = ?";
+    database.run(sql!(update, encode_polls(polls)?, cluster_id, first_seq)).await.map(drop)
+}
+
 pub async fn insert_segment(
-    database: &mut SqliteConnection,
+    database: &mut Session,
     cluster_id: i64,
     first_seq: i64,
     period: RangeInclusive<Millis>,
     polls: usize,
 ) -> Result<i64> {
-    let insert =
-        sqlx::query("INSERT INTO segments (cluster_id, first_seq, first_at, last_at, polls) VALUES (?, ?, ?, ?, ?)");
-    let insert = insert.bind(cluster_id).bind(first_seq).bind(period.start()).bind(period.end()).bind(polls as i64);
-    Ok(insert.execute(database).await?.last_insert_rowid())
+    let insert = "INSERT INTO segments (cluster_id, first_seq, first_at, last_at, polls) VALUES (?, ?, ?, ?, ?)";
+    database.run(sql!(insert, cluster_id, first_seq, *period.start(), *period.end(), polls as i64)).await?;
+    let select = sql!("SELECT id FROM segments WHERE cluster_id = ? AND first_seq = ?", cluster_id, first_seq);
+    database.number(select).await?.ok_or(Error::Damaged("a new segment is missing"))
 }
 
 pub async fn insert_series(
-    database: &mut SqliteConnection,
+    database: &mut Session,
     cluster_id: i64,
     segment_id: i64,
     last_at: Millis,
@@ -119,17 +123,23 @@ pub async fn insert_series(
     for Encoded { key, chunk, curve } in batch {
         let series_id = series::touch(database, cluster_id, &key, last_at).await?;
         if let Some(chunk) = chunk {
-            let insert = sqlx::query("INSERT INTO chunks (segment_id, series_id, body) VALUES (?, ?, ?)");
-            insert.bind(segment_id).bind(series_id).bind(chunk).execute(&mut *database).await?;
+            database
+                .run(sql!(
+                    "INSERT INTO chunks (segment_id, series_id, body) VALUES (?, ?, ?)",
+                    segment_id,
+                    series_id,
+                    chunk
+                ))
+                .await?;
         }
         rollups::merge(database, series_id, &curve).await?;
     }
     Ok(())
 }
 
-pub async fn delete_segment(database: &mut SqliteConnection, id: i64) -> Result<()> {
+pub async fn delete_segment(database: &mut Session, id: i64) -> Result<()> {
     for statement in ["DELETE FROM chunks WHERE segment_id = ?", "DELETE FROM segments WHERE id = ?"] {
-        sqlx::query(statement).bind(id).execute(&mut *database).await?;
+        database.run(sql!(statement, id)).await?;
     }
     Ok(())
 }
@@ -164,7 +174,9 @@ fn encode_topic(series: &[(&SeriesKey, &Changes)], polls: &[Poll], emit: Emit<'_
                 logs = track;
                 chunk::encode(&logs, polls.len())?
             } else {
-                sums.entry((&key.group, &key.topic)).or_insert_with(|| TopicSum::new(polls.len())).add(&track, &logs, polls);
+                sums.entry((&key.group, &key.topic))
+                    .or_insert_with(|| TopicSum::new(polls.len()))
+                    .add(&track, &logs, polls);
                 chunk::encode_cursors(&track, &logs, polls)?
             };
             emit(Encoded { key: (*key).clone(), chunk: Some(chunk), curve: Curve::default() })?;

@@ -3,17 +3,20 @@
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
-use sqlx::SqliteConnection;
 use tidemark_types::{HOUR, Millis};
 
 use crate::Archive;
+use crate::changes::Changes;
 use crate::error::Result;
 use crate::format::chunk;
 use crate::format::frame::{Poll, decode_polls};
 use crate::format::row::{Kind, SeriesKey};
 use crate::format::track::Track;
-use crate::changes::Changes;
 use crate::series::{self, StoredSeries};
+use crate::sql::{Session, Statement, sql};
+
+const POLLED: &str = "first_seq >= 0 AND times IS NOT NULL";
+const IMPORTED: &str = "first_seq < 0";
 
 pub type Tracks = BTreeMap<SeriesKey, Track>;
 
@@ -59,91 +62,88 @@ fn readable(segments: Vec<(i64, Vec<u8>)>) -> Vec<Sealed> {
 }
 
 /// A segment lies within one clock hour, which bounds the part of the index that is read.
-macro_rules! touching {
-    ($columns:literal, $condition:literal, $period:expr, $cluster_id:expr) => {
-        sqlx::query_as(concat!(
-            "SELECT ",
-            $columns,
-            " FROM segments WHERE cluster_id = ? AND last_at BETWEEN ? AND ? AND first_at <= ? AND ",
-            $condition
-        ))
-        .bind($cluster_id)
-        .bind(*$period.start())
-        .bind($period.end().saturating_add(HOUR))
-        .bind(*$period.end())
-    };
+fn touching(cluster_id: i64, period: RangeInclusive<Millis>, condition: &str) -> Statement<'static> {
+    let select = format!(
+        "SELECT id, times FROM segments WHERE cluster_id = ? AND last_at BETWEEN ? AND ? AND first_at <= ? AND {condition}"
+    );
+    sql!(select, cluster_id, *period.start(), period.end().saturating_add(HOUR), *period.end())
 }
 
 /// Those of Tidemark's own polls that touch the period, oldest first. They never overlap.
-pub async fn polled(
-    database: &mut SqliteConnection,
-    cluster_id: i64,
-    period: RangeInclusive<Millis>,
-) -> Result<Vec<Sealed>> {
-    let query = touching!("id, times", "first_seq >= 0 AND times IS NOT NULL ORDER BY last_at", period, cluster_id);
-    Ok(readable(query.fetch_all(database).await?))
+pub async fn polled(database: &mut Session, cluster_id: i64, period: RangeInclusive<Millis>) -> Result<Vec<Sealed>> {
+    Ok(readable(database.all(touching(cluster_id, period, &format!("{POLLED} ORDER BY last_at"))).await?))
 }
 
-pub async fn imported(
-    database: &mut SqliteConnection,
-    cluster_id: i64,
-    period: RangeInclusive<Millis>,
-) -> Result<Vec<Sealed>> {
-    Ok(readable(touching!("id, times", "first_seq < 0", period, cluster_id).fetch_all(database).await?))
+pub async fn imported(database: &mut Session, cluster_id: i64, period: RangeInclusive<Millis>) -> Result<Vec<Sealed>> {
+    Ok(readable(database.all(touching(cluster_id, period, IMPORTED)).await?))
 }
 
-/// Those of either origin that touch the period and have a chunk of the series, oldest first.
-pub async fn holding(
-    database: &mut SqliteConnection,
+/// The sealed segments, of either origin, that have a chunk of one series.
+#[derive(Clone, Copy)]
+pub struct Holding {
     cluster_id: i64,
-    key: &SeriesKey,
-    period: RangeInclusive<Millis>,
-) -> Result<Vec<Sealed>> {
-    let Some(series_id) = series::id_of(database, cluster_id, key).await? else { return Ok(Vec::new()) };
-    let query = touching!(
-        "id, times",
-        "times IS NOT NULL AND EXISTS (SELECT 1 FROM chunks WHERE segment_id = segments.id AND series_id = ?) ORDER BY last_at",
-        period,
-        cluster_id
-    );
-    Ok(readable(query.bind(series_id).fetch_all(database).await?))
+    series_id: Option<i64>,
 }
 
-/// Whether the segments that lie wholly within the period and hold the series have more polls than `most`.
-pub async fn have_more_polls(
-    database: &mut SqliteConnection,
-    cluster_id: i64,
-    key: &SeriesKey,
-    period: RangeInclusive<Millis>,
-    most: usize,
-) -> Result<bool> {
-    let Some(series_id) = series::id_of(database, cluster_id, key).await? else { return Ok(false) };
-    let select = "SELECT polls FROM segments WHERE cluster_id = ? AND last_at BETWEEN ? AND ? AND first_at >= ? \
-        AND EXISTS (SELECT 1 FROM chunks WHERE segment_id = segments.id AND series_id = ?) LIMIT ?";
-    // A few full segments nearly always settle it.
-    for limit in [16, most as i64 + 1] {
-        let query = sqlx::query_scalar::<_, i64>(select).bind(cluster_id).bind(period.start()).bind(period.end());
-        let polls = query.bind(period.start()).bind(series_id).bind(limit).fetch_all(&mut *database).await?;
-        let are_more = polls.iter().sum::<i64>() > most as i64;
-        if are_more || (polls.len() as i64) < limit {
-            return Ok(are_more);
-        }
+impl Holding {
+    const CONDITION: &str = "EXISTS (SELECT 1 FROM chunks WHERE segment_id = segments.id AND series_id = ?)";
+
+    pub async fn of(database: &mut Session, cluster_id: i64, key: &SeriesKey) -> Result<Self> {
+        Ok(Self { cluster_id, series_id: series::id_of(database, cluster_id, key).await? })
     }
-    Ok(true)
+
+    /// Oldest first.
+    pub async fn touching(self, database: &mut Session, period: RangeInclusive<Millis>) -> Result<Vec<Sealed>> {
+        let Some(series_id) = self.series_id else { return Ok(Vec::new()) };
+        let mut select =
+            touching(self.cluster_id, period, &format!("times IS NOT NULL AND {} ORDER BY last_at", Self::CONDITION));
+        select.values.push(series_id.into());
+        Ok(readable(database.all(select).await?))
+    }
+
+    /// Whether those that lie wholly within the period have more polls than `most`.
+    pub async fn have_more_polls(
+        self,
+        database: &mut Session,
+        period: RangeInclusive<Millis>,
+        most: usize,
+    ) -> Result<bool> {
+        let Some(series_id) = self.series_id else { return Ok(false) };
+        let (from, to) = period.into_inner();
+        // A few full segments nearly always settle it.
+        for limit in [16, most as i64 + 1] {
+            let select = format!(
+                "SELECT polls FROM segments WHERE cluster_id = ? AND last_at BETWEEN ? AND ? AND first_at >= ? AND {} LIMIT ?",
+                Self::CONDITION
+            );
+            let polls = database.column::<i64>(sql!(select, self.cluster_id, from, to, from, series_id, limit)).await?;
+            let are_more = polls.iter().sum::<i64>() > most as i64;
+            if are_more || (polls.len() as i64) < limit {
+                return Ok(are_more);
+            }
+        }
+        Ok(true)
+    }
+
+    /// The start of the hour of the first one that ends at `from` or later.
+    pub async fn next_hour(self, database: &mut Session, from: Millis) -> Result<Option<Millis>> {
+        let Some(series_id) = self.series_id else { return Ok(None) };
+        let select = format!(
+            "SELECT last_at FROM segments WHERE cluster_id = ? AND last_at >= ? AND {} ORDER BY last_at LIMIT 1",
+            Self::CONDITION
+        );
+        Ok(database.number(sql!(select, self.cluster_id, from, series_id)).await?.map(|last_at| last_at / HOUR * HOUR))
+    }
 }
 
-/// The start of the hour of the first one that holds the series and ends at `from` or later.
-pub async fn next_holding(
-    database: &mut SqliteConnection,
+/// For a reader that has only this one question about the series.
+pub async fn holding(
+    database: &mut Session,
     cluster_id: i64,
     key: &SeriesKey,
-    from: Millis,
-) -> Result<Option<Millis>> {
-    let Some(series_id) = series::id_of(database, cluster_id, key).await? else { return Ok(None) };
-    let select = "SELECT last_at FROM segments WHERE cluster_id = ? AND last_at >= ? \
-        AND EXISTS (SELECT 1 FROM chunks WHERE segment_id = segments.id AND series_id = ?) ORDER BY last_at LIMIT 1";
-    let query = sqlx::query_scalar::<_, Millis>(select).bind(cluster_id).bind(from).bind(series_id);
-    Ok(query.fetch_optional(database).await?.map(|last_at| last_at / HOUR * HOUR))
+    period: RangeInclusive<Millis>,
+) -> Result<Vec<Sealed>> {
+    Holding::of(database, cluster_id, key).await?.touching(database, period).await
 }
 
 #[derive(Clone, Copy)]
@@ -153,33 +153,23 @@ pub enum Origin {
 }
 
 /// The last one that began no later than `at`.
-pub async fn latest(
-    database: &mut SqliteConnection,
-    cluster_id: i64,
-    origin: Origin,
-    at: Millis,
-) -> Result<Option<Sealed>> {
-    let query = match origin {
-        Origin::Polled => touching!(
-            "id, times",
-            "first_seq >= 0 AND times IS NOT NULL ORDER BY last_at DESC LIMIT 1",
-            (0..=at),
-            cluster_id
-        ),
-        Origin::Imported => touching!("id, times", "first_seq < 0 ORDER BY last_at DESC LIMIT 1", (0..=at), cluster_id),
+pub async fn latest(database: &mut Session, cluster_id: i64, origin: Origin, at: Millis) -> Result<Option<Sealed>> {
+    let origin = match origin {
+        Origin::Polled => POLLED,
+        Origin::Imported => IMPORTED,
     };
-    Ok(readable(query.fetch_all(database).await?).pop())
+    Ok(readable(database.all(touching(cluster_id, 0..=at, &format!("{origin} ORDER BY last_at DESC LIMIT 1"))).await?)
+        .pop())
 }
 
 impl Sealed {
     /// Logs must come before the cursors that rest on them. With one chunk damaged it gives none, since a sum of the
     /// rest would be a wrong number.
-    pub async fn tracks(&self, database: &mut SqliteConnection, series: &[StoredSeries]) -> Result<Tracks> {
+    pub async fn tracks(&self, database: &mut Session, series: &[StoredSeries]) -> Result<Tracks> {
         let mut tracks = Tracks::new();
         for StoredSeries { id, key, .. } in series {
-            let select =
-                sqlx::query_scalar::<_, Vec<u8>>("SELECT body FROM chunks WHERE segment_id = ? AND series_id = ?");
-            if let Some(body) = select.bind(self.id).bind(id).fetch_optional(&mut *database).await? {
+            let select = sql!("SELECT body FROM chunks WHERE segment_id = ? AND series_id = ?", self.id, *id);
+            if let Some(body) = database.column::<Vec<u8>>(select).await?.pop() {
                 let Some(track) = self.decode(key, &body, tracks.get(&key.logs())) else { return Ok(Tracks::new()) };
                 tracks.insert(key.clone(), track);
             }

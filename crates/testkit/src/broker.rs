@@ -119,7 +119,14 @@ impl Cluster {
             }
             nodes.push(Node { process: None, port, settings, proxies });
         }
-        let mut cluster = Self { nodes, _zookeeper: zookeeper, quorum_port, distribution, is_full_speed: options.is_full_speed, _folder: folder };
+        let mut cluster = Self {
+            nodes,
+            _zookeeper: zookeeper,
+            quorum_port,
+            distribution,
+            is_full_speed: options.is_full_speed,
+            _folder: folder,
+        };
         (1..=options.brokers).try_for_each(|id| cluster.start_broker(id))?;
         Ok(cluster)
     }

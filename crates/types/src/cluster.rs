@@ -51,6 +51,8 @@ pub struct LastPoll {
     pub finished_at: i64,
     pub duration_ms: i64,
     pub error: Option<String>,
+    /// The host and process that made it, where replicas share a database.
+    pub replica: Option<Arc<str>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -16,8 +16,7 @@ const NOBODY: &str = "unknown";
 /// Only of the partitions that some group reads.
 fn add_logs(snapshot: &Snapshot, lines: &mut Lines, figure: fn(&Log) -> Option<i64>) {
     let partitions = snapshot.observation.groups.values().flat_map(|reading| reading.cursors());
-    for (topic, number) in partitions.map(|(topic, cursor)| (topic, cursor.partition)).collect::<BTreeSet<_>>()
-    {
+    for (topic, number) in partitions.map(|(topic, cursor)| (topic, cursor.partition)).collect::<BTreeSet<_>>() {
         let log = snapshot.observation.partition(topic, number).and_then(|partition| partition.log.as_ref().ok());
         lines.add(&[topic, &number.to_string()], log.and_then(figure));
     }

@@ -19,7 +19,10 @@ pub fn find_group<'a>(snapshot: &'a Snapshot, name: &str, storage: Option<GroupT
 }
 
 /// The groups under the names that `find_group` knows them by.
-pub fn groups_by_name(snapshot: &Snapshot, storage: Option<GroupType>) -> impl Iterator<Item = (String, &Arc<PackedGroup>)> {
+pub fn groups_by_name(
+    snapshot: &Snapshot,
+    storage: Option<GroupType>,
+) -> impl Iterator<Item = (String, &Arc<PackedGroup>)> {
     snapshot.groups.iter().map(move |(name, group)| {
         let kind = group.summary.kind;
         let name = match name.strip_suffix(&qualified_name("", kind)).filter(|_| Some(kind) == storage) {

@@ -24,6 +24,8 @@ pub struct GroupWatch {
     would_be_missed: bool,
     /// Until then it may vanish without an alert, since someone is changing it through Tidemark.
     pub excused_until: Millis,
+    /// The last poll at which an onlooker saw it.
+    looked_at: Millis,
     pub tracker: Tracker,
 }
 
@@ -40,6 +42,7 @@ impl GroupWatch {
             vanishing: roster.vanishing.clone(),
             would_be_missed: false,
             excused_until: 0,
+            looked_at: 0,
             tracker: Tracker::default(),
         }
     }
@@ -86,6 +89,24 @@ impl GroupWatch {
         if self.has_topic_rules() {
             self.observe_topics(tick, seen, changes);
         }
+    }
+
+    /// While another replica judges: renews what its alerts say, and changes the state of none. A group that is gone
+    /// is missed for a while, in case that replica died before it could say so.
+    pub fn look_on(&mut self, tick: Tick, seen: Option<Sighting<'_>>, missed_for: Millis) {
+        let Some(seen) = seen else { return self.would_be_missed &= tick.at - self.looked_at <= missed_for };
+        self.looked_at = tick.at;
+        if self.tracker.0.is_empty() {
+            return self.take_note(seen);
+        }
+        let mut kept = self.tracker.0.clone();
+        self.observe(tick, Some(seen), &mut Vec::new());
+        for tracked in kept.iter_mut().filter(|tracked| tracked.alert.latest.as_of < tick.at) {
+            if let Some(newer) = self.tracker.0.iter().find(|newer| newer.alert.id == tracked.alert.id) {
+                tracked.alert.latest = newer.alert.latest.clone();
+            }
+        }
+        self.tracker.0 = kept;
     }
 
     /// Learns of the group without judging it.

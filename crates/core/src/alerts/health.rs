@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use tidemark_types::words::count;
-use tidemark_types::{Cluster, Severity};
+use tidemark_types::{Alert, Cluster, Severity};
 
 use super::policy::{BROKER_DOWN, CLUSTER_STALE, STORE_FAILING};
 use super::rule::Verdict;
@@ -35,6 +35,10 @@ pub fn store(cluster: &Cluster) -> Symptom {
     let fault = cluster.store_error.as_deref().or(slow).map(|cause| format!("history is not being written: {cause}"));
     let symptom = symptom(STORE_FAILING, Severity::Error, fault, "history is being written");
     Symptom { verdict: if cluster.stale { Verdict::Unknown } else { symptom.verdict }, ..symptom }
+}
+
+pub fn is_about_store(alerts: &[Alert]) -> bool {
+    alerts.iter().all(|alert| *alert.rule == *STORE_FAILING)
 }
 
 /// Met whenever a group has an unknown partition, since no rule judges such a group.

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 use tidemark_types::{Alert, AlertState, Millis, Name, Silence};
 
-use super::{Message, is_silenced, stable_id};
+use super::{Message, is_about_store, is_silenced, stable_id};
 
 /// This many alerts of a team that fire together make one page.
 const DIGEST_FROM: usize = 5;
@@ -70,6 +70,15 @@ impl Pager {
         });
 
         changes
+    }
+
+    /// The resolutions that `successor` will never send, as it has not heard of their pages about the store.
+    pub fn owed_beyond(&self, successor: &Pager, now: Millis) -> Vec<(Name, Message)> {
+        let is_known = |page: &&Page| {
+            successor.pages.iter().any(|known| (&known.id, &known.receiver) == (&page.id, &page.receiver))
+        };
+        let unknown = self.pages.iter().filter(|page| is_about_store(&page.alerts) && !is_known(page));
+        unknown.map(|page| (page.receiver.clone(), page.message(false).resolved_at(now))).collect()
     }
 
     pub fn has_open_page(&self, receiver: &str) -> bool {

@@ -43,24 +43,16 @@ impl Watch {
         Self { assignments: Assignments::new(cluster, policy), groups: BTreeMap::new(), health: Tracker::default() }
     }
 
-    /// Picks up after a restart. A group that `included` now leaves out has not vanished.
-    pub fn restore(
-        &mut self,
-        kept: Vec<Tracked>,
-        last: Option<&Snapshot>,
-        included: &Filter,
-        now: Millis,
-    ) -> Vec<Change> {
-        let (mut changes, mut topics) = (Vec::new(), Vec::new());
+    /// Picks up after a restart, or from another replica. A group that `included` now leaves out has not vanished.
+    pub fn restore(&mut self, kept: Vec<Tracked>, included: &Filter, now: Millis) -> Vec<Change> {
+        let mut changes = Vec::new();
+        self.health.0.clear();
+        self.groups.values_mut().for_each(|watch| watch.tracker.0.clear());
         for tracked in kept {
             match tracked.alert.group.clone() {
                 Some(group) => self.group(&group).tracker.0.push(tracked),
                 None => self.health.0.push(tracked),
             }
-        }
-        for (name, group) in last.iter().flat_map(|snapshot| &snapshot.groups) {
-            let watch = self.group(name);
-            watch.take_note(sighting(group, watch.has_topic_rules(), &mut topics));
         }
         self.groups.retain(|name, watch| {
             watch.tracker.close(|_| !included.allows(name), Resolution::Withdrawn, now, &mut changes);
@@ -91,19 +83,30 @@ impl Watch {
 
     /// `follows` is the poll before, unless polling had a break since.
     pub fn step(&mut self, snapshot: &Snapshot, follows: Option<Millis>) -> Vec<Change> {
-        let (tick, mut changes, mut topics) = (Tick { at: snapshot.observation.at, follows }, Vec::new(), Vec::new());
+        let (tick, mut changes) = (Tick { at: snapshot.observation.at, follows }, Vec::new());
+        self.visit_groups(snapshot, |watch, seen| watch.observe(tick, seen, &mut changes));
+        self.observe_symptom(health::brokers(snapshot), tick, &mut changes);
+        changes
+    }
+
+    /// In place of `step`, while another replica judges.
+    pub fn look_on(&mut self, snapshot: &Snapshot) {
+        let (tick, limit) = (Tick { at: snapshot.observation.at, follows: None }, snapshot.observation.watch_limit());
+        self.visit_groups(snapshot, |watch, seen| watch.look_on(tick, seen, 2 * limit));
+    }
+
+    /// Those of the snapshot, and those that are gone from it and not yet spent.
+    fn visit_groups(&mut self, snapshot: &Snapshot, mut visit: impl FnMut(&mut GroupWatch, Option<Sighting<'_>>)) {
         if !self.groups.keys().eq(snapshot.groups.keys()) {
             snapshot.groups.keys().for_each(|name| _ = self.group(name));
         }
-        let mut present = snapshot.groups.iter().peekable();
+        let (mut present, mut topics) = (snapshot.groups.iter().peekable(), Vec::new());
         self.groups.retain(|name, watch| {
             let group = present.next_if(|(next, _)| *next == name);
             let seen = group.map(|(_, group)| sighting(group, watch.has_topic_rules(), &mut topics));
-            watch.observe(tick, seen, &mut changes);
+            visit(watch, seen);
             group.is_some() || !watch.is_spent()
         });
-        self.observe_symptom(health::brokers(snapshot), tick, &mut changes);
-        changes
     }
 
     /// Driven by a clock of its own, since a collector that hangs makes no poll.

@@ -70,7 +70,7 @@ pub fn group(readings: &[Reading], kind: GroupType) -> GroupReading {
         members: are_seen.then(|| owners.iter().zip(held).map(member).collect()),
         ..Roster::unseen(kind)
     };
-    GroupReading { roster, topics }
+    GroupReading { roster, topics: topics.into() }
 }
 
 /// `app-1/10.0.0.7` is a client and its host.

@@ -115,7 +115,7 @@ impl GroupMemory {
         let mut ended_wait = None;
         self.moved.clear();
         memories.retain(|topic, _| setting.rebalancing || reading.topics.contains_key(topic));
-        for (topic, cursors) in &reading.topics {
+        for (topic, cursors) in reading.topics.iter() {
             let recreated = around.topics.get(topic).is_some_and(|topic| topic.recreated_at > self.read_at);
             let remembered = memories.entry(topic.clone()).or_default();
             if !setting.rebalancing {
@@ -156,31 +156,32 @@ impl GroupMemory {
         let last_commit = || reading.cursors().map(|(_, cursor)| cursor.untouched_since).reduce(later_if_both)?;
         self.alive_at.or_else(last_commit).or(self.first_seen).max(reading.roster.commit_hour)
     }
+}
 
-    }
-
-fn judge_partitions(memories: &mut Cursors,
-        reading: &GroupReading,
-        around: Surroundings<'_>,
-        setting: &Setting,
-    ) -> Vec<Partition> {
-        let mut partitions = Vec::with_capacity(reading.topics.values().map(Vec::len).sum());
-        for (topic, cursors) in &reading.topics {
-            let remembered = memories.entry(topic.clone()).or_default();
-            let topic_is_unread =
-                !reading.roster.members().is_empty() && remembered.iter().all(|(_, memory)| !memory.ever_owned);
-            let logs = around.observation.topics.get(topic).zip(around.topics.get(topic));
-            for cursor in cursors {
-                let index = usize::try_from(cursor.partition).unwrap_or(usize::MAX);
-                let log = match logs.and_then(|(now, past)| now.partitions.get(index).zip(past.partitions.get(index))) {
-                    Some((partition, history)) => partition.log.clone().map(|log| (log, history)),
-                    None => Err(Fault::from("the cluster does not list this partition")),
-                };
-                let reading = Reading { topic, cursor, log, topic_is_unread };
-                partitions.push(judge_partition(&reading, memory_of(remembered, cursor), setting));
-            }
+fn judge_partitions(
+    memories: &mut Cursors,
+    reading: &GroupReading,
+    around: Surroundings<'_>,
+    setting: &Setting,
+) -> Vec<Partition> {
+    let mut partitions = Vec::with_capacity(reading.topics.values().map(Vec::len).sum());
+    for (topic, cursors) in reading.topics.iter() {
+        let remembered = memories.entry(topic.clone()).or_default();
+        let topic_is_unread =
+            !reading.roster.members().is_empty() && remembered.iter().all(|(_, memory)| !memory.ever_owned);
+        let logs = around.observation.topics.get(topic).zip(around.topics.get(topic));
+        for cursor in cursors {
+            let index = usize::try_from(cursor.partition).unwrap_or(usize::MAX);
+            let log = match logs.and_then(|(now, past)| now.partitions.get(index).zip(past.partitions.get(index))) {
+                Some((partition, history)) => partition.log.clone().map(|log| (log, history)),
+                None => Err(Fault::from("the cluster does not list this partition")),
+            };
+            let reading = Reading { topic, cursor, log, topic_is_unread };
+            partitions.push(judge_partition(&reading, memory_of(remembered, cursor), setting));
         }
-        partitions }
+    }
+    partitions
+}
 
 fn later_if_both(one: Option<Millis>, other: Option<Millis>) -> Option<Millis> {
     Some(one?.max(other?))

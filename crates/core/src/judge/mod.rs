@@ -81,7 +81,7 @@ impl Judge {
     }
 
     /// The probes that would sharpen the snapshot that `step` has just returned.
-    pub fn probes_wanted(&self, snapshot: &Snapshot) -> Vec<ProbeRequest> {
+    pub fn probes_wanted(&self, snapshot: &Snapshot, denied_topics: &BTreeSet<Name>) -> Vec<ProbeRequest> {
         let observation = &snapshot.observation;
         let mut wishes = Wishes::default();
         for ((name, reading), group) in observation.groups.iter().zip(snapshot.groups.values()) {
@@ -90,8 +90,11 @@ impl Judge {
             if reading.roster.kind == GroupType::Share {
                 continue;
             }
-            for (((topic, cursor), verdict), has_moved) in reading.cursors().zip(group.partitions()).zip(&memory.moved) {
-                if let Some(Ok(log)) = observation.partition(topic, cursor.partition).map(|partition| &partition.log) {
+            for (((topic, cursor), verdict), has_moved) in reading.cursors().zip(group.partitions()).zip(&memory.moved)
+            {
+                if let Some(Ok(log)) = observation.partition(topic, cursor.partition).map(|partition| &partition.log)
+                    && !denied_topics.contains(topic)
+                {
                     wishes.consider(&verdict, cursor, *log, *has_moved, observation.at);
                 }
             }

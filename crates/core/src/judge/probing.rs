@@ -23,6 +23,7 @@ pub struct ProbeRequest {
 }
 
 impl ProbeRequest {
+    pub const MAX_IN_ROUND: usize = 500;
     pub const MAX_RECORDS: i64 = 1_000;
     pub const MAX_BYTES: usize = 1 << 20;
 
@@ -44,9 +45,14 @@ enum Use {
     Leftover,
 }
 
-/// Probes that are wanted, each with what puts it in order.
+type Order = (Use, Reverse<Millis>);
+
 #[derive(Default)]
-pub struct Wishes(Vec<((Use, Reverse<Millis>), ProbeRequest)>);
+pub struct Wishes {
+    wanted: Vec<(Order, ProbeRequest)>,
+    /// A round is full of those that come before this.
+    cutoff: Option<Order>,
+}
 
 impl Wishes {
     pub fn consider(&mut self, verdict: &Partition, cursor: &Cursor, log: Log, has_moved: bool, now: Millis) {
@@ -70,15 +76,27 @@ impl Wishes {
         };
         let purpose = if verdict.status == Status::Abandoned { Use::Leftover } else { purpose };
         let neglected_for = now - last.map_or(verdict.waiting_since.unwrap_or(now), |probe| probe.at);
-        self.0.push(((purpose, Reverse(neglected_for)), request));
+        let order = (purpose, Reverse(neglected_for));
+        if self.cutoff.is_none_or(|cutoff| order < cutoff) {
+            self.wanted.push((order, request));
+        }
+        if self.wanted.len() >= 8 * ProbeRequest::MAX_IN_ROUND {
+            self.keep_most_useful();
+        }
     }
 
     /// Groups that stand at the same offset share one probe.
-    pub fn most_useful_first(mut self) -> Vec<ProbeRequest> {
-        self.0.sort_by_key(|(order, _)| *order);
+    fn keep_most_useful(&mut self) {
+        self.wanted.sort_by_key(|(order, _)| *order);
         let mut asked = HashSet::new();
-        let requests = self.0.into_iter().map(|(_, request)| request);
-        requests.filter(|request| asked.insert((request.topic.clone(), request.partition, request.from))).collect()
+        self.wanted.retain(|(_, request)| asked.insert((request.topic.clone(), request.partition, request.from)));
+        self.wanted.truncate(ProbeRequest::MAX_IN_ROUND);
+        self.cutoff = self.wanted.get(ProbeRequest::MAX_IN_ROUND - 1).map(|(order, _)| *order);
+    }
+
+    pub fn most_useful_first(mut self) -> Vec<ProbeRequest> {
+        self.keep_most_useful();
+        self.wanted.into_iter().map(|(_, request)| request).collect()
     }
 }
 

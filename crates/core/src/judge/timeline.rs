@@ -68,7 +68,11 @@ impl Timeline {
         let watched = self.marks.last().is_some_and(|last| at - last.at <= watch_limit || last.end == end);
         match self.marks.as_mut_slice() {
             [.., before, last] if before.end == end => last.at = at,
-            _ => self.marks.push(Mark { at, end, watched }),
+            _ => {
+                // Doubling would leave a quarter of a full timeline unused.
+                self.marks.reserve_exact(1);
+                self.marks.push(Mark { at, end, watched });
+            }
         }
         if self.marks.len() > MAX_MARKS {
             self.thin(at);

@@ -2,8 +2,7 @@ use std::collections::HashMap;
 
 use crate::PackedGroup;
 use tidemark_types::{
-    Name, PartitionPlace, Status, TopicDetail, TopicQuery, TopicReader, TopicSummary, TopicTotals, Topics,
-    TopicsQuery,
+    Name, PartitionPlace, Status, TopicDetail, TopicQuery, TopicReader, TopicSummary, TopicTotals, Topics, TopicsQuery,
 };
 
 use super::{Needle, page};

@@ -33,6 +33,7 @@ impl Engine {
         if query.cluster.is_some() {
             self.cluster(query.cluster.as_deref())?;
         }
+        self.alarms.refresh_in_time().await;
         let (mut alerts, recently_ended) = {
             let books = self.alarms.books();
             (present(&books, query, limit), books.recently_ended.clone())
@@ -89,7 +90,7 @@ impl Engine {
             if books.silences.len() >= MAX_SILENCES {
                 return Err(bad_request(format!("there can be at most {MAX_SILENCES} silences at a time")));
             }
-            books.unsaved.put(Shelf::Silences, &silence.id, ("", silence.created_at), &silence);
+            books.unsaved_wishes.put(Shelf::Silences, &silence.id, ("", silence.created_at), &silence);
             books.silences.push(silence.clone());
             Ok(())
         })?;
@@ -124,6 +125,7 @@ impl Engine {
 
     /// An alert that it held back is sent at once.
     pub async fn expire_silence(&self, caller: &Caller, ExpiryOrder { id }: ExpiryOrder) -> Result<Silence, ApiError> {
+        self.alarms.refresh_in_time().await;
         let scope =
             self.alarms.books().silences.iter().find(|silence| *silence.id == id).map(|silence| silence.scope.clone());
         let missing = || ApiError::new(ErrorCode::NotFound, format!("there is no silence `{id}` in force"));
@@ -156,12 +158,8 @@ impl Engine {
             .ok_or_else(|| ApiError::new(ErrorCode::NotFound, format!("there is no receiver `{}`", order.receiver)))?;
         let message = Message::of_test(now());
         let (delivery, _) = self.alarms.attempt(receiver, &message, now()).await;
-        self.alarms.amend(|books| {
-            books.outbox.note(&receiver.name, delivery.clone(), &mut books.unsaved);
-            if delivery.delivered && receiver.channel.keeps_incidents() {
-                books.outbox.push(receiver.name.clone(), message.resolved_at(now()), now(), &mut books.unsaved);
-            }
-        });
+        let resolution = (delivery.delivered && receiver.channel.keeps_incidents()).then(|| message.resolved_at(now()));
+        self.alarms.follow_up_test(receiver, delivery.clone(), resolution).await;
         self.audit.note(&[record]).await;
         Ok(delivery)
     }

@@ -3,20 +3,25 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
-use tidemark_core::alerts::{Change, PageChange, Pager, Round, Tracked, Watch};
-use tidemark_core::{Filter, Snapshot};
+use tidemark_core::Snapshot;
+use tidemark_core::alerts::{Change, Message, PageChange, Pager, Round, Tracked, Watch};
 use tidemark_notify::{Channel, Receiver, one_line};
-use tidemark_store::{Batch, Error, Shelf, Store};
+use tidemark_store::{Batch, Error, Fence, Shelf, Store};
 use tidemark_types::{Alert, AlertState, Millis, Name, Resolution, Silence};
 
 use super::outbox::Outbox;
 use crate::Alerting;
+use crate::watched::Watched;
 
 /// A page waits at most this many polls for others that would make it a digest.
 const GATHERING_POLLS: Millis = 3;
 const RECENTLY_ENDED: usize = 200;
 
+#[derive(Default)]
 pub struct Books {
+    /// With none, another replica judges, and these are a copy of its books.
+    pub(super) fence: Option<Fence>,
+    pub(super) edition: Option<Name>,
     pub(super) alerting: Arc<Alerting>,
     pub(super) watches: BTreeMap<Name, Watch>,
     pub(super) pager: Pager,
@@ -30,48 +35,75 @@ pub struct Books {
     /// The receivers that have a task.
     pub(super) staffed: BTreeSet<Name>,
     pub(super) unsaved: Batch,
+    /// Silences and excuses, which any replica may write.
+    pub(super) unsaved_wishes: Batch,
     pub(super) save_error: Option<String>,
     refresh: Millis,
 }
 
-/// A cluster as a restart finds it.
-pub struct Opening<'a> {
-    pub cluster: &'a Name,
-    pub last: Option<&'a Snapshot>,
-    pub included: &'a Filter,
-    pub refresh: Millis,
+/// The books as the store has them.
+pub struct Stored {
+    edition: Option<Name>,
+    alerts: Vec<Tracked>,
+    pager: Pager,
+    outbox: Outbox,
+}
+
+impl Stored {
+    pub async fn read(store: &Store, edition: Option<Name>) -> Result<Self, Error> {
+        let (alerts, pages) = (store.all(Shelf::OpenAlerts).await?, store.all(Shelf::Pages).await?);
+        Ok(Self { edition, alerts, pager: Pager::new(pages), outbox: Outbox::open(store).await? })
+    }
 }
 
 impl Books {
-    pub async fn open(store: &Store, alerting: Alerting, clusters: &[Opening<'_>], now: Millis) -> Result<Self, Error> {
-        let mut books = Self {
+    pub fn new(alerting: Alerting, clusters: &[Arc<Watched>]) -> Self {
+        let watch =
+            |cluster: &Arc<Watched>| (cluster.name.clone(), Watch::new(cluster.name.clone(), alerting.policy.clone()));
+        Self {
+            watches: clusters.iter().map(watch).collect(),
             alerting: Arc::new(alerting),
-            watches: BTreeMap::new(),
-            pager: Pager::new(store.all(Shelf::Pages).await?),
-            silences: store.all(Shelf::Silences).await?,
-            outbox: Outbox::open(store).await?,
-            recently_ended: VecDeque::new(),
-            refused_files: Vec::new(),
-            staffed: BTreeSet::new(),
-            retired: Vec::new(),
-            unsaved: Batch::default(),
-            save_error: None,
             refresh: clusters.iter().map(|cluster| cluster.refresh).max().unwrap_or(0),
-        };
-        let (mut kept, mut changes) = (store.all::<Tracked>(Shelf::OpenAlerts).await?, Vec::new());
-        for Opening { cluster, last, included, .. } in clusters {
-            let mut watch = Watch::new((*cluster).clone(), books.alerting.policy.clone());
-            let own = kept.extract_if(.., |tracked| tracked.alert.cluster == **cluster).collect();
-            changes.extend(watch.restore(own, *last, included, now));
-            books.watches.insert((*cluster).clone(), watch);
+            ..Self::default()
         }
-        changes.extend(kept.into_iter().map(|tracked| tracked.end(Resolution::Withdrawn, now)));
-        books.settle(changes, now);
-        Ok(books)
+    }
+
+    /// Drops what was not saved. Returns the messages that only this replica knows to be owed.
+    pub(super) fn replace(
+        &mut self,
+        mut stored: Stored,
+        fence: Option<Fence>,
+        clusters: &[Arc<Watched>],
+        now: Millis,
+    ) -> Vec<(Receiver, Message)> {
+        let owed = if self.fence.is_some() { self.pager.owed_beyond(&stored.pager, now) } else { Vec::new() };
+        (self.pager, self.outbox, self.edition, self.fence) = (stored.pager, stored.outbox, stored.edition, fence);
+        (self.unsaved, self.save_error) = (Batch::default(), None);
+        self.recently_ended.clear();
+        let mut changes = Vec::new();
+        for cluster in clusters {
+            let Some(watch) = self.watches.get_mut(&cluster.name) else { continue };
+            let own = stored.alerts.extract_if(.., |tracked| tracked.alert.cluster == cluster.name).collect();
+            changes.extend(watch.restore(own, &cluster.included, now));
+            cluster.state().snapshot.iter().for_each(|last| watch.look_on(last));
+        }
+        changes.extend(stored.alerts.into_iter().map(|tracked| tracked.end(Resolution::Withdrawn, now)));
+        self.settle(changes, now);
+        let address = |(name, message): (Name, Message)| {
+            Some((self.receivers().find(|known| known.name == name)?.clone(), message))
+        };
+        owed.into_iter().filter_map(address).collect()
+    }
+
+    pub(super) fn evaluate(&mut self, cluster: &str, snapshot: &Snapshot, follows: Option<Millis>, now: Millis) {
+        match self.watches.get_mut(cluster) {
+            Some(watch) if self.fence.is_none() => watch.look_on(snapshot),
+            _ => self.advance(cluster, |watch| watch.step(snapshot, follows), now),
+        }
     }
 
     pub(super) fn advance(&mut self, cluster: &str, step: impl FnOnce(&mut Watch) -> Vec<Change>, now: Millis) {
-        let changes = self.watches.get_mut(cluster).map(step).unwrap_or_default();
+        let changes = self.watches.get_mut(cluster).filter(|_| self.fence.is_some()).map(step).unwrap_or_default();
         self.settle(changes, now);
     }
 
@@ -85,15 +117,19 @@ impl Books {
 
     /// A change of state and the messages that it causes are in one batch, so a crash keeps both or neither.
     pub(super) fn settle(&mut self, changes: Vec<Change>, now: Millis) {
-        let ended: Vec<_> = changes.into_iter().filter_map(|change| self.record(change)).collect();
         for expired in self.silences.extract_if(.., |silence| silence.expires_at <= now) {
-            self.unsaved.remove(Shelf::Silences, &expired.id);
+            self.unsaved_wishes.remove(Shelf::Silences, &expired.id);
         }
+        if self.fence.is_none() {
+            return;
+        }
+        let ended: Vec<_> = changes.into_iter().filter_map(|change| self.record(change)).collect();
         for change in self.page(&ended, now) {
             self.record_page(change, now);
         }
-        self.retired
-            .retain(|receiver| self.pager.has_open_page(&receiver.name) || self.outbox.first(&receiver.name).is_some());
+        self.retired.retain(|receiver| {
+            self.pager.has_open_page(&receiver.name) || self.outbox.waiting(&receiver.name).next().is_some()
+        });
         let names: Vec<_> = self.receivers().map(|receiver| receiver.name.clone()).collect();
         self.outbox.keep_only(&names, &mut self.unsaved);
     }

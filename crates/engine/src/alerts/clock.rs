@@ -1,4 +1,4 @@
-//! What must go on when polling does not: the check of Tidemark's own health, and the heartbeat.
+//! What must go on when polling does not: the check of Tidemark's own health, the heartbeat, and reading the store.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,12 +13,25 @@ use crate::watched::Watched;
 
 /// How long the first poll after a start may take before that counts as blindness.
 const FIRST_POLL: Millis = 2 * MINUTE;
+const PAGES_ARE_HELD: &str = "; all other pages wait for it, since another replica may be sending them";
 
-pub fn keep_time(alarms: &Arc<Alarms>, clusters: &[Arc<Watched>]) {
-    for cluster in clusters {
+pub fn keep_time(alarms: &Arc<Alarms>) {
+    for cluster in &alarms.clusters {
         tokio::spawn(check_health(alarms.clone(), cluster.clone()));
     }
-    tokio::spawn(beat(alarms.clone(), clusters.to_vec()));
+    tokio::spawn(beat(alarms.clone()));
+    if alarms.store.is_shared() {
+        tokio::spawn(keep_books_fresh(alarms.clone()));
+    }
+}
+
+async fn keep_books_fresh(alarms: Arc<Alarms>) {
+    let refresh = alarms.clusters.iter().map(|cluster| cluster.refresh).min().unwrap_or(0);
+    let mut ticks = ticks((refresh / 4).clamp(SECOND / 4, 2 * SECOND));
+    loop {
+        ticks.tick().await;
+        alarms.read_store().await.ok();
+    }
 }
 
 fn ticks(period: Millis) -> tokio::time::Interval {
@@ -34,7 +47,8 @@ async fn check_health(alarms: Arc<Alarms>, cluster: Arc<Watched>) {
         let (now, mut health) = (now(), cluster.health(now()));
         if health.last_poll.is_some() || now - began > FIRST_POLL {
             alarms.amend(|books| {
-                health.store_error = health.store_error.take().or(books.save_error.clone());
+                let held = if alarms.may_page(books) { "" } else { PAGES_ARE_HELD };
+                health.store_error = health.store_error.take().or(books.save_error.clone()).map(|cause| cause + held);
                 books.advance(
                     &cluster.name,
                     |watch| watch.check_health(&health, Tick { at: now, follows: last.replace(now) }),
@@ -46,13 +60,14 @@ async fn check_health(alarms: Arc<Alarms>, cluster: Arc<Watched>) {
 }
 
 /// A poll is published only after its rules were evaluated, so current figures prove both.
-async fn beat(alarms: Arc<Alarms>, clusters: Vec<Arc<Watched>>) {
+async fn beat(alarms: Arc<Alarms>) {
     let (mut ticks, mut last) = (ticks(SECOND / 4), None::<Instant>);
     loop {
         ticks.tick().await;
         let Some((url, every)) = alarms.alerting().heartbeat.clone() else { continue };
         let is_due = last.is_none_or(|last| last.elapsed().as_millis() as Millis >= every);
-        if is_due && clusters.iter().all(|cluster| !cluster.health(now()).stale) {
+        let is_paging = alarms.may_page(&alarms.books());
+        if is_due && is_paging && alarms.clusters.iter().all(|cluster| !cluster.health(now()).stale) {
             last = Some(Instant::now());
             if let Err(failure) = tidemark_notify::ping(&url).await {
                 tracing::warn!("the heartbeat did not arrive: {}", failure.cause);

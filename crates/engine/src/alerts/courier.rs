@@ -3,13 +3,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tidemark_core::alerts::Message;
+use tidemark_core::alerts::{Message, is_about_store};
 use tidemark_notify::{Channel, Failure, Letter, Receiver};
 use tidemark_types::{Delivery, Millis, Name};
 use tokio::time::{Instant, timeout, timeout_at};
 
-use super::Alarms;
 use super::outbox::Envelope;
+use super::{Alarms, Books};
 use crate::now;
 
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
@@ -49,12 +49,22 @@ impl Alarms {
         if receiver.is_none() {
             books.staffed.remove(name);
         }
-        Some((receiver?, books.outbox.first(name)))
+        let envelope = books.outbox.waiting(name).find(|envelope| self.may_send(&books, envelope)).cloned();
+        Some((receiver?, envelope))
+    }
+
+    /// That the database is away must be told although nobody can vouch for a lease without it.
+    fn may_send(&self, books: &Books, envelope: &Envelope) -> bool {
+        let is_failing = self.store.is_away() || (self.leases.is_sure() && books.save_error.is_some());
+        self.may_page(books) || (books.fence.is_some() && is_failing && is_about_store(&envelope.message.alerts))
     }
 
     async fn deliver(self: &Arc<Self>, receiver: &Receiver, envelope: &Envelope) -> Option<Failure> {
         let _under_way = self.sending.read().await;
-        self.save_in_time().await;
+        let is_safe = self.save_in_time().await || self.leases.is_alone() || is_about_store(&envelope.message.alerts);
+        if !is_safe || !self.is_still_due(&receiver.name, envelope) {
+            return None;
+        }
         let (delivery, failure) = self.attempt(receiver, &envelope.message, envelope.queued_at).await;
         self.amend(|books| {
             books.outbox.note(&receiver.name, delivery, &mut books.unsaved);
@@ -65,6 +75,13 @@ impl Alarms {
             }
         });
         failure
+    }
+
+    /// The lease may have gone, and the books with it, while they were being saved.
+    fn is_still_due(&self, receiver: &str, envelope: &Envelope) -> bool {
+        let books = self.books();
+        self.may_send(&books, envelope)
+            && books.outbox.waiting(receiver).any(|waiting| std::ptr::eq(&**waiting, envelope))
     }
 
     pub(super) async fn attempt(
@@ -86,12 +103,30 @@ impl Alarms {
         (Delivery { at: now(), subject: letter.subject(), delivered: outcome.is_ok(), result }, outcome.err())
     }
 
+    /// A replica that does not judge has no outbox, and makes one attempt itself.
+    pub(super) async fn follow_up_test(
+        self: &Arc<Self>,
+        receiver: &Receiver,
+        delivery: Delivery,
+        mut resolution: Option<Message>,
+    ) {
+        self.amend(|books| {
+            books.outbox.note(&receiver.name, delivery, &mut books.unsaved);
+            if let Some(resolution) = resolution.take_if(|_| books.fence.is_some()) {
+                books.outbox.push(receiver.name.clone(), resolution, now(), &mut books.unsaved);
+            }
+        });
+        if let Some(resolution) = resolution {
+            self.attempt(receiver, &resolution, now()).await;
+        }
+    }
+
     /// Only a failure is worth a place among the last deliveries.
     async fn renew(self: &Arc<Self>, receiver: &Receiver) {
         let Channel::Alertmanager(_) = receiver.channel else { return };
         let open = {
             let books = self.books();
-            books.pager.open_alerts(&receiver.name, books.open_alerts())
+            books.pager.open_alerts(&receiver.name, books.open_alerts().filter(|_| books.fence.is_some()))
         };
         for alerts in open.chunks(RENEWED_AT_ONCE) {
             let message =

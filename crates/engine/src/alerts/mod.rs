@@ -5,31 +5,29 @@ mod books;
 mod clock;
 mod courier;
 mod outbox;
+mod saving;
+mod sharing;
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, MutexGuard};
-use std::time::Duration;
 
 use tidemark_core::Snapshot;
-
-use tidemark_store::Store;
-use tidemark_types::{MINUTE, Millis, Name};
+use tidemark_store::{Error, Store};
+use tidemark_types::{Millis, Name};
 use tokio::sync::{RwLock, watch};
 
-pub use self::books::{Books, Opening};
-pub use self::clock::keep_time;
+use self::books::Books;
+use crate::leases::Leases;
+use crate::watched::Watched;
 use crate::{Alerting, lock, now};
-
-/// How long a message waits for the store before it goes unsaved.
-const SAVE_DEADLINE: Duration = Duration::from_secs(2);
-
-const EXCUSED_FOR: Millis = 10 * MINUTE;
 
 pub struct Alarms {
     books: Mutex<Books>,
     store: Store,
-
+    leases: Arc<Leases>,
+    clusters: Vec<Arc<Watched>>,
     public_url: String,
+    /// Held while the books are written to the store, or read from it.
     saving: tokio::sync::Mutex<()>,
     /// Each send shares it until its outcome is saved; stopping takes it for good.
     sending: RwLock<()>,
@@ -41,11 +39,18 @@ pub struct Alarms {
 }
 
 impl Alarms {
-    pub fn start(books: Books, store: Store, public_url: String) -> Arc<Self> {
+    pub async fn start(
+        alerting: Alerting,
+        public_url: String,
+        clusters: &[Arc<Watched>],
+        store: &Store,
+        leases: &Arc<Leases>,
+    ) -> Result<Arc<Self>, Error> {
         let alarms = Arc::new(Self {
-            books: Mutex::new(books),
-            store,
-
+            books: Mutex::new(Books::new(alerting, clusters)),
+            store: store.clone(),
+            leases: leases.clone(),
+            clusters: clusters.to_vec(),
             public_url,
             saving: Default::default(),
             sending: Default::default(),
@@ -53,8 +58,10 @@ impl Alarms {
             settings: watch::Sender::new(()),
             runtime: tokio::runtime::Handle::current(),
         });
+        alarms.read_store().await?;
         alarms.staff_receivers();
-        alarms
+        clock::keep_time(&alarms);
+        Ok(alarms)
     }
 
     fn books(&self) -> MutexGuard<'_, Books> {
@@ -65,7 +72,7 @@ impl Alarms {
     fn amend<T>(self: &Arc<Self>, change: impl FnOnce(&mut Books) -> T) -> T {
         let mut books = self.books();
         let outcome = change(&mut books);
-        if !books.unsaved.is_empty() {
+        if !books.unsaved.is_empty() || !books.unsaved_wishes.is_empty() {
             self.runtime.spawn(self.clone().save());
             self.mail.send_replace(());
         }
@@ -78,8 +85,12 @@ impl Alarms {
 
     /// Returns the groups that have a firing alert.
     pub fn evaluate(self: &Arc<Self>, cluster: &str, snapshot: &Snapshot, follows: Option<Millis>) -> BTreeSet<Name> {
+        // A silence that was set on another replica must count from this poll.
+        if self.books().fence.is_some() {
+            self.runtime.block_on(self.refresh_in_time());
+        }
         self.amend(|books| {
-            books.advance(cluster, |watch| watch.step(snapshot, follows), now());
+            books.evaluate(cluster, snapshot, follows, now());
             books.firing_groups(cluster)
         })
     }
@@ -89,13 +100,6 @@ impl Alarms {
         self.staff_receivers();
         self.settings.send_replace(());
         self.mail.send_replace(());
-    }
-
-    /// Whoever deletes a group through Tidemark needs no page to say that it is gone.
-    pub fn excuse<'a>(&self, cluster: &str, groups: impl Iterator<Item = &'a Name>) {
-        if let Some(watch) = self.books().watches.get_mut(cluster) {
-            groups.for_each(|group| watch.excuse(group, now() + EXCUSED_FOR));
-        }
     }
 
     pub fn note_refusals(&self, refused_files: Vec<String>) {
@@ -110,29 +114,6 @@ impl Alarms {
                 self.runtime.spawn(self.clone().serve(receiver.name.clone()));
             }
         }
-    }
-
-    /// What cannot be written waits for the next attempt.
-    async fn save(self: Arc<Self>) {
-        let _alone = self.saving.lock().await;
-        let batch = std::mem::take(&mut self.books().unsaved);
-        if batch.is_empty() {
-            return;
-        }
-        let error = self.store.write(&batch).await.err().map(|error| error.to_string());
-        let mut books = self.books();
-        if let Some(error) = &error {
-            books.unsaved.follow(batch);
-            if books.save_error.is_none() {
-                tracing::error!("the state of alerts cannot be written: {error}");
-            }
-        }
-        books.save_error = error;
-    }
-
-    /// Spawned, so that a write which misses the deadline still ends.
-    async fn save_in_time(self: &Arc<Self>) {
-        tokio::time::timeout(SAVE_DEADLINE, self.runtime.spawn(self.clone().save())).await.ok();
     }
 
     /// Lets the sends that are under way end, so that a restart does not repeat them.

@@ -60,12 +60,13 @@ impl Outbox {
         self.tray(&envelope.receiver).waiting.push_back(Arc::new(envelope));
     }
 
-    pub fn first(&self, receiver: &str) -> Option<Arc<Envelope>> {
-        self.trays.get(receiver)?.waiting.front().cloned()
+    /// Oldest first.
+    pub fn waiting(&self, receiver: &str) -> impl Iterator<Item = &Arc<Envelope>> {
+        self.trays.get(receiver).into_iter().flat_map(|tray| &tray.waiting)
     }
 
     pub fn discharge(&mut self, envelope: &Envelope, unsaved: &mut Batch) {
-        self.tray(&envelope.receiver).waiting.pop_front_if(|first| first.seq == envelope.seq);
+        self.tray(&envelope.receiver).waiting.retain(|waiting| waiting.seq != envelope.seq);
         unsaved.remove(Shelf::Outbox, &envelope.seq.to_string());
     }
 

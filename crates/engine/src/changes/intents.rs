@@ -1,10 +1,9 @@
 //! Turns a request into intents, with the history or the audit entry that it rests on.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use tidemark_core::changes::{Intent, check_groups};
-use tidemark_store::{Archive, Store};
+use tidemark_store::{Archive, Location, Store};
 use tidemark_types::{Action, ApiError, Caller, ChangeRequest, ErrorCode, GroupType, Name, SECOND};
 
 use crate::questions::{bad_request, group_in_the_past, not_found};
@@ -80,7 +79,7 @@ async fn restoring(archive: &Archive, request: &ChangeRequest) -> Result<Vec<Int
 }
 
 /// For the command line, beside the collector that may be writing the database.
-pub async fn restoring_from_file(database: &Path, request: &ChangeRequest) -> Result<Vec<Intent>, ApiError> {
+pub async fn restoring_from_database(database: &Location, request: &ChangeRequest) -> Result<Vec<Intent>, ApiError> {
     let failed = |error: &dyn std::fmt::Display| ApiError::new(ErrorCode::Internal, error.to_string());
     check_groups(&request.groups)?;
     let archives = Store::open_to_read(database).await.map_err(|error| failed(&error))?.archives().await;

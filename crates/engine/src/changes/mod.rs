@@ -2,30 +2,25 @@
 
 mod desk;
 mod intents;
+mod previews;
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 
 use tidemark_core::access::{Need, Target};
 use tidemark_core::changes::Intent;
 use tidemark_types::{
-    ApiError, ApplyOrder, Audit, AuditEntry, AuditKind, Caller, ChangeRequest, ErrorCode, Event, EventKind, MINUTE,
-    Millis, Name, Outcome, Plan, Preview, Rights, RightsQuery,
+    ApiError, ApplyOrder, Audit, AuditEntry, AuditKind, Caller, ChangeRequest, ErrorCode, Event, EventKind, Name,
+    Outcome, Plan, Preview, Rights, RightsQuery,
 };
 
 pub use self::desk::{Desk, begun};
-pub use self::intents::restoring_from_file;
+pub use self::intents::restoring_from_database;
 use crate::audit::{entry, random_id, who};
 use crate::questions::bad_request;
 use crate::watched::Watched;
-use crate::{Engine, lock, now};
+use crate::{Engine, now};
 
-const PREVIEW_LASTS: Millis = 15 * MINUTE;
-const KEPT_PREVIEWS: usize = 100;
 const MAX_COMMENT: usize = 1_000;
-
-#[derive(Default)]
-pub struct Previews(VecDeque<(Name, Millis, Preview)>);
 
 impl Engine {
     pub fn rights(&self, caller: &Caller, query: &RightsQuery) -> Result<Rights, ApiError> {
@@ -69,9 +64,7 @@ impl Engine {
         let watched = cluster.clone();
         let plans = off_the_runtime(move || preview(&watched, &intents)).await?;
         let preview = Preview { id: random_id(), cluster: cluster.name.clone(), plans };
-        let Previews(kept) = &mut *lock(&self.previews);
-        kept.truncate(KEPT_PREVIEWS - 1);
-        kept.push_front((who(caller), now(), preview.clone()));
+        previews::keep(&self.store, who(caller), &preview).await?;
         Ok(preview)
     }
 
@@ -89,15 +82,9 @@ impl Engine {
     }
 
     async fn take_preview(&self, caller: &Caller, id: &str) -> Result<Preview, ApiError> {
-        let is_it = |(whose, at, preview): &(Name, Millis, Preview)| {
-            *preview.id == *id && *whose == who(caller) && now() - at <= PREVIEW_LASTS
-        };
-        let taken = {
-            let Previews(kept) = &mut *lock(&self.previews);
-            kept.iter().position(is_it).and_then(|index| kept.remove(index))
-        };
+        let taken = previews::take(&self.store, &who(caller), id).await?;
         match (taken, self.may_change_anything(caller)) {
-            (Some((.., preview)), _) => Ok(preview),
+            (Some(preview), _) => Ok(preview),
             (None, Err(error)) => {
                 Err(self.refuse(caller, entry(&who(caller), AuditKind::Offsets, "change offsets"), error).await)
             }
@@ -167,7 +154,7 @@ impl Engine {
             )
         };
         self.audit.write(&entries).await.map_err(unsaved)?;
-        self.alarms.excuse(&cluster.name, entries.iter().filter_map(|entry| entry.group.as_ref()));
+        self.alarms.excuse(&cluster.name, entries.iter().filter_map(|entry| entry.group.as_ref())).await;
         let entries = off_the_runtime(move || {
             desk.carry_out(verified, &mut entries);
             Ok(entries)

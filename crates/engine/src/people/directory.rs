@@ -1,14 +1,12 @@
 //! Local accounts and API tokens. Each change is written together with its audit entry.
 
-use std::path::Path;
-
 use argon2::Argon2;
 use argon2::password_hash::phc::PasswordHash;
 use argon2::password_hash::{PasswordHasher, PasswordVerifier};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use tidemark_core::access::check_grant;
-use tidemark_store::{Batch, OpenError, Shelf, Store};
+use tidemark_store::{Batch, Location, OpenError, Shelf, Store};
 use tidemark_types::{
     ApiError, AuditKind, Caller, ErrorCode, Grant, Holder, Millis, NewToken, People, TokenOrder, Via,
 };
@@ -82,7 +80,7 @@ impl Directory {
     }
 
     /// Beside the server that may be running on the same database.
-    pub async fn open(database: &Path) -> Result<Self, OpenError> {
+    pub async fn open(database: &Location) -> Result<Self, OpenError> {
         Store::open_beside(database).await.map(Self::new)
     }
 

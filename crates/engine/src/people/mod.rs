@@ -1,6 +1,7 @@
 //! The gate: the only way from a request to the engine. It finds out who is asking, and lets them in or not.
 
 mod directory;
+mod recent;
 mod sessions;
 
 use std::net::IpAddr;
@@ -15,8 +16,8 @@ use tidemark_types::{
 use tokio::sync::Semaphore;
 
 pub use self::directory::{Directory, TOKEN_PREFIX};
+use self::recent::RecentCallers;
 use self::sessions::{Bearer, Sessions};
-
 use crate::audit::{entry, who};
 use crate::{Engine, lock, now};
 
@@ -50,6 +51,7 @@ pub struct Gate {
     settings: AccessSettings,
     directory: Directory,
     sessions: Sessions,
+    recent: RecentCallers,
     throttle: Mutex<Throttle>,
     hashing: Arc<Semaphore>,
 }
@@ -62,6 +64,7 @@ impl Gate {
             settings,
             directory: Directory::new(store.clone()),
             sessions: Sessions::new(store),
+            recent: RecentCallers::default(),
             throttle: Mutex::default(),
             hashing: Arc::new(Semaphore::new(PASSWORDS_AT_ONCE)),
         });
@@ -94,8 +97,16 @@ impl Gate {
         self.engine.is_ready()
     }
 
-    /// A token that is wrong is an error, so that a script never carries on as someone else.
     pub async fn identify(&self, credentials: &Credentials) -> Result<Caller, ApiError> {
+        let found = self.look_up(credentials).await;
+        match credentials.token.as_ref().or(credentials.session.as_ref().filter(|_| credentials.vouched.is_none())) {
+            Some(secret) => self.recent.remember_or_recall(secret, found),
+            None => found,
+        }
+    }
+
+    /// A token that is wrong is an error, so that a script never carries on as someone else.
+    async fn look_up(&self, credentials: &Credentials) -> Result<Caller, ApiError> {
         if let Some(token) = &credentials.token {
             let Holder { name, grant, .. } = self.directory.holder_of(token).await?;
             return Ok(Caller { name, via: Via::Token, grants: vec![grant] });

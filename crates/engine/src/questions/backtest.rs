@@ -1,11 +1,10 @@
 //! When rules would have fired, by a running engine or from a database alone.
 
 use std::ops::RangeInclusive;
-use std::path::Path;
 use std::sync::Arc;
 
 use tidemark_core::alerts::{AlertRule, Policy, Replay};
-use tidemark_store::{Archive, Store};
+use tidemark_store::{Archive, Location, Store};
 use tidemark_types::{ApiError, Backtest, BacktestQuery, DAY, ErrorCode, Millis, Name};
 
 use super::history::period;
@@ -50,7 +49,11 @@ impl Engine {
 }
 
 /// Reads the database beside the collector that may be writing it, and changes nothing.
-pub async fn backtest_file(database: &Path, policy: Policy, query: &BacktestQuery) -> Result<Backtest, ApiError> {
+pub async fn backtest_database(
+    database: &Location,
+    policy: Policy,
+    query: &BacktestQuery,
+) -> Result<Backtest, ApiError> {
     let failed = |error: &dyn std::fmt::Display| ApiError::new(ErrorCode::Internal, error.to_string());
     let (period, policy) = (period_of(query)?, Arc::new(policy));
     let store = Store::open_to_read(database).await.map_err(|error| failed(&error))?;

@@ -125,7 +125,8 @@ impl Engine {
 
 fn current_group(cluster: &Watched, name: &str) -> Result<Group, ApiError> {
     let Current { snapshot, staleness } = cluster.current(now())?;
-    let mut group = snapshot.groups.get(name).ok_or_else(|| not_found(cluster, format_args!("has no group `{name}`")))?.unpacked();
+    let mut group =
+        snapshot.groups.get(name).ok_or_else(|| not_found(cluster, format_args!("has no group `{name}`")))?.unpacked();
     if let Some(staleness) = staleness {
         staleness.mark(&mut group);
     }

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use tidemark_types::{ApiError, ErrorCode};
 use tokio::sync::Semaphore;
 
-pub use self::backtest::backtest_file;
+pub use self::backtest::backtest_database;
 pub use self::past::group_in_the_past;
 use crate::watched::Watched;
 

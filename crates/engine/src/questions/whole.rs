@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+use tidemark_core::PackedGroup;
 use tidemark_core::history::PartitionSample;
 use tidemark_core::views::ClusterView;
-use tidemark_core::PackedGroup;
 use tidemark_types::{ApiError, Group, HOUR, Millis, Name};
 
 use super::read_store;
@@ -41,7 +41,7 @@ impl Engine {
         until: Millis,
     ) -> Result<Vec<PartitionSample>, ApiError> {
         let (cluster, group) = (self.cluster(Some(cluster))?, group.clone());
-        let from = until - 2 * polls as Millis * cluster.refresh.max(cluster.state().usual_poll);
+        let from = until - 2 * polls as Millis * cluster.refresh.max(cluster.state().report.usual_poll);
         read_store(cluster, async move |archive| archive.samples(&group, None, from..=until, now()).await).await
     }
 

@@ -44,7 +44,7 @@ impl Editor {
             probe: false,
         };
         // Of all types, this one is kept when it is listed with no commits and cannot be described.
-        let unseen = || GroupReading { roster: Roster::unseen(GroupType::Streams), topics: BTreeMap::new() };
+        let unseen = || GroupReading { roster: Roster::unseen(GroupType::Streams), topics: Arc::default() };
         let expected = Observation {
             groups: groups.iter().map(|name| (name.clone(), unseen())).collect(),
             ..Observation::default()

@@ -49,9 +49,13 @@ impl Collector {
         let is_due = offsets_partition(name, CHECK_EVERY) == Some((self.polls as u32 % CHECK_EVERY) as i32);
         let has_all_topics = !before.topics.is_empty() && before.topics.keys().all(|topic| topics.contains_key(topic));
         let followed = lock(&self.groups.state);
-        let partition = topics.get(OFFSETS_TOPIC).and_then(|topic| offsets_partition(name, topic.partitions.len() as u32));
+        let partition =
+            topics.get(OFFSETS_TOPIC).and_then(|topic| offsets_partition(name, topic.partitions.len() as u32));
         let logged = partition.and_then(|partition| followed.if_exact(partition)?.group(name));
-        !is_due && has_all_topics && logged.is_some_and(|logged| logged.commits(|topic| self.settings.topics.allows(topic)).eq(before.commits()))
+        !is_due
+            && has_all_topics
+            && logged
+                .is_some_and(|logged| logged.commits(|topic| self.settings.topics.allows(topic)).eq(before.commits()))
     }
 
     /// Waits until the probes that were asked for are done, and the internal topics are read to where they ended.

@@ -91,5 +91,5 @@ fn reading(kind: GroupType, content: &Content, watching_since: Millis) -> GroupR
         commit_hour: last_write.map(|at| at.max(0) / HOUR * HOUR),
         ..Roster::unseen(kind)
     };
-    GroupReading { roster, topics }
+    GroupReading { roster, topics: topics.into() }
 }

@@ -111,7 +111,7 @@ pub fn fill_ids(admin: &mut Admin<'_>, topics: &mut Topics, before: &Topics, pol
     }
 }
 
-fn log_of(topics: &Topics, name: &str, number: usize) -> Option<Log> {
+pub fn log_of(topics: &Topics, name: &str, number: usize) -> Option<Log> {
     topics.get(name)?.partitions.get(number)?.log.as_ref().ok().copied()
 }
 

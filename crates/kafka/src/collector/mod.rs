@@ -9,11 +9,12 @@ mod link;
 mod logs;
 mod probes;
 mod readings;
+mod starts;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use tidemark_core::{BrokerId, Filter, GROUPS_MISSING, GroupReading, Observation, ProbeRequest};
+use tidemark_core::{BrokerId, Filter, GROUPS_MISSING, GroupReading, Judge, Observation, Snapshot};
 use tidemark_types::{Millis, Name};
 
 use self::census::Census;
@@ -99,7 +100,7 @@ impl Collector {
         let mut admin = Admin::new(&client);
         admin.silent = resting;
         census::describe_the_rest(&mut admin, &mut census);
-        let starts = logs::read_edge(&mut admin, &topics, Edge::Start, |_, _| true);
+        let starts = starts::read(&mut admin, &topics, before, self.polls);
         // The first answer does not wait for a follower, nor share the machine with its start.
         let is_following = self.settings.follow && self.polls > 0;
         if is_following {
@@ -114,6 +115,7 @@ impl Collector {
         self.check_still_there(&topics)?;
         logs::fill_stable_offsets(&mut admin, &mut topics, &before.topics);
         logs::fill_ids(&mut admin, &mut topics, &before.topics, self.polls);
+        starts::carry_over(&mut topics, &starts, &before.topics);
         self.link.note_silent(&admin.silent);
         self.polls += 1;
 
@@ -124,16 +126,14 @@ impl Collector {
         let mut cluster = self.facts(id, &topics, listing_complete, has_own_groups);
         cluster.notices.extend(zookeeper_notice);
         let mut observation = Observation { at, duration_ms: ((self.clock)() - began).max(0), cluster, topics, groups };
-        if let Some(prober) = &self.prober {
-            probes::attach(&mut observation, before, &prober.take_probes());
-        }
+        probes::attach(&mut observation, before, &self.prober.as_ref().map(Prober::take_probes).unwrap_or_default());
         Ok(observation)
     }
 
     /// Their results come with a later poll.
-    pub fn request_probes(&self, requests: Vec<ProbeRequest>) {
+    pub fn request_probes(&self, judge: &Judge, snapshot: &Snapshot) {
         if let Some(prober) = &self.prober {
-            prober.request(requests);
+            prober.request(|denied_topics| judge.probes_wanted(snapshot, denied_topics));
         }
     }
 
@@ -187,11 +187,11 @@ impl Collector {
             watching_since: self.started_at,
         };
         let readings = census.into_iter().zip(unchanged).filter_map(|((name, candidate), unchanged)| {
+            let was = before.groups.get(&name);
             let asked = || coordinator(&candidate).and_then(|_| answers.next());
             let commits = unchanged.map(|was| Ok(readings::commits_of(was))).or_else(asked);
-            let reading =
-                sources.reading(&name, candidate, commits, before.groups.get(&name).map(|before| &before.roster))?;
-            Some((name, reading))
+            let reading = sources.reading(&name, candidate, commits, was.map(|was| &was.roster))?;
+            Some((name, readings::compacted(reading, was)))
         });
         readings.collect()
     }

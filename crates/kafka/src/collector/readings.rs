@@ -1,6 +1,6 @@
 //! Puts a group's members and commits together.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use tidemark_core::{Cursor, Fault, Filter, GroupReading, OFFSETS_TOPIC, Roster, RosterMember, offsets_partition};
@@ -85,8 +85,6 @@ impl Sources<'_> {
         if let Some(logged) = logged {
             self.add_commit_times(&mut reading, logged);
         }
-        // Copied, since shrinking would leave a hole behind each list.
-        reading.topics.values_mut().for_each(|cursors| *cursors = cursors.to_vec());
         Ok(Some(reading))
     }
 
@@ -130,7 +128,7 @@ impl Sources<'_> {
 
     fn add_share_progress(&self, name: &str, reading: &mut GroupReading) {
         let Some(ledger) = self.shares.if_all_current() else {
-            reading.topics.clear();
+            reading.topics = Arc::default();
             reading.roster.fault =
                 Some(format!("a share group's progress cannot be read: {}", self.share_hindrance()).into());
             return;
@@ -155,7 +153,7 @@ impl Sources<'_> {
     fn add_commit_times(&self, reading: &mut GroupReading, logged: &LedgerGroup) {
         reading.roster.generation = logged.generation();
         reading.roster.commit_hour = logged.recent.front().map(|commit| commit.at.max(0) / HOUR * HOUR);
-        for (topic, cursors) in &mut reading.topics {
+        for (topic, cursors) in Arc::make_mut(&mut reading.topics) {
             for cursor in cursors {
                 let last =
                     logged.last_commit(topic, cursor.partition).filter(|last| Some(last.offset) == cursor.committed);
@@ -169,11 +167,12 @@ impl Sources<'_> {
         if partition < 0 {
             return None;
         }
-        if !reading.topics.contains_key(topic) && self.topic_filter.allows(topic) {
+        let topics = Arc::make_mut(&mut reading.topics);
+        if !topics.contains_key(topic) && self.topic_filter.allows(topic) {
             let name = self.topics.get_key_value(topic).map_or_else(|| topic.into(), |(name, _)| name.clone());
-            reading.topics.insert(name, Vec::new());
+            topics.insert(name, Vec::new());
         }
-        let cursors = reading.topics.get_mut(topic)?;
+        let cursors = topics.get_mut(topic)?;
         let index = cursors.binary_search_by_key(&partition, |cursor| cursor.partition).unwrap_or_else(|index| {
             cursors.insert(index, Cursor { partition, ..Cursor::default() });
             index
@@ -183,12 +182,26 @@ impl Sources<'_> {
 }
 
 fn bare(roster: Roster) -> GroupReading {
-    GroupReading { roster, topics: BTreeMap::new() }
+    GroupReading { roster, topics: Arc::default() }
 }
 
 /// As Kafka would give them again.
 pub fn commits_of(reading: &GroupReading) -> Commits {
-    let committed = |cursors: &[Cursor]| Vec::from_iter(cursors.iter().filter_map(|at| Some((at.partition, at.committed?))));
+    let committed =
+        |cursors: &[Cursor]| Vec::from_iter(cursors.iter().filter_map(|at| Some((at.partition, at.committed?))));
     let topics = reading.topics.iter().map(|(topic, cursors)| (topic.to_string(), committed(cursors)));
     topics.filter(|(_, commits)| !commits.is_empty()).collect()
+}
+
+/// It shares the cursors of `was` if only their probes differ, which are attached later.
+pub fn compacted(mut reading: GroupReading, was: Option<&GroupReading>) -> GroupReading {
+    let facts = |(topic, at): (&Name, &Cursor)| {
+        (topic.clone(), at.partition, at.committed, at.owner, at.untouched_since, at.done_ahead)
+    };
+    match was.filter(|was| was.cursors().map(facts).eq(reading.cursors().map(facts))) {
+        Some(was) => reading.topics = was.topics.clone(),
+        // Copied, since shrinking would leave a hole behind each list.
+        None => Arc::make_mut(&mut reading.topics).values_mut().for_each(|cursors| *cursors = cursors.to_vec()),
+    }
+    reading
 }

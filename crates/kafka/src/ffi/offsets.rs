@@ -32,7 +32,7 @@ pub struct LeaderBatch {
 
 impl LeaderBatch {
     /// librdkafka's time to merge an answer is quadratic in this.
-    pub const MAX_PARTITIONS: usize = 500;
+    pub const MAX_PARTITIONS: usize = 100;
 }
 
 struct List<'a> {

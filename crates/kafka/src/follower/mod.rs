@@ -112,7 +112,8 @@ impl Stream {
         let wanted = BTreeSet::from_iter(unread.iter().map(|(partition, _)| *partition));
         self.open.difference(&wanted).for_each(|partition| self.reader.stop(topic, *partition));
         self.open = wanted;
-        let start = |&(partition, from): &(i32, Offset)| self.reader.start(topic, partition, (from > 0).then_some(from));
+        let start =
+            |&(partition, from): &(i32, Offset)| self.reader.start(topic, partition, (from > 0).then_some(from));
         unread.iter().try_for_each(start).map_err(|code| code.to_string())
     }
 

@@ -54,7 +54,10 @@ impl<L: Ledger> Followed<L> {
 
     /// The ledger, if it holds exactly what this partition held when the follower was last aimed.
     pub fn if_exact(&self, partition: i32) -> Option<&L> {
-        self.partitions.get(&partition).is_some_and(|at| at.target_is_end && at.has_reached_target()).then_some(&self.ledger)
+        self.partitions
+            .get(&partition)
+            .is_some_and(|at| at.target_is_end && at.has_reached_target())
+            .then_some(&self.ledger)
     }
 
     pub fn if_all_current(&self) -> Option<&L> {
@@ -82,7 +85,9 @@ impl<L: Ledger> Followed<L> {
         self.weigh_backlog();
         let logs = || (0..).zip(&topic.partitions).map(|(number, partition)| (number, partition.log.as_ref().ok()));
         // A log that was cut back has lost records that the ledger holds.
-        if logs().any(|(number, log)| log.zip(self.partitions.get(&number)).is_some_and(|(log, at)| log.end < at.position)) {
+        if logs()
+            .any(|(number, log)| log.zip(self.partitions.get(&number)).is_some_and(|(log, at)| log.end < at.position))
+        {
             self.start_over(None);
         }
         for (number, log) in logs() {
@@ -109,12 +114,18 @@ impl<L: Ledger> Followed<L> {
     /// The partitions to read, each with where to begin.
     pub(super) fn unread(&self) -> Vec<(i32, Offset)> {
         let is_resting = self.pause.is_some_and(|(_, until)| Instant::now() < until);
-        self.partitions.iter().filter(|(_, at)| at.is_behind() && !is_resting).map(|(number, at)| (*number, at.position)).collect()
+        self.partitions
+            .iter()
+            .filter(|(_, at)| at.is_behind() && !is_resting)
+            .map(|(number, at)| (*number, at.position))
+            .collect()
     }
 
     /// Returns whether more is wanted of that partition. If not, reading it must stop at once.
     pub(super) fn take(&mut self, delivery: Delivery<'_>) -> bool {
-        let Some(progress) = self.partitions.get_mut(&delivery.partition).filter(|at| at.is_behind()) else { return false };
+        let Some(progress) = self.partitions.get_mut(&delivery.partition).filter(|at| at.is_behind()) else {
+            return false;
+        };
         let target = progress.target.unwrap_or_default();
         progress.position = match delivery.record {
             Ok(record) if delivery.offset < target => {

@@ -56,10 +56,11 @@ impl CommitLog {
         for partition in &mut group.partitions {
             if let Some(commit) = logged.last_commit(&partition.topic, partition.partition) {
                 partition.last_commit_at = Some(commit.at);
-                partition.commit_metadata = commit.metadata.clone();
+                partition.commit_metadata = commit.shown().metadata;
             }
         }
         let shown = |topic: &str| group.summary.topics.iter().any(|shown| &**shown == topic);
-        group.recent_commits = logged.recent.iter().filter(|commit| shown(&commit.topic)).cloned().collect();
+        group.recent_commits =
+            logged.recent.iter().map(|commit| commit.shown()).filter(|commit| shown(&commit.topic)).collect();
     }
 }

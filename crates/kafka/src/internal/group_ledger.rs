@@ -1,6 +1,7 @@
 //! What `__consumer_offsets` adds up to: commit times, and the members of Streams and share groups.
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::sync::Arc;
 
 use tidemark_core::{OFFSETS_TOPIC, Offset};
 use tidemark_types::{Commit, GroupState, GroupType, MINUTE, Millis, Name, Owner};
@@ -22,9 +23,9 @@ pub struct GroupLedger {
 pub struct LedgerGroup {
     generation: Option<(GroupType, i32)>,
     /// In order of topic and partition. Maps would take three times the memory.
-    commits: Vec<(Name, Vec<LastCommit>)>,
+    commits: Vec<(Name, Vec<LoggedCommit>)>,
     /// Newest first.
-    pub recent: VecDeque<Commit>,
+    pub recent: VecDeque<LoggedCommit>,
     /// The number of the last spell in which it committed, and its commits in the one before and in that one.
     spells: (i64, [u32; 2]),
     members: BTreeMap<String, Owner>,
@@ -32,11 +33,20 @@ pub struct LedgerGroup {
     topology: Vec<(String, Vec<String>)>,
 }
 
-pub struct LastCommit {
-    partition: i32,
+#[derive(Clone)]
+pub struct LoggedCommit {
     pub offset: i64,
     pub at: Millis,
-    pub metadata: Option<Name>,
+    partition: i32,
+    /// Its topic and metadata, which it mostly shares with the commit before.
+    texts: Arc<(Name, Option<Name>)>,
+}
+
+impl LoggedCommit {
+    pub fn shown(&self) -> Commit {
+        let (topic, metadata) = (*self.texts).clone();
+        Commit { at: self.at, topic, partition: self.partition, offset: self.offset, metadata }
+    }
 }
 
 impl GroupLedger {
@@ -85,20 +95,22 @@ impl LedgerGroup {
     }
 
     fn commit(&mut self, topic: &str, partition: i32, value: &CommitValue<'_>) {
-        let index = self.find_topic(topic).unwrap_or_else(|index| insert(&mut self.commits, index, (topic.into(), Vec::new())));
+        let index =
+            self.find_topic(topic).unwrap_or_else(|index| insert(&mut self.commits, index, (topic.into(), Vec::new())));
         let (topic, commits) = &mut self.commits[index];
-        let metadata: Option<Name> = (!value.metadata.is_empty()).then(|| value.metadata.into());
-        let (topic, offset, at) = (topic.clone(), value.offset, value.at);
-        let last = LastCommit { partition, offset, at, metadata: metadata.clone() };
+        let (texts, at) = ((topic.clone(), (!value.metadata.is_empty()).then(|| value.metadata.into())), value.at);
+        let known = self.recent.front().filter(|before| *before.texts == texts).map(|before| before.texts.clone());
+        let last =
+            LoggedCommit { offset: value.offset, at, partition, texts: known.unwrap_or_else(|| Arc::new(texts)) };
         match find_partition(commits, partition) {
-            Ok(index) => commits[index] = last,
-            Err(index) => _ = insert(commits, index, last),
+            Ok(index) => commits[index] = last.clone(),
+            Err(index) => _ = insert(commits, index, last.clone()),
         }
         let [before, now] = self.commits_around(at / SPELL);
         self.spells = (at / SPELL, [before, now.saturating_add(1)]);
         self.recent.truncate(RECENT_COMMITS - 1);
         self.recent.reserve_exact(1);
-        self.recent.push_front(Commit { at, topic, partition, offset, metadata });
+        self.recent.push_front(last);
     }
 
     fn forget_commit(&mut self, topic: &str, partition: i32) {
@@ -138,7 +150,7 @@ impl LedgerGroup {
         self.generation.map(|(_, generation)| generation)
     }
 
-    pub fn last_commit(&self, topic: &str, partition: i32) -> Option<&LastCommit> {
+    pub fn last_commit(&self, topic: &str, partition: i32) -> Option<&LoggedCommit> {
         let commits = &self.commits[self.find_topic(topic).ok()?].1;
         commits.get(find_partition(commits, partition).ok()?)
     }
@@ -182,7 +194,7 @@ impl LedgerGroup {
     }
 }
 
-fn find_partition(commits: &[LastCommit], partition: i32) -> Result<usize, usize> {
+fn find_partition(commits: &[LoggedCommit], partition: i32) -> Result<usize, usize> {
     commits.binary_search_by_key(&partition, |last| last.partition)
 }
 

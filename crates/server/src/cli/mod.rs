@@ -11,7 +11,7 @@ use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 pub use self::reach::{PREDECESSOR, ReachFlags};
 pub use self::serve::ServeFlags;
 use crate::commands::reset::ResetFlags;
-use crate::commands::{backup, deploy, import, lag, people};
+use crate::commands::{backup, copy, deploy, import, lag, people};
 use crate::settings::values::{Moment, Span};
 
 const EXAMPLES: &str = "\
@@ -50,8 +50,10 @@ pub enum Command {
     Reset(ResetFlags),
     /// Bring in a KafkaOffsetMonitor history file
     Import(import::ImportFlags),
-    /// Copy the database, also while it is in use
+    /// Back up a SQLite database, also while it is in use
     Backup(backup::BackupFlags),
+    /// Copy a SQLite database into PostgreSQL or MySQL
+    Copy(copy::CopyFlags),
     /// Manage local accounts
     User(people::Flags<people::UserTask>),
     /// Manage API tokens
@@ -78,9 +80,9 @@ pub struct BacktestFlags {
     /// TOML file of settings, for the teams, the rules and the database
     #[arg(long, env = "TIDEMARK_CONFIG", value_name = "FILE")]
     pub config: Option<PathBuf>,
-    /// SQLite file with the history; it may be in use [default: tidemark.db]
-    #[arg(long, env = "TIDEMARK_DB", value_name = "FILE")]
-    pub db: Option<PathBuf>,
+    /// The database with the history; it may be in use [default: tidemark.db]
+    #[arg(long, env = "TIDEMARK_DB", value_name = "FILE|URL", hide_env_values = true)]
+    pub db: Option<String>,
     /// Only this cluster
     #[arg(long, value_name = "NAME")]
     pub cluster: Option<String>,

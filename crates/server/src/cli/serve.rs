@@ -18,9 +18,9 @@ pub struct ServeFlags {
     /// Address to serve on [default: 127.0.0.1:8080]
     #[arg(long, env = "TIDEMARK_LISTEN", value_name = "HOST:PORT")]
     pub listen: Option<Listen>,
-    /// SQLite file for the history [default: tidemark.db]
-    #[arg(long, env = "TIDEMARK_DB", value_name = "FILE")]
-    pub db: Option<PathBuf>,
+    /// SQLite file for the history, or a postgres:// or mysql:// URL [default: tidemark.db]
+    #[arg(long, env = "TIDEMARK_DB", value_name = "FILE|URL", hide_env_values = true)]
+    pub db: Option<String>,
     /// Time between polls [default: 10s]
     #[arg(long, env = "TIDEMARK_REFRESH", value_name = "DURATION", allow_hyphen_values = true)]
     pub refresh: Option<Span>,
@@ -84,6 +84,9 @@ pub struct ServeFlags {
     /// Give Tidemark's own metrics a series for each partition
     #[arg(long, env = "TIDEMARK_PARTITION_METRICS")]
     pub partition_metrics: bool,
+    /// How the log is written: text, or json for an object a line [default: text]
+    #[arg(long, env = "TIDEMARK_LOG_FORMAT", value_name = "FORMAT", hide_possible_values = true)]
+    pub log_format: Option<crate::log::Format>,
     /// Send offsets and lags to Graphite: graphiteHost=HOST,graphitePort=2003,graphitePrefix=…,graphiteReportPeriod=30
     #[arg(long, alias = "pluginsArgs", env = "TIDEMARK_GRAPHITE", value_name = "KEY=VALUE,…")]
     pub graphite: Option<PluginArguments>,
@@ -97,7 +100,7 @@ pub struct ServeFlags {
 
 impl ServeFlags {
     /// For a command that takes only the settings file and the database.
-    pub fn of_files(config: Option<PathBuf>, db: Option<PathBuf>) -> Self {
+    pub fn of_files(config: Option<PathBuf>, db: Option<String>) -> Self {
         Self { reach: ReachFlags { config, ..ReachFlags::default() }, db, ..Self::default() }
     }
 }

@@ -1,6 +1,6 @@
 //! `tidemark backtest`: when rules would have fired, from the database alone.
 
-use tidemark_engine::backtest_file;
+use tidemark_engine::backtest_database;
 use tidemark_types::words::{count, duration};
 use tidemark_types::{Alert, Backtest, BacktestQuery};
 
@@ -23,7 +23,7 @@ pub fn run(flags: BacktestFlags) -> Result<(), Failure> {
         span: flags.last.map(|span| span.0),
         to: flags.to.map(|moment| moment.at),
     };
-    let result = block_on(backtest_file(&settings.database, policy, &query))?.map_err(Failure::of)?;
+    let result = block_on(backtest_database(&settings.database, policy, &query))?.map_err(Failure::of)?;
     Ok(print(if flags.output == Output::Json { serde_json::to_string(&result)? } else { report(&result) })?)
 }
 

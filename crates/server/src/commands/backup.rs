@@ -14,9 +14,9 @@ use crate::settings;
 pub struct BackupFlags {
     /// The new file; to restore, start Tidemark with it as --db
     file: PathBuf,
-    /// The database to copy [default: tidemark.db]
-    #[arg(long, env = "TIDEMARK_DB", value_name = "FILE")]
-    db: Option<PathBuf>,
+    /// The SQLite file to copy [default: tidemark.db]
+    #[arg(long, env = "TIDEMARK_DB", value_name = "FILE", hide_env_values = true)]
+    db: Option<String>,
     /// TOML file of settings, for the database
     #[arg(long, env = "TIDEMARK_CONFIG", value_name = "FILE")]
     config: Option<PathBuf>,
@@ -25,7 +25,8 @@ pub struct BackupFlags {
 /// The copy gets its name only once it is whole, and never replaces a file.
 pub fn run(BackupFlags { file, db, config }: BackupFlags) -> Result<(), Failure> {
     let place = ServeFlags::of_files(config, db);
-    let database = settings::database_of(&place).map_err(Failure::Usage)?;
+    let database = settings::sqlite_file_of(&place, "back it up with its own tools, such as pg_dump or mariadb-dump")
+        .map_err(Failure::Usage)?;
     let failed = |cause: &dyn std::fmt::Display| anyhow!("cannot back up into {}: {cause}", file.display());
     if file.exists() {
         return Err(failed(&"it exists already").into());
@@ -35,7 +36,7 @@ pub fn run(BackupFlags { file, db, config }: BackupFlags) -> Result<(), Failure>
         .prefix(".tidemark-backup-")
         .tempfile_in(folder)
         .map_err(|error| failed(&error.kind()))?;
-    block_on(tidemark_engine::copy_database(&database, copy.path()))?.map_err(|cause| failed(&cause))?;
+    block_on(tidemark_engine::back_up(&database, copy.path()))?.map_err(|cause| failed(&cause))?;
     copy.as_file().sync_all()?;
     let size = copy.persist_noclobber(&file).map_err(|error| failed(&error.error))?.metadata()?.len();
     Ok(print(format_args!("Copied {} to {}.", count(size, "byte"), file.display()))?)

@@ -3,12 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use indicatif::{ProgressBar, ProgressStyle};
-use tidemark_engine::{ImportProgress, import_history, now};
+use tidemark_engine::{ImportProgress, Location, import_history, now};
 use tidemark_types::words::{count, duration, exact};
 use tidemark_types::{DAY, Millis};
 
-use super::{Failure, block_on, print, remark};
+use super::{Failure, block_on, print, progress_bar, remark};
 use crate::cli::ServeFlags;
 use crate::settings::{self, DEFAULT_CLUSTER};
 
@@ -17,8 +16,8 @@ pub struct ImportFlags {
     /// KafkaOffsetMonitor's file, such as offsetapp.db; it is only read
     file: PathBuf,
     /// The database to import into; it may be in use [default: tidemark.db]
-    #[arg(long, env = "TIDEMARK_DB", value_name = "FILE")]
-    db: Option<PathBuf>,
+    #[arg(long, env = "TIDEMARK_DB", value_name = "FILE|URL", hide_env_values = true)]
+    db: Option<String>,
     /// The cluster whose history it is
     #[arg(long, value_name = "NAME", default_value = DEFAULT_CLUSTER)]
     cluster: String,
@@ -30,9 +29,7 @@ pub struct ImportFlags {
 pub fn run(flags: ImportFlags) -> Result<(), Failure> {
     let place = ServeFlags::of_files(flags.config, flags.db);
     let (database, rules) = settings::import_target(&place, &flags.cluster).map_err(Failure::Usage)?;
-    // It is drawn only on a terminal.
-    let bar = ProgressBar::no_length()
-        .with_style(ProgressStyle::with_template("{wide_bar} {human_pos} of {human_len} samples, {eta} left")?);
+    let bar = progress_bar("samples")?;
     let show = |progress: &ImportProgress| {
         bar.set_length(progress.total);
         bar.set_position(progress.read);
@@ -59,8 +56,9 @@ fn on_retention(age: Millis) -> String {
 }
 
 /// For a start with KafkaOffsetMonitor's flags, beside its file.
-pub fn advice(file: &Path, database: &Path) -> String {
-    let words = ["tidemark".into(), "import".into(), file.to_string_lossy(), "--db".into(), database.to_string_lossy()];
+pub fn advice(file: &Path, database: &Location) -> String {
+    let words =
+        ["tidemark".into(), "import".into(), file.to_string_lossy(), "--db".into(), database.to_string().into()];
     let command = shlex::try_join(words.iter().map(|word| &**word)).unwrap_or_default();
     format!(
         "KafkaOffsetMonitor's history is in {}. To bring it along, also while Tidemark runs: {command}",

@@ -3,6 +3,7 @@
 pub mod backtest;
 pub mod backup;
 pub mod check;
+pub mod copy;
 pub mod deploy;
 pub mod import;
 pub mod lag;
@@ -12,6 +13,7 @@ pub mod reset;
 pub mod serve;
 mod table;
 
+use indicatif::{ProgressBar, ProgressStyle};
 use tidemark_types::{ApiError, ErrorCode};
 
 /// Why a command failed, and so how the process exits.
@@ -60,6 +62,12 @@ fn is_read(text: impl std::fmt::Display) -> std::io::Result<bool> {
         Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(false),
         outcome => outcome.map(|()| true),
     }
+}
+
+/// It is drawn only on a terminal.
+fn progress_bar(unit: &str) -> anyhow::Result<ProgressBar> {
+    let template = format!("{{wide_bar}} {{human_pos}} of {{human_len}} {unit}, {{eta}} left");
+    Ok(ProgressBar::no_length().with_style(ProgressStyle::with_template(&template)?))
 }
 
 fn block_on<T>(work: impl Future<Output = T>) -> std::io::Result<T> {

@@ -22,9 +22,9 @@ pub struct Flags<T: Subcommand> {
     /// TOML file of settings, for the database
     #[arg(long, global = true, env = "TIDEMARK_CONFIG", value_name = "FILE")]
     config: Option<PathBuf>,
-    /// SQLite file; it may be in use [default: tidemark.db]
-    #[arg(long, global = true, env = "TIDEMARK_DB", value_name = "FILE")]
-    db: Option<PathBuf>,
+    /// The database; it may be in use [default: tidemark.db]
+    #[arg(long, global = true, env = "TIDEMARK_DB", value_name = "FILE|URL", hide_env_values = true)]
+    db: Option<String>,
 }
 
 #[derive(Subcommand)]
@@ -96,8 +96,8 @@ fn with_directory<T: Subcommand>(
     work: impl AsyncFnOnce(T, &Directory) -> Result<String, Failure>,
 ) -> Result<(), Failure> {
     let database = settings::database_of(&ServeFlags::of_files(config, db)).map_err(Failure::Usage)?;
-    if !may_create && !database.exists() {
-        return Err(Failure::Usage(anyhow::anyhow!("there is no database {}; name it with --db", database.display())));
+    if !may_create && database.file().is_some_and(|file| !file.exists()) {
+        return Err(Failure::Usage(anyhow::anyhow!("there is no database {database}; name it with --db")));
     }
     let said = block_on(async {
         let directory = Directory::open(&database).await?;

@@ -5,6 +5,8 @@ mod alerting;
 mod clusters;
 mod file;
 mod receiver;
+#[cfg(test)]
+mod reference;
 mod reload;
 mod rule;
 mod source;
@@ -16,7 +18,7 @@ use std::path::PathBuf;
 use anyhow::{Result, bail, ensure};
 use tidemark_adapters::offset_monitor::graphite;
 use tidemark_core::Rules;
-use tidemark_engine::ClusterSettings;
+use tidemark_engine::{ClusterSettings, Location};
 use tidemark_types::{DAY, Millis, SECOND};
 
 use self::alerting::Fixed;
@@ -81,6 +83,7 @@ pub fn resolve(flags: &ServeFlags, needs_cluster: bool) -> Result<Settings> {
     let public_url = flags.public_url.clone().or(given(&file.public_url));
     let hosts =
         public_url.iter().map(WebAddress::host).chain(file.allowed_hosts.clone()).map(|host| host.to_lowercase());
+    let replica = format!("{}/{}", gethostname::gethostname().display(), std::process::id()).into();
     Ok(Settings {
         listen: listen(flags, &file),
         compatibility: Compatibility {
@@ -96,12 +99,25 @@ pub fn resolve(flags: &ServeFlags, needs_cluster: bool) -> Result<Settings> {
         tls: tls(flags, &source, &file)?,
         public_url,
         files,
-        engine: tidemark_engine::Settings { database, retain, clusters, alerting, access, public_url: String::new() },
+        engine: tidemark_engine::Settings {
+            database,
+            replica,
+            retain,
+            clusters,
+            alerting,
+            access,
+            public_url: String::new(),
+        },
     })
 }
 
+/// The log starts first, so a file that cannot be read is left for `resolve` to report.
+pub fn log_format(flags: &ServeFlags) -> crate::log::Format {
+    flags.log_format.or_else(|| read(flags).ok()?.1.log_format).unwrap_or_default()
+}
+
 /// For a command that must work without the server's secrets, as must `one_cluster`.
-pub fn database_of(flags: &ServeFlags) -> Result<PathBuf> {
+pub fn database_of(flags: &ServeFlags) -> Result<Location> {
     database(flags, &read(flags)?.1)
 }
 
@@ -114,7 +130,7 @@ pub fn one_cluster(flags: &ServeFlags, name: Option<&str>) -> Result<ClusterSett
 
 /// The database, and the rules by which imported history is judged. History under a name that the settings do not
 /// have would never be shown.
-pub fn import_target(flags: &ServeFlags, cluster: &str) -> Result<(PathBuf, Rules)> {
+pub fn import_target(flags: &ServeFlags, cluster: &str) -> Result<(Location, Rules)> {
     let (source, file) = read(flags)?;
     let known = all_clusters(flags, &source, &file)?;
     if !known.is_empty() {
@@ -171,12 +187,15 @@ fn span(flag: Option<Span>, setting: &Option<Text<Span>>) -> Option<Millis> {
     flag.or(given(setting)).map(|span| span.0)
 }
 
-fn database(flags: &ServeFlags, file: &File) -> Result<PathBuf> {
-    let usual = || flags.db_name.as_ref().map_or("tidemark.db".into(), |name| format!("{name}.tidemark.db").into());
-    let path = flags.db.clone().or(file.db.clone()).unwrap_or_else(usual);
-    let text = path.to_string_lossy();
-    // SQLite would take these for something other than a file, and the history would vanish.
-    let is_special = text.is_empty() || text.contains("://") || text.starts_with("file:") || text == ":memory:";
-    ensure!(!is_special, "--db must be the path of a SQLite file");
-    Ok(path)
+fn database(flags: &ServeFlags, file: &File) -> Result<Location> {
+    let usual = || flags.db_name.as_ref().map_or("tidemark.db".to_owned(), |name| format!("{name}.tidemark.db"));
+    flags.db.clone().or(file.db.clone()).unwrap_or_else(usual).parse().map_err(anyhow::Error::msg)
+}
+
+/// For a command that only SQLite needs.
+pub fn sqlite_file_of(flags: &ServeFlags, otherwise: &str) -> Result<PathBuf> {
+    match database_of(flags)? {
+        Location::File(path) => Ok(path),
+        server => bail!("{server} is no SQLite file; {otherwise}"),
+    }
 }

@@ -143,7 +143,9 @@ fn groups_of_other_protocols_are_not_read_as_consumers() {
     let topic = [&(scene.name.len() as i16).to_be_bytes(), scene.name.as_bytes()].concat();
     let like_an_assignment = [&[0, 0, 0, 0, 0, 1][..], &topic, &[0, 0, 0, 1, 0, 0, 0, 0]].concat();
     let others = [("connect", &like_an_assignment[..]), ("sr", br#"{"master":1}"#), ("consumer", &[])];
-    others.iter().for_each(|(kind, assignment)| _ = scene.kafka.raw_client().join(&scene.named(kind), kind, assignment));
+    others
+        .iter()
+        .for_each(|(kind, assignment)| _ = scene.kafka.raw_client().join(&scene.named(kind), kind, assignment));
     let app = scene.watch();
     scene.expect(&app, json!({"lag": 5}));
     for (kind, _) in others {

@@ -1,19 +1,7 @@
-//! The parts of the manual that are made from the code. `UPDATE_DOCS=1` writes them anew.
+//! Makes the reference in `docs/metrics.md` from the families.
 
 use tidemark_adapters::metrics::Page;
-
-#[track_caller]
-fn assert_current(page: &str, reference: &str) {
-    const HEADING: &str = "\n## Reference\n";
-    let path = format!("{}/../../docs/{page}", env!("CARGO_MANIFEST_DIR"));
-    let text = std::fs::read_to_string(&path).unwrap();
-    let current = format!("{}{HEADING}\n{reference}", text.split_once(HEADING).unwrap().0);
-    if std::env::var_os("UPDATE_DOCS").is_some() {
-        std::fs::write(path, current).unwrap();
-    } else {
-        assert!(text == current, "docs/{page} is out of date; run `UPDATE_DOCS=1 cargo test --workspace reference`");
-    }
-}
+use tidemark_testkit::assert_reference;
 
 #[test]
 fn the_metrics_are_all_listed() {
@@ -21,5 +9,8 @@ fn the_metrics_are_all_listed() {
         let labels = ["cluster"].iter().filter(|_| family.has_cluster()).chain(family.labels);
         format!("| `{}` | {} | {} |\n", family.name, Vec::from_iter(labels.copied()).join(", "), family.help)
     });
-    assert_current("metrics.md", &format!("| Metric | Labels | Meaning |\n|---|---|---|\n{}", String::from_iter(rows)));
+    assert_reference(
+        "metrics.md",
+        &format!("| Metric | Labels | Meaning |\n|---|---|---|\n{}", String::from_iter(rows)),
+    );
 }

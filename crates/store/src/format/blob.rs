@@ -73,7 +73,7 @@ fn unpack(packed: &[u8]) -> Option<Vec<u8>> {
     let size = usize::try_from(zstd::zstd_safe::get_frame_content_size(packed).ok()??)
         .ok()
         .filter(|size| *size <= MAX_UNPACKED)?;
-unpack_frames(packed, size)
+    unpack_frames(packed, size)
 }
 
 pub fn parse<T: DeserializeOwned>(payload: &[u8]) -> Result<T> {

@@ -31,7 +31,8 @@ impl Splice {
     }
 
     pub fn applied_to(&self, old: &[u8]) -> Vec<u8> {
-        [&old[..self.kept_at_start.min(old.len())], &self.between, &old[old.len().saturating_sub(self.kept_at_end)..]].concat()
+        [&old[..self.kept_at_start.min(old.len())], &self.between, &old[old.len().saturating_sub(self.kept_at_end)..]]
+            .concat()
     }
 }
 

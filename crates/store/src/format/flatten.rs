@@ -45,8 +45,12 @@ fn logs_row(id: Option<u128>, partitions: &[TopicPartition]) -> Result<Row> {
     Ok(cells.row(texts(&(id, places), "")?))
 }
 
-fn group_row(reading: &GroupReading, summary: &GroupSummary, longest_stand: Option<Millis>, now: Millis) -> Result<Row> {
-    
+fn group_row(
+    reading: &GroupReading,
+    summary: &GroupSummary,
+    longest_stand: Option<Millis>,
+    now: Millis,
+) -> Result<Row> {
     // The figures of a group that could not be read are an earlier poll's, and no sample of this one.
     let totals = if summary.stale { Default::default() } else { summary.totals };
     let excess = || Some(totals.committed?.wrapping_add(totals.lag?).wrapping_sub(totals.end?));
@@ -65,8 +69,8 @@ fn group_row(reading: &GroupReading, summary: &GroupSummary, longest_stand: Opti
         (group::UNKNOWN_PARTITIONS, unless_zero(totals.unknown_partitions.into())),
     ];
     let mut cells = Cells::new();
-cells.put(0, figures);
-Ok(cells.row(texts(&reading.roster, &summary.reason)?))
+    cells.put(0, figures);
+    Ok(cells.row(texts(&reading.roster, &summary.reason)?))
 }
 
 fn flags(summary: &GroupSummary) -> i64 {
@@ -86,16 +90,20 @@ fn flatten_cursors(
 ) -> Option<Millis> {
     let block_of = |cursor: &Cursor| cursor.partition as u32 / BLOCK as u32;
     let (mut verdicts, mut longest_stand) = (verdict.partitions(), None);
-    for (topic, cursors) in &reading.topics {
+    for (topic, cursors) in reading.topics.iter() {
         for block in cursors.chunk_by(|one, other| block_of(one) == block_of(other)) {
             let mut cells = Cells::new();
             for (cursor, verdict) in block.iter().zip(&mut verdicts) {
-                let stands = verdict.waiting_since.is_some_and(|since| observation.at - since > observation.watch_limit());
+                let stands =
+                    verdict.waiting_since.is_some_and(|since| observation.at - since > observation.watch_limit());
                 longest_stand = longest_stand.max(verdict.time_lag_ms.filter(|_| stands));
                 put_inputs(&mut cells, cursor);
                 put_verdict(&mut cells, &verdict, stands, observation.at);
             }
-            emit(SeriesKey::new(Kind::Cursors, Some(name), Some(topic), block_of(&block[0])), cells.row(Default::default()));
+            emit(
+                SeriesKey::new(Kind::Cursors, Some(name), Some(topic), block_of(&block[0])),
+                cells.row(Default::default()),
+            );
         }
     }
     longest_stand

@@ -13,8 +13,9 @@ use super::time_lag::{self, millis};
 /// Where the rows lack a group's cursors, it has its stored totals and no partitions.
 pub fn groups(observation: &Observation, rows: &BTreeMap<SeriesKey, Row>) -> Vec<Group> {
     let groups = observation.groups.iter().filter_map(|(name, reading)| {
-        let mut group =
-            past_group(name, reading, observation, |topic, partition| verdict(rows, name, topic, partition, observation.at));
+        let mut group = past_group(name, reading, observation, |topic, partition| {
+            verdict(rows, name, topic, partition, observation.at)
+        });
         let row = rows.get(&SeriesKey::of_group(name))?;
         if group.partitions.is_empty() {
             recall_totals(&mut group.summary, row, observation.at);
@@ -28,7 +29,13 @@ pub fn groups(observation: &Observation, rows: &BTreeMap<SeriesKey, Row>) -> Vec
     groups.collect()
 }
 
-fn verdict(rows: &BTreeMap<SeriesKey, Row>, group: &Name, topic: &Name, partition: i32, now: Millis) -> Option<PastVerdict> {
+fn verdict(
+    rows: &BTreeMap<SeriesKey, Row>,
+    group: &Name,
+    topic: &Name,
+    partition: i32,
+    now: Millis,
+) -> Option<PastVerdict> {
     let row = rows.get(&SeriesKey::new(Kind::Cursors, Some(group), Some(topic), partition as u32 / BLOCK as u32))?;
     let get = |field| row.get(field, partition as usize % BLOCK);
     let wait = time_lag::OF_CURSOR.in_row(row, partition as usize % BLOCK, now);

@@ -70,8 +70,8 @@ impl Sightings for GroupSightings<'_> {
 
 fn group_vitals(track: &Track, polls: &[Poll]) -> Vec<Option<Vitals>> {
     use group::{CERTAINTY, DATA_LOSS_S, FLAGS, LAG, STATUS, UNKNOWN_PARTITIONS};
-    let mut columns = [STATUS, LAG, CERTAINTY, DATA_LOSS_S, FLAGS, UNKNOWN_PARTITIONS]
-        .map(|field| track.values(field, 0));
+    let mut columns =
+        [STATUS, LAG, CERTAINTY, DATA_LOSS_S, FLAGS, UNKNOWN_PARTITIONS].map(|field| track.values(field, 0));
     let (mut rosters, mut roster) = (track.texts[FACTS].iter().peekable(), None::<Roster>);
     let at_poll = |(poll, time_lag): (usize, Option<Millis>)| {
         if let Some((_, facts)) = rosters.next_if(|(from, _)| *from as usize <= poll) {
@@ -98,8 +98,7 @@ fn group_vitals(track: &Track, polls: &[Poll]) -> Vec<Option<Vitals>> {
 
 fn add_partition(sums: &mut [Option<TopicSum>], track: &Track, logs: &Track, slot: usize, polls: &[Poll]) {
     use cursors::{CERTAINTY, COMMITTED, DATA_LOSS_S, DONE_AHEAD, STATUS};
-    let mut columns =
-        [STATUS, COMMITTED, DONE_AHEAD, CERTAINTY, DATA_LOSS_S].map(|field| track.values(field, slot));
+    let mut columns = [STATUS, COMMITTED, DONE_AHEAD, CERTAINTY, DATA_LOSS_S].map(|field| track.values(field, slot));
     let time_lags = time_lag::OF_CURSOR.in_track(track, slot, polls);
     for ((sum, end), time_lag) in sums.iter_mut().zip(logs.values(logs::END, slot)).zip(time_lags) {
         let [status, committed, done_ahead, certainty, data_loss_in] =
@@ -110,8 +109,7 @@ fn add_partition(sums: &mut [Option<TopicSum>], track: &Track, logs: &Track, slo
         if let Some((end, committed)) = end.zip(committed) {
             let lag = tidemark_core::lag(end, committed, done_ahead.unwrap_or(0));
             sum.lag = Some(lag.saturating_add(sum.lag.unwrap_or(0)));
-            (sum.time_lag, sum.certainty) =
-                (sum.time_lag.max(time_lag), sum.certainty.max(certainty_from(certainty)));
+            (sum.time_lag, sum.certainty) = (sum.time_lag.max(time_lag), sum.certainty.max(certainty_from(certainty)));
             sum.data_loss_in = sum.data_loss_in.into_iter().chain(millis(data_loss_in)).min();
         } else if status.is_trouble() {
             sum.certainty = Certainty::LowerBound;

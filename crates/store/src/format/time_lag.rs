@@ -19,7 +19,11 @@ pub const OF_CURSOR: TimeLag = TimeLag { seconds: cursors::TIME_LAG_S, arrived_a
 
 impl TimeLag {
     pub fn cell(self, wait: Option<Millis>, stands: bool, now: Millis) -> (Field, Option<i64>) {
-        if stands { (self.arrived_at, wait.map(|wait| now.wrapping_sub(wait))) } else { (self.seconds, wait.map(whole_seconds)) }
+        if stands {
+            (self.arrived_at, wait.map(|wait| now.wrapping_sub(wait)))
+        } else {
+            (self.seconds, wait.map(whole_seconds))
+        }
     }
 
     pub fn in_row(self, row: &Row, slot: usize, now: Millis) -> Option<Millis> {

@@ -1,7 +1,6 @@
 //! Rebuilds from a poll's rows the observation that was judged.
 
 use std::borrow::Borrow;
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use tidemark_core::{Cursor, GroupReading, Log, Observation, Probe, Topic, TopicPartition};
@@ -14,10 +13,13 @@ use super::row::{BLOCK, FACTS, Kind, Row, SeriesKey};
 use crate::error::{Error, Result};
 
 /// `rows` come in order of key.
-pub fn observation<'a>(at: Millis, rows: impl Iterator<Item = (&'a SeriesKey, impl Borrow<Row>)>) -> Result<Observation> {
+pub fn observation<'a>(
+    at: Millis,
+    rows: impl Iterator<Item = (&'a SeriesKey, impl Borrow<Row>)>,
+) -> Result<Observation> {
     let mut observation = Observation { at, ..Observation::default() };
     for (key, row) in rows.filter(|(_, row)| !row.borrow().is_empty()) {
-let row = row.borrow();
+        let row = row.borrow();
         match key.kind {
             Kind::Cluster => {
                 observation.cluster = parse(&row.texts[FACTS])?;
@@ -26,14 +28,14 @@ let row = row.borrow();
             }
             Kind::Logs => add_logs(observation.topics.entry(key.topic.clone()).or_default(), row)?,
             Kind::Group => {
-                let reading = GroupReading { roster: parse(&row.texts[FACTS])?, topics: BTreeMap::new() };
+                let reading = GroupReading { roster: parse(&row.texts[FACTS])?, topics: Arc::default() };
                 observation.groups.insert(key.group.clone(), reading);
             }
             Kind::Cursors => {
                 let reading = observation.groups.get_mut(&key.group).ok_or(Error::Damaged("commits have no group"))?;
                 // Gathered first, so that the list is no larger than it need be.
-let cursors = Vec::from_iter((0..BLOCK).filter_map(|slot| cursor(row, key.block, slot)));
-                reading.topics.entry(key.topic.clone()).or_default().extend(cursors);
+                let cursors = Vec::from_iter((0..BLOCK).filter_map(|slot| cursor(row, key.block, slot)));
+                Arc::make_mut(&mut reading.topics).entry(key.topic.clone()).or_default().extend(cursors);
             }
             Kind::TopicTotals | Kind::TopicEnd => {}
         }

@@ -73,7 +73,11 @@ impl Scene<'_> {
 impl Fleet {
     pub fn load() -> Result<Self> {
         eprintln!("Loading a broker with {} partitions", TOPICS * PARTITIONS as usize);
-        let options = ClusterOptions { listeners: vec![(DISTANT, "PLAINTEXT")], is_full_speed: true, ..ClusterOptions::default() };
+        let options = ClusterOptions {
+            listeners: vec![(DISTANT, "PLAINTEXT")],
+            is_full_speed: true,
+            ..ClusterOptions::default()
+        };
         let cluster = Cluster::start(&options)?;
         let kafka = cluster.kafka();
         Vec::from_iter((0..TOPICS).map(topic_name)).chunks(50).for_each(|names| kafka.create_topics(names, PARTITIONS));
@@ -106,14 +110,16 @@ impl Fleet {
 
     /// Also returns the partition commits a second that the broker took meanwhile.
     pub fn while_busy<T>(&mut self, round: Duration, work: impl FnOnce(&Scene<'_>) -> T) -> (T, f64) {
-        let (scene, began) = (Scene { cluster: &self.cluster, series: self.traffic.series(), unread: 0, slack: 2 }, Instant::now());
+        let (scene, began) =
+            (Scene { cluster: &self.cluster, series: self.traffic.series(), unread: 0, slack: 2 }, Instant::now());
         let (traffic, (running, stopped)) = (&mut self.traffic, channel::<()>());
         std::thread::scope(|scope| {
             let rounds = scope.spawn(move || {
                 let has_stopped = |rounds: &u32| {
                     traffic.produce(is_busy, 1);
                     traffic.commit(is_busy);
-                    stopped.recv_timeout((round * *rounds).saturating_sub(began.elapsed())) != Err(RecvTimeoutError::Timeout)
+                    stopped.recv_timeout((round * *rounds).saturating_sub(began.elapsed()))
+                        != Err(RecvTimeoutError::Timeout)
                 };
                 (1..u32::MAX).find(has_stopped).unwrap_or_default()
             });

@@ -43,12 +43,18 @@ pub struct Options {
 
 pub fn run(options: Options) -> Result<()> {
     let tidemark = options.tidemark.canonicalize()?;
-    let peers = [(Kind::Kminion, options.kminion), (Kind::Burrow, options.burrow), (Kind::KafkaExporter, options.kafka_exporter)];
-    let peers = peers.into_iter().filter_map(|(kind, binary)| Some(binary?.canonicalize().map(|binary| (kind, binary))));
+    let peers = [
+        (Kind::Kminion, options.kminion),
+        (Kind::Burrow, options.burrow),
+        (Kind::KafkaExporter, options.kafka_exporter),
+    ];
+    let peers =
+        peers.into_iter().filter_map(|(kind, binary)| Some(binary?.canonicalize().map(|binary| (kind, binary))));
     let peers: Vec<_> = peers.collect::<Result<_, _>>()?;
     let (mut fleet, mut report) = (Fleet::load()?, Report::default());
     let is_chosen = |part| options.only.contains(&part);
-    let leanest_peer = if is_chosen(Part::Race) { race::run(&mut fleet, &tidemark, &peers, &mut report)? } else { None };
+    let leanest_peer =
+        if is_chosen(Part::Race) { race::run(&mut fleet, &tidemark, &peers, &mut report)? } else { None };
     if is_chosen(Part::Sealing) {
         sealing::run(&mut fleet, &tidemark, leanest_peer, &mut report)?;
     }

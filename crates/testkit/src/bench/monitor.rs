@@ -57,8 +57,9 @@ impl Kind {
             Kind::Kminion => command
                 .envs([("KAFKA_BROKERS", brokers), ("EXPORTER_HOST", "127.0.0.1"), ("MINION_LOGDIRS_ENABLED", "false")])
                 .env("EXPORTER_PORT", port.to_string()),
-            Kind::KafkaExporter => command
-                .args(["--kafka.server", brokers, "--web.listen-address", &listen, "--kafka.version", "3.6.0"]),
+            Kind::KafkaExporter => {
+                command.args(["--kafka.server", brokers, "--web.listen-address", &listen, "--kafka.version", "3.6.0"])
+            }
             Kind::Burrow => {
                 let source = format!("class-name = 'kafka'\nclient-profile = 'p'\nservers = ['{brokers}']");
                 let settings = format!(
@@ -83,7 +84,8 @@ impl Monitor {
     }
 
     pub fn open(&self, path: &str) -> Result<ureq::Body> {
-        let agent: ureq::Agent = ureq::Agent::config_builder().proxy(None).timeout_global(Some(PATIENCE)).build().into();
+        let agent: ureq::Agent =
+            ureq::Agent::config_builder().proxy(None).timeout_global(Some(PATIENCE)).build().into();
         Ok(agent.get(format!("{}{path}", self.address)).call()?.into_body())
     }
 

@@ -24,7 +24,8 @@ pub fn run(fleet: &mut Fleet, tidemark: &Path, leanest_peer: Option<f64>, report
     if let Some(peer) = leanest_peer {
         report.at_most("that against the best peer", peak / peer, 0.5);
     }
-    let pages = (1..=15).map(|step| Ok((monitor.get("/")?.1, monitor.get(&format!("/?at={}", sealed_from + step * 10_000))?.1)));
+    let pages = (1..=15)
+        .map(|step| Ok((monitor.get("/")?.1, monitor.get(&format!("/?at={}", sealed_from + step * 10_000))?.1)));
     let (live, past): (Vec<_>, Vec<_>) = pages.collect::<Result<_>>()?;
     let (live, past) = (median(live), median(past));
     println!("the overview: {:.1} ms live, {:.1} ms in a sealed segment", 1_000.0 * live, 1_000.0 * past);

@@ -97,7 +97,9 @@ impl Runner<'_> {
             Ok(())
         })?;
         let (poll_seconds, Trial { cpu, peak_mb, first_answer, resident_mb, .. }) = (median(polls), &trial);
-        println!("\n{name}: CPU {cpu:.2} s, poll {poll_seconds:.2} s, peak {peak_mb:.0} MB, first answer {first_answer:.1} s");
+        println!(
+            "\n{name}: CPU {cpu:.2} s, poll {poll_seconds:.2} s, peak {peak_mb:.0} MB, first answer {first_answer:.1} s"
+        );
         let (earlier, later) = resident_mb.split_at(CYCLES / 2);
         self.report.at_most("overruns", health()?["counts"]["overruns"].as_f64().context("there is no count")?, 0.0);
         self.report.at_most("memory, later against earlier", median(later.to_vec()) / median(earlier.to_vec()), 1.1);
@@ -109,7 +111,10 @@ impl Runner<'_> {
 /// Asks for what the overview shows after each poll, until the server ends. Returns how often it got that.
 fn view(monitor: &Monitor) -> usize {
     let stream = crate::wait::insist(|| monitor.open("/api/v1/stream"), |_| true);
-    let changes = BufReader::new(stream.into_reader()).lines().map_while(Result::ok).filter(|line| line.contains("\"changed\":true"));
+    let changes = BufReader::new(stream.into_reader())
+        .lines()
+        .map_while(Result::ok)
+        .filter(|line| line.contains("\"changed\":true"));
     let overview = || monitor.get("/api/v1/clusters").and_then(|_| monitor.get("/api/v1/groups?limit=50&trend=true"));
     changes.filter(|_| overview().is_ok()).count()
 }

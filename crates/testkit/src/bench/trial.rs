@@ -52,7 +52,8 @@ impl Trial {
             resident_mb.push(monitor.process.resident_mb());
             after_cycle()?;
         }
-        let wrong: usize = scrapes.iter().chain([&first]).map(|seen| seen.wrong + seen.series.abs_diff(scene.series)).sum();
+        let wrong: usize =
+            scrapes.iter().chain([&first]).map(|seen| seen.wrong + seen.series.abs_diff(scene.series)).sum();
         Ok(Self {
             first_answer: first.age_seconds,
             scrape: median(scrapes.iter().map(|scrape| scrape.seconds)),

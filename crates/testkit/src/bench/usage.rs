@@ -9,7 +9,8 @@ impl Process {
     pub fn cpu_seconds(&self) -> f64 {
         let stat = self.account("stat");
         let after_name = stat.rsplit(") ").next().unwrap_or_default().split(' ');
-        after_name.skip(11).take(2).map(|ticks| ticks.parse::<f64>().expect("it is a count")).sum::<f64>() / TICKS_A_SECOND
+        after_name.skip(11).take(2).map(|ticks| ticks.parse::<f64>().expect("it is a count")).sum::<f64>()
+            / TICKS_A_SECOND
     }
 
     pub fn resident_mb(&self) -> f64 {

@@ -19,9 +19,16 @@ macro_rules! with_connection {
         let address = $database.address.as_str();
         let working = async {
             match address.split_once("://").map(|(scheme, _)| scheme) {
-                Some("postgres") => PgConnection::connect(address).await.map(|mut $connection| async move { $work })?.await,
+                Some("postgres") => {
+                    PgConnection::connect(address).await.map(|mut $connection| async move { $work })?.await
+                }
                 Some(_) => MySqlConnection::connect(address).await.map(|mut $connection| async move { $work })?.await,
-                None => SqliteConnection::connect(&format!("sqlite:{address}?mode=rwc")).await.map(|mut $connection| async move { $work })?.await,
+                None => {
+                    SqliteConnection::connect(&format!("sqlite:{address}?mode=rwc"))
+                        .await
+                        .map(|mut $connection| async move { $work })?
+                        .await
+                }
             }
         };
         // On a thread of its own, since the caller may be in a runtime.
@@ -36,7 +43,10 @@ impl Database {
     }
 
     pub fn try_run(&self, statements: &str) -> sqlx::Result<()> {
-        with_connection!(self, |connection| sqlx::raw_sql(AssertSqlSafe(statements)).execute(&mut connection).await.map(drop))
+        with_connection!(self, |connection| sqlx::raw_sql(AssertSqlSafe(statements))
+            .execute(&mut connection)
+            .await
+            .map(drop))
     }
 
     /// Does to it what Tidemark never would.
@@ -48,8 +58,9 @@ impl Database {
     /// The first column of each row.
     #[track_caller]
     pub fn numbers(&self, select: &str) -> Vec<i64> {
-        let found: sqlx::Result<_> =
-            with_connection!(self, |connection| sqlx::query_scalar(AssertSqlSafe(select)).fetch_all(&mut connection).await);
+        let found: sqlx::Result<_> = with_connection!(self, |connection| sqlx::query_scalar(AssertSqlSafe(select))
+            .fetch_all(&mut connection)
+            .await);
         found.expect("the query runs")
     }
 }

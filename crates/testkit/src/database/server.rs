@@ -44,7 +44,8 @@ impl Make {
     pub fn new_database(self) -> Database {
         static OWN: Mutex<[Option<DatabaseServer>; 2]> = Mutex::new([None, None]);
         let start = || DatabaseServer::start(self).expect("the database server starts");
-        let of_own = |_| OWN.lock().unwrap_or_else(PoisonError::into_inner)[self as usize].get_or_insert_with(start).address();
+        let of_own =
+            |_| OWN.lock().unwrap_or_else(PoisonError::into_inner)[self as usize].get_or_insert_with(start).address();
         create_on(&std::env::var(self.variable()).unwrap_or_else(of_own))
     }
 }
@@ -60,8 +61,13 @@ impl DatabaseServer {
         let (certificate, folder) = (Certificate::for_loopback(), TempDir::with_prefix("tidemark-database-")?);
         let mut server = Self { process: None, port: free_port(), certificate, make, folder };
         server.write_certificate()?;
-        let output = server.command(server.creation()).output().with_context(|| format!("{make:?} is not installed"))?;
-        ensure!(output.status.success(), "{make:?} cannot make its folder: {}", String::from_utf8_lossy(&output.stderr));
+        let output =
+            server.command(server.creation()).output().with_context(|| format!("{make:?} is not installed"))?;
+        ensure!(
+            output.status.success(),
+            "{make:?} cannot make its folder: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
         server.resume()?;
         Ok(server)
     }
@@ -88,7 +94,8 @@ impl DatabaseServer {
 
     pub fn resume(&mut self) -> Result<()> {
         let log = File::create(self.folder.path().join("log"))?;
-        self.process = Some(Process::start(self.command(self.serving()).process_group(0).stdout(log.try_clone()?).stderr(log))?);
+        self.process =
+            Some(Process::start(self.command(self.serving()).process_group(0).stdout(log.try_clone()?).stderr(log))?);
         insist(|| Database { address: self.address() }.try_run("SELECT 1"), |()| true);
         Ok(())
     }

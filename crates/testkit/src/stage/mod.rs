@@ -163,7 +163,8 @@ impl Kafka {
     }
 
     pub fn create_topics(&self, names: &[String], partitions: i32) {
-        let topics = Vec::from_iter(names.iter().map(|name| NewTopic::new(name, partitions, TopicReplication::Fixed(1))));
+        let topics =
+            Vec::from_iter(names.iter().map(|name| NewTopic::new(name, partitions, TopicReplication::Fixed(1))));
         let made = block_on(self.admin.create_topics(&topics, &AdminOptions::new())).expect("the broker answers");
         assert!(made.iter().all(Result::is_ok), "{made:?}");
         names.last().iter().for_each(|name| self.await_partitions(name, partitions));

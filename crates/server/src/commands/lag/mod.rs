@@ -91,9 +91,9 @@ fn print_as_predecessor(flags: &LagFlags) -> Result<(), Failure> {
         Some(group) => group.summary.error.as_ref(),
         None => snapshot.observation.cluster.notices.iter().find(|notice| tidemark_core::hides_groups(notice)),
     };
-    match group
-        .and_then(|group| offset_monitor::table(&snapshot, (name, &group.unpacked()), &flags.predecessor.options(), one_line))
-    {
+    match group.and_then(|group| {
+        offset_monitor::table(&snapshot, (name, &group.unpacked()), &flags.predecessor.options(), one_line)
+    }) {
         Some(table) => print(table)?,
         None if gap.is_none() => remark(format_args!("no topics for group {}", one_line(name))),
         None => {}

@@ -18,9 +18,9 @@ pub struct ResetFlags {
     /// Which of the settings' clusters
     #[arg(long, value_name = "NAME")]
     pub cluster: Option<String>,
-    /// SQLite file with the history, for --restore [default: tidemark.db]
-    #[arg(long, env = "TIDEMARK_DB", value_name = "FILE")]
-    pub db: Option<PathBuf>,
+    /// The database with the history, for --restore [default: tidemark.db]
+    #[arg(long, env = "TIDEMARK_DB", value_name = "FILE|URL", hide_env_values = true)]
+    pub db: Option<String>,
     /// The group; may be repeated
     #[arg(
         long,

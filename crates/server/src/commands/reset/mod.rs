@@ -7,7 +7,7 @@ mod undo_file;
 use anyhow::anyhow;
 use tidemark_core::access::Openness;
 use tidemark_core::changes::{Intent, write_offsets};
-use tidemark_engine::{ClusterSettings, Desk, begun, now, restoring_from_file};
+use tidemark_engine::{ClusterSettings, Desk, begun, now, restoring_from_database};
 use tidemark_types::{Action, Outcome, Plan};
 
 pub use self::flags::ResetFlags;
@@ -50,7 +50,7 @@ fn intents(flags: &ResetFlags, place: &ServeFlags, cluster: &ClusterSettings) ->
     let request = flags.request(&cluster.name).map_err(Failure::Usage)?;
     let intents = match request.action {
         Action::Restore => {
-            block_on(restoring_from_file(&settings::database_of(place).map_err(Failure::Usage)?, &request))?
+            block_on(restoring_from_database(&settings::database_of(place).map_err(Failure::Usage)?, &request))?
         }
         _ => Intent::of_request(&request, now()),
     };

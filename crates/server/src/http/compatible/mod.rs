@@ -8,11 +8,11 @@ mod offset_monitor;
 use axum::http::Uri;
 use axum::routing::get;
 use percent_encoding::percent_decode_str;
-use tidemark_core::PackedGroup;
 use tidemark_adapters::Windows;
 use tidemark_adapters::metrics::Page;
+use tidemark_core::PackedGroup;
 use tidemark_engine::Engine;
-use tidemark_types::{Group, ApiError, ErrorCode, GroupType, Millis};
+use tidemark_types::{ApiError, ErrorCode, Group, GroupType, Millis};
 
 pub use self::burrow::health_routes;
 use super::Routes;

@@ -1,0 +1,36 @@
+//! The process's log, on standard error.
+
+use std::io::IsTerminal;
+use std::sync::OnceLock;
+
+use serde::Deserialize;
+use tracing_subscriber::EnvFilter;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Format {
+    #[default]
+    Text,
+    Json,
+}
+
+static FORMAT: OnceLock<Format> = OnceLock::new();
+
+pub fn start(format: Format) {
+    let filter = EnvFilter::try_from_env("TIDEMARK_LOG")
+        .unwrap_or_else(|_| EnvFilter::new("info,sqlx=error,zookeeper_client=off"));
+    // On a full disk its complaint could not be written either, and that would panic.
+    let log = tracing_subscriber::fmt().with_env_filter(filter).log_internal_errors(false).with_writer(std::io::stderr);
+    match FORMAT.get_or_init(|| format) {
+        Format::Text => log.with_target(false).with_ansi(std::io::stderr().is_terminal()).init(),
+        Format::Json => log.json().flatten_event(true).init(),
+    }
+}
+
+/// Why the process ends.
+pub fn last_words(error: &str) {
+    match FORMAT.get() {
+        Some(Format::Json) => tracing::error!("{error}"),
+        _ => eprintln!("error: {}", tidemark_notify::one_line(error)),
+    }
+}

@@ -1,0 +1,42 @@
+//! The tables, and their migrations. A released migration never changes, nor does what its braces stand for.
+
+use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
+use sqlx::{AssertSqlSafe, SqlSafeStr};
+
+use super::session::Connections;
+use super::{Dialect, Pool, sql};
+use crate::error::{Refusal, Result};
+
+const MIGRATIONS: [&str; 3] = [
+    include_str!("../../migrations/1-history.sql"),
+    include_str!("../../migrations/2-records.sql"),
+    include_str!("../../migrations/3-leases.sql"),
+];
+pub const LATEST: i64 = MIGRATIONS.len() as i64;
+
+fn migrator(dialect: Dialect) -> Migrator {
+    let migration = |(version, template): (i64, &str)| {
+        let text = dialect.types().iter().fold(template.to_owned(), |text, (name, kind)| text.replace(name, kind));
+        Migration::new(version, "".into(), MigrationType::Simple, AssertSqlSafe(text).into_sql_str(), false)
+    };
+    let mut migrator = Migrator::with_migrations((1..).zip(MIGRATIONS).map(migration).collect());
+    migrator.dangerous_set_table_name("tidemark_migrations");
+    migrator
+}
+
+/// Fails for a database that has no tables yet.
+pub async fn version(pool: &Pool) -> Result<i64> {
+    let select = sql!("SELECT version FROM tidemark_migrations ORDER BY version DESC LIMIT 1");
+    Ok(pool.session().await?.number(select).await?.unwrap_or(0))
+}
+
+/// Replicas that start together take turns.
+pub async fn migrate(pool: &Pool) -> Result<(), Refusal> {
+    let migrator = migrator(pool.dialect());
+    let migrated = match &pool.connections {
+        Connections::Sqlite(pool) => migrator.run(pool).await,
+        Connections::Postgres(pool) => migrator.run(pool).await,
+        Connections::MySql(pool) => migrator.run(pool).await,
+    };
+    migrated.map_err(|error| if let MigrateError::VersionMissing(_) = error { Refusal::Newer } else { error.into() })
+}
