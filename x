@@ -8,11 +8,12 @@ readonly root wasm=wasm32-unknown-unknown
 
 usage() {
   cat <<'TEXT'
-./x run           the demo: a real Kafka with consumers in trouble, and Tidemark on it
-./x run FLAGS...  Tidemark with its own flags, such as --brokers localhost:9092
-./x test          every linter and test, the browser's included
-./x build         leaves target/release/tidemark
-./x bench         the benchmarks of docs/benchmarks.md
+./x run            the demo: a real Kafka with consumers in trouble, and Tidemark on it
+./x run FLAGS...   Tidemark with its own flags, such as --brokers localhost:9092
+./x test           every linter and test, the browser's included
+./x build          leaves target/release/tidemark
+./x bench          the benchmarks of docs/benchmarks.md
+./x bench FLAGS... only that on a large cluster, with --kminion, --burrow or --kafka-exporter BINARY
 TEXT
 }
 
@@ -52,6 +53,12 @@ need_kafka() {
   need mvn maven maven
 }
 
+need_databases() {
+  compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || need initdb postgresql postgresql
+  PATH=$PATH:/usr/sbin need mariadbd mariadb-server-core mariadb
+  need mariadb mariadb-client-core mariadb
+}
+
 need_browser() {
   need npm npm node
   [[ -n ${CHROMIUM:-} ]] || has google-chrome || has chromium-browser || need chromium chromium chromium
@@ -72,7 +79,8 @@ lint() {
   need shellcheck shellcheck shellcheck
   cargo clippy --version >/dev/null || rustup component add clippy
   cargo fmt --version >/dev/null || rustup component add rustfmt
-  shellcheck x .ci/run
+  shellcheck x .ci/run deploy/lint
+  deploy/lint
   cargo fmt --all --check
   rustfmt --edition 2024 --check fuzz/fuzz_targets/*.rs
   cargo clippy --locked --workspace --all-targets -- -D warnings
@@ -82,6 +90,7 @@ lint() {
 
 test_all() {
   need_kafka
+  need_databases
   need_browser
   PATH=$PATH:/usr/sbin
   need nginx nginx-light nginx
@@ -99,10 +108,18 @@ test_all() {
 
 bench() {
   need_kafka
-  need_browser
   build --release --bins
-  cargo bench --locked --workspace --bench '*'
-  TIDEMARK_PROFILE=release npm --prefix end2end run bench
+  # The broker has 10,000 partitions open.
+  ulimit -n "$(ulimit -Hn)"
+  [[ $# == 0 ]] || exec "$root/target/release/testkit" bench "$root/target/release/tidemark" "$@"
+  need_databases
+  need_browser
+  cd "$root"
+  local missed=0
+  target/release/testkit bench target/release/tidemark || missed=1
+  cargo bench --locked --workspace --no-fail-fast --bench '*' || missed=1
+  TIDEMARK_PROFILE=release npm --prefix end2end run bench || missed=1
+  return $missed
 }
 
 task=${1:-}
@@ -110,11 +127,8 @@ shift || true
 case $task in
   run) need_rust && run "$@" ;;
   build) need_rust && build --release --bins ;;
-  test | bench)
-    cd "$root"
-    need_rust
-    if [[ $task == test ]]; then test_all; else bench; fi
-    ;;
+  test) cd "$root" && need_rust && test_all ;;
+  bench) need_rust && bench "$@" ;;
   help | --help | -h) usage ;;
   *) usage >&2 && exit 2 ;;
 esac

@@ -27,6 +27,8 @@ struct Standing {
     sure_until: Millis,
     /// No other was on the roll when it was last read.
     is_alone: bool,
+    /// Some replica on it has other clusters in its settings.
+    has_strangers: bool,
 }
 
 /// Keeps a replica on the roll, and its share of the duties in its hands.
@@ -44,7 +46,7 @@ struct Keeper {
 impl Leases {
     pub async fn start(store: &Store, duties: Vec<Duty>, name: Name, lease: Millis) -> Result<Arc<Self>, Error> {
         if !store.is_shared() {
-            let mut standing = Standing { fences: Vec::new(), sure_until: Millis::MAX, is_alone: true };
+            let mut standing = Standing { sure_until: Millis::MAX, is_alone: true, ..Standing::default() };
             for duty in duties {
                 standing.fences.push(store.seize(duty).await?);
             }
@@ -70,6 +72,12 @@ impl Leases {
 
     pub fn is_alone(&self) -> bool {
         lock(&self.standing).is_alone
+    }
+
+    pub fn notice(&self) -> Option<Name> {
+        let text =
+            "The replicas differ in their clusters. One of them judges all alerts, and knows only its own clusters.";
+        lock(&self.standing).has_strangers.then(|| text.into())
     }
 
     /// The others need not wait for its leases to run out.
@@ -150,6 +158,7 @@ impl Keeper {
         {
             let mut standing = lock(standing);
             standing.fences = share.kept.iter().map(|lease| Fence { duty: lease.duty, epoch: lease.epoch }).collect();
+            standing.has_strangers = roll.replicas.iter().any(|replica| replica.crew != self.me.crew);
             standing.is_alone = roll.replicas.len() == 1;
         }
         for lease in share.to_take {

@@ -88,7 +88,9 @@ impl Engine {
     }
 
     pub fn clusters(&self) -> Vec<Cluster> {
-        self.clusters.iter().map(|cluster| cluster.health(now())).collect()
+        let mut clusters = Vec::from_iter(self.clusters.iter().map(|cluster| cluster.health(now())));
+        clusters.iter_mut().for_each(|cluster| cluster.notices.extend(self.leases.notice()));
+        clusters
     }
 
     /// Whether the store holds any imported history.

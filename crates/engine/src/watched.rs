@@ -43,6 +43,7 @@ pub struct State {
 
 /// How polling goes. It is stored for the other replicas.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Report {
     pub last_poll: Option<LastPoll>,
     pub usual_poll: Millis,

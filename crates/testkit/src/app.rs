@@ -7,10 +7,9 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 use serde_json::Value;
-use sqlx::sqlite::SqliteConnectOptions;
-use sqlx::{AssertSqlSafe, ConnectOptions};
 use tempfile::TempDir;
 
+use crate::Database;
 use crate::process::Process;
 use crate::wait::{DEADLINE, eventually};
 
@@ -93,10 +92,7 @@ impl AppBuilder {
     }
 
     pub fn run_sql(&self, file: &str, statements: &str) {
-        let options =
-            SqliteConnectOptions::new().filename(self.path(file)).create_if_missing(true).busy_timeout(DEADLINE);
-        let meddling = async { sqlx::raw_sql(AssertSqlSafe(statements)).execute(&mut options.connect().await?).await };
-        tokio::runtime::Runtime::new().expect("there is a runtime").block_on(meddling).expect("the statements run");
+        Database::in_file(self.path(file)).run(statements);
     }
 
     pub fn log(&self) -> String {

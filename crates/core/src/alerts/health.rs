@@ -29,12 +29,15 @@ pub fn staleness(cluster: &Cluster) -> Symptom {
     symptom(CLUSTER_STALE, Severity::Critical, fault, "the cluster answers")
 }
 
-/// With no polls there is nothing to write, so the store proves nothing while the cluster is stale.
+/// With no polls there is nothing to write, so a store with no error proves nothing while the cluster is stale.
 pub fn store(cluster: &Cluster) -> Symptom {
     let slow = (!cluster.saved).then_some("the database is too slow");
     let fault = cluster.store_error.as_deref().or(slow).map(|cause| format!("history is not being written: {cause}"));
     let symptom = symptom(STORE_FAILING, Severity::Error, fault, "history is being written");
-    Symptom { verdict: if cluster.stale { Verdict::Unknown } else { symptom.verdict }, ..symptom }
+    Symptom {
+        verdict: if cluster.stale && cluster.store_error.is_none() { Verdict::Unknown } else { symptom.verdict },
+        ..symptom
+    }
 }
 
 pub fn is_about_store(alerts: &[Alert]) -> bool {

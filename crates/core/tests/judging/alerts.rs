@@ -119,8 +119,8 @@ impl Night {
     fn restart(&mut self) {
         self.last_poll = None;
         (self.watch, self.pager) = (Watch::new("c".into(), self.policy.clone()), Pager::new(self.kept.1.clone()));
-        let changes =
-            self.watch.restore(self.kept.0.clone(), Some(&self.snapshot()), &Filter::default(), self.story.now);
+        let changes = self.watch.restore(self.kept.0.clone(), &Filter::default(), self.story.now);
+        self.watch.look_on(&self.snapshot());
         self.settle(changes);
     }
 }

@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use tidemark_core::{Log, Probe};
@@ -36,7 +38,7 @@ proptest! {
                 prop_assert!(seen.backlog != Some(0) || seen.time_lag_ms == Some(0));
                 prop_assert_eq!(seen.status == Status::Unknown, seen.error.is_some());
             }
-            let wanted = story.judge.probes_wanted(story.last.as_ref().unwrap());
+            let wanted = story.judge.probes_wanted(story.last.as_ref().unwrap(), &Default::default());
             prop_assert!(wanted.iter().all(|request| request.from < request.to));
         }
     }

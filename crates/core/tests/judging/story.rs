@@ -17,6 +17,7 @@ pub struct Story {
     pub topic_id: u128,
     pub judge: Judge,
     pub last: Option<Snapshot>,
+    shown: Option<Group>,
     pub events: Vec<Event>,
     /// The group's status at each poll.
     pub statuses: Vec<Status>,
@@ -44,6 +45,7 @@ impl Story {
             topic_id: 1,
             judge: Judge::default(),
             last: None,
+            shown: None,
             events: Vec::new(),
             statuses: Vec::new(),
         }
@@ -119,13 +121,16 @@ impl Story {
             duration_ms: 0,
             cluster: ClusterFacts { refresh_ms: self.refresh, ..ClusterFacts::default() },
             topics: [("t".into(), Topic { id: Some(self.topic_id), partitions: partitions.collect() })].into(),
-            groups: [("g".into(), GroupReading { roster: self.roster.clone(), topics: topics.into_iter().collect() })]
-                .into(),
+            groups: [(
+                "g".into(),
+                GroupReading { roster: self.roster.clone(), topics: Arc::new(topics.into_iter().collect()) },
+            )]
+            .into(),
         };
         let snapshot = self.judge.step(observation, &self.rules, self.last.as_ref());
         self.events.extend(self.last.iter().flat_map(|last| events_between(last, &snapshot)));
         self.statuses.push(snapshot.groups["g"].summary.status);
-        &self.last.insert(snapshot).groups["g"]
+        self.shown.insert(self.last.insert(snapshot).groups["g"].unpacked())
     }
 
     /// Polls for so long, with `between` before each poll.
@@ -142,7 +147,7 @@ impl Story {
     }
 
     pub fn group(&self) -> &Group {
-        &self.last.as_ref().unwrap().groups["g"]
+        self.shown.as_ref().unwrap()
     }
 
     pub fn partition(&self, partition: usize) -> &Partition {

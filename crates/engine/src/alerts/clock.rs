@@ -31,6 +31,9 @@ async fn keep_books_fresh(alarms: Arc<Alarms>) {
     loop {
         ticks.tick().await;
         alarms.read_store().await.ok();
+        if alarms.books().save_error.is_some() {
+            alarms.save_in_time().await;
+        }
     }
 }
 
@@ -48,7 +51,9 @@ async fn check_health(alarms: Arc<Alarms>, cluster: Arc<Watched>) {
         if health.last_poll.is_some() || now - began > FIRST_POLL {
             alarms.amend(|books| {
                 let held = if alarms.may_page(books) { "" } else { PAGES_ARE_HELD };
-                health.store_error = health.store_error.take().or(books.save_error.clone()).map(|cause| cause + held);
+                let absence = alarms.store.is_away().then(|| tidemark_store::Error::Away.to_string());
+                health.store_error =
+                    absence.or(health.store_error.take()).or(books.save_error.clone()).map(|cause| cause + held);
                 books.advance(
                     &cluster.name,
                     |watch| watch.check_health(&health, Tick { at: now, follows: last.replace(now) }),

@@ -126,7 +126,9 @@ impl Alarms {
         let Channel::Alertmanager(_) = receiver.channel else { return };
         let open = {
             let books = self.books();
-            books.pager.open_alerts(&receiver.name, books.open_alerts().filter(|_| books.fence.is_some()))
+            // While the database is away nobody else could have resolved them, and Alertmanager must not.
+            let is_judge = self.may_page(&books) || (books.fence.is_some() && self.store.is_away());
+            books.pager.open_alerts(&receiver.name, books.open_alerts().filter(|_| is_judge))
         };
         for alerts in open.chunks(RENEWED_AT_ONCE) {
             let message =

@@ -27,7 +27,12 @@ impl Alarms {
 
     /// Spawned, so that a write which misses the deadline still ends.
     pub(super) async fn save_in_time(self: &Arc<Self>) -> bool {
-        matches!(tokio::time::timeout(SAVE_DEADLINE, self.runtime.spawn(self.clone().save())).await, Ok(Ok(true)))
+        let saved = tokio::time::timeout(SAVE_DEADLINE, self.runtime.spawn(self.clone().save())).await;
+        // Among replicas that holds pages back, which must not happen in silence.
+        if saved.is_err() && !self.leases.is_alone() {
+            self.books().save_error.get_or_insert_with(|| "the database is too slow".to_owned());
+        }
+        matches!(saved, Ok(Ok(true)))
     }
 
     async fn save_wishes(&self) -> Result<(), Error> {

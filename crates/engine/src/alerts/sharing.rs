@@ -14,6 +14,8 @@ use crate::now;
 
 const EXCUSED_FOR: Millis = 10 * MINUTE;
 const REFRESH_DEADLINE: Duration = Duration::from_secs(1);
+/// Pages wait behind it.
+const LONGEST_READ: Duration = Duration::from_secs(30);
 
 /// A cluster, a group, and until when it may vanish.
 type Excuse = (Name, Name, Millis);
@@ -52,8 +54,11 @@ impl Alarms {
 
     pub(super) async fn read_store(self: &Arc<Self>) -> Result<(), Error> {
         let _alone = self.saving.lock().await;
-        self.read_wishes().await?;
-        self.read_state().await?;
+        let reading = async {
+            self.read_wishes().await?;
+            self.read_state().await
+        };
+        tokio::time::timeout(LONGEST_READ, reading).await.map_err(|_| Error::Away)??;
         self.mail.send_replace(());
         Ok(())
     }

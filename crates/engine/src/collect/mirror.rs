@@ -21,7 +21,11 @@ impl Loop {
     /// The report is read first, so that it never vouches for a poll that has not arrived.
     pub(super) fn mirror(&mut self) -> Result<(), Error> {
         let runtime = self.common.runtime.clone();
-        let report = runtime.block_on(self.common.store.find::<Report>(Shelf::LastPolls, &self.cluster.name))?;
+        let report = match runtime.block_on(self.common.store.find::<Report>(Shelf::LastPolls, &self.cluster.name)) {
+            // The next poll replaces it.
+            Err(Error::Damaged(_)) => None,
+            found => found?,
+        };
         let mut has_news = self.catch_up()?;
         if let Some(report) = report {
             has_news |= self
@@ -33,6 +37,12 @@ impl Loop {
             self.common.polls.send_replace(());
         }
         runtime.block_on(self.cluster.archive.drop_sealed_heads())
+    }
+
+    /// Whether the holder's polls have stopped arriving, although it has no complaint about Kafka.
+    pub(super) fn is_holder_silent(&self) -> bool {
+        let health = self.cluster.health(now());
+        health.stale && health.last_poll.is_some_and(|poll| poll.error.is_none())
     }
 
     /// Returns whether there was a poll to show.

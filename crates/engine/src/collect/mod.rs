@@ -80,8 +80,7 @@ impl Loop {
             }
             is_failing = outcome.is_err();
             // With no word from whoever holds the cluster, this replica looks for itself, and stores nothing.
-            let stands_in = is_failing && self.common.store.is_away();
-            let is_polling = self.tenure.is_some() || stands_in;
+            let is_polling = self.tenure.is_some() || self.common.store.is_away() || self.is_holder_silent();
             if is_polling && Instant::now() >= self.due {
                 self.has_strayed = true;
                 self.poll_on_schedule();

@@ -31,6 +31,11 @@ impl Collector {
         }
     }
 
+    /// The first answer does not wait for a follower, nor share the machine with its start.
+    pub(super) fn catches_up(&self) -> bool {
+        self.settings.follow && self.polls > 0
+    }
+
     /// Brings the ledgers up to this moment, if that takes only a little of the poll's time.
     pub(super) fn catch_up(&mut self, admin: &mut Admin<'_>, topics: &Topics) {
         let followed = topics.iter().filter(|(name, _)| FOLLOWED.contains(&&***name));
@@ -52,7 +57,8 @@ impl Collector {
         let partition =
             topics.get(OFFSETS_TOPIC).and_then(|topic| offsets_partition(name, topic.partitions.len() as u32));
         let logged = partition.and_then(|partition| followed.if_exact(partition)?.group(name));
-        !is_due
+        self.catches_up()
+            && !is_due
             && has_all_topics
             && logged
                 .is_some_and(|logged| logged.commits(|topic| self.settings.topics.allows(topic)).eq(before.commits()))

@@ -100,10 +100,8 @@ impl Collector {
         let mut admin = Admin::new(&client);
         admin.silent = resting;
         census::describe_the_rest(&mut admin, &mut census);
-        let starts = starts::read(&mut admin, &topics, before, self.polls);
-        // The first answer does not wait for a follower, nor share the machine with its start.
-        let is_following = self.settings.follow && self.polls > 0;
-        if is_following {
+        let starts = starts::read(&mut admin, &topics, before, self.polls, began);
+        if self.catches_up() {
             self.catch_up(&mut admin, &topics);
         }
         let mut groups = self.read_groups(&mut admin, census, &topics, listing_complete, before);
@@ -117,11 +115,11 @@ impl Collector {
         logs::fill_ids(&mut admin, &mut topics, &before.topics, self.polls);
         starts::carry_over(&mut topics, &starts, &before.topics);
         self.link.note_silent(&admin.silent);
-        self.polls += 1;
 
-        if !is_following {
+        if !self.catches_up() {
             self.aim_followers(&topics);
         }
+        self.polls += 1;
         self.note_controller(&client);
         let mut cluster = self.facts(id, &topics, listing_complete, has_own_groups);
         cluster.notices.extend(zookeeper_notice);

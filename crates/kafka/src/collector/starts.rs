@@ -4,7 +4,7 @@
 use std::collections::HashSet;
 
 use tidemark_core::{Observation, offsets_partition};
-use tidemark_types::Name;
+use tidemark_types::{Millis, Name};
 
 use super::logs::{self, Edges, Topics};
 use crate::ffi::{Admin, Edge};
@@ -13,9 +13,10 @@ const STARTS_IN_POLL: usize = 2_000;
 /// Each is read at least once in this many polls.
 const MOST_TURNS: usize = 6;
 
-pub fn read(admin: &mut Admin<'_>, topics: &Topics, before: &Observation, poll: usize) -> Edges {
+pub fn read(admin: &mut Admin<'_>, topics: &Topics, before: &Observation, poll: usize, now: Millis) -> Edges {
     let partitions: usize = topics.values().map(|topic| topic.partitions.len()).sum();
-    let turns = partitions.div_ceil(STARTS_IN_POLL).clamp(1, MOST_TURNS);
+    let had_break = poll == 0 || now - before.at > before.watch_limit();
+    let turns = if had_break { 1 } else { partitions.div_ceil(STARTS_IN_POLL).clamp(1, MOST_TURNS) };
     let has_turn = |name: &&Name| offsets_partition(name, turns as u32) == Some((poll % turns) as i32);
     let due = HashSet::<_>::from_iter(topics.keys().filter(has_turn).chain(losing_data(before)));
     let is_unknown =

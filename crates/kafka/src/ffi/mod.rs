@@ -26,6 +26,8 @@ pub use self::commits::Commits;
 pub use self::groups::Listed;
 pub use self::groups::{Description, Listing, MemberView};
 pub use self::offsets::{Edge, LeaderBatch};
+#[cfg(test)]
+pub use self::reader::Record;
 pub use self::reader::{Delivery, Reader};
 pub use self::token::set_token;
 pub use self::writes::{Refused, Write};

@@ -31,6 +31,8 @@ struct Progress {
     target_is_end: bool,
     /// Whether the target before that one has been reached.
     reached_earlier_target: bool,
+    /// A record that could not be decoded may have been a commit.
+    has_skipped: bool,
 }
 
 #[derive(Default)]
@@ -56,7 +58,7 @@ impl<L: Ledger> Followed<L> {
     pub fn if_exact(&self, partition: i32) -> Option<&L> {
         self.partitions
             .get(&partition)
-            .is_some_and(|at| at.target_is_end && at.has_reached_target())
+            .is_some_and(|at| at.target_is_end && !at.has_skipped && at.has_reached_target())
             .then_some(&self.ledger)
     }
 
@@ -129,7 +131,9 @@ impl<L: Ledger> Followed<L> {
         let target = progress.target.unwrap_or_default();
         progress.position = match delivery.record {
             Ok(record) if delivery.offset < target => {
-                self.skipped += u64::from(!self.ledger.apply(record.key, record.value));
+                if !self.ledger.apply(record.key, record.value) {
+                    (self.skipped, progress.has_skipped) = (self.skipped + 1, true);
+                }
                 delivery.offset + 1
             }
             Ok(_) | Err(Code::END_OF_PARTITION) => delivery.offset.min(target),
@@ -155,5 +159,54 @@ impl Progress {
 
     fn is_current(&self) -> bool {
         self.has_reached_target() || (self.reached_earlier_target && self.target.is_some())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tidemark_core::{Log, TopicPartition};
+
+    use super::*;
+    use crate::ffi::Record;
+
+    /// Counts the records whose key is not empty, and knows no other.
+    #[derive(Default)]
+    struct Tally(usize);
+
+    impl Ledger for Tally {
+        const TOPIC: &str = "t";
+
+        fn apply(&mut self, key: &[u8], _: Option<&[u8]>) -> bool {
+            self.0 += key.len();
+            !key.is_empty()
+        }
+    }
+
+    fn aim(followed: &mut Followed<Tally>, stable: Offset, end: Offset) {
+        let log = Ok(Log { start: None, stable: Some(stable), end });
+        followed.aim_at(&Topic { id: None, partitions: vec![TopicPartition { placement: Default::default(), log }] });
+    }
+
+    fn take(followed: &mut Followed<Tally>, offset: Offset, key: &[u8]) -> Option<usize> {
+        followed.take(Delivery {
+            topic: "t",
+            partition: 0,
+            offset,
+            record: Ok(Record { timestamp: None, key, value: None }),
+        });
+        followed.if_exact(0).map(|tally| tally.0)
+    }
+
+    #[test]
+    fn a_ledger_is_exact_only_with_every_record_up_to_the_end_and_none_beyond() {
+        let followed = &mut Followed::default();
+        aim(followed, 2, 2);
+        assert_eq!([0, 1, 2].map(|offset| take(followed, offset, b"k")), [None, Some(2), Some(2)]);
+        aim(followed, 3, 4);
+        assert_eq!(take(followed, 2, b"k"), None, "a transaction is open");
+        aim(followed, 1, 1);
+        assert_eq!(take(followed, 0, b"k"), Some(1), "the log was cut back");
+        aim(followed, 2, 2);
+        assert_eq!(take(followed, 1, b""), None, "a record was skipped");
     }
 }

@@ -16,13 +16,13 @@ fn ask(app: &App, group: &str, mut request: Value) -> Reply {
 }
 
 #[track_caller]
-fn preview(app: &App, group: &str, request: Value) -> Value {
+pub fn preview(app: &App, group: &str, request: Value) -> Value {
     let reply = ask(app, group, request);
     assert_eq!(reply.status, 200, "{reply:?}");
     reply.json()
 }
 
-fn apply(app: &App, preview: &Value) -> Reply {
+pub fn apply(app: &App, preview: &Value) -> Reply {
     app.post("changes/apply", &json!({"preview": preview["id"], "comment": "why"}))
 }
 

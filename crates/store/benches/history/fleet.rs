@@ -12,7 +12,7 @@ use tidemark_core::{Cursor, GroupReading, Log, Observation, Placement, Roster, R
 use tidemark_types::{DAY, GroupState, GroupType, MINUTE, Millis, Name, Owner, SECOND};
 
 pub const STEP: Millis = 10 * SECOND;
-const TOPICS: usize = 20;
+pub const TOPICS: usize = 20;
 const PARTITIONS: usize = 10;
 const MEMBERS: usize = 3;
 const COMMIT_EVERY: Millis = 5 * SECOND;
@@ -39,9 +39,10 @@ pub struct Fleet {
 }
 
 impl Fleet {
-    pub fn new(began: Millis) -> Self {
+    /// With more topics, each further twenty are like the first.
+    pub fn new(began: Millis, topics: usize) -> Self {
         let mut random = StdRng::seed_from_u64(1);
-        let streams = (0..TOPICS).map(|index| Stream::new(index, &mut random)).collect();
+        let streams = (0..topics).map(|index| Stream::new(index, &mut random)).collect();
         Self { random, streams, began }
     }
 
@@ -77,7 +78,7 @@ impl Stream {
         };
         // Spread evenly over the range rather than drawn, so that the result does not hang on six lucky topics.
         let (rank, of) = if index % 10 < 7 { (index % 10 + 1, 4) } else { (index % 10 - 1, 3) };
-        let place = ((rank % of) as f64 + (index / 10) as f64 / 2.0 + 0.25) / of as f64;
+        let place = ((rank % of) as f64 + (index % TOPICS / 10) as f64 / 2.0 + 0.25) / of as f64;
         let ends: Vec<i64> = (0..PARTITIONS).map(|_| random.random_range(0..1_000_000_000)).collect();
         let stalls_at = (index % 10 == 9).then(|| random.random_range(DAY / 10..DAY * 6 / 10));
         let reader = |role, stalls_at| Reader {
@@ -99,7 +100,8 @@ impl Stream {
         let mean = self.per_second * wave * (STEP / SECOND) as f64;
         let arrived: Vec<_> = self.ends.iter().map(|_| poisson(mean, random)).collect();
         self.ends.iter_mut().zip(&arrived).for_each(|(end, arrived)| *end += arrived);
-        let is_running = |reader: &&mut Reader| reader.stalls_at.is_none_or(|at| !(at..at + STALL).contains(&elapsed));
+        let is_running =
+            |reader: &&mut Reader| reader.stalls_at.is_none_or(|at| !(at..at + STALL).contains(&(elapsed % DAY)));
         for reader in self.readers.iter_mut().filter(is_running) {
             let uncommitted_share = random.random_range(0.0..COMMIT_EVERY as f64) / STEP as f64;
             for ((commit, end), arrived) in reader.commits.iter_mut().zip(&self.ends).zip(&arrived) {
@@ -143,7 +145,7 @@ impl Reader {
                 members,
                 ..Roster::unseen(GroupType::Classic)
             },
-            topics: [(topic.clone(), self.commits.iter().enumerate().map(cursor).collect())].into(),
+            topics: Arc::new([(topic.clone(), self.commits.iter().enumerate().map(cursor).collect())].into()),
         }
     }
 }

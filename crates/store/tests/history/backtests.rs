@@ -5,6 +5,7 @@ use std::sync::Arc;
 use tidemark_core::Filter;
 use tidemark_core::alerts::{AlertRule, Change, Condition, Hold, Holds, Policy, Replay, Watch};
 use tidemark_store::{Archive, Store};
+use tidemark_testkit::Make;
 use tidemark_types::{Alert, Backtest, DAY, MINUTE, SECOND, Status};
 
 use crate::recorder::{BEGAN, Recorder};
@@ -53,19 +54,20 @@ async fn backtest(archive: &Archive, policy: Arc<Policy>, now: i64) -> Backtest 
     result
 }
 
-#[tokio::test]
-async fn a_backtest_gives_the_alerts_that_fired_live_across_sealed_and_open_segments() {
+async fn a_backtest_gives_the_alerts_that_fired_live_across_sealed_and_open_segments(server: Option<Make>) {
     for (seed, policy) in [(1, policy(2)), (2, policy(99)), (3, policy(99))] {
-        let mut recorder = Recorder::new(seed, MINUTE, DAY).await;
+        let mut recorder = Recorder::new(server, seed, MINUTE, DAY).await;
         recorder.record(130).await;
         let live = live(&recorder, policy.clone());
         assert!(live.len() >= policy.rules.len(), "{}", live.len());
 
-        let beside = Store::open_to_read(&recorder.path()).await.unwrap().archives().await.unwrap();
-        for archive in [&recorder.restored.archive, &beside[0].1] {
+        let beside = Store::open_to_read(&recorder.location()).await.unwrap().archives().await.unwrap();
+        for archive in [&recorder.writer.archive, &beside[0].1] {
             let result = backtest(archive, policy.clone(), recorder.now).await;
             result.alerts.iter().zip(&live).for_each(|(replayed, live)| assert_eq!(replayed, live, "seed {seed}"));
             assert_eq!((result.total as usize, result.polls), (live.len(), 130));
         }
     }
 }
+
+on_every_database!(a_backtest_gives_the_alerts_that_fired_live_across_sealed_and_open_segments,);

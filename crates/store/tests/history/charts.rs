@@ -1,5 +1,6 @@
 use tidemark_core::heat::Heat;
 use tidemark_store::Scope;
+use tidemark_testkit::Make;
 use tidemark_types::{DAY, Group, HOUR, MINUTE, Point};
 
 use crate::recorder::{BEGAN, Recorder};
@@ -18,10 +19,9 @@ pub fn scopes() -> Vec<Scope> {
     scopes
 }
 
-#[tokio::test]
-async fn every_sample_comes_back_as_it_was_shown() {
+async fn every_sample_comes_back_as_it_was_shown(server: Option<Make>) {
     for seed in 1..=3 {
-        let mut recorder = Recorder::new(seed, MINUTE, DAY).await;
+        let mut recorder = Recorder::new(server, seed, MINUTE, DAY).await;
         recorder.record(140).await;
         for scope in scopes() {
             let expected = recorder.expected(&scope);
@@ -31,9 +31,8 @@ async fn every_sample_comes_back_as_it_was_shown() {
     }
 }
 
-#[tokio::test]
-async fn rollups_keep_the_extremes_of_exactly_the_range_asked_for() {
-    let mut recorder = Recorder::new(4, 2 * MINUTE, 30 * DAY).await;
+async fn rollups_keep_the_extremes_of_exactly_the_range_asked_for(server: Option<Make>) {
+    let mut recorder = Recorder::new(server, 4, 2 * MINUTE, 30 * DAY).await;
     recorder.record(400).await;
     let extremes = |points: &[Point]| {
         let lowest = points.iter().filter_map(|point| point.lag_min).min();
@@ -58,23 +57,22 @@ async fn rollups_keep_the_extremes_of_exactly_the_range_asked_for() {
             assert!(samples.len() > cap || points == samples, "below the cap the points are the samples");
         }
     }
-    recorder.meddle("DELETE FROM chunks").await;
+    recorder.database.run("DELETE FROM chunks");
     assert!(
         recorder.history(&Scope::Group(GROUPS[0].into()), 0, recorder.now, 20).await.points.len() > 10,
         "a long chart rests on rollups"
     );
 }
 
-#[tokio::test]
-async fn a_restart_or_a_failed_poll_is_a_gap_at_every_resolution() {
-    let mut recorder = Recorder::new(5, MINUTE, DAY).await;
+async fn a_restart_or_a_failed_poll_is_a_gap_at_every_resolution(server: Option<Make>) {
+    let mut recorder = Recorder::new(server, 5, MINUTE, DAY).await;
     let mut gaps = Vec::new();
     recorder.record(70).await;
     gaps.push([recorder.now, recorder.now + MINUTE]);
     recorder = recorder.restart().await;
     recorder.record(70).await;
     gaps.push([recorder.now, recorder.now + 2 * MINUTE]);
-    recorder.restored.archive.note_break();
+    recorder.writer.archive.note_break();
     recorder.now += MINUTE;
     recorder.record(70).await;
     for cap in [5, 50, 1_000] {
@@ -82,9 +80,8 @@ async fn a_restart_or_a_failed_poll_is_a_gap_at_every_resolution() {
     }
 }
 
-#[tokio::test]
-async fn the_past_is_as_it_was_shown() {
-    let mut recorder = Recorder::new(6, MINUTE, DAY).await;
+async fn the_past_is_as_it_was_shown(server: Option<Make>) {
+    let mut recorder = Recorder::new(server, 6, MINUTE, DAY).await;
     recorder.record(130).await;
     let essence = |group: &Group| {
         let summary = &group.summary;
@@ -116,14 +113,15 @@ async fn the_past_is_as_it_was_shown() {
             })
             .collect()
     };
-    let archive = &recorder.restored.archive;
+    let archive = &recorder.writer.archive;
     for snapshot in recorder.shown.iter().step_by(7) {
         let at = snapshot.observation.at + MINUTE / 2;
         let listed = archive.summaries_at(at, recorder.now).await.unwrap().remove(0);
         assert_eq!(listed.observation.at, snapshot.observation.at);
-        let shown: Vec<_> = snapshot.groups.values().map(|group| essence(group)).collect();
+        let shown: Vec<_> = snapshot.groups.values().map(|group| essence(&group.unpacked())).collect();
         assert_eq!(listed.groups.iter().map(essence).collect::<Vec<_>>(), shown);
         for (name, shown) in &snapshot.groups {
+            let shown = &shown.unpacked();
             let past = archive.group_at(name, at, recorder.now).await.unwrap().unwrap().groups.remove(0);
             assert_eq!((essence(&past), partitions(&past)), (essence(shown), partitions(shown)));
         }
@@ -131,12 +129,11 @@ async fn the_past_is_as_it_was_shown() {
     assert!(archive.summaries_at(BEGAN, recorder.now).await.unwrap().is_empty());
 }
 
-#[tokio::test]
-async fn the_heat_map_finds_the_stuck_partition_in_sealed_and_unsealed_history() {
-    let mut recorder = Recorder::new(7, MINUTE, DAY).await;
+async fn the_heat_map_finds_the_stuck_partition_in_sealed_and_unsealed_history(server: Option<Make>) {
+    let mut recorder = Recorder::new(server, 7, MINUTE, DAY).await;
     recorder.record(90).await;
     let heat = Heat::new(BEGAN..=recorder.now, MINUTE);
-    let map = recorder.restored.archive.heat_map(&GROUPS[2].into(), None, heat, recorder.now).await.unwrap().unwrap();
+    let map = recorder.writer.archive.heat_map(&GROUPS[2].into(), None, heat, recorder.now).await.unwrap().unwrap();
     let worst = map.bands.iter().max_by_key(|band| band.lags.iter().max().copied()).unwrap();
     let lags = recorder.expected(&Scope::Partition(GROUPS[2].into(), "wide".into(), 34));
     assert_eq!(
@@ -145,3 +142,11 @@ async fn the_heat_map_finds_the_stuck_partition_in_sealed_and_unsealed_history()
     );
     assert!(worst.lags.iter().flatten().count() >= 44);
 }
+
+on_every_database!(
+    every_sample_comes_back_as_it_was_shown,
+    rollups_keep_the_extremes_of_exactly_the_range_asked_for,
+    a_restart_or_a_failed_poll_is_a_gap_at_every_resolution,
+    the_past_is_as_it_was_shown,
+    the_heat_map_finds_the_stuck_partition_in_sealed_and_unsealed_history,
+);

@@ -1,54 +1,68 @@
 //! Takes polls into a store as the collector does, and remembers what it was given.
 
-use std::path::PathBuf;
-
-use sqlx::sqlite::SqliteConnectOptions;
-use sqlx::{ConnectOptions, Executor, SqliteConnection};
 use tempfile::TempDir;
 use tidemark_core::history::sample;
-use tidemark_core::{Rules, Snapshot, events_between};
-use tidemark_store::{Restored, Scope, Store};
-use tidemark_types::{DAY, Group, History, MINUTE, Millis, Point, Totals};
+use tidemark_core::{Judge, PackedGroup, Rules, Snapshot, events_between};
+use tidemark_store::{Archive, Location, Restored, Scope, Store, Terms};
+use tidemark_testkit::{Database, Make};
+use tidemark_types::{DAY, History, MINUTE, Millis, Point, Totals};
 
 use crate::world::World;
 
 pub const BEGAN: Millis = 20_000 * DAY + 17 * MINUTE;
 
-pub struct Recorder {
+/// A cluster's writer.
+pub struct Writer {
     pub store: Store,
-    pub restored: Restored,
+    pub archive: Archive,
+    pub judge: Judge,
+    pub last: Option<Snapshot>,
+}
+
+pub struct Recorder {
+    pub writer: Writer,
     pub shown: Vec<Snapshot>,
     pub now: Millis,
     pub refresh: Millis,
+    pub database: Database,
     retain: Millis,
     world: World,
     pub folder: TempDir,
 }
 
+impl Writer {
+    pub async fn open(location: &Location, retain: Millis) -> Self {
+        let store = Store::open(location, Terms { retain, ..Terms::default() }).await.unwrap();
+        let archive = store.archive("default").await.unwrap();
+        let Restored { judge, snapshot: last } = archive.restore(&Rules::default()).await.unwrap();
+        archive.write_under(Some(store.seize(archive.cluster_id).await.unwrap()));
+        Self { store, archive, judge, last }
+    }
+}
+
 impl Recorder {
-    pub async fn new(seed: u64, refresh: Millis, retain: Millis) -> Self {
+    pub async fn new(server: Option<Make>, seed: u64, refresh: Millis, retain: Millis) -> Self {
         let folder = TempDir::new().unwrap();
-        let store = Store::open(&folder.path().join("db"), retain).await.unwrap();
-        let restored = store.restore("default", &Rules::default()).await.unwrap();
-        Self { store, restored, shown: Vec::new(), now: BEGAN, refresh, retain, world: World::new(seed), folder }
+        let database = server.map_or_else(|| Database::in_file(folder.path().join("db")), Make::new_database);
+        let writer = Writer::open(&database.address.parse().unwrap(), retain).await;
+        Self { writer, shown: Vec::new(), now: BEGAN, refresh, database, retain, world: World::new(seed), folder }
     }
 
-    pub fn path(&self) -> PathBuf {
-        self.folder.path().join("db")
+    pub fn location(&self) -> Location {
+        self.database.address.parse().unwrap()
     }
 
     /// Forgets all that is in memory.
     pub async fn restart(self) -> Self {
-        let path = self.path();
-        self.store.close().await;
-        drop((self.store, self.restored));
-        let store = Store::open(&path, self.retain).await.unwrap();
-        Self { restored: store.restore("default", &Rules::default()).await.unwrap(), store, ..self }
+        let location = self.location();
+        self.writer.store.close().await;
+        drop(self.writer);
+        Self { writer: Writer::open(&location, self.retain).await, ..self }
     }
 
     pub fn append(&mut self) {
         self.now += self.refresh;
-        let Restored { archive, judge, snapshot: last } = &mut self.restored;
+        let Writer { archive, judge, last, .. } = &mut self.writer;
         let checkpoint = archive.checkpoint_if_due(judge, self.now).unwrap();
         let snapshot = judge.step(self.world.poll(self.now, self.refresh), &Rules::default(), last.as_ref());
         archive
@@ -60,13 +74,13 @@ impl Recorder {
     pub async fn record(&mut self, polls: usize) {
         for _ in 0..polls {
             self.append();
-            self.restored.archive.save().await.unwrap();
-            self.restored.archive.maintain(self.now).await.unwrap();
+            self.writer.archive.save().await.unwrap();
+            self.writer.archive.maintain(self.now).await.unwrap();
         }
     }
 
     pub async fn history(&self, scope: &Scope, from: Millis, to: Millis, cap: usize) -> History {
-        self.restored.archive.history(scope, from, to, cap, self.now).await.unwrap().unwrap()
+        self.writer.archive.history(scope, from, to, cap, self.now).await.unwrap().unwrap()
     }
 
     pub async fn all_of(&self, scope: &Scope) -> History {
@@ -78,19 +92,17 @@ impl Recorder {
         self.shown.iter().filter_map(|snapshot| expected_point(snapshot, scope)).collect()
     }
 
-    /// Another connection, to do what Tidemark never would.
-    pub async fn meddler(&self) -> SqliteConnection {
-        SqliteConnectOptions::new().filename(self.path()).connect().await.unwrap()
-    }
-
-    pub async fn meddle(&self, statement: &'static str) {
-        self.meddler().await.execute(statement).await.unwrap();
+    /// That it holds, unchanged, all that was shown.
+    pub async fn assert_whole(&self) {
+        for scope in crate::charts::scopes() {
+            assert_eq!(self.all_of(&scope).await.points, self.expected(&scope), "{scope:?}");
+        }
     }
 }
 
 fn expected_point(snapshot: &Snapshot, scope: &Scope) -> Option<Point> {
     let at = snapshot.observation.at;
-    let group = |name: &str| -> Option<&Group> {
+    let group = |name: &str| -> Option<&PackedGroup> {
         snapshot.groups.get(name).map(|group| &**group).filter(|group| !group.summary.stale)
     };
     let to_the_second = |wait: Option<Millis>| wait.map(|wait| wait / 1_000 * 1_000);
@@ -111,7 +123,7 @@ fn expected_point(snapshot: &Snapshot, scope: &Scope) -> Option<Point> {
         }
         Scope::Partition(name, topic, number) => {
             let seen =
-                group(name)?.partitions.iter().find(|seen| seen.topic == *topic && seen.partition == *number as i32)?;
+                group(name)?.partitions().find(|seen| seen.topic == *topic && seen.partition == *number as i32)?;
             Some(Point {
                 committed: seen.committed,
                 end: Some(seen.end?),

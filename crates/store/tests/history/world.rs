@@ -78,7 +78,7 @@ impl World {
             |topic: usize| (0..TOPICS[topic].1).map(|partition| self.cursor(group, topic, partition, at)).collect();
         Some(GroupReading {
             roster,
-            topics: (0..=group.min(1)).map(|topic| (TOPICS[topic].0.into(), cursors(topic))).collect(),
+            topics: Arc::new((0..=group.min(1)).map(|topic| (TOPICS[topic].0.into(), cursors(topic))).collect()),
         })
     }
 

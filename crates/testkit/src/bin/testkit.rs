@@ -8,13 +8,15 @@ use anyhow::{Result, ensure};
 use clap::Parser;
 use tidemark_testkit::bench;
 use tidemark_testkit::demo::{self, Demo};
-use tidemark_testkit::{Cluster, ClusterOptions, NEWEST, OLDEST, PREVIOUS, Process, SharedBrokers, free_port};
+use tidemark_testkit::{
+    Cluster, ClusterOptions, DatabaseServer, Make, NEWEST, OLDEST, PREVIOUS, Process, SharedBrokers, free_port,
+};
 
 #[derive(Parser)]
 enum Task {
     /// Start Kafka with the demo's consumers, and this Tidemark binary on it
     Demo { binary: PathBuf },
-    /// Run a command while the brokers that tests share are up
+    /// Run a command while the brokers and databases that tests share are up
     WithBrokers {
         #[arg(required = true, trailing_var_arg = true)]
         command: Vec<String>,
@@ -37,7 +39,10 @@ fn main() -> Result<ExitCode> {
             // Ctrl-C reaches the command too; outliving it lets the brokers' folders be removed.
             let _stop = stop_signal()?;
             let brokers = SharedBrokers::start(&[NEWEST, PREVIOUS, OLDEST])?;
-            let status = Command::new(&command[0]).args(&command[1..]).envs(brokers.environment()).status()?;
+            let servers = Make::ALL.into_iter().map(DatabaseServer::start).collect::<Result<Vec<_>>>()?;
+            let databases = Make::ALL.map(Make::variable).into_iter().zip(servers.iter().map(DatabaseServer::address));
+            let status =
+                Command::new(&command[0]).args(&command[1..]).envs(brokers.environment().chain(databases)).status()?;
             Ok(if status.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
         }
     }

@@ -4,6 +4,7 @@ mod server;
 
 use std::path::PathBuf;
 
+use sqlx::sqlite::SqliteConnectOptions;
 use sqlx::{AssertSqlSafe, Connection, MySqlConnection, PgConnection, SqliteConnection};
 
 pub use self::server::{DatabaseServer, Make};
@@ -24,7 +25,7 @@ macro_rules! with_connection {
                 }
                 Some(_) => MySqlConnection::connect(address).await.map(|mut $connection| async move { $work })?.await,
                 None => {
-                    SqliteConnection::connect(&format!("sqlite:{address}?mode=rwc"))
+                    SqliteConnection::connect_with(&file_options(address))
                         .await
                         .map(|mut $connection| async move { $work })?
                         .await
@@ -35,6 +36,10 @@ macro_rules! with_connection {
         let run = || tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(working);
         std::thread::scope(|scope| scope.spawn(run).join().expect("the statement does not panic"))
     }};
+}
+
+fn file_options(path: &str) -> SqliteConnectOptions {
+    SqliteConnectOptions::new().filename(path).create_if_missing(true).busy_timeout(crate::wait::DEADLINE)
 }
 
 impl Database {

@@ -1,0 +1,82 @@
+//! Charts, time travel and a restart with thirty days stored, against the same with one.
+
+use std::path::Path;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use tidemark_store::{Location, Scope};
+use tidemark_testkit::bench::Report;
+use tidemark_testkit::{AppBuilder, free_port};
+use tidemark_types::{DAY, HOUR, MINUTE, Millis};
+
+use crate::fleet::{Fleet, STEP, TOPICS};
+use crate::recorder::Recorder;
+use crate::{GROUP, Outcome, median};
+
+pub async fn run(report: &mut Report) -> Outcome<()> {
+    let folder = tempfile::tempdir()?;
+    let now = SystemTime::now().duration_since(UNIX_EPOCH)?.as_millis() as Millis / HOUR * HOUR - 30 * MINUTE;
+    let [day, month] = ["day.db", "month.db"].map(|name| folder.path().join(name));
+    record(&day, now, DAY).await?;
+    let samples = record(&month, now, 30 * DAY).await?;
+    println!("\nthirty days take {:.3} bytes a sample", month.metadata()?.len() as f64 / samples as f64);
+    let (short, long) = (restart(&day).await?, restart(&month).await?);
+    println!("a restart: {short:.1?} with a day, {long:.1?} with a month");
+    report.at_most("a restart with a month against a day, noise allowed for", long.div_duration_f64(short), 1.1);
+    compare_charts(&month, now, report).await?;
+    compare_pages(&month, now, report).await
+}
+
+/// Returns the number of samples.
+async fn record(file: &Path, until: Millis, span: Millis) -> Outcome<usize> {
+    let (mut recorder, mut fleet) =
+        (Recorder::open(&Location::File(file.into())).await?, Fleet::new(until - span, TOPICS));
+    let mut samples = 0;
+    for elapsed in (STEP..=span).step_by(STEP as usize) {
+        let observation = fleet.poll(elapsed);
+        samples += observation.groups.values().map(|group| group.cursors().count()).sum::<usize>();
+        recorder.append(observation)?;
+        if elapsed % HOUR == 0 {
+            recorder.save_and_seal().await?;
+        }
+    }
+    recorder.store.close().await;
+    Ok(samples)
+}
+
+async fn restart(file: &Path) -> Outcome<Duration> {
+    let reopen = async || -> Outcome<()> {
+        Recorder::open(&Location::File(file.into())).await?.store.close().await;
+        Ok(())
+    };
+    Ok(median(reopen).await?.0)
+}
+
+async fn compare_charts(file: &Path, now: Millis, report: &mut Report) -> Outcome<()> {
+    let (Recorder { store, archive, .. }, scope) =
+        (Recorder::open(&Location::File(file.into())).await?, Scope::Group(GROUP.into()));
+    let chart =
+        async |span: Millis| median(async || archive.history(&scope, now - span + MINUTE, now, 1_000, now).await).await;
+    let ((day, _), (month, points)) = (chart(DAY).await?, chart(30 * DAY).await?);
+    println!(
+        "a chart: {day:.2?} for a day, {month:.2?} for a month ({} points)",
+        points.ok_or("no history")?.points.len()
+    );
+    report.at_most("a month's chart against a day's", month.div_duration_f64(day), 2.0);
+    store.close().await;
+    Ok(())
+}
+
+/// Through the binary, which `./x bench` has built. With no broker, the live page is that of the last stored poll.
+async fn compare_pages(file: &Path, now: Millis, report: &mut Report) -> Outcome<()> {
+    let binary = std::env::current_exe()?.with_file_name("../tidemark");
+    let flags = ["--db", &file.to_string_lossy(), "--brokers", &format!("127.0.0.1:{}", free_port())];
+    let app = AppBuilder::bare(&binary.to_string_lossy()).flags(&flags).start();
+    let page =
+        |query: &[(&str, &str)]| app.get("/", query).text.contains(GROUP).then_some(()).ok_or("the group is not shown");
+    let mut moments = (1..).map(|days| (now - days * DAY).to_string());
+    let (live, ()) = median(async || page(&[])).await?;
+    let (past, ()) = median(async || page(&[("at", &moments.next().unwrap_or_default())])).await?;
+    println!("the overview: {live:.1?} live, {past:.1?} in the past");
+    report.at_most("time travel against the live page", past.div_duration_f64(live), 10.0);
+    Ok(())
+}
