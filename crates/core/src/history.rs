@@ -8,6 +8,9 @@ use std::sync::Arc;
 
 use tidemark_types::{GroupType, History, Millis, Name, Owner, Point};
 
+/// At most, whether they are polled or imported.
+pub const POLLS_IN_SEGMENT: usize = 720;
+
 /// Where a group stood in one partition at one poll.
 #[derive(Clone, Debug, PartialEq)]
 pub struct PartitionSample {

@@ -10,7 +10,7 @@ use tidemark_core::{Filter, Pattern, Rules, Snapshot, Staleness, stale_after};
 use tidemark_kafka::{CommitLog, Connection};
 use tidemark_store::Archive;
 use tidemark_types::words::count;
-use tidemark_types::{ApiError, Cluster, ErrorCode, LastPoll, Millis, Name, PollCounts};
+use tidemark_types::{ApiError, Cluster, LastPoll, Millis, Name, PollCounts};
 use tokio::sync::watch;
 
 use crate::{ClusterSettings, lock};
@@ -104,16 +104,15 @@ impl Watched {
     }
 
     pub fn current(&self, now: Millis) -> Result<Current, ApiError> {
-        let state = self.state();
-        let staleness = self.staleness(&state, now);
-        let snapshot = state.snapshot.ok_or_else(|| {
-            let cause = staleness.as_ref().map_or("", |staleness| &staleness.cause);
-            ApiError::new(ErrorCode::Unavailable, format!("cluster `{}` has not been read: {cause}", self.name))
-        })?;
-        Ok(Current { snapshot, staleness })
+        let view = self.view(now);
+        let snapshot = view.last_known()?.clone();
+        Ok(Current {
+            staleness: view.cause.map(|cause| Staleness { as_of: Some(snapshot.observation.at), cause }),
+            snapshot,
+        })
     }
 
-    fn staleness(&self, state: &State, now: Millis) -> Option<Staleness> {
+    fn cause_of_staleness(&self, state: &State, now: Millis) -> Option<Name> {
         let as_of = state.snapshot.as_ref().map(|snapshot| snapshot.observation.at);
         let cause = match &state.report.last_poll {
             None => "its first poll since Tidemark started has not ended",
@@ -127,12 +126,12 @@ impl Watched {
             }
             Some(_) => "the cluster is slow to answer, and the last poll is too old",
         };
-        Some(Staleness { as_of, cause: cause.into() })
+        Some(cause.into())
     }
 
     pub fn view(&self, now: Millis) -> ClusterView {
         let state = self.state();
-        let cause = self.staleness(&state, now).map(|staleness| staleness.cause);
+        let cause = self.cause_of_staleness(&state, now);
         ClusterView { snapshot: state.snapshot.clone(), health: self.health_in(state, cause.is_some()), cause }
     }
 

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use tidemark_core::history::POLLS_IN_SEGMENT;
 use tidemark_core::{Judge, Snapshot};
 use tidemark_types::{Event, HOUR, Millis, SECOND};
 
@@ -13,7 +14,6 @@ use crate::head::Head;
 use crate::sql::{Session, sql};
 use crate::{Fence, Store, events};
 
-const MAX_POLLS: usize = 720;
 /// A restart judges at most this many polls again.
 const CHECKPOINT_EVERY: usize = 30;
 /// While the database fails, this many closed heads wait in memory; older ones are lost.
@@ -101,7 +101,7 @@ impl Archive {
 
     fn begins_segment(&self, head: &Head, at: Millis) -> bool {
         let span = self.segment_span();
-        head.polls.len() >= MAX_POLLS
+        head.polls.len() >= POLLS_IN_SEGMENT
             || head.polls.first().is_some_and(|first| first.at.div_euclid(span) != at.div_euclid(span))
     }
 

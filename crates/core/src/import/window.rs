@@ -5,10 +5,10 @@ use std::ops::RangeInclusive;
 
 use tidemark_types::{HOUR, Millis, Name};
 
+use crate::history::POLLS_IN_SEGMENT;
+
 /// What bounds an import's memory.
 const MAX_READINGS: usize = 1_000_000;
-/// As in a segment of polls.
-const MAX_PASSES: usize = 720;
 
 /// A row, without its group and time.
 #[derive(Clone, Debug)]
@@ -40,7 +40,7 @@ pub struct Window {
 impl Window {
     /// Rows come in order of time, and those of one moment are never parted.
     pub fn has_room_at(&self, at: Millis) -> bool {
-        let is_full = self.readings >= MAX_READINGS || self.most_passes >= MAX_PASSES;
+        let is_full = self.readings >= MAX_READINGS || self.most_passes >= POLLS_IN_SEGMENT;
         self.period.as_ref().is_none_or(|period| at == *period.end() || (at / HOUR == period.end() / HOUR && !is_full))
     }
 

@@ -15,7 +15,7 @@ const LIST_GROUPS: i16 = 16;
 
 /// With a listener for each test.
 static CLUSTER: LazyLock<Cluster> = LazyLock::new(|| {
-    let listeners = ["IDLE", "VIEWED", "CUT", "STARTS"].map(|name| (name, "PLAINTEXT")).into();
+    let listeners = ["IDLE", "VIEWED", "CUT"].map(|name| (name, "PLAINTEXT")).into();
     Cluster::start(&ClusterOptions { listeners, ..ClusterOptions::default() }).unwrap()
 });
 
@@ -64,10 +64,13 @@ fn an_idle_group_is_asked_about_in_turn_and_a_commit_shows_at_the_next_poll() {
 
 #[test]
 fn a_start_that_is_read_in_turn_is_right_within_six_polls() {
-    let (scene, setup, _) = behind("STARTS");
+    // Of its own, since making so many partitions would hold up the other tests.
+    let cluster = Cluster::start(&ClusterOptions::default()).unwrap();
+    let scene = Scene::on(cluster.kafka(), &[10]);
+    scene.commit(&[(0, 7)]);
     // More partitions than have their starts read at every poll.
     scene.kafka.create_topics(&Vec::from_iter((0..21).map(|number| scene.named(&number.to_string()))), 100);
-    let app = setup.start();
+    let app = scene.watch();
     scene.expect(&app, json!({"expired": 0}));
     app.watch_polls(4, 0, || assert_has(&app.group(&scene.name), &json!({"partitions": [{"start": 0}]})));
     scene.kafka.delete_records(&scene.name, 0, 9);

@@ -4,8 +4,9 @@ use serde::Serialize;
 use tidemark_core::{Cursor, Fault, GroupReading, Observation, PackedGroup, Placement, Snapshot, TopicPartition};
 use tidemark_types::{GroupSummary, Millis, Name, Partition};
 
+use super::cells::Cells;
 use super::fields::{certainty_code, cluster, cursors, group, logs, status_code};
-use super::row::{BLOCK, Cells, Kind, Row, SeriesKey, column};
+use super::row::{BLOCK, Kind, Row, SeriesKey, column};
 use super::time_lag::{self, whole_seconds};
 use crate::error::{Error, Result};
 

@@ -1,6 +1,7 @@
 //! The stored bytes, with no SQL. Any change here is a change of format: see `docs/storage.md`.
 
 pub mod blob;
+mod cells;
 pub mod chunk;
 pub mod delta;
 mod dense;

@@ -105,7 +105,8 @@ impl Monitor {
         let (page, seconds) = self.get("/metrics")?;
         let mut scrape = Scrape { seconds, age_seconds: self.began.elapsed().as_secs_f64(), ..Scrape::default() };
         let (family, group_label) = self.kind.lags();
-        for line in str::from_utf8(&page)?.lines().filter(|line| line.starts_with(family)) {
+        // Burrow also lists a group of its own.
+        for line in str::from_utf8(&page)?.lines().filter(|line| line.starts_with(family) && line.contains("\"team-")) {
             scrape.series += 1;
             scrape.wrong += usize::from(is_right(line, group_label, scene) != Some(true));
         }
