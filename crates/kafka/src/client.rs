@@ -111,11 +111,18 @@ impl Client {
         self.drain_events();
         let listener = self.consumer.context();
         listener.versions().check()?;
-        let metadata = metadata
-            .inspect(|_| listener.forget_errors())
-            .map_err(|_| diagnosis::of_silence(&self.route, &listener.errors()));
+        let metadata = metadata.inspect(|_| listener.forget_errors()).map_err(|_| self.explain_silence());
         metadata.inspect_err(|failure| {
             self.route.login.iter().filter(|_| failure.step == Step::Login).for_each(Login::discard)
         })
+    }
+
+    /// librdkafka leaves the bootstrap address as soon as it has heard of a broker, often before it has answered us.
+    /// Its complaint is then the only place where a wrongly advertised address shows.
+    fn explain_silence(&self) -> Finding {
+        let listener = self.consumer.context();
+        let failure = diagnosis::of_silence(&self.route, &listener.errors());
+        let advertised = listener.failed_broker().filter(|_| failure.step == Step::Address);
+        advertised.and_then(|broker| diagnosis::of_listeners(&[broker], &self.route.brokers)).unwrap_or(failure)
     }
 }

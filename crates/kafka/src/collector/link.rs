@@ -68,6 +68,8 @@ impl Link {
             .metadata()
             .or_else(|failure| if self.is_lost || self.brokers.len() < 2 { Err(failure) } else { client.metadata() });
         self.is_lost = metadata.is_err();
+        // A handle that meets only unreachable brokers can stop going back to its bootstrap address.
+        self.client.take_if(|_| self.is_lost && self.brokers.is_empty());
         let metadata = metadata.map_err(|failure| self.explain(failure))?;
         self.brokers = brokers_in(&metadata);
         Ok((client, metadata))
