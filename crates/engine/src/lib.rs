@@ -19,6 +19,7 @@ mod start;
 mod watched;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use tidemark_core::PackedGroup;
 use tidemark_core::alerts::Policy;
@@ -43,6 +44,9 @@ pub use self::people::{AccessSettings, Credentials, Directory, Gate, TOKEN_PREFI
 pub use self::questions::backtest_database;
 pub use self::settings::{Alerting, ClusterSettings, Settings};
 use self::watched::Watched;
+
+/// How long a poll or a message waits for the store before it goes on unsaved.
+const SAVE_DEADLINE: Duration = Duration::from_secs(2);
 
 pub struct Engine {
     clusters: Vec<Arc<Watched>>,

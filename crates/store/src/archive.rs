@@ -151,7 +151,7 @@ impl Archive {
             (memory.fence, memory.unsaved.clone(), memory.unsaved_checkpoint.clone())
         };
         let Some(last_seq) = frames.back().map(|frame| frame.seq) else { return Ok(()) };
-        let fence = fence.ok_or(Error::Away)?;
+        let fence = fence.ok_or(if self.store.is_away() { Error::Away } else { Error::HolderSilent })?;
         let mut transaction = self.store.transaction_under(fence).await?;
         // A commit may have succeeded although its answer was lost.
         let select = sql!("SELECT seq FROM frames WHERE cluster_id = ? ORDER BY seq DESC LIMIT 1", self.cluster_id);

@@ -37,7 +37,7 @@ impl Store {
     /// Whole or not at all. `report` is told the rows that are copied, and how many there are.
     pub async fn copy_into(&self, target: &Store, mut report: impl FnMut(u64, u64)) -> Result<u64> {
         let (Connections::Sqlite(file), true) = (&self.readers.connections, target.is_shared()) else {
-            return Err(Error::TooMuch("only a SQLite file can be copied, and only into PostgreSQL or MySQL"));
+            return Err(Error::Refused("only a SQLite file can be copied, and only into PostgreSQL or MySQL"));
         };
         let (mut moment, mut copied, mut total) = (file.begin().await?, 0, 0);
         for (table, _) in TABLES {
@@ -67,7 +67,7 @@ impl Store {
         let mut transaction = self.writers.transaction().await?;
         let select = sql!("SELECT id FROM clusters UNION ALL SELECT shelf FROM records LIMIT 1");
         if transaction.number(select).await?.is_some() {
-            return Err(Error::TooMuch("a Tidemark has already used that database; copy into a new one"));
+            return Err(Error::Refused("a Tidemark has already used that database; copy into a new one"));
         }
         transaction.run(sql!("DELETE FROM leases")).await?;
         Ok(transaction)

@@ -10,9 +10,11 @@ pub enum Error {
     Away,
     #[error("another replica has taken over")]
     Fenced,
-    /// The question is past a limit.
+    #[error("the replica that holds this cluster stores no polls, and its log may say why")]
+    HolderSilent,
+    /// Past a limit, or not to be done with that database.
     #[error("{0}")]
-    TooMuch(&'static str),
+    Refused(&'static str),
 }
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;

@@ -41,7 +41,7 @@ impl Archive {
         )
         .await?;
         if sealed.len() * blocks.len() > MAX_CHUNKS {
-            return Err(Error::TooMuch(
+            return Err(Error::Refused(
                 "that range is too long for a heat map of so many partitions; choose a shorter one",
             ));
         }

@@ -48,7 +48,7 @@ impl Archive {
 
     /// Takes the next poll that another replica has stored into memory.
     pub async fn next_stored(&self) -> Result<Next> {
-        let next_seq = self.memory().open.next_seq();
+        let next_seq = self.next_seq();
         let Some((seq, first_seq, body)) = self.frames_from(next_seq, 1).await?.pop() else { return Ok(Next::Nothing) };
         let mut memory = self.memory();
         if seq == first_seq && seq == next_seq && !memory.open.polls.is_empty() {
@@ -60,6 +60,16 @@ impl Archive {
         }
         let observation = blob::decode(&body).and_then(|frame| head.apply(&frame)).and_then(|()| head.observation());
         Ok(observation.map_or(Next::Gap, Next::Poll))
+    }
+
+    /// The number that the next poll will have.
+    pub fn next_seq(&self) -> i64 {
+        self.memory().open.next_seq()
+    }
+
+    pub async fn has_stored_from(&self, seq: i64) -> Result<bool> {
+        let select = sql!("SELECT seq FROM frames WHERE cluster_id = ? AND seq >= ? LIMIT 1", self.cluster_id, seq);
+        Ok(self.store.readers.session().await?.number(select).await?.is_some())
     }
 
     /// Frees the heads that another replica has sealed.

@@ -29,9 +29,11 @@ pub fn staleness(cluster: &Cluster) -> Symptom {
     symptom(CLUSTER_STALE, Severity::Critical, fault, "the cluster answers")
 }
 
+pub const TOO_SLOW: &str = "the database is too slow";
+
 /// With no polls there is nothing to write, so a store with no error proves nothing while the cluster is stale.
 pub fn store(cluster: &Cluster) -> Symptom {
-    let slow = (!cluster.saved).then_some("the database is too slow");
+    let slow = (!cluster.saved).then_some(TOO_SLOW);
     let fault = cluster.store_error.as_deref().or(slow).map(|cause| format!("history is not being written: {cause}"));
     let symptom = symptom(STORE_FAILING, Severity::Error, fault, "history is being written");
     Symptom {

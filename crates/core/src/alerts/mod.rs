@@ -16,7 +16,7 @@ mod vitals;
 mod watch;
 
 pub use self::backtest::{Replay, Sightings};
-pub use self::health::is_about_store;
+pub use self::health::{TOO_SLOW, is_about_store};
 pub use self::message::Message;
 pub use self::pager::{Page, PageChange, Pager, Round};
 pub use self::policy::{BUILT_IN_RULES, Policy, TeamPolicy};

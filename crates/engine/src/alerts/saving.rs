@@ -1,16 +1,13 @@
 //! Writes the books to the store. What cannot be written waits for the next attempt.
 
 use std::sync::Arc;
-use std::time::Duration;
 
+use tidemark_core::alerts::TOO_SLOW;
 use tidemark_store::{Batch, Error, Shelf};
 
 use super::{Alarms, Books};
 use crate::audit::random_id;
-use crate::now;
-
-/// How long a message waits for the store before it goes unsaved.
-const SAVE_DEADLINE: Duration = Duration::from_secs(2);
+use crate::{SAVE_DEADLINE, now};
 
 impl Alarms {
     /// Returns whether all is saved.
@@ -30,7 +27,7 @@ impl Alarms {
         let saved = tokio::time::timeout(SAVE_DEADLINE, self.runtime.spawn(self.clone().save())).await;
         // Among replicas that holds pages back, which must not happen in silence.
         if saved.is_err() && !self.leases.is_alone() {
-            self.books().save_error.get_or_insert_with(|| "the database is too slow".to_owned());
+            self.books().save_error.get_or_insert_with(|| TOO_SLOW.to_owned());
         }
         matches!(saved, Ok(Ok(true)))
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tidemark_core::Snapshot;
 use tidemark_store::{Batch, Error, Next, Restored, Shelf};
 
-use super::Loop;
+use super::{Course, Loop};
 use crate::now;
 use crate::watched::Report;
 
@@ -21,6 +21,11 @@ impl Loop {
     /// The report is read first, so that it never vouches for a poll that has not arrived.
     pub(super) fn mirror(&mut self) -> Result<(), Error> {
         let runtime = self.common.runtime.clone();
+        if let Course::StandingIn(seq) = self.course
+            && !runtime.block_on(self.cluster.archive.has_stored_from(seq))?
+        {
+            return Ok(());
+        }
         let report = match runtime.block_on(self.common.store.find::<Report>(Shelf::LastPolls, &self.cluster.name)) {
             // The next poll replaces it.
             Err(Error::Damaged(_)) => None,
@@ -39,8 +44,13 @@ impl Loop {
         runtime.block_on(self.cluster.archive.drop_sealed_heads())
     }
 
+    /// With no word from whoever holds the cluster, this replica looks for itself, and stores nothing.
+    pub(super) fn must_stand_in(&self) -> bool {
+        matches!(self.course, Course::StandingIn(_)) || self.common.store.is_away() || self.is_holder_silent()
+    }
+
     /// Whether the holder's polls have stopped arriving, although it has no complaint about Kafka.
-    pub(super) fn is_holder_silent(&self) -> bool {
+    fn is_holder_silent(&self) -> bool {
         let health = self.cluster.health(now());
         health.stale && health.last_poll.is_some_and(|poll| poll.error.is_none())
     }
@@ -49,14 +59,17 @@ impl Loop {
     fn catch_up(&mut self) -> Result<bool, Error> {
         let (runtime, cluster, mut has_news) = (self.common.runtime.clone(), self.cluster.clone(), false);
         loop {
-            let next = if self.has_strayed { Next::Gap } else { runtime.block_on(cluster.archive.next_stored())? };
+            let next = match self.course {
+                Course::InStep => runtime.block_on(cluster.archive.next_stored())?,
+                _ => Next::Gap,
+            };
             let snapshot = match next {
                 Next::Nothing => return Ok(has_news),
                 Next::Poll(observation) => Some(self.judge.step(observation, &cluster.rules(), self.last.as_deref())),
                 Next::Gap => {
-                    self.has_strayed = true;
+                    self.course = Course::Strayed;
                     let Restored { judge, snapshot } = runtime.block_on(cluster.archive.restore(&cluster.rules()))?;
-                    (self.judge, self.has_strayed) = (judge, false);
+                    (self.judge, self.course) = (judge, Course::InStep);
                     snapshot
                 }
             };

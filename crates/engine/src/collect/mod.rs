@@ -32,6 +32,16 @@ pub struct Common {
     pub runtime: Handle,
 }
 
+/// How memory stands to the store, which matters to a replica that does not hold the cluster.
+#[derive(Clone, Copy, PartialEq)]
+enum Course {
+    InStep,
+    /// It polls for itself until the store has a poll of this number.
+    StandingIn(i64),
+    /// Memory may hold polls that the store never will.
+    Strayed,
+}
+
 struct Loop {
     cluster: Arc<Watched>,
     common: Common,
@@ -41,23 +51,20 @@ struct Loop {
     last: Option<Arc<Snapshot>>,
     /// The lease under which it polls.
     tenure: Option<Fence>,
-    /// Whether memory may hold polls that the store never will.
-    has_strayed: bool,
-    refresh: Duration,
+    course: Course,
     due: Instant,
     durations: VecDeque<Millis>,
 }
 
 pub fn start(cluster: Arc<Watched>, settings: CollectorSettings, judge: Judge, common: Common) -> Result<(), String> {
     let polling = Loop {
-        refresh: settings.refresh,
         collector: Collector::new(settings, &cluster.commits, now),
         last: cluster.state().snapshot,
         cluster,
         common,
         judge,
         tenure: None,
-        has_strayed: false,
+        course: Course::InStep,
         due: Instant::now(),
         durations: VecDeque::new(),
     };
@@ -72,24 +79,32 @@ pub fn look_once(settings: CollectorSettings) -> Result<Observation, String> {
 
 impl Loop {
     fn run(mut self) {
-        let (nap, mut is_failing) = ((self.refresh / 4).min(LONGEST_NAP), false);
+        let mut is_failing = false;
         loop {
             let outcome = self.turn();
             if let Some(error) = outcome.as_ref().err().filter(|_| !is_failing) {
                 tracing::error!("cluster `{}` cannot be read from the database: {error}", self.cluster.name);
             }
             is_failing = outcome.is_err();
-            // With no word from whoever holds the cluster, this replica looks for itself, and stores nothing.
-            let is_polling = self.tenure.is_some() || self.common.store.is_away() || self.is_holder_silent();
-            if is_polling && Instant::now() >= self.due {
-                self.has_strayed = true;
-                self.poll_on_schedule();
+            let mut nap = (self.refresh() / 4).min(LONGEST_NAP);
+            if self.tenure.is_some() || self.must_stand_in() {
+                self.poll_if_due();
+                nap = nap.min(self.due.saturating_duration_since(Instant::now()));
             }
-            std::thread::sleep(if is_polling {
-                self.due.saturating_duration_since(Instant::now()).min(nap)
-            } else {
-                nap
-            });
+            std::thread::sleep(nap);
+        }
+    }
+
+    fn refresh(&self) -> Duration {
+        Duration::from_millis(self.cluster.refresh.unsigned_abs())
+    }
+
+    fn poll_if_due(&mut self) {
+        if Instant::now() >= self.due {
+            if self.course == Course::InStep {
+                self.course = Course::StandingIn(self.cluster.archive.next_seq());
+            }
+            self.poll_on_schedule();
         }
     }
 
@@ -103,6 +118,9 @@ impl Loop {
             self.cluster.archive.write_under(None);
             tracing::info!("cluster `{}` goes to another replica", self.cluster.name);
         }
+        if fence.is_some() && self.course != Course::InStep {
+            self.course = Course::Strayed;
+        }
         if self.common.store.is_shared() {
             self.mirror()?;
         }
@@ -113,7 +131,7 @@ impl Loop {
     fn take_over(&mut self, fence: Fence) {
         self.last.iter().for_each(|last| crate::clock::keep_after(last.observation.at));
         self.cluster.archive.write_under(Some(fence));
-        (self.tenure, self.due) = (Some(fence), Instant::now());
+        (self.tenure, self.course, self.due) = (Some(fence), Course::Strayed, Instant::now());
         if self.common.store.is_shared() {
             tracing::info!("this replica polls cluster `{}`", self.cluster.name);
         }

@@ -8,11 +8,9 @@ use tidemark_store::Error;
 use tidemark_types::{LastPoll, Millis};
 
 use super::Loop;
-use crate::now;
 use crate::watched::{Report, Watched};
+use crate::{SAVE_DEADLINE, now};
 
-/// How long a poll waits for the store before it is shown unsaved.
-const SAVE_DEADLINE: Duration = Duration::from_secs(2);
 /// The usual poll is the median of this many.
 const RECENT_POLLS: usize = 5;
 
@@ -26,8 +24,8 @@ impl Loop {
         self.common.runtime.spawn(keep_up(self.cluster.clone()));
         self.share_report();
         // After a time of mirroring, `due` lies far back.
-        let due = if began - self.due > self.refresh { began } else { self.due };
-        self.due = (due + self.refresh).max(Instant::now());
+        let due = if began - self.due > self.refresh() { began } else { self.due };
+        self.due = (due + self.refresh()).max(Instant::now());
     }
 
     fn poll(&mut self) {
@@ -60,7 +58,7 @@ impl Loop {
             let Report { counts, last_poll, .. } = &mut state.report;
             counts.polls += 1;
             counts.failures += u64::from(last_poll.as_ref().is_some_and(|poll| poll.error.is_some()));
-            counts.overruns += u64::from(took > self.refresh);
+            counts.overruns += u64::from(took > self.refresh());
         });
     }
 

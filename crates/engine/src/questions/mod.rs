@@ -42,7 +42,7 @@ async fn read_store<T: Send + 'static>(
     let (turn, cluster, runtime) = (TURNS.acquire().await, cluster.clone(), tokio::runtime::Handle::current());
     let cause = match tokio::task::spawn_blocking(move || (runtime.block_on(read(&cluster.archive)), turn).0).await {
         Ok(Ok(answer)) => return Ok(answer),
-        Ok(Err(tidemark_store::Error::TooMuch(limit))) => return Err(bad_request(limit)),
+        Ok(Err(tidemark_store::Error::Refused(limit))) => return Err(bad_request(limit)),
         Ok(Err(error)) => error.to_string(),
         Err(error) => error.to_string(),
     };

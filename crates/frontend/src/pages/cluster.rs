@@ -6,6 +6,7 @@ use tidemark_types::{BrokerLoad, ClusterDetail, ClusterQuery, EventQuery, Offset
 use super::diagram::{Node, Pointed, diagram};
 use super::shown_cluster;
 use crate::address::{Address, Params, in_cluster, paths};
+use crate::backend::Situation;
 use crate::live::Live;
 use crate::widgets::notice::empty;
 use crate::widgets::places::places;
@@ -31,15 +32,20 @@ pub fn cluster() -> AnyView {
         .view("of-list", |found, situation| events::timeline(&found.events, Some(&shown_cluster(situation)), None));
     let content = several([
         heading(None, title, nothing()),
-        detail.main_view("of-list", move |cluster, _| {
-            several([summary(cluster), brokers(cluster, pointed), unhealthy(cluster), offsets_topic(cluster)])
+        detail.main_view("of-list", move |cluster, situation| {
+            several([
+                summary(cluster, situation),
+                brokers(cluster, pointed),
+                unhealthy(cluster),
+                offsets_topic(cluster),
+            ])
         }),
         section("Events", nothing(), timeline),
     ]);
     frame::page(title, detail.contact(), content)
 }
 
-fn summary(cluster: &ClusterDetail) -> AnyView {
+fn summary(cluster: &ClusterDetail, situation: &Situation) -> AnyView {
     let online = cluster.brokers.iter().filter(|broker| broker.address.is_some()).count();
     let brokers = if online == cluster.brokers.len() {
         figures::tally(online as u32)
@@ -62,6 +68,9 @@ fn summary(cluster: &ClusterDetail) -> AnyView {
         ("Id", cluster.id.as_deref().map_or_else(figures::unknown, |id| text("mono", id))),
         ("Controller", controller),
     ];
+    let health = situation.clusters.iter().find(|health| health.name == cluster.name);
+    let replica = health.and_then(|health| health.last_poll.as_ref()?.replica.as_deref());
+    let particulars = particulars.into_iter().chain(replica.map(|replica| ("Polled by", text("mono", replica))));
     block("card", [facts("totals", totals), facts("particulars", particulars)])
 }
 

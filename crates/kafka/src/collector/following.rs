@@ -4,15 +4,15 @@ use std::time::{Duration, Instant};
 
 use tidemark_core::{GroupReading, OFFSETS_TOPIC, Observation, offsets_partition};
 
-use super::Collector;
 use super::logs::{self, Topics};
+use super::{Collector, has_turn};
 use crate::ffi::{Admin, Edge};
 use crate::internal::{GroupLedger, Ledger, ShareLedger};
 use crate::lock;
 
 pub const FOLLOWED: [&str; 2] = [GroupLedger::TOPIC, ShareLedger::TOPIC];
 /// Kafka is asked about every group at least once in this many polls, whatever its log says.
-const CHECK_EVERY: u32 = 30;
+const CHECK_EVERY: usize = 30;
 const LONGEST_WAIT: Duration = Duration::from_secs(1);
 
 impl Collector {
@@ -51,17 +51,15 @@ impl Collector {
 
     /// Whether the log of commits, read to its end in this poll, agrees with what Kafka last answered.
     pub(super) fn is_unchanged(&self, name: &str, before: &GroupReading, topics: &Topics) -> bool {
-        let is_due = offsets_partition(name, CHECK_EVERY) == Some((self.polls as u32 % CHECK_EVERY) as i32);
-        let has_all_topics = !before.topics.is_empty() && before.topics.keys().all(|topic| topics.contains_key(topic));
-        let followed = lock(&self.groups.state);
-        let partition =
-            topics.get(OFFSETS_TOPIC).and_then(|topic| offsets_partition(name, topic.partitions.len() as u32));
-        let logged = partition.and_then(|partition| followed.if_exact(partition)?.group(name));
-        self.catches_up()
-            && !is_due
-            && has_all_topics
-            && logged
-                .is_some_and(|logged| logged.commits(|topic| self.settings.topics.allows(topic)).eq(before.commits()))
+        let is_comparable =
+            || !before.topics.is_empty() && before.topics.keys().all(|topic| topics.contains_key(topic));
+        let agrees = || {
+            let partition = offsets_partition(name, topics.get(OFFSETS_TOPIC)?.partitions.len() as u32)?;
+            let followed = lock(&self.groups.state);
+            let logged = followed.if_exact(partition)?.group(name)?;
+            Some(logged.commits(|topic| self.settings.topics.allows(topic)).eq(before.commits()))
+        };
+        self.catches_up() && !has_turn(name, self.polls, CHECK_EVERY) && is_comparable() && agrees() == Some(true)
     }
 
     /// Waits until the probes that were asked for are done, and the internal topics are read to where they ended.

@@ -14,7 +14,7 @@ mod starts;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use tidemark_core::{BrokerId, Filter, GROUPS_MISSING, GroupReading, Judge, Observation, Snapshot};
+use tidemark_core::{BrokerId, Filter, GROUPS_MISSING, GroupReading, Judge, Observation, Snapshot, offsets_partition};
 use tidemark_types::{Millis, Name};
 
 use self::census::Census;
@@ -198,6 +198,11 @@ impl Collector {
     fn check_still_there(&mut self, topics: &Topics) -> Result<(), String> {
         if logs::has_every_leader_failed(topics) { self.link.connect().map(drop) } else { Ok(()) }
     }
+}
+
+/// Spreads names over `turns` polls. Each keeps its turn as others come and go.
+fn has_turn(name: &str, poll: usize, turns: usize) -> bool {
+    offsets_partition(name, turns as u32) == Some((poll % turns) as i32)
 }
 
 /// One broker's failure can fail the whole listing; the known groups are then asked for by name.

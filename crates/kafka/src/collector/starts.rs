@@ -3,9 +3,10 @@
 
 use std::collections::HashSet;
 
-use tidemark_core::{Observation, offsets_partition};
+use tidemark_core::Observation;
 use tidemark_types::{Millis, Name};
 
+use super::has_turn;
 use super::logs::{self, Edges, Topics};
 use crate::ffi::{Admin, Edge};
 
@@ -17,8 +18,8 @@ pub fn read(admin: &mut Admin<'_>, topics: &Topics, before: &Observation, poll: 
     let partitions: usize = topics.values().map(|topic| topic.partitions.len()).sum();
     let had_break = poll == 0 || now - before.at > before.watch_limit();
     let turns = if had_break { 1 } else { partitions.div_ceil(STARTS_IN_POLL).clamp(1, MOST_TURNS) };
-    let has_turn = |name: &&Name| offsets_partition(name, turns as u32) == Some((poll % turns) as i32);
-    let due = HashSet::<_>::from_iter(topics.keys().filter(has_turn).chain(losing_data(before)));
+    let due =
+        HashSet::<_>::from_iter(topics.keys().filter(|name| has_turn(name, poll, turns)).chain(losing_data(before)));
     let is_unknown =
         |name: &Name, number| logs::log_of(&before.topics, name, number).and_then(|log| log.start).is_none();
     logs::read_edge(admin, topics, Edge::Start, |name, number| due.contains(name) || is_unknown(name, number))

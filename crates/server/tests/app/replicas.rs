@@ -31,6 +31,7 @@ on_both_servers!(
     a_killed_or_frozen_replicas_work_moves_and_nothing_is_doubled,
     any_replica_serves_what_was_done_on_another,
     while_the_database_is_away_lag_stays_live_and_only_safe_pages_go,
+    a_replica_stands_in_for_a_holder_that_cannot_store,
     a_sqlite_installation_moves_to_a_server,
 );
 
@@ -65,6 +66,10 @@ fn held_by(database: &Database, app: &App) -> Vec<i64> {
     ))
 }
 
+fn name_of(app: &App) -> String {
+    format!("{}/{}", gethostname::gethostname().display(), app.process.id())
+}
+
 fn await_lag(app: &App, scene: &Scene, lag: i64) {
     app.await_api("group", &[("cluster", &scene.name), ("name", &scene.name)], &json!({"lag": lag, "stale": false}));
 }
@@ -96,11 +101,10 @@ fn a_killed_or_frozen_replicas_work_moves_and_nothing_is_doubled(make: Make) {
             eventually(|| replicas.iter().position(|app| held_by(&database, app).starts_with(&[0])), Option::is_some);
         let victim = replicas.remove(judge.unwrap());
         settle(&replicas[0]);
-        let (duties, struck_at, name) = (held_by(&database, &victim), now(), format!("/{}", victim.process.id()));
+        let (duties, struck_at, name) = (held_by(&database, &victim), now(), name_of(&victim));
         victim.process.signal(signal);
         scenes[next].commit(&[(0, 0)]);
-        let is_anothers =
-            |cluster: &Value| cluster["last_poll"]["replica"].as_str().is_some_and(|by| !by.ends_with(&name));
+        let is_anothers = |cluster: &Value| cluster["last_poll"]["replica"].as_str().is_some_and(|by| by != name);
         eventually(
             || replicas[0].api("clusters", &[]),
             |all| all["clusters"].as_array().unwrap().iter().all(is_anothers),
@@ -216,6 +220,31 @@ fn while_the_database_is_away_lag_stays_live_and_only_safe_pages_go(make: Make) 
     first.watch_polls(2, 0, || ());
     scene.commit(&[(0, 10)]);
     eventually(|| pages(&hook, "lag"), |pages| pages.len() == 2 && pages[1].1 == "resolved");
+}
+
+fn a_replica_stands_in_for_a_holder_that_cannot_store(make: Make) {
+    let (database, hook, scenes) = (make.new_database(), Hook::start(), [Scene::new(&[10])]);
+    let (scene, start) = (&scenes[0], || replica(&database, &scenes, &hook, ONLY_GROUPS).start());
+    scene.commit(&[(0, 9)]);
+    let first = start();
+    await_lag(&first, scene, 1);
+    let second = start();
+    let polled_by = |app: &App| json!({"clusters": [{"stale": false, "last_poll": {"replica": name_of(app)}}]});
+    first.await_api("clusters", &[], &polled_by(&second));
+
+    let last = database.numbers("SELECT MAX(seq) FROM frames")[0] + 5;
+    database.run(&format!("ALTER TABLE frames ADD CONSTRAINT is_full CHECK (seq <= {last})"));
+    first.await_api("clusters", &[], &polled_by(&first));
+    scene.commit(&[(0, 4)]);
+    await_lag(&first, scene, 6);
+    first.watch_polls(5, 0, || assert_has(&first.api("clusters", &[]), &polled_by(&first)));
+    let cause = first.cluster()["store_error"].to_string();
+    assert!(cause.contains("the replica that holds this cluster stores no polls"), "{cause}");
+
+    database.run("ALTER TABLE frames DROP CONSTRAINT is_full");
+    first.await_api("clusters", &[], &polled_by(&second));
+    first.await_api("clusters", &[], &json!({"clusters": [{"saved": true, "store_error": null}]}));
+    assert!(first.get("/cluster", &[]).text.contains(&name_of(&second)));
 }
 
 fn a_sqlite_installation_moves_to_a_server(make: Make) {
