@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use tidemark_core::access::{Need, authorize};
+use tidemark_core::access::Need;
 use tidemark_notify::one_line;
 use tidemark_store::{Batch, Error, Shelf, Store};
 use tidemark_types::{
@@ -10,6 +10,7 @@ use tidemark_types::{
 };
 
 use crate::questions::within;
+use crate::random::random_id;
 use crate::{Engine, lock, now};
 
 const DEFAULT_ENTRIES: u32 = 200;
@@ -22,15 +23,6 @@ pub struct AuditLog {
     store: Store,
     /// The minute, and how many there were in it.
     anonymous_refusals: Mutex<(Millis, u32)>,
-}
-
-/// 256 bits for a secret, 96 for an id.
-pub fn random_hex(bytes: usize) -> String {
-    (0..bytes).map(|_| format!("{:02x}", rand::random::<u8>())).collect()
-}
-
-pub fn random_id() -> Name {
-    random_hex(12).into()
 }
 
 /// With the way of signing in, since a token and a person may share a name.
@@ -121,24 +113,6 @@ pub fn unreadable(error: Error) -> ApiError {
 }
 
 impl Engine {
-    /// The one check. Every surface comes through here, by way of the gate.
-    pub(crate) fn authorize(&self, caller: &Caller, need: Need<'_>) -> Result<(), ApiError> {
-        authorize(caller, need, self.has_sign_in)
-    }
-
-    /// As `authorize`, and a refusal goes into the audit log.
-    pub(crate) async fn permit(&self, caller: &Caller, need: Need<'_>, attempt: &AuditEntry) -> Result<(), ApiError> {
-        match self.authorize(caller, need) {
-            Ok(()) => Ok(()),
-            Err(error) => Err(self.refuse(caller, attempt.clone(), error).await),
-        }
-    }
-
-    pub(crate) async fn refuse(&self, caller: &Caller, attempt: AuditEntry, error: ApiError) -> ApiError {
-        self.audit.note_refusal(attempt, &error.message, caller.via == Via::Anonymous).await;
-        error
-    }
-
     pub async fn audit(&self, caller: &Caller, query: &AuditQuery) -> Result<Audit, ApiError> {
         let (limit, is_admin) = (
             within("limit", query.limit, DEFAULT_ENTRIES, MAX_ENTRIES)?,

@@ -14,21 +14,22 @@ mod leases;
 mod marks;
 mod people;
 mod questions;
+mod random;
 mod settings;
 mod start;
+mod stored;
 mod watched;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use tidemark_core::PackedGroup;
 use tidemark_core::alerts::Policy;
 pub use tidemark_kafka::{
     Bootstrap, CollectorSettings, Connection, Finding, Profile, Security, Step, ZooKeeper, checkup,
 };
 pub use tidemark_store::Location;
 use tidemark_store::Store;
-use tidemark_types::{ApiError, Cluster, ErrorCode, Team};
+use tidemark_types::{ApiError, Cluster, ErrorCode, Team, bad_request};
 use tokio::sync::watch;
 
 use self::alerts::Alarms;
@@ -129,8 +130,9 @@ impl Engine {
             .iter()
             .filter_map(|cluster| cluster.current(now()).ok())
             .filter(|current| current.staleness.is_none());
-        let is_troubled = |group: &&Arc<PackedGroup>| group.summary.status.is_trouble() && !group.summary.dormant;
-        current.map(|current| current.snapshot.groups.values().filter(is_troubled).count()).sum()
+        current
+            .map(|current| current.snapshot.groups.values().filter(|group| group.summary.is_troubled()).count())
+            .sum()
     }
 
     /// Ready once a poll has ended for a cluster of which there is something to show, be it only stored figures.
@@ -145,9 +147,7 @@ impl Engine {
         let names = || self.clusters.iter().map(|cluster| &*cluster.name).collect::<Vec<_>>().join(", ");
         match (name, self.clusters.as_slice()) {
             (None, [only]) => Ok(only),
-            (None, _) => {
-                Err(ApiError::new(ErrorCode::BadRequest, format!("`cluster` is needed; the clusters are {}", names())))
-            }
+            (None, _) => Err(bad_request(format!("`cluster` is needed; the clusters are {}", names()))),
             (Some(name), all) => all.iter().find(|cluster| *cluster.name == *name).ok_or_else(|| {
                 ApiError::new(
                     ErrorCode::NotFound,

@@ -37,6 +37,9 @@ pub struct State {
     shown_at: Millis,
     pub saved: bool,
     pub report: Report,
+    /// These two are this process's own, so that they never fall.
+    pub counts: PollCounts,
+    pub skipped_records: u64,
     /// Sparklines that were asked for since this poll, so that many viewers cost as little as one.
     pub trends: Arc<Mutex<HashMap<Name, Vec<Option<i64>>>>>,
 }
@@ -49,8 +52,6 @@ pub struct Report {
     pub usual_poll: Millis,
     pub save_error: Option<String>,
     pub upkeep_error: Option<String>,
-    pub skipped_records: u64,
-    pub counts: PollCounts,
 }
 
 impl State {
@@ -153,8 +154,8 @@ impl Watched {
                 .flat_map(|observation| observation.cluster.notices.clone())
                 .chain(own_notices())
                 .collect(),
-            skipped_records: state.report.skipped_records,
-            counts: state.report.counts,
+            skipped_records: state.skipped_records,
+            counts: state.counts,
             store_error: state.report.save_error.or(state.report.upkeep_error),
             last_poll: state.report.last_poll,
         }

@@ -5,29 +5,9 @@ use std::str::FromStr;
 use leptos::prelude::*;
 use leptos_router::NavigateOptions;
 use leptos_router::hooks::{use_location, use_navigate};
+pub use tidemark_types::paths;
 
 use crate::Site;
-
-/// The paths leave `/group` and `/topic` to KafkaOffsetMonitor's JSON routes.
-pub mod paths {
-    pub const OVERVIEW: &str = "/";
-    pub const GROUP: &str = "/consumer-group";
-    pub const TOPICS: &str = "/topics";
-    pub const TOPIC: &str = "/topics/topic";
-    pub const CLUSTER: &str = "/cluster";
-    pub const MAP: &str = "/map";
-    pub const TEAMS: &str = "/teams";
-    pub const ALERTS: &str = "/alerts";
-    pub const BACKTEST: &str = "/alerts/backtest";
-    pub const CHANGES: &str = "/changes";
-    pub const CHANGE: &str = "/changes/new";
-    pub const CLEAN_UP: &str = "/changes/clean-up";
-    pub const PEOPLE: &str = "/people";
-    pub const SIGN_IN: &str = "/sign-in";
-    pub const OFFSETS: &str = "/api/v1/offsets.csv";
-    pub const WALL: &str = "/wall";
-    pub const EXPORT: &str = "/api/v1/history.csv";
-}
 
 /// A query string. The router's own decodes twice, which would make `a%2Fb` the same group as `a/b`.
 #[derive(Clone, Debug, Default, PartialEq)]

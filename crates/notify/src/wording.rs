@@ -2,7 +2,7 @@
 
 use tidemark_core::alerts::Message;
 use tidemark_types::words::{count, duration, exact};
-use tidemark_types::{Alert, Finding, Millis, Severity};
+use tidemark_types::{Alert, Finding, Millis, Severity, paths};
 
 /// A digest spells out this many of its alerts.
 const LISTED: usize = 20;
@@ -132,7 +132,7 @@ impl Letter<'_> {
     pub(crate) fn link(&self) -> String {
         match self.single() {
             Some(alert) => self.link_to(alert),
-            None => self.page("/alerts", [("team", self.team())]),
+            None => self.page(paths::ALERTS, [("team", self.team())]),
         }
     }
 
@@ -147,10 +147,10 @@ impl Letter<'_> {
         };
         match alert.group.as_deref() {
             Some(group) => self.page(
-                "/consumer-group",
+                paths::GROUP,
                 [("cluster", Some(&*alert.cluster)), ("name", Some(group)), ("at", Some(&at.to_string()))],
             ),
-            None => self.page("/alerts", []),
+            None => self.page(paths::ALERTS, []),
         }
     }
 

@@ -31,6 +31,6 @@ pub fn start(format: Format) {
 pub fn last_words(error: &str) {
     match FORMAT.get() {
         Some(Format::Json) => tracing::error!("{error}"),
-        _ => eprintln!("error: {}", tidemark_notify::one_line(error)),
+        _ => crate::commands::remark(format_args!("error: {}", tidemark_notify::one_line(error))),
     }
 }

@@ -72,11 +72,7 @@ impl Store {
                 Location::File(path) => Self::in_file(purpose, path, terms).await?,
                 Location::Server(dialect, url) => Self::on_server(*dialect, url, terms).await?,
             };
-            if purpose == Purpose::Read {
-                store.check_version().await?
-            } else {
-                store.migrate(location).await?
-            }
+            store.prepare_for(purpose, location).await?;
             Ok(store)
         };
         opening.await.map_err(|refusal| OpenError { location: location.to_string(), refusal })
@@ -107,15 +103,18 @@ impl Store {
         Self { writers, readers, roll, retain, sealing: Arc::new(Semaphore::new(SEALING_AT_ONCE)), _lock: None }
     }
 
-    async fn check_version(&self) -> Result<(), Refusal> {
-        if schema::version(&self.readers).await? > schema::LATEST { Err(Refusal::Newer) } else { Ok(()) }
-    }
-
-    async fn migrate(&self, location: &Location) -> Result<(), Refusal> {
-        if let Some(path) = location.file()
-            && let Ok(version @ 1..schema::LATEST) = schema::version(&self.writers).await
-        {
-            self.back_up_before_migrating(path, version).await?;
+    /// Only a collector migrates: any other command may be running beside an older one.
+    async fn prepare_for(&self, purpose: Purpose, location: &Location) -> Result<(), Refusal> {
+        match (schema::version(&self.writers).await, purpose) {
+            (Ok(version), _) if version > schema::LATEST => return Err(Refusal::Newer),
+            (Ok(1..schema::LATEST), Purpose::Write) => return Err(Refusal::Older),
+            (found, Purpose::Read) => return Ok(found.map(drop)?),
+            (Ok(version @ 1..schema::LATEST), _) => {
+                if let Some(path) = location.file() {
+                    self.back_up_before_migrating(path, version).await?;
+                }
+            }
+            _ => {}
         }
         schema::migrate(&self.writers).await
     }

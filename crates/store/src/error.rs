@@ -36,6 +36,7 @@ pub enum Refusal {
     Foreign,
     InUse,
     Newer,
+    Older,
     Failed(String),
 }
 
@@ -61,6 +62,10 @@ impl std::fmt::Display for OpenError {
             Refusal::Newer => write!(
                 out,
                 "{location} was written by a newer Tidemark and was left as it is; upgrade, or restore a backup from before"
+            ),
+            Refusal::Older => write!(
+                out,
+                "{location} was written by an older Tidemark and was left as it is; start this one as the server first"
             ),
             Refusal::Failed(cause) => write!(out, "cannot open the database {location}: {cause}{}", advice_on(cause)),
         }

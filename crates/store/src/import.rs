@@ -7,11 +7,12 @@ use tidemark_core::Snapshot;
 use tidemark_types::{HOUR, Millis, Name};
 
 use crate::database::Store;
+use crate::encode::{Encoded, encode_head};
 use crate::error::Result;
 use crate::format::frame::{Poll, decode_polls};
 use crate::format::row::Kind;
 use crate::head::Head;
-use crate::seal::{self, Encoded};
+use crate::seal;
 use crate::series;
 use crate::sql::{Session, sql};
 
@@ -42,7 +43,7 @@ impl ImportedSegment {
         for (snapshot, follows) in polls {
             head.apply(&head.frame_to(&snapshot, Poll { at: snapshot.observation.at, follows })?)?;
         }
-        seal::encode_head(&head, &mut |encoded| {
+        encode_head(&head, &mut |encoded| {
             series.push(encoded);
             Ok(())
         })?;

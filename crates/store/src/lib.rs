@@ -11,6 +11,7 @@ mod copy;
 mod curves;
 mod damage;
 mod database;
+mod encode;
 mod error;
 mod events;
 mod format;

@@ -125,8 +125,9 @@ impl Archive {
             CHECKPOINT_VERSION => blob::decode::<(u32, Judge)>(&body),
             _ => Err(Error::Damaged("the checkpoint has an unknown version")),
         });
-        let usable = decoded.inspect_err(|error| tracing::warn!("time lags start afresh: {error}"));
-        Ok(usable.map_or_else(|_| Default::default(), |(_, judge)| (seq, judge)))
+        let usable =
+            decoded.inspect_err(|error| tracing::warn!("verdicts start afresh from the unsealed polls: {error}"));
+        Ok(usable.map_or_else(|_| (0, Judge::having_forgotten()), |(_, judge)| (seq, judge)))
     }
 
     async fn seq_after_sealed(&self) -> Result<i64> {

@@ -14,7 +14,7 @@ impl Archive {
         now.saturating_sub(self.store.retain).max(0)
     }
 
-    /// For every cluster in the database, so that the history of one that is no longer watched goes too.
+    /// For every cluster in the database, so that the sealed history of one that is no longer watched goes too.
     pub(crate) async fn expire(&self, now: Millis) -> Result<()> {
         let (horizon, writers) = (self.horizon(now), &self.store.writers);
         let select = sql!("SELECT id FROM segments WHERE last_at < ? AND times IS NOT NULL", horizon);

@@ -140,6 +140,7 @@ pub struct NewToken {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
 pub struct RevokeOrder {
     /// The token's.
     pub name: String,

@@ -65,6 +65,7 @@ pub struct Preview {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
 pub struct ApplyOrder {
     /// The preview's id.
     pub preview: String,

@@ -30,7 +30,6 @@ pub struct Silence {
     pub scope: SilenceScope,
     pub comment: String,
     pub created_at: i64,
-    #[serde(default)]
     pub created_by: Arc<str>,
     pub expires_at: i64,
 }
@@ -59,6 +58,7 @@ impl SilenceOrder {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
 pub struct ExpiryOrder {
     /// The silence's.
     pub id: String,
@@ -66,6 +66,7 @@ pub struct ExpiryOrder {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
 pub struct TestOrder {
     pub receiver: String,
 }

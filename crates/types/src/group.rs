@@ -103,7 +103,19 @@ pub struct GroupSummary {
     pub offsets_partition: Option<i32>,
 }
 
+impl GroupSummary {
+    /// A dormant group keeps its status, and is nobody's trouble.
+    pub fn is_troubled(&self) -> bool {
+        self.status.is_trouble() && !self.dormant
+    }
+}
+
 impl Totals {
+    /// Partitions that may hold lag which is not in the sum.
+    pub fn uncounted_partitions(&self) -> u32 {
+        self.unknown_partitions + self.uncommitted_partitions
+    }
+
     /// `None` if a partition is unknown, since a sum over the rest would pass for the whole.
     pub fn whole(&self) -> Option<&Self> {
         (self.unknown_partitions == 0).then_some(self)

@@ -48,3 +48,10 @@ pub struct Point {
     /// How many partitions the figures are summed over. Where it changes, their differences are no rates.
     pub partitions: u32,
 }
+
+impl Point {
+    /// `None` while a partition is unknown, since the sum over the rest would pass for a recovery.
+    pub fn whole(&self) -> Option<&Self> {
+        self.end.map(|_| self)
+    }
+}

@@ -14,6 +14,7 @@ mod heat_map;
 mod history;
 mod listing;
 mod partition;
+pub mod paths;
 mod status;
 mod topic;
 mod topology;

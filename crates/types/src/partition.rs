@@ -59,6 +59,7 @@ pub struct Pace {
     pub data_loss_in_ms: Option<i64>,
 }
 
+// Part of the stored format, in every roster.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Owner {

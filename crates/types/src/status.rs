@@ -1,6 +1,7 @@
 use serde::{Deserialize, Serialize};
 
 /// The verdict on a partition or a group. The order is worst first.
+// A checkpoint has it by position, so a new one needs a new version of checkpoints.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(rename_all = "snake_case")]

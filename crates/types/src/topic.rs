@@ -76,6 +76,8 @@ pub struct TopicReader {
     /// A member holds one of the topic's partitions, or the group assigns its own and has committed lately.
     pub active: bool,
     pub dormant: bool,
+    /// The figures are those of an earlier poll.
+    pub stale: bool,
     #[serde(flatten)]
     pub totals: Totals,
 }

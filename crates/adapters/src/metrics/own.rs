@@ -40,8 +40,7 @@ pub static FAMILIES: &[Family] = &[
         AnyGroup(|group, lines| lines.add(&[&group.summary.name, group.summary.status.key()], Some(true)))),
     Family::new("tidemark_group_troubled", GROUP, "1 if the status is worse than ok and the group is not dormant.", Group(|group, lines| {
         let summary = &group.summary;
-        let is_troubled = summary.status.is_trouble() && !summary.dormant;
-        lines.add(&[&summary.name], (summary.status != Status::Unknown).then_some(is_troubled));
+        lines.add(&[&summary.name], (summary.status != Status::Unknown).then_some(summary.is_troubled()));
     })),
     Family::new("tidemark_group_dormant", GROUP, "1 if the group has long shown no sign of life.",
         Group(|group, lines| lines.add(&[&group.summary.name], Some(group.summary.dormant)))),

@@ -50,6 +50,7 @@ impl GroupWatch {
     /// Takes over from the watch under an earlier policy.
     pub fn succeed(&mut self, earlier: GroupWatch, now: Millis, changes: &mut Vec<Change>) {
         (self.tracker, self.would_be_missed) = (earlier.tracker, earlier.would_be_missed && self.has_rules());
+        (self.excused_until, self.looked_at) = (earlier.excused_until, earlier.looked_at);
         self.withdraw_orphans(now, changes);
     }
 

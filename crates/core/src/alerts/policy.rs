@@ -67,14 +67,14 @@ impl Policy {
 
     /// The teams of one cluster, as judging wants them.
     pub fn teams_in(&self, cluster: &str) -> Vec<(Name, Vec<Pattern>)> {
-        let present = self.teams.iter().filter(|team| team.is_in(cluster));
+        let present = self.teams.iter().filter(|team| is_among(cluster, &team.clusters));
         present.map(|team| (team.team.name.clone(), team.groups.clone())).collect()
     }
 
     pub(super) fn team_of(&self, cluster: &str, group: &str) -> Option<usize> {
-        self.teams
-            .iter()
-            .position(|team| team.is_in(cluster) && team.groups.iter().any(|pattern| pattern.matches(group)))
+        self.teams.iter().position(|team| {
+            is_among(cluster, &team.clusters) && team.groups.iter().any(|pattern| pattern.matches(group))
+        })
     }
 
     /// A team's own rule hides a general one of its name, and any written rule hides the default.
@@ -86,7 +86,7 @@ impl Policy {
         if rules.is_empty() && !self.without_default {
             rules.push(Arc::new(AlertRule::by_default(self.usual_holds)));
         }
-        rules.retain(|rule| rule.clusters.allows(cluster));
+        rules.retain(|rule| is_among(cluster, &rule.clusters));
         Roster {
             duties: rules.into_iter().map(|rule| self.duty(rule, team)).collect(),
             vanishing: self.duty(self.built_in(GROUP_VANISHED, Severity::Warning), team),
@@ -137,10 +137,9 @@ impl Policy {
     }
 }
 
-impl TeamPolicy {
-    fn is_in(&self, cluster: &str) -> bool {
-        self.clusters.is_empty() || self.clusters.iter().any(|name| **name == *cluster)
-    }
+/// A list that names no cluster stands for all.
+fn is_among(cluster: &str, clusters: &[Name]) -> bool {
+    clusters.is_empty() || clusters.iter().any(|name| **name == *cluster)
 }
 
 impl Duty {

@@ -12,7 +12,8 @@ pub struct AlertRule {
     /// Limits it to that team's groups.
     pub team: Option<Name>,
     pub severity: Severity,
-    pub clusters: Filter,
+    /// With none, it is for all.
+    pub clusters: Vec<Name>,
     pub groups: Filter,
     /// With these it judges each matching topic of a group apart.
     pub topics: Option<Filter>,

@@ -15,11 +15,7 @@ pub use self::places::{Place, places};
 pub use self::plan::{Lookups, Survey, plan};
 pub use self::verify::{Refusals, conclude, verify};
 
-use tidemark_types::{ApiError, ErrorCode};
-
-fn bad_request(message: impl Into<String>) -> ApiError {
-    ApiError::new(ErrorCode::BadRequest, message)
-}
+use tidemark_types::{ApiError, ErrorCode, bad_request};
 
 fn conflict(message: String) -> ApiError {
     ApiError::new(ErrorCode::Conflict, message)

@@ -46,6 +46,11 @@ pub struct Judge {
 }
 
 impl Judge {
+    /// For a cluster that has been watched before, so that its stopped groups do not pass for long dead.
+    pub fn having_forgotten() -> Self {
+        Self { has_judged: true, ..Self::default() }
+    }
+
     /// Judges the next poll. No verdict depends on `previous`: it lends the last figures of groups that could not
     /// be read, and the groups that have not changed.
     pub fn step(&mut self, observation: Observation, rules: &Rules, previous: Option<&Snapshot>) -> Snapshot {

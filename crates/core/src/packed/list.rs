@@ -32,10 +32,6 @@ impl<T: Serialize> FromIterator<T> for Packed<T> {
 }
 
 impl<T: DeserializeOwned> Packed<T> {
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
     pub fn iter(&self) -> impl Iterator<Item = T> {
         let mut rest = postcard::Deserializer::from_bytes(&self.0);
         std::iter::from_fn(move || T::deserialize(&mut rest).ok())

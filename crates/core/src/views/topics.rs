@@ -65,6 +65,7 @@ pub(super) fn reader(group: &PackedGroup, totals: &TopicTotals, stale: bool) -> 
         status: if stale { Status::Unknown } else { totals.status },
         active: is_active_in(group, totals),
         dormant: summary.dormant,
+        stale: stale || summary.stale,
         totals: totals.totals,
     }
 }

@@ -70,7 +70,7 @@ fn broker_loads(snapshot: &Snapshot) -> Vec<BrokerLoad> {
     for group in snapshot.groups.values().map(|group| &group.summary) {
         if let Some(load) = group.coordinator.and_then(|broker| loads.get_mut(&broker)) {
             load.coordinated_groups += 1;
-            load.troubled_groups += u32::from(group.status.is_trouble() && !group.dormant);
+            load.troubled_groups += u32::from(group.is_troubled());
         }
     }
     loads.into_iter().map(|(id, load)| BrokerLoad { id, ..load }).collect()

@@ -6,7 +6,7 @@ use tidemark_core::alerts::TOO_SLOW;
 use tidemark_store::{Batch, Error, Shelf};
 
 use super::{Alarms, Books};
-use crate::audit::random_id;
+use crate::random::random_id;
 use crate::{SAVE_DEADLINE, now};
 
 impl Alarms {

@@ -9,8 +9,8 @@ use tidemark_types::{MINUTE, Millis, Name, Silence};
 
 use super::books::Stored;
 use super::{Alarms, Books};
-use crate::audit::random_id;
 use crate::now;
+use crate::random::random_id;
 
 const EXCUSED_FOR: Millis = 10 * MINUTE;
 const REFRESH_DEADLINE: Duration = Duration::from_secs(1);

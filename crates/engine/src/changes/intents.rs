@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use tidemark_core::changes::{Intent, check_groups};
-use tidemark_store::{Archive, Location, Store};
+use tidemark_store::{Archive, Location};
 use tidemark_types::{Action, ApiError, Caller, ChangeRequest, ErrorCode, GroupType, Name, SECOND};
 
 use crate::questions::{bad_request, group_in_the_past, not_found};
 use crate::watched::Watched;
-use crate::{Engine, now};
+use crate::{Engine, now, stored};
 
 impl Engine {
     pub(super) async fn intents(
@@ -80,13 +80,7 @@ async fn restoring(archive: &Archive, request: &ChangeRequest) -> Result<Vec<Int
 
 /// For the command line, beside the collector that may be writing the database.
 pub async fn restoring_from_database(database: &Location, request: &ChangeRequest) -> Result<Vec<Intent>, ApiError> {
-    let failed = |error: &dyn std::fmt::Display| ApiError::new(ErrorCode::Internal, error.to_string());
     check_groups(&request.groups)?;
-    let archives = Store::open_to_read(database).await.map_err(|error| failed(&error))?.archives().await;
-    let (archives, cluster) =
-        (archives.map_err(|error| failed(&error))?, request.cluster.as_deref().unwrap_or_default());
-    let found = archives.iter().find(|(name, _)| **name == *cluster);
-    let (_, archive) =
-        found.ok_or_else(|| ApiError::new(ErrorCode::NotFound, format!("the database has no cluster `{cluster}`")))?;
-    restoring(archive, request).await
+    let archives = stored::archives(database, Some(request.cluster.as_deref().unwrap_or_default())).await?;
+    restoring(&archives[0].1, request).await
 }

@@ -15,8 +15,9 @@ use tidemark_types::{
 
 pub use self::desk::{Desk, begun};
 pub use self::intents::restoring_from_database;
-use crate::audit::{entry, random_id, who};
+use crate::audit::{entry, who};
 use crate::questions::bad_request;
+use crate::random::random_id;
 use crate::watched::Watched;
 use crate::{Engine, now};
 

@@ -8,7 +8,7 @@ use tidemark_store::Error;
 use tidemark_types::{LastPoll, Millis};
 
 use super::Loop;
-use crate::watched::{Report, Watched};
+use crate::watched::Watched;
 use crate::{SAVE_DEADLINE, now};
 
 /// The usual poll is the median of this many.
@@ -43,7 +43,7 @@ impl Loop {
                 self.cluster.published.send_modify(|state| {
                     state.show(snapshot, saved);
                     (state.report.last_poll, state.report.usual_poll) = (last_poll(None), usual_poll);
-                    state.report.skipped_records = self.collector.skipped_records();
+                    state.skipped_records = self.collector.skipped_records();
                 });
             }
             Err(error) => {
@@ -55,7 +55,7 @@ impl Loop {
 
     fn count(&self, took: Duration) {
         self.cluster.published.send_modify(|state| {
-            let Report { counts, last_poll, .. } = &mut state.report;
+            let (counts, last_poll) = (&mut state.counts, &state.report.last_poll);
             counts.polls += 1;
             counts.failures += u64::from(last_poll.as_ref().is_some_and(|poll| poll.error.is_some()));
             counts.overruns += u64::from(took > self.refresh());

@@ -11,9 +11,10 @@ use tidemark_types::{
     ApiError, AuditKind, Caller, ErrorCode, Grant, Holder, Millis, NewToken, People, TokenOrder, Via,
 };
 
-use crate::audit::{self, entry, random_hex, unreadable};
+use crate::audit::{self, entry, unreadable};
 use crate::now;
 use crate::questions::bad_request;
+use crate::random::random_hex;
 
 const PASSWORD_LENGTHS: std::ops::RangeInclusive<usize> = 8..=256;
 const LONGEST_NAME: usize = 100;

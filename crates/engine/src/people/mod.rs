@@ -1,6 +1,7 @@
 //! The gate: the only way from a request to the engine. It finds out who is asking, and lets them in or not.
 
 mod directory;
+mod permits;
 mod recent;
 mod sessions;
 

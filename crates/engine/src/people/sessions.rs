@@ -8,7 +8,8 @@ use tidemark_store::{Batch, Error, Shelf, Store};
 use tidemark_types::{ApiError, Millis};
 
 use super::directory::digest;
-use crate::audit::{random_hex, unreadable};
+use crate::audit::unreadable;
+use crate::random::random_hex;
 use crate::{lock, now};
 
 /// Roles are looked up at each request, so that a change to them counts at once.

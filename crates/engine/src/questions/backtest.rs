@@ -4,12 +4,12 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use tidemark_core::alerts::{AlertRule, Policy, Replay};
-use tidemark_store::{Archive, Location, Store};
-use tidemark_types::{ApiError, Backtest, BacktestQuery, DAY, ErrorCode, Millis, Name};
+use tidemark_store::{Archive, Location};
+use tidemark_types::{ApiError, Backtest, BacktestQuery, DAY, Millis, Name};
 
 use super::history::period;
 use super::{bad_request, read_store};
-use crate::{Engine, now};
+use crate::{Engine, now, stored};
 
 fn period_of(query: &BacktestQuery) -> Result<RangeInclusive<Millis>, ApiError> {
     if query.from > Some(now()) {
@@ -54,20 +54,9 @@ pub async fn backtest_database(
     policy: Policy,
     query: &BacktestQuery,
 ) -> Result<Backtest, ApiError> {
-    let failed = |error: &dyn std::fmt::Display| ApiError::new(ErrorCode::Internal, error.to_string());
-    let (period, policy) = (period_of(query)?, Arc::new(policy));
-    let store = Store::open_to_read(database).await.map_err(|error| failed(&error))?;
-    let mut archives = store.archives().await.map_err(|error| failed(&error))?;
-    archives.retain(|(name, _)| query.cluster.as_deref().is_none_or(|wanted| *wanted == **name));
-    if let Some(wanted) = query.cluster.as_ref().filter(|_| archives.is_empty()) {
-        return Err(ApiError::new(ErrorCode::NotFound, format!("the database has no cluster `{wanted}`")));
-    }
-    let mut result = Backtest::default();
-    for (name, archive) in archives {
-        replay(&archive, name, policy.clone(), period.clone())
-            .await
-            .map_err(|error| failed(&error))?
-            .finish(&mut result);
+    let (period, policy, mut result) = (period_of(query)?, Arc::new(policy), Backtest::default());
+    for (name, archive) in stored::archives(database, query.cluster.as_deref()).await? {
+        replay(&archive, name, policy.clone(), period.clone()).await.map_err(stored::failed)?.finish(&mut result);
     }
     Ok(result)
 }

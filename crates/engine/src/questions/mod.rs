@@ -10,16 +10,13 @@ mod whole;
 
 use std::sync::Arc;
 
+pub use tidemark_types::bad_request;
 use tidemark_types::{ApiError, ErrorCode};
 use tokio::sync::Semaphore;
 
 pub use self::backtest::backtest_database;
 pub use self::past::group_in_the_past;
 use crate::watched::Watched;
-
-pub fn bad_request(message: impl Into<String>) -> ApiError {
-    ApiError::new(ErrorCode::BadRequest, message)
-}
 
 pub fn not_found(cluster: &Watched, what: std::fmt::Arguments<'_>) -> ApiError {
     ApiError::new(ErrorCode::NotFound, format!("cluster `{}` {what}", cluster.name))

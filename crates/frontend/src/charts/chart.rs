@@ -45,7 +45,9 @@ impl Chart<'_> {
         let drawing =
             view! { {self.marks()} <div class="lines" inner_html=plot::lines(&scaled, self.window, true)></div> }
                 .into_any();
-        let stops = self.lines.first().into_iter().flat_map(Line::points).map(|(at, _)| at).collect();
+        // The second line may go on where the first has a break.
+        let stops = self.lines.iter().take(2).flat_map(Line::points).map(|(at, _)| at);
+        let stops = std::collections::BTreeSet::from_iter(stops).into_iter().collect();
         let surface = crosshair.surface(self.description(), self.window, stops, drawing);
         let axis = |index: usize, class| {
             scales.get(index).map_or_else(nothing, |scale| block(class, scale.labels().map(|label| text("", label))))

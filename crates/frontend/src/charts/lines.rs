@@ -5,6 +5,9 @@ use tidemark_types::{History, Millis, Point, SECOND, words};
 /// A rate is taken over at least this long, since commits come in steps.
 const RATE_WINDOW: Millis = 15 * SECOND;
 
+/// The series colour of what is in the background.
+pub const FAINT: u8 = 7;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Unit {
     Records,
@@ -44,6 +47,14 @@ impl Line {
         Self::from_runs(name, unit, colour, history, |run| {
             run.iter().map(|point| Some((point.at, figure(point)?))).collect()
         })
+    }
+
+    /// While a partition is unknown the figure is a lower bound, and goes on as a line of its own.
+    pub fn with_bounds(name: &str, unit: Unit, history: &History, figure: fn(&Point) -> Option<i64>) -> Vec<Self> {
+        let bound = |point: &Point| figure(point).filter(|_| point.whole().is_none());
+        let bounds = Self::of("at least", unit, FAINT, history, bound);
+        let exact = Self::of(name, unit, 0, history, |point| figure(point.whole()?));
+        if bounds.points().next().is_some() { vec![exact, bounds] } else { vec![exact] }
     }
 
     /// A step back, or a change of the partitions in the sum, is a break rather than a rate.
@@ -113,6 +124,16 @@ mod tests {
             points: points.iter().map(point).collect(),
             gaps: gaps.iter().map(|gap| gap.map(|second| second * SECOND)).collect(),
         }
+    }
+
+    #[test]
+    fn a_sum_that_lacks_a_partition_is_no_part_of_the_line() {
+        let point = |(at, end, lag)| Point { at, end, lag_max: Some(lag), ..Point::default() };
+        let points = [(1, Some(9), 8), (2, None, 3), (3, Some(9), 7)].map(point).into();
+        let lines =
+            Line::with_bounds("lag", Unit::Records, &History { points, gaps: Vec::new() }, |point| point.lag_max);
+        let runs = Vec::from_iter(lines.into_iter().map(|line| line.runs));
+        assert_eq!(runs, [vec![vec![(1, 8)], vec![(3, 7)]], vec![vec![(2, 3)]]]);
     }
 
     #[test]

@@ -6,7 +6,7 @@ use tidemark_types::{TopicDetail, TopicHistory, TopicHistoryQuery, TopicQuery, T
 use super::shown_cluster;
 use crate::address::{Address, Params, paths};
 use crate::backend::{self, Situation};
-use crate::charts::lines::{Line, Unit};
+use crate::charts::lines::{FAINT, Line, Unit};
 use crate::charts::range::{self, Range};
 use crate::charts::{Chart, Crosshair};
 use crate::frame;
@@ -14,12 +14,11 @@ use crate::live::Live;
 use crate::widgets::controls::{pager, paging};
 use crate::widgets::notice::empty;
 use crate::widgets::places::places;
-use crate::widgets::table::{column, row, table};
+use crate::widgets::table::{Row, column, row, table};
 use crate::widgets::{block, facts, figures, heading, name, nothing, row_link, section, several, status, text};
 
 /// The style sheet's colours for lags. The groups after these, which lag least, share a faint one.
 const LAG_COLOURS: [u8; 6] = [0, 2, 3, 4, 5, 6];
-const FAINT: u8 = 7;
 const POINTS: u32 = 300;
 
 fn query(params: &Params) -> TopicQuery {
@@ -70,7 +69,7 @@ fn chart(history: &TopicHistory, situation: &Situation, crosshair: Crosshair) ->
     let mut lags: Vec<_> = history
         .groups
         .iter()
-        .map(|group| Line::of(&group.name, Unit::Records, FAINT, &group.history, |point| point.lag_max))
+        .map(|group| Line::of(&group.name, Unit::Records, FAINT, &group.history, |point| point.whole()?.lag_max))
         .collect();
     if lags.len() > LAG_COLOURS.len() {
         lags.sort_by_cached_key(|line| std::cmp::Reverse(line.points().map(|(_, lag)| lag).max()));
@@ -125,7 +124,7 @@ fn readers(label: &'static str, groups: &[&TopicReader], cluster: &str) -> AnyVi
             figures::total_lag(&group.totals),
             figures::rate(group.totals.pace.consume_rate),
         ];
-        row(&group.name, cells)
+        Row { class: if group.stale { "faded" } else { "" }, ..row(&group.name, cells) }
     });
     table("cards", label, &columns, rows)
 }

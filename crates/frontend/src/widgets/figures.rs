@@ -55,11 +55,11 @@ fn missing_total(totals: &Totals) -> AnyView {
 
 pub fn total_lag(totals: &Totals) -> AnyView {
     match totals.lag {
-        Some(lag) if totals.unknown_partitions > 0 => {
+        Some(lag) if totals.uncounted_partitions() > 0 => {
             let title = format!(
-                "at least {}: {} unknown",
+                "at least {}: {} unknown or without a commit",
                 words::exact(lag),
-                words::count(totals.unknown_partitions, "partition")
+                words::count(totals.uncounted_partitions(), "partition")
             );
             titled("", format!("≥ {}", words::compact(lag)), title)
         }

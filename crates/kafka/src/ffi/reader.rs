@@ -44,13 +44,15 @@ pub struct Reader {
     topics: HashMap<String, OpenTopic>,
     queue: Owned<sys::rd_kafka_queue_t>,
     client: Client,
+    /// The handle keeps the partitions of each topic that it has ever read, at 2 KB each.
+    pub ever_read: HashSet<String>,
 }
 
 impl Reader {
     pub fn new(client: Client) -> Option<Self> {
         // SAFETY: the handle is live and outlives the queue.
         let queue = unsafe { Owned::new(sys::rd_kafka_queue_new(client.raw()), sys::rd_kafka_queue_destroy) }?;
-        Some(Self { topics: HashMap::new(), queue, client })
+        Some(Self { topics: HashMap::new(), queue, client, ever_read: HashSet::new() })
     }
 
     /// Does nothing to a partition that is already being read. `None` is from its start.
@@ -63,6 +65,7 @@ impl Reader {
                     sys::rd_kafka_topic_new(self.client.raw(), c_string(topic)?.as_ptr(), std::ptr::null_mut());
                 Owned::new(handle, sys::rd_kafka_topic_destroy).ok_or(Code::BAD_ANSWER)?
             };
+            self.ever_read.insert(topic.to_owned());
             self.topics.insert(topic.to_owned(), OpenTopic { handle, started: HashSet::new() });
         }
         let Some(open) = self.topics.get_mut(topic).filter(|open| !open.started.contains(&partition)) else {
@@ -87,7 +90,6 @@ impl Reader {
         }
     }
 
-    /// Stops reading and lets go of the topics, which would otherwise pile up as they come and go.
     pub fn stop_all(&mut self) {
         self.topics.clear();
         // Reading the queue frees what was fetched ahead.

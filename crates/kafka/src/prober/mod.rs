@@ -19,6 +19,9 @@ use crate::{Clock, lock};
 
 const RETRY_WHEN_DENIED: Duration = Duration::from_secs(60);
 
+/// A reader that has met more is replaced between two rounds, since nothing else makes it forget them.
+const MOST_TOPICS: usize = 40;
+
 /// By topic and partition.
 pub type Probes = HashMap<Name, HashMap<i32, Vec<Arc<Probe>>>>;
 
@@ -95,12 +98,17 @@ impl Worker {
                 }
             }
             lock(&self.findings).is_busy = false;
+            self.drop_readers(|reader| reader.ever_read.len() > MOST_TOPICS);
         }
+    }
+
+    fn drop_readers(&mut self, is_spent: fn(&Reader) -> bool) {
+        self.readers.iter_mut().for_each(|reader| drop(reader.take_if(|reader| is_spent(reader))));
     }
 
     fn probe(&mut self, mut scans: Vec<Scan>) -> Result<(), String> {
         let uncommitted = scans.iter().any(|scan| scan.request.reads_uncommitted);
-        self.readers.iter_mut().for_each(|reader| drop(reader.take_if(|reader| reader.is_outdated())));
+        self.drop_readers(Reader::is_outdated);
         let reader = match &mut self.readers[usize::from(uncommitted)] {
             Some(reader) => reader,
             vacant => vacant.insert(open_reader(&self.connection, uncommitted)?),

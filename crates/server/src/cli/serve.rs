@@ -46,14 +46,14 @@ pub struct ServeFlags {
     #[arg(long, env = "TIDEMARK_HEARTBEAT", value_name = "URL", hide_env_values = true)]
     pub heartbeat: Option<String>,
     /// Let offsets be changed; off loopback that also needs sign-in
-    #[arg(long, env = "TIDEMARK_ALLOW_CHANGES")]
-    pub allow_changes: bool,
+    #[arg(long, env = "TIDEMARK_ALLOW_CHANGES", value_name = "BOOL", num_args = ..=1, require_equals = true, default_missing_value = "true")]
+    pub allow_changes: Option<bool>,
     /// Ask for sign-in, as it does anyway once an account, a provider or a proxy is set up
-    #[arg(long, env = "TIDEMARK_SIGN_IN")]
-    pub sign_in: bool,
+    #[arg(long, env = "TIDEMARK_SIGN_IN", value_name = "BOOL", num_args = ..=1, require_equals = true, default_missing_value = "true")]
+    pub sign_in: Option<bool>,
     /// Let anyone look without signing in
-    #[arg(long, env = "TIDEMARK_ANONYMOUS_VIEWING")]
-    pub anonymous_viewing: bool,
+    #[arg(long, env = "TIDEMARK_ANONYMOUS_VIEWING", value_name = "BOOL", num_args = ..=1, require_equals = true, default_missing_value = "true")]
+    pub anonymous_viewing: Option<bool>,
     /// Serve HTTPS with this PEM certificate chain
     #[arg(long, env = "TIDEMARK_TLS_CERT", value_name = "FILE")]
     pub tls_cert: Option<PathBuf>,
@@ -82,8 +82,8 @@ pub struct ServeFlags {
     #[arg(long, env = "TIDEMARK_METRICS_PAGE", value_name = "PAGE")]
     pub metrics_page: Option<Page>,
     /// Give Tidemark's own metrics a series for each partition
-    #[arg(long, env = "TIDEMARK_PARTITION_METRICS")]
-    pub partition_metrics: bool,
+    #[arg(long, env = "TIDEMARK_PARTITION_METRICS", value_name = "BOOL", num_args = ..=1, require_equals = true, default_missing_value = "true")]
+    pub partition_metrics: Option<bool>,
     /// How the log is written: text, or json for an object a line [default: text]
     #[arg(long, env = "TIDEMARK_LOG_FORMAT", value_name = "FORMAT", hide_possible_values = true)]
     pub log_format: Option<crate::log::Format>,

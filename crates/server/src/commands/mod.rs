@@ -45,7 +45,7 @@ fn operator() -> String {
 }
 
 /// For the person, apart from what a pipe takes.
-fn remark(text: impl std::fmt::Display) {
+pub fn remark(text: impl std::fmt::Display) {
     use std::io::Write;
     writeln!(std::io::stderr(), "{text}").ok();
 }

@@ -114,12 +114,8 @@ fn check_names(grant: &GrantFlags, config: &Option<PathBuf>) -> Result<(), Failu
     let Some(known) = settings::resolve(&place, false).ok().filter(|_| config.is_some()).map(|all| all.engine) else {
         return Ok(());
     };
-    let team = grant.team.iter().find(|name| known.alerting.policy.teams.iter().all(|team| *team.team.name != ***name));
-    let cluster = grant.cluster.iter().find(|name| {
-        *name != settings::DEFAULT_CLUSTER && known.clusters.iter().all(|cluster| *cluster.name != ***name)
-    });
-    let unknown = team.map(|name| ("team", name)).or(cluster.map(|name| ("cluster", name)));
-    unknown.map_or(Ok(()), |(kind, name)| Err(Failure::Usage(anyhow::anyhow!("the settings have no {kind} `{name}`"))))
+    let unknown = settings::unknown_limit(&grant.team, &grant.cluster, &known.clusters, &known.alerting.policy);
+    unknown.map_or(Ok(()), |unknown| Err(Failure::Usage(anyhow::anyhow!("the settings have no {unknown}"))))
 }
 
 pub fn user(flags: Flags<UserTask>) -> Result<(), Failure> {

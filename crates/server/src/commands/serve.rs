@@ -8,7 +8,7 @@ use anyhow::{Result, anyhow};
 use tidemark_engine::{Engine, Gate};
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::{Failure, import, remark};
+use super::{Failure, import, print, remark};
 use crate::cli::ServeFlags;
 use crate::http;
 use crate::settings::{self, Settings};
@@ -24,9 +24,6 @@ pub fn run(flags: &ServeFlags) -> Result<(), Failure> {
         .iter()
         .try_for_each(|cluster| settings::check_connection(cluster).map(drop))
         .map_err(Failure::Usage)?;
-    if flags.graphite.is_some() && settings.graphite.is_none() {
-        tracing::warn!("nothing is sent to Graphite, since its arguments have no key such as graphiteHost");
-    }
     // Leptos renders a page by recursion, which in a debug build outgrows the usual stack.
     let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(16 << 20).build()?;
     let served = runtime.block_on(serve(settings));
@@ -79,7 +76,7 @@ async fn serve(mut settings: Settings) -> Result<()> {
         base: base.clone(),
         public_url,
     })?;
-    println!("Tidemark is at {origin}{base}/");
+    print(format_args!("Tidemark is at {origin}{base}/")).ok();
     tokio::select! {
         served = http::serve(listener, tls, app) => served?,
         () = stopped => {}

@@ -1,7 +1,7 @@
 //! Rules to try out arrive as text, which only this crate can read.
 
 use tidemark_engine::Engine;
-use tidemark_types::{ApiError, Backtest, BacktestQuery, ErrorCode};
+use tidemark_types::{ApiError, Backtest, BacktestQuery, bad_request};
 
 use crate::settings::{Source, rules_to_try};
 
@@ -13,5 +13,5 @@ pub async fn backtest(engine: &Engine, query: &BacktestQuery) -> Result<Backtest
         rules_to_try(&Source { path: "rules".into(), text: text.clone() }, &engine.policy())
     };
     let rules = query.rules.as_ref().map(parse).transpose();
-    engine.backtest(rules.map_err(|error| ApiError::new(ErrorCode::BadRequest, error.to_string()))?, query).await
+    engine.backtest(rules.map_err(|error| bad_request(error.to_string()))?, query).await
 }

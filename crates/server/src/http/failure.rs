@@ -9,7 +9,7 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use tidemark_types::{ApiError, ErrorCode};
+use tidemark_types::{ApiError, ErrorCode, bad_request};
 
 #[derive(Serialize, utoipa::ToSchema)]
 pub struct Failure {
@@ -38,7 +38,7 @@ impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
     async fn from_request_parts(request: &mut Parts, _: &S) -> Result<Self, Failure> {
         let form = serde_html_form::Deserializer::from_bytes(request.uri.query().unwrap_or_default().as_bytes());
         let parsed = serde_path_to_error::deserialize(form).map(Query);
-        parsed.map_err(|error| ApiError::new(ErrorCode::BadRequest, format!("bad query: {error}")).into())
+        parsed.map_err(|error| bad_request(format!("bad query: {error}")).into())
     }
 }
 
@@ -49,7 +49,7 @@ impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Body<T> {
     type Rejection = Failure;
 
     async fn from_request(request: Request, _: &S) -> Result<Self, Failure> {
-        let bad = |cause: &dyn std::fmt::Display| ApiError::new(ErrorCode::BadRequest, format!("bad body: {cause}"));
+        let bad = |cause: &dyn std::fmt::Display| bad_request(format!("bad body: {cause}"));
         let bytes = axum::body::to_bytes(request.into_body(), super::MAX_BODY).await.map_err(|error| bad(&error))?;
         let mut json = serde_json::Deserializer::from_slice(&bytes);
         Ok(Body(serde_path_to_error::deserialize(&mut json).map_err(|error| bad(&error))?))

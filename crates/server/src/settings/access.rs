@@ -8,10 +8,12 @@ use axum::http::HeaderName;
 use ipnet::IpNet;
 use serde::Deserialize;
 use tidemark_core::access::{Mapping, check_grant};
-use tidemark_engine::AccessSettings;
+use tidemark_core::alerts::Policy;
+use tidemark_engine::{AccessSettings, ClusterSettings};
 use tidemark_types::{DAY, Grant, Millis, Role};
 use toml::Spanned;
 
+use super::DEFAULT_CLUSTER;
 use super::receiver::SecretSetting;
 use super::source::{Source, Text, all, given};
 use super::values::{Span, WebAddress};
@@ -83,8 +85,8 @@ impl Auth {
             bail!("`audit_retain` must be at least as long as --retain");
         }
         Ok(AccessSettings {
-            sign_in: flags.sign_in || self.sign_in || self.oidc.is_some() || self.proxy.is_some(),
-            anonymous_viewing: flags.anonymous_viewing || self.anonymous_viewing,
+            sign_in: flags.sign_in.unwrap_or(self.sign_in) || self.oidc.is_some() || self.proxy.is_some(),
+            anonymous_viewing: flags.anonymous_viewing.unwrap_or(self.anonymous_viewing),
             mappings: self
                 .grant
                 .iter()
@@ -93,6 +95,17 @@ impl Auth {
             session_lasts: given(&self.session_lasts).map_or(7 * DAY, |span| span.0),
             audit_retain,
         })
+    }
+
+    /// A misspelt name would make an operator of nothing.
+    pub fn check_limits(&self, source: &Source, clusters: &[ClusterSettings], policy: &Policy) -> Result<()> {
+        for table in &self.grant {
+            let GrantTable { teams, clusters: named, .. } = table.get_ref();
+            if let Some(unknown) = unknown_limit(teams, named, clusters, policy) {
+                return Err(source.fault(table.span(), format_args!("the settings have no {unknown}")));
+            }
+        }
+        Ok(())
     }
 
     pub fn door(&self, source: &Source) -> Result<Door> {
@@ -136,4 +149,17 @@ fn mapping(table: &GrantTable) -> Result<Mapping, &'static str> {
         true => Err("a grant needs `users` or `groups`; `users = [\"*\"]` is everyone"),
         false => Ok(Mapping { users: table.users.clone(), groups: table.groups.clone(), grant }),
     }
+}
+
+/// The first of these teams and clusters that does not exist, in words. `--brokers` may yet add the default cluster.
+pub fn unknown_limit(
+    teams: &[String],
+    clusters: &[String],
+    known: &[ClusterSettings],
+    policy: &Policy,
+) -> Option<String> {
+    let team = teams.iter().find(|name| policy.teams.iter().all(|team| *team.team.name != ***name));
+    let cluster =
+        clusters.iter().find(|name| *name != DEFAULT_CLUSTER && known.iter().all(|cluster| *cluster.name != ***name));
+    team.map(|name| format!("team `{name}`")).or(cluster.map(|name| format!("cluster `{name}`")))
 }

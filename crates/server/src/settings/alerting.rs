@@ -193,6 +193,7 @@ impl Assembly<'_> {
         if self.policy.rules.iter().any(|known| (&known.name, &known.team) == (&rule.name, &rule.team)) {
             return Err(fault(format!("two rules are named `{}`", rule.name)));
         }
+        rule.clusters = self.clusters(source, &written.clusters)?;
         rule.receivers = self.receivers_named(source, &written.receivers, rule.team.as_deref())?;
         self.policy.rules.push(Arc::new(rule));
         Ok(())

@@ -119,7 +119,7 @@ fn cluster(
         follow: table.and_then(|table| table.follow).or(flags.follow).or(file.follow).unwrap_or(true),
         probe: table.and_then(|table| table.probe).or(flags.probe).or(file.probe).unwrap_or(true),
     };
-    let openness = match flags.allow_changes || file.allow_changes {
+    let openness = match flags.allow_changes.unwrap_or(file.allow_changes) {
         _ if table.is_some_and(|table| table.read_only) => Openness::ReadOnly,
         true => Openness::Open,
         false => Openness::NotAllowed,

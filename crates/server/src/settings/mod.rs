@@ -21,6 +21,7 @@ use tidemark_core::Rules;
 use tidemark_engine::{ClusterSettings, Location};
 use tidemark_types::{DAY, Millis, SECOND};
 
+pub use self::access::unknown_limit;
 use self::alerting::Fixed;
 pub use self::alerting::rules_to_try;
 pub use self::clusters::check_connection;
@@ -80,6 +81,7 @@ pub fn resolve(flags: &ServeFlags, needs_cluster: bool) -> Result<Settings> {
     };
     let (files, alerting) = Files::load(fixed, flags.reach.config.clone().zip(Some(teams_folder(&source, &file)?)))?;
     let (database, access) = (database(flags, &file)?, file.auth.access(&source, flags, retain)?);
+    file.auth.check_limits(&source, &clusters, &alerting.policy)?;
     let public_url = flags.public_url.clone().or(given(&file.public_url));
     let hosts =
         public_url.iter().map(WebAddress::host).chain(file.allowed_hosts.clone()).map(|host| host.to_lowercase());
@@ -88,10 +90,10 @@ pub fn resolve(flags: &ServeFlags, needs_cluster: bool) -> Result<Settings> {
         listen: listen(flags, &file),
         compatibility: Compatibility {
             metrics_page: flags.metrics_page.or(given(&file.metrics_page)).unwrap_or_default(),
-            partition_metrics: flags.partition_metrics || file.partition_metrics,
+            partition_metrics: flags.partition_metrics.unwrap_or(file.partition_metrics),
             storage: flags.reach.storage(),
         },
-        graphite: flags.graphite.clone().or(given(&file.graphite)).and_then(|arguments| arguments.0),
+        graphite: graphite(flags, &file),
         predecessor_file: predecessor_file(flags),
         base_path: flags.base_path.clone().or(given(&file.base_path)).unwrap_or_default(),
         door: Door { hosts: hosts.collect(), ..file.auth.door(&source)? },
@@ -137,6 +139,15 @@ pub fn import_target(flags: &ServeFlags, cluster: &str) -> Result<(Location, Rul
         clusters::choose(known, &flags.reach, Some(cluster))?;
     }
     Ok((database(flags, &file)?, clusters::rules(flags, &file)))
+}
+
+/// KafkaOffsetMonitor's `--pluginsArgs` may be for another plugin, and so are no error.
+fn graphite(flags: &ServeFlags, file: &File) -> Option<graphite::Settings> {
+    let arguments = flags.graphite.clone().or(given(&file.graphite))?;
+    if arguments.0.is_none() {
+        tracing::warn!("nothing is sent to Graphite, since its arguments have no key such as graphiteHost");
+    }
+    arguments.0
 }
 
 fn listen(flags: &ServeFlags, file: &File) -> Listen {

@@ -18,10 +18,10 @@ fn keys_of(table: &str) -> Vec<String> {
 fn row(flag: &Arg) -> String {
     let key = flag.get_id().to_string();
     let table = ["", "[auth]"].into_iter().find(|table| keys_of(table).contains(&key));
-    let value = flag
-        .get_value_names()
-        .filter(|_| flag.get_action().takes_values())
-        .map_or(String::new(), |names| format!(" {}", names[0]));
+    let value = flag.get_value_names().map_or(String::new(), |names| match flag.is_require_equals_set() {
+        true => format!("[={}]", names[0]),
+        false => format!(" {}", names[0]),
+    });
     let cells = [
         format!("`--{}{value}`", flag.get_long().unwrap()),
         table.map_or(String::new(), |table| format!("`{}`", format!("{table} {key}").trim())),

@@ -17,7 +17,7 @@ pub struct Rule {
     pub name: String,
     pub team: Option<String>,
     severity: Severity,
-    clusters: Vec<Text<Pattern>>,
+    pub clusters: Names,
     groups: Vec<Text<Pattern>>,
     exclude_groups: Vec<Text<Pattern>>,
     topics: Vec<Text<Pattern>>,
@@ -64,7 +64,7 @@ pub fn holds(fire: &Option<Text<HoldText>>, clear: &Option<Text<HoldText>>, othe
 }
 
 impl Rule {
-    /// Its team and receivers are left for the caller, who knows their names.
+    /// Its team, clusters and receivers are left for the caller, who knows their names.
     pub fn build(&self, usual_holds: Holds) -> Result<AlertRule, String> {
         let filter = |include, exclude| Filter { include: all(include), exclude: all(exclude) };
         let names_topics = !(self.topics.is_empty() && self.exclude_topics.is_empty());
@@ -72,7 +72,7 @@ impl Rule {
             name: self.checked_name()?.into(),
             team: None,
             severity: self.severity,
-            clusters: filter(&self.clusters, &[]),
+            clusters: Vec::new(),
             groups: filter(&self.groups, &self.exclude_groups),
             topics: names_topics.then(|| filter(&self.topics, &self.exclude_topics)),
             conditions: self.conditions()?,

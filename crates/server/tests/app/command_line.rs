@@ -45,6 +45,11 @@ fn a_bad_settings_file() {
         ("[[group]]\npattern = 'a'\nruns_every = 'daily'", "line 3: `daily` is not a duration"),
         ("[[team]]\nname = 'a'\ngroups = []\nrunbook = 'javascript:x'", "line 4: `javascript:x` must begin with"),
         ("[[cluster]]\nname = 'default'\nbrokers = '127.0.0.1:1'", "two clusters are named `default`"),
+        ("[[rule]]\nname = 'a'\nlag_above = 1\nclusters = ['def']", "line 4: the cluster `def` is not in the settings"),
+        (
+            "[[auth.grant]]\nrole = 'operator'\nusers = ['*']\nteams = ['pay']",
+            "line 1: the settings have no team `pay`",
+        ),
         ("refresh = ", "line 1:"),
     ] {
         assert_refused(offline().config(settings).command(), 2, cause);
@@ -58,6 +63,11 @@ fn flags_win_over_variables_and_those_over_the_file() {
     assert_eq!(refresh_of(bare()), 3_000);
     assert_eq!(refresh_of(bare().variable("TIDEMARK_REFRESH", "2s")), 2_000);
     assert_eq!(refresh_of(bare().variable("TIDEMARK_REFRESH", "2s").flags(&["--refresh", "1s"])), 1_000);
+
+    let is_open = |setup: AppBuilder| setup.start().get("/api/v1/clusters", &[]).status == 200;
+    let closed = || offline().config("auth.sign_in = true");
+    assert!(!is_open(closed()) && is_open(closed().variable("TIDEMARK_SIGN_IN", "false")));
+    assert!(!is_open(closed().variable("TIDEMARK_SIGN_IN", "false").flags(&["--sign-in"])));
 }
 
 #[test]

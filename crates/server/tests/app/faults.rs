@@ -42,6 +42,7 @@ fn a_new_cluster_is_left_untouched_and_an_outage_blames_no_group() {
     cluster.kill_broker(1);
     eventually(|| app.cluster(), |cluster| cluster["last_poll"]["error"].is_string());
     assert_has(&app.group("test-group"), &blind);
+    assert_has(&app.api("topic", &[("name", "orders")]), &json!({"groups": [blind]}));
     cluster.start_broker(1).unwrap();
     app.await_group("test-group", &healthy);
     assert_ne!(app.api("history", &[("group", "test-group")])["gaps"], json!([]));

@@ -22,6 +22,7 @@ mod numbers;
 mod offset_monitor;
 mod oracle;
 mod ordeal;
+mod records;
 mod reference;
 mod reloads;
 mod replicas;

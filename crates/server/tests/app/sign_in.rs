@@ -9,7 +9,7 @@ use tidemark_testkit::{App, AppBuilder, Certificate, Reply};
 use crate::command_line::{assert_refused, offline};
 use crate::scene::assert_has;
 
-const PASSWORD: &str = "a$b \"c;d&e";
+pub const PASSWORD: &str = "a$b \"c;d&e";
 
 #[track_caller]
 fn run(setup: &AppBuilder, arguments: &[&str], input: &str) -> String {
@@ -24,13 +24,12 @@ pub fn token(setup: &AppBuilder, name: &str, flags: &[&str]) -> String {
     run(setup, &[&["token", "add", name], flags].concat(), "")
 }
 
-fn with_account() -> AppBuilder {
-    let setup = offline();
+pub fn with_account(setup: AppBuilder) -> AppBuilder {
     run(&setup, &["user", "add", "oncall", "--role", "admin"], PASSWORD);
     setup
 }
 
-fn sign_in(app: &App, password: &str, next: &str, headers: &[(&str, &str)]) -> Reply {
+pub fn sign_in(app: &App, password: &str, next: &str, headers: &[(&str, &str)]) -> Reply {
     let fields = [("name", "oncall"), ("password", password), ("next", next)];
     let form = form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish();
     app.request(
@@ -51,7 +50,7 @@ fn rights(app: &App, headers: &[(&str, &str)]) -> Reply {
 
 #[test]
 fn a_session_outlasts_a_restart_and_ends_with_sign_out_or_a_change_to_its_account() {
-    let app = with_account().start();
+    let app = with_account(offline()).start();
     assert_eq!(header(&app.get("/teams", &[("q", "a")]), "location"), "/sign-in?next=%2Fteams%3Fq%3Da");
     assert_eq!(sign_in(&app, "wrong password", "/", &[]).status, 401);
     for (next, location) in
@@ -83,7 +82,7 @@ fn a_session_outlasts_a_restart_and_ends_with_sign_out_or_a_change_to_its_accoun
 
 #[test]
 fn repeated_failures_are_slowed() {
-    let app = with_account().start();
+    let app = with_account(offline()).start();
     let statuses: Vec<_> = std::thread::scope(|scope| {
         let guesses: Vec<_> = (0..12).map(|_| scope.spawn(|| sign_in(&app, "a wrong guess", "", &[]).status)).collect();
         guesses.into_iter().map(|guess| guess.join().unwrap()).collect()
@@ -155,7 +154,7 @@ fn without_sign_in_only_the_machine_itself_may_act() {
 fn https_is_served_from_certificate_files() {
     let certificate = Certificate::for_loopback();
     let [ca, cert, key] = ["ca.pem", "cert.pem", "key.pem"].map(|name| certificate.path(name).display().to_string());
-    let app = with_account().flags(&["--tls-cert", &cert, "--tls-key", &key]).start();
+    let app = with_account(offline()).flags(&["--tls-cert", &cert, "--tls-key", &key]).start();
     let form = ["--data-urlencode", "name=oncall", "--data-urlencode", &format!("password={PASSWORD}")];
     let mut curl = Command::new("curl");
     let answer = curl
@@ -171,7 +170,7 @@ fn https_is_served_from_certificate_files() {
 
 #[test]
 fn a_role_that_would_be_a_mistake_is_refused() {
-    let setup = with_account().config("team = [{ name = 'payments', groups = [] }]");
+    let setup = with_account(offline()).config("team = [{ name = 'payments', groups = [] }]");
     for (arguments, cause) in [
         ("user role oncall", "--role"),
         ("user role oncall --role viewer --team payments", "only an operator can be limited"),

@@ -24,10 +24,21 @@ impl Recorder {
 
     /// Into memory.
     pub fn append(&mut self, observation: Observation) -> Outcome<()> {
-        let checkpoint = self.archive.checkpoint_if_due(&self.judge, observation.at)?;
+        self.append_also_to(&[], observation)
+    }
+
+    /// The others' judges are left as they are.
+    pub fn append_also_to(&mut self, others: &[Recorder], observation: Observation) -> Outcome<()> {
+        let archives = || [&self.archive].into_iter().chain(others.iter().map(|other| &other.archive));
+        let checkpoints =
+            Vec::from_iter(archives().map(|archive| archive.checkpoint_if_due(&self.judge, observation.at)));
         let snapshot = self.judge.step(observation, &Rules::default(), self.last.as_ref());
         let events = self.last.as_ref().map_or(Vec::new(), |last| events_between(last, &snapshot));
-        Ok(self.archive.append(self.last.insert(snapshot), events, checkpoint)?)
+        for (archive, checkpoint) in archives().zip(checkpoints) {
+            archive.append(&snapshot, events.clone(), checkpoint?)?;
+        }
+        self.last = Some(snapshot);
+        Ok(())
     }
 
     pub async fn save_and_seal(&self) -> Outcome<()> {

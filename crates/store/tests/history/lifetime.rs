@@ -39,6 +39,7 @@ async fn an_older_database_is_migrated_whole_and_a_file_is_backed_up_first(serve
     let mut recorder = Recorder::new(server, 1, MINUTE, DAY).await;
     recorder.record(50).await;
     recorder.database.run("DROP TABLE leases; DROP TABLE replicas; DELETE FROM tidemark_migrations WHERE version = 3");
+    assert_eq!(Store::open_beside(&recorder.location()).await.err().unwrap().refusal, Refusal::Older);
     recorder = recorder.restart().await;
     recorder.record(1).await;
     recorder.assert_whole().await;

@@ -8,7 +8,7 @@ use crate::backend::{self, Situation};
 use crate::frame;
 use crate::live::Live;
 use crate::pages::shown_cluster;
-use crate::widgets::controls::{filter, pager, paging};
+use crate::widgets::controls::{choice, filter, pager, paging};
 use crate::widgets::form::{button, submit};
 use crate::widgets::notice::empty;
 use crate::widgets::table::{column, row, table};
@@ -44,7 +44,10 @@ pub fn clean_up() -> AnyView {
 
 fn listing(groups: &Groups, situation: &Situation, chosen: Chosen) -> AnyView {
     let (address, cluster) = (Address::get(), shown_cluster(situation));
-    let own: Vec<_> = groups.groups.iter().filter(|group| group.cluster == cluster).collect();
+    if situation.clusters.len() > 1 && address.params().text("cluster").is_none() {
+        return cluster_choice(situation);
+    }
+    let own = &groups.groups;
     if own.is_empty() {
         return empty(
             "No dead groups",
@@ -92,6 +95,13 @@ fn listing(groups: &Groups, situation: &Situation, chosen: Chosen) -> AnyView {
         format!("The dormant groups of cluster {cluster}. A deleted group can be brought back from the audit log."),
     );
     several([advice, table("cards prose", "Dead groups", &columns, rows), pager(groups.total), tools.into_any()])
+}
+
+/// A change is made on one cluster.
+fn cluster_choice(situation: &Situation) -> AnyView {
+    let choices =
+        situation.clusters.iter().map(|cluster| choice(cluster.name.to_string(), in_cluster(&cluster.name), false));
+    several([text("quiet", "Groups are deleted on one cluster at a time."), block("choices", choices)])
 }
 
 fn tick(group: String, chosen: Chosen) -> AnyView {

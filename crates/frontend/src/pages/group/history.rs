@@ -98,11 +98,11 @@ fn charts(
         Chart { title, lines, window, gaps: &history.gaps, events, alerts, remark }.view(crosshair)
     };
     let charts = [
-        chart("Lag", peak(history), vec![Line::of("lag", Unit::Records, 0, history, |point| point.lag_max)]),
+        chart("Lag", peak(history), Line::with_bounds("lag", Unit::Records, history, |point| point.lag_max)),
         chart(
             "Time behind",
             nothing(),
-            vec![Line::of("oldest unread", Unit::Time, 0, history, |point| point.time_lag_ms)],
+            Line::with_bounds("oldest unread", Unit::Time, history, |point| point.time_lag_ms),
         ),
         chart(
             "Offsets",

@@ -60,8 +60,7 @@ pub fn tables(look: &Look) -> String {
 
 fn group_row(name: String, group: &GroupSummary) -> [String; 6] {
     let totals = if group.stale { Default::default() } else { group.totals };
-    let bound =
-        if totals.unknown_partitions + totals.uncommitted_partitions > 0 && totals.lag.is_some() { "≥" } else { "" };
+    let bound = if totals.uncounted_partitions() > 0 && totals.lag.is_some() { "≥" } else { "" };
     [
         format!("{}{}", group.status.label(), if group.dormant { " (dormant)" } else { "" }),
         name,

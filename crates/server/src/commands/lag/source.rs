@@ -5,7 +5,7 @@ use serde::Serialize;
 use tidemark_core::{Filter, Pattern, qualified_name};
 use tidemark_engine::Glance;
 use tidemark_types::{
-    ApiError, Clusters, ErrorCode, GroupDetail, GroupSummary, GroupType, Groups, Millis, Name, Partition,
+    ApiError, Clusters, ErrorCode, GroupDetail, GroupSummary, GroupType, Groups, Millis, Name, Partition, bad_request,
 };
 
 use super::flags::Subject;
@@ -118,7 +118,7 @@ fn at_server(remote: &Remote, cluster: Option<&str>, wanted: &Wanted) -> Result<
     // The clusters first, so that the figures are no older than `as_of` says.
     let Clusters { mut clusters } = remote.ask("clusters", &[])?;
     if let Some(unknown) = cluster.filter(|name| clusters.iter().all(|known| *known.name != **name)) {
-        return Err(ApiError::new(ErrorCode::BadRequest, format!("the server has no cluster `{unknown}`")).into());
+        return Err(bad_request(format!("the server has no cluster `{unknown}`")).into());
     }
     let names = wanted.groups.iter().flat_map(|name| {
         [name.clone(), qualified_name(name, GroupType::Zookeeper), qualified_name(name, GroupType::Storm)]

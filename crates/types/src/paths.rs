@@ -1,0 +1,19 @@
+//! Where the pages are. These leave `/group` and `/topic` to KafkaOffsetMonitor's JSON routes.
+
+pub const OVERVIEW: &str = "/";
+pub const GROUP: &str = "/consumer-group";
+pub const TOPICS: &str = "/topics";
+pub const TOPIC: &str = "/topics/topic";
+pub const CLUSTER: &str = "/cluster";
+pub const MAP: &str = "/map";
+pub const TEAMS: &str = "/teams";
+pub const ALERTS: &str = "/alerts";
+pub const BACKTEST: &str = "/alerts/backtest";
+pub const CHANGES: &str = "/changes";
+pub const CHANGE: &str = "/changes/new";
+pub const CLEAN_UP: &str = "/changes/clean-up";
+pub const PEOPLE: &str = "/people";
+pub const SIGN_IN: &str = "/sign-in";
+pub const OFFSETS: &str = "/api/v1/offsets.csv";
+pub const WALL: &str = "/wall";
+pub const EXPORT: &str = "/api/v1/history.csv";
