@@ -2,6 +2,7 @@
 
 mod cli;
 mod commands;
+mod files;
 mod graphite;
 mod http;
 mod log;

@@ -1,16 +1,17 @@
 //! The text of a file of settings, so that a complaint can name its line.
 
 use std::fmt::Display;
-use std::io::Read;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use anyhow::{Error, Result, anyhow, ensure};
+use anyhow::{Error, Result, anyhow};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 
-const MAX_BYTES: u64 = 4 << 20;
+use crate::files::read_at_most;
+
+const MAX_MEBIBYTES: u64 = 4;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Source {
@@ -21,11 +22,7 @@ pub struct Source {
 impl Source {
     pub fn read(path: &Path) -> Result<Self> {
         let failed = |cause: &dyn Display| anyhow!("cannot read the settings in {}: {cause}", path.display());
-        let mut bytes = Vec::new();
-        std::fs::File::open(path)
-            .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
-            .map_err(|e| failed(&e))?;
-        ensure!(bytes.len() as u64 <= MAX_BYTES, failed(&"it is larger than 4 MiB"));
+        let bytes = read_at_most(path, MAX_MEBIBYTES).map_err(|error| failed(&error))?;
         let text = String::from_utf8(bytes).map_err(|_| failed(&"it is not UTF-8; save it in that encoding"))?;
         Ok(Self { path: path.into(), text })
     }

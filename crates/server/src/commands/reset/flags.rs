@@ -7,9 +7,8 @@ use clap::Args;
 use tidemark_types::{Action, ChangeRequest};
 
 use crate::cli::{Output, ReachFlags};
+use crate::files::read_text;
 use crate::settings::values::{Ago, Moment};
-
-const MAX_FILE: u64 = 64 << 20;
 
 #[derive(Args)]
 pub struct ResetFlags {
@@ -141,21 +140,4 @@ impl AimFlags {
         ];
         chosen.into_iter().find(|(is_chosen, _)| *is_chosen).map_or(Action::ToCurrent, |(_, action)| action)
     }
-}
-
-/// Excel's "Unicode text", and what PowerShell redirects, are UTF-16 with a mark.
-pub fn read_text(path: &std::path::Path) -> Result<String> {
-    use std::io::Read;
-    let mut bytes = Vec::new();
-    let read = std::fs::File::open(path).and_then(|file| file.take(MAX_FILE + 1).read_to_end(&mut bytes));
-    read.map_err(|error| anyhow::anyhow!("cannot read {}: {error}", path.display()))?;
-    ensure!(bytes.len() as u64 <= MAX_FILE, "{} is larger than 64 MiB", path.display());
-    let wide = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&Vec::from_iter(rest.as_chunks().0.iter().copied().map(unit)))
-    };
-    Ok(match bytes.as_slice() {
-        [0xff, 0xfe, rest @ ..] => wide(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => wide(rest, u16::from_be_bytes),
-        bytes => String::from_utf8_lossy(bytes).into_owned(),
-    })
 }

@@ -9,7 +9,7 @@ use tidemark_core::changes::Intent;
 use tidemark_types::{Audit, AuditEntry};
 
 use super::ResetFlags;
-use super::flags::read_text;
+use crate::files::read_text;
 
 pub struct UndoFile(PathBuf);
 
