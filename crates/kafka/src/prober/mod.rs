@@ -3,7 +3,7 @@
 mod scan;
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
-use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -48,7 +48,7 @@ impl Prober {
         let findings = Arc::<Mutex<Findings>>::default();
         let shared = findings.clone();
         std::thread::spawn(move || {
-            Worker { connection, readers: [None, None], findings: shared, clock }.run(&inbox, refresh / 2)
+            Worker { connection, readers: [None, None], findings: shared, clock }.run(&inbox, refresh)
         });
         Self { rounds, findings, refresh }
     }
@@ -89,17 +89,31 @@ struct Worker {
 }
 
 impl Worker {
-    fn run(mut self, inbox: &Receiver<Vec<ProbeRequest>>, budget: Duration) {
-        for round in inbox {
-            let (mut waiting, began) = (VecDeque::from(round), Instant::now());
-            while !waiting.is_empty() && began.elapsed() < budget {
-                if let Err(error) = self.probe(next_batch(&mut waiting)) {
-                    tracing::warn!("cannot probe: {error}");
-                }
+    fn run(mut self, inbox: &Receiver<Vec<ProbeRequest>>, refresh: Duration) {
+        loop {
+            match inbox.recv_timeout(refresh) {
+                Ok(round) => self.probe_round(round.into(), refresh / 2),
+                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => return,
             }
-            lock(&self.findings).is_busy = false;
-            self.drop_readers(|reader| reader.ever_read.len() > MOST_TOPICS);
+            self.tend_readers();
         }
+    }
+
+    fn probe_round(&mut self, mut waiting: VecDeque<ProbeRequest>, budget: Duration) {
+        let began = Instant::now();
+        while !waiting.is_empty() && began.elapsed() < budget {
+            if let Err(error) = self.probe(next_batch(&mut waiting)) {
+                tracing::warn!("cannot probe: {error}");
+            }
+        }
+        lock(&self.findings).is_busy = false;
+    }
+
+    /// An idle handle still reconnects by itself, and would do so with a token or a certificate that has expired.
+    fn tend_readers(&mut self) {
+        self.drop_readers(|reader| reader.is_outdated() || reader.ever_read.len() > MOST_TOPICS);
+        self.readers.iter().flatten().for_each(Reader::attend);
     }
 
     fn drop_readers(&mut self, is_spent: fn(&Reader) -> bool) {

@@ -118,12 +118,14 @@ fn each_iam_login_is_signed_with_credentials_that_still_hold() {
         ("AWS_PROFILE", "default"),
     ];
     let app = variables.into_iter().fold(setup, |setup, (name, value)| setup.variable(name, value)).start();
-    for commit in 8..=10 {
-        scene.expect(&app, json!({"lag": 11 - commit, "stale": false}));
-        app.watch_polls(1, now() + 5_000, || {});
+    // With no lag left the prober is idle, and its handle must not be left with a key that has expired.
+    for (lag, quiet_for) in [(3, 5_000), (0, 9_000)] {
+        scene.commit(&[(0, 10 - lag)]);
+        scene.expect(&app, json!({"lag": lag, "stale": false}));
+        app.watch_polls(1, now() + quiet_for, || {});
         proxy.drop_connections();
-        scene.commit(&[(0, commit)]);
     }
+    app.watch_polls(2, now() + 3_000, || {});
     scene.expect(&app, json!({"lag": 0, "stale": false}));
     let expiry = |address: &str| address.split("X-Amz-Credential=K").nth(1).unwrap()[..10].parse::<i64>().unwrap();
     let logins = logins.lock().unwrap().clone();
