@@ -25,7 +25,7 @@ use std::time::Duration;
 
 use tidemark_core::alerts::Policy;
 pub use tidemark_kafka::{
-    Bootstrap, CollectorSettings, Connection, Finding, Profile, Security, Step, ZooKeeper, checkup,
+    Bootstrap, CollectorSettings, Connection, Finding, Profile, Security, Step, ZooKeeper, checkup, limit_arenas,
 };
 pub use tidemark_store::Location;
 use tidemark_store::Store;

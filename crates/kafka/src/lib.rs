@@ -21,6 +21,7 @@ mod zookeeper;
 pub use collector::{Collector, CollectorSettings, Editor};
 pub use connection::{Bootstrap, Connection};
 pub use diagnosis::{Checkup, Finding, Step, checkup};
+pub use ffi::limit_arenas;
 pub use internal::CommitLog;
 pub use security::{Profile, Security, parse_anything};
 pub use zookeeper::ZooKeeper;

@@ -18,6 +18,7 @@ const OVER_THRESHOLD: u8 = 3;
 const CANNOT_TELL: u8 = 4;
 
 fn main() -> ExitCode {
+    tidemark_engine::limit_arenas();
     let (error, code) = match run() {
         Ok(()) => return ExitCode::SUCCESS,
         Err(Failure::Usage(error)) => (error, BAD_USAGE.into()),

@@ -2,6 +2,7 @@
 //! it, and nothing borrowed from C leaves this module.
 #![allow(unsafe_code)]
 
+mod arenas;
 mod calls;
 mod commits;
 mod groups;
@@ -20,6 +21,7 @@ use std::time::Duration;
 
 use rdkafka::bindings as sys;
 
+pub use self::arenas::limit_arenas;
 pub use self::calls::Admin;
 pub use self::commits::Commits;
 #[cfg(test)]
