@@ -13,7 +13,9 @@ use crate::lock;
 pub const FOLLOWED: [&str; 2] = [GroupLedger::TOPIC, ShareLedger::TOPIC];
 /// Kafka is asked about every group at least once in this many polls, whatever its log says.
 const CHECK_EVERY: usize = 30;
-const LONGEST_WAIT: Duration = Duration::from_secs(1);
+const USUAL_WAIT: Duration = Duration::from_secs(1);
+/// About half of what it takes to ask about a group.
+const WAIT_FOR_GROUP: Duration = Duration::from_micros(100);
 
 impl Collector {
     /// Keeps commit times up to date beside a cluster that another replica polls.
@@ -36,15 +38,15 @@ impl Collector {
         self.settings.follow && self.polls > 0
     }
 
-    /// Brings the ledgers up to this moment, if that takes only a little of the poll's time.
-    pub(super) fn catch_up(&mut self, admin: &mut Admin<'_>, topics: &Topics) {
+    /// Brings the ledgers up to this moment, if that is sooner done than asking about all the groups.
+    pub(super) fn catch_up(&mut self, admin: &mut Admin<'_>, topics: &Topics, groups: usize) {
         let followed = topics.iter().filter(|(name, _)| FOLLOWED.contains(&&***name));
         let mut followed = Topics::from_iter(followed.map(|(name, topic)| (name.clone(), topic.clone())));
         let ends = logs::read_edge(admin, &followed, Edge::End, |_, _| true);
         logs::fill_logs(&mut followed, &Default::default(), &ends);
         logs::fill_stable_offsets(admin, &mut followed, &Topics::new());
         self.aim_followers(&followed);
-        wait_while((self.settings.refresh / 10).min(LONGEST_WAIT), || {
+        wait_while(patience(self.settings.refresh, groups), || {
             lock(&self.groups.state).is_closing_in() || lock(&self.shares.state).is_closing_in()
         });
     }
@@ -76,9 +78,26 @@ impl Collector {
     }
 }
 
+fn patience(refresh: Duration, groups: usize) -> Duration {
+    let for_groups = WAIT_FOR_GROUP.saturating_mul(groups.try_into().unwrap_or(u32::MAX));
+    (refresh / 10).min(USUAL_WAIT).max(for_groups.min(refresh / 2))
+}
+
 fn wait_while(patience: Duration, is_busy: impl Fn() -> bool) {
     let began = Instant::now();
     while is_busy() && began.elapsed() < patience {
         std::thread::sleep(Duration::from_millis(5));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_poll_waits_longer_for_more_groups_but_never_past_half_its_period() {
+        let millis = |seconds, groups| patience(Duration::from_secs(seconds), groups).as_millis();
+        assert_eq!([0, 5_000, 30_000, usize::MAX].map(|groups| millis(10, groups)), [1_000, 1_000, 3_000, 5_000]);
+        assert_eq!([millis(1, 10), millis(60, 10)], [100, 1_000]);
     }
 }

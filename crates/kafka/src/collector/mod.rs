@@ -102,7 +102,7 @@ impl Collector {
         census::describe_the_rest(&mut admin, &mut census);
         let starts = starts::read(&mut admin, &topics, before, self.polls, began);
         if self.catches_up() {
-            self.catch_up(&mut admin, &topics);
+            self.catch_up(&mut admin, &topics, census.len());
         }
         let mut groups = self.read_groups(&mut admin, census, &topics, listing_complete, before);
         let has_own_groups = !groups.is_empty();

@@ -26,6 +26,8 @@ const CONNECTIONS: usize = 16;
 
 pub struct Fleet {
     pub cluster: Cluster,
+    /// How often a busy group repeats its commit in each round.
+    pub commits_in_round: usize,
     traffic: Traffic,
 }
 
@@ -86,7 +88,7 @@ impl Fleet {
         traffic.produce(|_| true, FIRST_RECORDS);
         // A client's search for the coordinator is what creates the offsets topic.
         traffic.kafka.commit(&group_name(0), &topic_name(0), &[(0, 0)]);
-        let mut fleet = Self { cluster, traffic };
+        let mut fleet = Self { cluster, commits_in_round: 1, traffic };
         fleet.grow(1);
         Ok(fleet)
     }
@@ -112,19 +114,19 @@ impl Fleet {
     pub fn while_busy<T>(&mut self, round: Duration, work: impl FnOnce(&Scene<'_>) -> T) -> (T, f64) {
         let (scene, began) =
             (Scene { cluster: &self.cluster, series: self.traffic.series(), unread: 0, slack: 2 }, Instant::now());
-        let (traffic, (running, stopped)) = (&mut self.traffic, channel::<()>());
+        let (traffic, repeats, (running, stopped)) = (&mut self.traffic, self.commits_in_round, channel::<()>());
         std::thread::scope(|scope| {
             let rounds = scope.spawn(move || {
                 let has_stopped = |rounds: &u32| {
                     traffic.produce(is_busy, 1);
-                    traffic.commit(is_busy);
+                    (0..repeats).for_each(|_| traffic.commit(is_busy));
                     stopped.recv_timeout((round * *rounds).saturating_sub(began.elapsed()))
                         != Err(RecvTimeoutError::Timeout)
                 };
                 (1..u32::MAX).find(has_stopped).unwrap_or_default()
             });
             let outcome = (work(&scene), drop(running)).0;
-            let commits = rounds.join().expect("the traffic flows") as usize * scene.series / BUSY_EVERY;
+            let commits = rounds.join().expect("the traffic flows") as usize * repeats * scene.series / BUSY_EVERY;
             (outcome, commits as f64 / began.elapsed().as_secs_f64())
         })
     }

@@ -4,8 +4,10 @@ mod fleet;
 mod monitor;
 mod race;
 mod report;
+mod runner;
 mod sealing;
 mod shapes;
+mod size;
 mod trial;
 mod usage;
 
@@ -16,15 +18,20 @@ use anyhow::Result;
 use self::fleet::Fleet;
 use self::monitor::Kind;
 pub use self::report::{Report, median};
+use self::runner::Runner;
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+#[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Part {
     /// Against the peers
     Race,
     /// A full hour of polls, and its sealing
     Sealing,
-    /// Other shapes of cluster, and ten times the size
+    /// Other shapes of cluster
     Shapes,
+    /// 50,000 commits a second
+    Commits,
+    /// Ten times the groups
+    Size,
 }
 
 #[derive(clap::Args)]
@@ -37,7 +44,7 @@ pub struct Options {
     burrow: Option<PathBuf>,
     #[arg(long, value_name = "BINARY")]
     kafka_exporter: Option<PathBuf>,
-    #[arg(long, value_delimiter = ',', default_value = "race,sealing,shapes")]
+    #[arg(long, value_delimiter = ',', default_value = "race,sealing,shapes,commits,size")]
     only: Vec<Part>,
 }
 
@@ -51,15 +58,17 @@ pub fn run(options: Options) -> Result<()> {
     let peers =
         peers.into_iter().filter_map(|(kind, binary)| Some(binary?.canonicalize().map(|binary| (kind, binary))));
     let peers: Vec<_> = peers.collect::<Result<_, _>>()?;
-    let (mut fleet, mut report) = (Fleet::load()?, Report::default());
-    let is_chosen = |part| options.only.contains(&part);
-    let leanest_peer =
-        if is_chosen(Part::Race) { race::run(&mut fleet, &tidemark, &peers, &mut report)? } else { None };
-    if is_chosen(Part::Sealing) {
-        sealing::run(&mut fleet, &tidemark, leanest_peer, &mut report)?;
-    }
-    if is_chosen(Part::Shapes) {
-        shapes::run(&mut fleet, &tidemark, &mut report)?;
+    let (mut report, mut leanest_peer) = (Report::default(), None);
+    for part in options.only {
+        // A broker for each, so that none reads through the commits of those before it.
+        let (fleet, mut runner) = (&mut Fleet::load()?, Runner { tidemark: &tidemark, report: &mut report });
+        match part {
+            Part::Race => leanest_peer = race::run(fleet, &tidemark, &peers, runner.report)?,
+            Part::Sealing => sealing::run(fleet, &tidemark, leanest_peer, runner.report)?,
+            Part::Shapes => shapes::run(fleet, &mut runner)?,
+            Part::Commits => size::many_commits(fleet, &mut runner)?,
+            Part::Size => size::ten_times(fleet, &mut runner)?,
+        }
     }
     report.verdict()
 }

@@ -1,67 +1,31 @@
-//! Tidemark alone on clusters of other shapes. None may make a poll overrun or memory climb.
+//! Tidemark alone on clusters of other shapes.
 
 use std::io::{BufRead, BufReader};
-use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
 use super::fleet::{DISTANT, Fleet, ROUND, Scene};
-use super::monitor::{Kind, Monitor};
-use super::report::{Report, median};
-use super::trial::{CYCLES, Trial};
+use super::monitor::Monitor;
+use super::runner::{Outcome, Runner};
+use super::trial::CYCLES;
 use crate::{Hook, Weather};
 
 const VIEWERS: usize = 200;
-/// The busy groups then commit 50,000 partitions a second.
-const HURRIED_ROUND: Duration = Duration::from_millis(400);
 const HALF_ROUND_TRIP: Duration = Duration::from_millis(25);
 
-struct Runner<'a> {
-    tidemark: &'a Path,
-    report: &'a mut Report,
-}
-
-struct Outcome {
-    trial: Trial,
-    poll_seconds: f64,
-}
-
-pub fn run(fleet: &mut Fleet, tidemark: &Path, report: &mut Report) -> Result<()> {
-    let mut runner = Runner { tidemark, report };
-    let usual = runner.busy(fleet, "the usual fleet", ROUND)?;
+pub fn run(fleet: &mut Fleet, runner: &mut Runner<'_>) -> Result<()> {
+    let (usual, _) = runner.busy(fleet, "the usual fleet")?;
     fleet.while_busy(ROUND, |scene| runner.with_viewers(scene, &usual).and_then(|()| runner.at_a_distance(scene))).0?;
-    runner.busy(fleet, "50,000 commits a second", HURRIED_ROUND)?;
     fleet.set_wide_group(true);
-    runner.busy(fleet, "also one group on 10,000 partitions", ROUND)?;
+    runner.busy(fleet, "also one group on 10,000 partitions")?;
     fleet.set_wide_group(false);
     fleet.add_members();
-    runner.busy(fleet, "live members", ROUND)?;
-    fleet.while_stalled(|scene| runner.all_stalled(scene))?;
-    fleet.grow(10);
-    let large = runner.busy(fleet, "ten times the size", ROUND)?;
-    report.at_most("its CPU against the usual", large.trial.cpu / usual.trial.cpu, 11.0);
-    report.at_most("its memory", large.trial.peak_mb / usual.trial.peak_mb, 11.0);
-    report.at_most("its poll time", large.poll_seconds / usual.poll_seconds, 11.0);
-    Ok(())
+    runner.busy(fleet, "live members")?;
+    fleet.while_stalled(|scene| runner.all_stalled(scene))
 }
 
 impl Runner<'_> {
-    fn start(&self, brokers: &str, flags: &[&str]) -> Result<Monitor> {
-        Monitor::start(Kind::Tidemark, self.tidemark, brokers, flags)
-    }
-
-    fn busy(&mut self, fleet: &mut Fleet, name: &str, round: Duration) -> Result<Outcome> {
-        let monitor = self.start(&fleet.cluster.address(), &[])?;
-        let (outcome, commit_rate) = fleet.while_busy(round, |scene| {
-            // Rounds that come fast can fall between a poll's two readings in any number.
-            let scene = Scene { slack: scene.slack * ROUND.div_duration_f64(round) as i64, ..*scene };
-            self.measure(name, &monitor, &scene)
-        });
-        println!("commits a second: {commit_rate:.0}");
-        outcome
-    }
-
     fn at_a_distance(&mut self, scene: &Scene<'_>) -> Result<()> {
         let proxy = scene.cluster.listener(1, DISTANT);
         proxy.set(Weather::Slow(HALF_ROUND_TRIP));
@@ -88,23 +52,6 @@ impl Runner<'_> {
         ensure!(views >= Some(CYCLES), "a dashboard was refreshed only {views:?} times");
         self.report.at_most("its poll time against the usual", outcome?.poll_seconds / usual.poll_seconds, 1.25);
         Ok(())
-    }
-
-    fn measure(&mut self, name: &str, monitor: &Monitor, scene: &Scene<'_>) -> Result<Outcome> {
-        let (mut polls, health) = (Vec::new(), || monitor.api("clusters").map(|mut all| all["clusters"][0].take()));
-        let trial = Trial::of(monitor, scene, || {
-            polls.push(health()?["last_poll"]["duration_ms"].as_f64().context("no poll has ended")? / 1_000.0);
-            Ok(())
-        })?;
-        let (poll_seconds, Trial { cpu, peak_mb, first_answer, resident_mb, .. }) = (median(polls), &trial);
-        println!(
-            "\n{name}: CPU {cpu:.2} s, poll {poll_seconds:.2} s, peak {peak_mb:.0} MB, first answer {first_answer:.1} s"
-        );
-        let (earlier, later) = resident_mb.split_at(CYCLES / 2);
-        self.report.at_most("overruns", health()?["counts"]["overruns"].as_f64().context("there is no count")?, 0.0);
-        self.report.at_most("memory, later against earlier", median(later.to_vec()) / median(earlier.to_vec()), 1.1);
-        self.report.at_most("share of wrong lags", trial.wrong_share, 0.0);
-        Ok(Outcome { trial, poll_seconds })
     }
 }
 
