@@ -127,7 +127,7 @@ async fn group_rows(database: &mut Session, segment: &Sealed, poll: u32) -> Resu
     let mut rows = Rows::new();
     for (name, body) in database.all::<(Vec<u8>, Vec<u8>)>(sql!(select, segment.id, Kind::Group as i64)).await? {
         let key = SeriesKey::of_group(&series::name(&name));
-        rows.extend(segment.decode(&key, &body, None).map(|track| (key, track.row_at(poll))));
+        rows.extend(segment.decode_row(&key, &body, poll).map(|row| (key, row)));
     }
     Ok(rows)
 }

@@ -10,7 +10,7 @@ use crate::changes::Changes;
 use crate::error::Result;
 use crate::format::chunk;
 use crate::format::frame::{Poll, decode_polls};
-use crate::format::row::{Kind, SeriesKey};
+use crate::format::row::{Kind, Row, SeriesKey};
 use crate::format::track::Track;
 use crate::series::{self, StoredSeries};
 use crate::sql::{Session, Statement, sql};
@@ -177,12 +177,21 @@ impl Sealed {
         Ok(tracks)
     }
 
-    /// A damaged chunk is left out, and logged.
-    pub fn decode(&self, key: &SeriesKey, body: &[u8], logs: Option<&Track>) -> Option<Track> {
+    fn decode(&self, key: &SeriesKey, body: &[u8], logs: Option<&Track>) -> Option<Track> {
         let track = match key.kind {
             Kind::Cursors => chunk::decode_cursors(body, logs.unwrap_or(&Track::default()), &self.polls),
             _ => chunk::decode(body, self.polls.len()),
         };
-        track.inspect_err(|error| crate::damage::report(format_args!("{key:?} in segment {}", self.id), error)).ok()
+        self.unless_damaged(key, track)
+    }
+
+    /// Not of cursors, which rest on their logs.
+    pub fn decode_row(&self, key: &SeriesKey, body: &[u8], poll: u32) -> Option<Row> {
+        self.unless_damaged(key, chunk::decode_row(body, self.polls.len(), poll))
+    }
+
+    /// A damaged chunk is left out, and logged.
+    fn unless_damaged<T>(&self, key: &SeriesKey, decoded: Result<T>) -> Option<T> {
+        decoded.inspect_err(|error| crate::damage::report(format_args!("{key:?} in segment {}", self.id), error)).ok()
     }
 }

@@ -1,10 +1,11 @@
 //! The envelope of every blob: a version, a packing, the postcard payload and a checksum.
 
+use std::borrow::Cow;
 use std::cell::RefCell;
 use std::io::{BufWriter, IntoInnerError};
 
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use zstd::bulk::{Compressor, Decompressor};
 
 use crate::error::{Error, Result};
@@ -58,13 +59,19 @@ pub fn wrap(is_packed: bool, payload: &[u8]) -> Vec<u8> {
 }
 
 pub fn decode<T: DeserializeOwned>(blob: &[u8]) -> Result<T> {
+    parse(&payload(blob)?)
+}
+
+pub fn payload(blob: &[u8]) -> Result<Cow<'_, [u8]>> {
     let (content, checksum) = blob.split_last_chunk().ok_or(Error::Damaged("a blob is cut short"))?;
     if crc32fast::hash(content) != u32::from_le_bytes(*checksum) {
         return Err(Error::Damaged("a blob fails its checksum"));
     }
     match content {
-        [VERSION, PLAIN, payload @ ..] => parse(payload),
-        [VERSION, ZSTD, packed @ ..] => parse(&unpack(packed).ok_or(Error::Damaged("a blob cannot be unpacked"))?),
+        [VERSION, PLAIN, payload @ ..] => Ok(payload.into()),
+        [VERSION, ZSTD, packed @ ..] => {
+            unpack(packed).map(Cow::from).ok_or(Error::Damaged("a blob cannot be unpacked"))
+        }
         _ => Err(Error::Damaged("a blob has an unknown version")),
     }
 }
@@ -76,6 +83,6 @@ fn unpack(packed: &[u8]) -> Option<Vec<u8>> {
     unpack_frames(packed, size)
 }
 
-pub fn parse<T: DeserializeOwned>(payload: &[u8]) -> Result<T> {
+pub fn parse<'a, T: Deserialize<'a>>(payload: &'a [u8]) -> Result<T> {
     postcard::from_bytes(payload).map_err(|_| Error::Damaged("a blob's content is malformed"))
 }

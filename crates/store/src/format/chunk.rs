@@ -8,8 +8,8 @@ use super::blob;
 use super::dense::Dense;
 use super::fields::{cursors, logs};
 use super::frame::Poll;
-use super::row::{BLOCK, Column, column, field_of, slot_of};
-use super::track::{Steps, Track};
+use super::row::{BLOCK, Column, Row, column, field_of, slot_of};
+use super::track::{Steps, Track, last_by};
 use super::waits::Base;
 use crate::error::{Error, Result};
 
@@ -17,8 +17,9 @@ use crate::error::{Error, Result};
 const FEW_CHANGES: usize = 24;
 
 #[derive(Serialize, Deserialize)]
-struct Chunk {
-    texts: [Vec<(u32, Vec<u8>)>; 2],
+struct Chunk<'a> {
+    #[serde(borrow)]
+    texts: [Vec<(u32, &'a [u8])>; 2],
     sparse: Vec<Sparse>,
     /// Each holds columns of one field.
     dense: Vec<(Vec<Column>, Dense)>,
@@ -38,6 +39,21 @@ pub fn encode(track: &Track, polls: usize) -> Result<Vec<u8>> {
 
 pub fn decode(bytes: &[u8], polls: usize) -> Result<Track> {
     unpack(bytes, None, polls)
+}
+
+/// The same as `decode` and then `Track::row_at`, without copying the other polls' texts and values.
+pub fn decode_row(bytes: &[u8], polls: usize, poll: u32) -> Result<Row> {
+    let payload = blob::payload(bytes)?;
+    let chunk = parse(&payload)?;
+    let mut cells =
+        BTreeMap::from_iter(from_distances(chunk.sparse).iter().map(|(column, steps)| (*column, steps.at(poll))));
+    for (columns, dense) in chunk.dense {
+        cells.extend(columns.into_iter().zip(dense.unpack_at(polls, poll)?));
+    }
+    Ok(Row {
+        texts: chunk.texts.map(|changes| last_by(&changes, poll).map_or(Vec::new(), |text| text.to_vec())),
+        cells: cells.into_iter().filter_map(|(column, value)| Some((column, value?))).collect(),
+    })
 }
 
 /// Commits and time lags are stored against the ends in `logs`, which decoding therefore needs.
@@ -64,17 +80,25 @@ fn pack(track: &Track, logs: Option<&Track>, polls: usize) -> Result<Vec<u8>> {
         dense.chunk_by(|one, other| field_of(*one.0) == field_of(*other.0)).map(pack_field).collect::<Result<_>>()?;
     let mut sparse = sparse.into_iter().map(|(column, steps)| (*column, steps.clone())).collect();
     shift_commits(&mut sparse, logs, i64::wrapping_sub);
-    blob::encode(&Chunk { texts: track.texts.clone(), sparse: to_distances(&sparse), dense })
+    let texts = track.texts.each_ref().map(|changes| changes.iter().map(|(poll, text)| (*poll, &text[..])).collect());
+    blob::encode(&Chunk { texts, sparse: to_distances(&sparse), dense })
+}
+
+fn parse(payload: &[u8]) -> Result<Chunk<'_>> {
+    let chunk: Chunk<'_> = blob::parse(payload)?;
+    if chunk.dense.iter().any(|(columns, dense)| columns.len() > BLOCK || columns.len() != dense.columns()) {
+        return Err(Error::Damaged("a chunk's columns do not match its numbers"));
+    }
+    Ok(chunk)
 }
 
 fn unpack(bytes: &[u8], logs: Option<&Track>, polls: usize) -> Result<Track> {
-    let chunk: Chunk = blob::decode(bytes)?;
-    let mut track = Track { texts: chunk.texts, columns: from_distances(chunk.sparse) };
+    let payload = blob::payload(bytes)?;
+    let chunk = parse(&payload)?;
+    let texts = chunk.texts.map(|changes| changes.into_iter().map(|(poll, text)| (poll, text.to_vec())).collect());
+    let mut track = Track { texts, columns: from_distances(chunk.sparse) };
     shift_commits(&mut track.columns, logs, i64::wrapping_add);
     for (columns, dense) in chunk.dense {
-        if columns.len() > BLOCK || columns.len() != dense.columns() {
-            return Err(Error::Damaged("a chunk's columns do not match its numbers"));
-        }
         let unpacked = dense.unpack(&ends_of(&columns, logs), polls)?;
         track.columns.extend(columns.into_iter().zip(unpacked));
     }

@@ -70,6 +70,21 @@ impl Dense {
     }
 
     pub fn unpack(&self, ends: &[Steps], polls: usize) -> Result<Vec<Steps>> {
+        let column = |(values, flips): (Vec<i64>, &Vec<u32>)| {
+            Steps::from_values((0..).zip(values).map(|(poll, value)| is_present(flips, poll).then_some(value)))
+        };
+        Ok(self.values(ends, polls)?.into_iter().zip(&self.flips).map(column).collect())
+    }
+
+    /// Each column's value at one poll. It must have been packed without ends.
+    pub fn unpack_at(&self, polls: usize, poll: u32) -> Result<Vec<Option<i64>>> {
+        let value = |(values, flips): (Vec<i64>, &Vec<u32>)| {
+            values.get(poll as usize).copied().filter(|_| is_present(flips, poll))
+        };
+        Ok(self.values(&[], polls)?.into_iter().zip(&self.flips).map(value).collect())
+    }
+
+    fn values(&self, ends: &[Steps], polls: usize) -> Result<Matrix> {
         let rest_of_column = polls.saturating_sub(1);
         let count = self.firsts.len() * rest_of_column;
         let rest = match self.width {
@@ -77,16 +92,15 @@ impl Dense {
             4 => decompress::<i32>(&self.residuals, count),
             _ => decompress::<i64>(&self.residuals, count),
         };
-        let mut rest = rest.ok_or(Error::Damaged("a chunk's numbers are malformed"))?.into_iter();
-        let residuals =
-            self.firsts.iter().map(|first| [*first].into_iter().chain(rest.by_ref().take(rest_of_column)).collect());
-        let values = self.predictor.add(residuals.collect(), &end_matrix(ends, polls));
-        let column = |(values, flips): (Vec<i64>, &Vec<u32>)| {
-            let is_present = |poll: u32| flips.partition_point(|flip| *flip <= poll) % 2 == 1;
-            Steps::from_values((0..).zip(values).map(|(poll, value)| is_present(poll).then_some(value)))
-        };
-        Ok(values.into_iter().zip(&self.flips).map(column).collect())
+        let rest = rest.ok_or(Error::Damaged("a chunk's numbers are malformed"))?;
+        let column =
+            |(index, first): (usize, &i64)| [&[*first], &rest[index * rest_of_column..][..rest_of_column]].concat();
+        Ok(self.predictor.add(self.firsts.iter().enumerate().map(column).collect(), &end_matrix(ends, polls)))
     }
+}
+
+fn is_present(flips: &[u32], poll: u32) -> bool {
+    flips.partition_point(|flip| *flip <= poll) % 2 == 1
 }
 
 impl Predictor {

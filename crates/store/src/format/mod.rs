@@ -28,6 +28,7 @@ pub fn decode_anything(bytes: &[u8]) {
     );
     let logs = chunk::decode(&blob, polls.len()).unwrap_or_default();
     chunk::decode_cursors(&blob, &logs, &polls).ok();
+    chunk::decode_row(&blob, polls.len(), polls.len() as u32 / 2).ok();
     rollup::decode(&blob).ok();
     frame::decode_polls(&blob).ok();
 }

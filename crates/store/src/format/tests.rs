@@ -84,10 +84,12 @@ proptest! {
         commits in rows(&[cursors::COMMITTED, cursors::TIME_LAG_S, cursors::OWNER]),
         polls in polls(),
     ) {
-        let logs = chunk::decode(&chunk::encode(&track(&ends), POLLS)?, POLLS)?;
+        let sealed = chunk::encode(&track(&ends), POLLS)?;
+        let logs = chunk::decode(&sealed, POLLS)?;
         let cursors = chunk::decode_cursors(&chunk::encode_cursors(&track(&commits), &track(&ends), &polls)?, &logs, &polls)?;
         for poll in 0..POLLS {
             prop_assert_eq!(&logs.row_at(poll as u32), &ends[poll]);
+            prop_assert_eq!(&chunk::decode_row(&sealed, POLLS, poll as u32)?, &ends[poll]);
             prop_assert_eq!(&cursors.row_at(poll as u32), &commits[poll]);
         }
         prop_assert_eq!(decode_polls(&encode_polls(&polls)?)?, polls);

@@ -80,6 +80,6 @@ impl Track {
     }
 }
 
-fn last_by<T>(changes: &[(u32, T)], poll: u32) -> Option<&T> {
+pub fn last_by<T>(changes: &[(u32, T)], poll: u32) -> Option<&T> {
     Some(&changes[changes.partition_point(|(from, _)| *from <= poll).checked_sub(1)?].1)
 }
