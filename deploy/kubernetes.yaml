@@ -103,7 +103,7 @@ spec:
               cpu: 100m
               memory: 512Mi
             limits:
-              memory: 512Mi
+              memory: 1Gi
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
