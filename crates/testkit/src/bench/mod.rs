@@ -14,13 +14,14 @@ mod usage;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use clap::ValueEnum;
 
 use self::fleet::Fleet;
 use self::monitor::Kind;
 pub use self::report::{Report, median};
 use self::runner::Runner;
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Part {
     /// Against the peers
     Race,
@@ -59,7 +60,8 @@ pub fn run(options: Options) -> Result<()> {
         peers.into_iter().filter_map(|(kind, binary)| Some(binary?.canonicalize().map(|binary| (kind, binary))));
     let peers: Vec<_> = peers.collect::<Result<_, _>>()?;
     let (mut report, mut leanest_peer) = (Report::default(), None);
-    for part in options.only {
+    // In their own order, since the sealing is compared with the race.
+    for part in Part::value_variants().iter().filter(|part| options.only.contains(part)) {
         // A broker for each, so that none reads through the commits of those before it.
         let (fleet, mut runner) = (&mut Fleet::load()?, Runner { tidemark: &tidemark, report: &mut report });
         match part {
