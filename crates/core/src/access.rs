@@ -77,14 +77,14 @@ fn held(grants: &[Grant]) -> String {
     if roles.is_empty() { "has none".to_owned() } else { format!("is {}", roles.join(" and ")) }
 }
 
-/// A limit on any other role would not limit what it seems to.
-pub fn check_grant(grant: &Grant) -> Result<(), &'static str> {
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("only an operator can be limited to teams or clusters")]
+pub struct InvalidGrant;
+
+/// Rejects a limit on a viewer or an admin. Such a limit would have no effect, and so would mislead.
+pub fn check_grant(grant: &Grant) -> Result<(), InvalidGrant> {
     let is_limited = !(grant.teams.is_empty() && grant.clusters.is_empty());
-    if is_limited && grant.role != Role::Operator {
-        Err("only an operator can be limited to teams or clusters")
-    } else {
-        Ok(())
-    }
+    if is_limited && grant.role != Role::Operator { Err(InvalidGrant) } else { Ok(()) }
 }
 
 /// Gives a role to the people whom a provider or a proxy vouches for.

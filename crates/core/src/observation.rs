@@ -52,6 +52,10 @@ pub struct ClusterFacts {
     pub offsets_partitions: Option<u32>,
     /// What could not be seen, and what would help.
     pub notices: Vec<Name>,
+    /// Whether the list of groups may be incomplete. One of the `notices` gives the cause.
+    // The stored format has no such field. The store derives it from the stored notices.
+    #[serde(skip)]
+    pub groups_missing: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -189,12 +193,10 @@ pub struct Probe {
     pub first_timestamp: Option<Millis>,
 }
 
-/// How a notice begins if the listing of groups is not whole.
+/// The first words of the notice that goes with [`ClusterFacts::groups_missing`].
+///
+/// They are part of the stored format, so they must not change. Only the store may test a notice for them.
 pub const GROUPS_MISSING: &str = "Groups may be missing";
-
-pub fn hides_groups(notice: &str) -> bool {
-    notice.starts_with(GROUPS_MISSING)
-}
 
 /// What a group in ZooKeeper is called when another has its name.
 pub fn qualified_name(name: &str, kind: GroupType) -> String {

@@ -27,9 +27,15 @@ impl std::str::FromStr for Pattern {
     }
 }
 
+/// A name is so long that its pattern exceeds the size limit of the regex library.
+#[derive(Debug, thiserror::Error)]
+#[error("a name is too long")]
+pub struct NameTooLong;
+
 impl Pattern {
-    pub fn exactly(name: &str) -> Result<Self, String> {
-        format!("^{}$", regex::escape(name)).parse().map_err(|_| "a name is too long".to_owned())
+    /// A pattern that matches this name and no other.
+    pub fn exactly(name: &str) -> Result<Self, NameTooLong> {
+        format!("^{}$", regex::escape(name)).parse().map_err(|_| NameTooLong)
     }
 
     pub fn matches(&self, name: &str) -> bool {

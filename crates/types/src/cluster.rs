@@ -24,6 +24,9 @@ pub struct Cluster {
     pub store_error: Option<String>,
     /// What Tidemark cannot see, and what would let it.
     pub notices: Vec<Arc<str>>,
+    /// Whether the list of groups may be incomplete. One of the `notices` gives the cause.
+    #[serde(default)]
+    pub groups_missing: bool,
     /// Records of Kafka's internal topics that were skipped: of an unknown version, or malformed.
     pub skipped_records: u64,
     pub counts: PollCounts,

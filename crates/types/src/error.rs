@@ -56,6 +56,7 @@ impl std::fmt::Display for ApiError {
 
 impl std::error::Error for ApiError {}
 
-pub fn bad_request(message: impl Into<String>) -> ApiError {
-    ApiError::new(ErrorCode::BadRequest, message)
+/// Takes a message or a typed error, so that a caller can write `.map_err(bad_request)`.
+pub fn bad_request(message: impl std::fmt::Display) -> ApiError {
+    ApiError::new(ErrorCode::BadRequest, message.to_string())
 }

@@ -13,6 +13,7 @@ mod group;
 mod heat_map;
 mod history;
 mod listing;
+pub mod operations;
 mod partition;
 pub mod paths;
 mod status;

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
-use tidemark_types::{Group, Partition, SECOND, Status};
+use tidemark_types::{BurrowStatus, Group, Partition, SECOND, Status};
 
-use super::Word;
+use super::{group_status, partition_status};
 use crate::window::{Sighting, Windows};
 
 /// A partition's place in its array is its number, so a wild one must not make the array huge.
@@ -46,7 +46,7 @@ fn part(partition: &Partition, windows: &Windows) -> Value {
     let (seen, (host, client)) = (windows.of(partition), owner(Some(partition)));
     json!({
         "topic": partition.topic, "partition": partition.partition, "owner": host, "client_id": client,
-        "status": Word::of_partition(partition), "start": seen.first().map(commit), "end": seen.last().map(commit),
+        "status": partition_status(partition), "start": seen.first().map(commit), "end": seen.last().map(commit),
         "current_lag": current_lag(Some(partition)), "complete": share(seen.len(), Windows::SIZE),
     })
 }
@@ -63,10 +63,10 @@ fn share(some: usize, of: usize) -> Value {
 /// Abandoned partitions are left out, as they are of the group's totals.
 pub fn standing(cluster: &str, group: &Group, windows: &Windows, with_healthy: bool) -> Value {
     let counted: Vec<_> = group.partitions.iter().filter(|partition| partition.status != Status::Abandoned).collect();
-    let shown = counted.iter().filter(|partition| with_healthy || Word::of_partition(partition) != Word::Ok);
+    let shown = counted.iter().filter(|partition| with_healthy || partition_status(partition) != BurrowStatus::Ok);
     let is_full = |partition: &&&Partition| partition.lag.is_some() && windows.of(partition).len() == Windows::SIZE;
     json!({
-        "cluster": cluster, "group": group.summary.name, "status": Word::of_group(&group.summary),
+        "cluster": cluster, "group": group.summary.name, "status": group_status(&group.summary),
         "complete": share(counted.iter().filter(is_full).count(), counted.len()),
         "partitions": Vec::from_iter(shown.map(|partition| part(partition, windows))),
         "partition_count": counted.len(),
@@ -77,7 +77,7 @@ pub fn standing(cluster: &str, group: &Group, windows: &Windows, with_healthy: b
 
 pub fn missing(cluster: &str, group: &str) -> Value {
     json!({
-        "cluster": cluster, "group": group, "status": Word::NotFound, "complete": 1, "partitions": [],
+        "cluster": cluster, "group": group, "status": BurrowStatus::NotFound, "complete": 1, "partitions": [],
         "partition_count": 0, "maxlag": null, "totallag": 0,
     })
 }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use tidemark_core::Snapshot;
 
 pub use self::consumer::{detail, missing, standing};
-pub use self::status::Word;
+pub(crate) use self::status::{group_status, partition_status};
 
 pub fn consumers_of(snapshot: &Snapshot, topic: &str) -> Value {
     let readers = snapshot.groups.iter().filter(|(_, group)| group.summary.topics.iter().any(|read| **read == *topic));

@@ -2,23 +2,23 @@
 
 use super::Family;
 use super::Source::{Group, Topic};
-use crate::burrow::Word;
+use crate::burrow::{group_status, partition_status};
 
 const GROUP: &[&str] = &["consumer_group"];
 const PARTITION: &[&str] = &["consumer_group", "topic", "partition"];
 
 #[rustfmt::skip]
 pub static FAMILIES: &[Family] = &[
-    Family::new("burrow_kafka_consumer_lag_total", GROUP, "The sum of the lags.",
+    Family::gauge("burrow_kafka_consumer_lag_total", GROUP, "The sum of the lags.",
         Group(|group, lines| lines.add_group(group, |totals| totals.lag))),
-    Family::new("burrow_kafka_consumer_status", GROUP, "1 OK, 2 WARN, 3 ERR.",
-        Group(|group, lines| lines.add(&[&group.summary.name], Some(Word::of_group(&group.summary) as i64)))),
-    Family::new("burrow_kafka_consumer_partition_lag", PARTITION, "Offsets between the commit and the end.",
+    Family::gauge("burrow_kafka_consumer_status", GROUP, "1 OK, 2 WARN, 3 ERR.",
+        Group(|group, lines| lines.add(&[&group.summary.name], Some(group_status(&group.summary) as i64)))),
+    Family::gauge("burrow_kafka_consumer_partition_lag", PARTITION, "Offsets between the commit and the end.",
         Group(|group, lines| lines.add_partitions(group, |partition| partition.lag))),
-    Family::new("burrow_kafka_consumer_current_offset", PARTITION, "The commit.",
+    Family::gauge("burrow_kafka_consumer_current_offset", PARTITION, "The commit.",
         Group(|group, lines| lines.add_partitions(group, |partition| partition.committed))),
-    Family::new("burrow_kafka_topic_partition_status", PARTITION, "1 OK, 2 WARN, 4 STOP, 5 STALL, 6 REWIND.",
-        Group(|group, lines| lines.add_partitions(group, |partition| partition.end.map(|_| Word::of_partition(partition) as i64)))),
-    Family::new("burrow_kafka_topic_partition_offset", &["topic", "partition"], "The high watermark.",
+    Family::gauge("burrow_kafka_topic_partition_status", PARTITION, "1 OK, 2 WARN, 4 STOP, 5 STALL, 6 REWIND.",
+        Group(|group, lines| lines.add_partitions(group, |partition| partition.end.map(|_| partition_status(partition) as i64)))),
+    Family::gauge("burrow_kafka_topic_partition_offset", &["topic", "partition"], "The high watermark.",
         Topic(|name, topic, lines| lines.add_logs(name, topic, |partition| Some(partition.log.as_ref().ok()?.end)))),
 ];

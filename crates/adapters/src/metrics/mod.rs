@@ -12,6 +12,7 @@ use std::sync::Arc;
 use tidemark_core::PackedGroup;
 use tidemark_core::Topic;
 use tidemark_core::views::ClusterView;
+use tidemark_types::Name;
 
 use self::lines::Lines;
 
@@ -32,6 +33,7 @@ pub struct Family {
     /// Beside the cluster's.
     pub labels: &'static [&'static str],
     pub help: &'static str,
+    is_counter: bool,
     source: Source,
 }
 
@@ -54,6 +56,8 @@ pub struct Scrape {
     pub clusters: Vec<ClusterView>,
     pub version: &'static str,
     pub firing_alerts: usize,
+    /// How many times each background task was restarted after a panic, by the name of the task.
+    pub task_restarts: Vec<(Name, u64)>,
 }
 
 impl Page {
@@ -80,24 +84,31 @@ impl Page {
     }
 }
 
-impl FromStr for Page {
-    type Err = String;
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("`{0}` is no page of metrics; there are {known}", known = Page::ALL.map(Page::name).join(", "))]
+pub struct UnknownMetricsFormat(String);
 
-    fn from_str(text: &str) -> Result<Self, String> {
-        let known = Self::ALL.into_iter().find(|page| page.name() == text);
-        known.ok_or_else(|| {
-            format!("`{text}` is no page of metrics; there are {}", Self::ALL.map(Self::name).join(", "))
-        })
+impl FromStr for Page {
+    type Err = UnknownMetricsFormat;
+
+    fn from_str(text: &str) -> Result<Self, UnknownMetricsFormat> {
+        let found = Self::ALL.into_iter().find(|format| format.name() == text);
+        found.ok_or_else(|| UnknownMetricsFormat(text.to_owned()))
     }
 }
 
 impl Family {
-    const fn new(name: &'static str, labels: &'static [&'static str], help: &'static str, source: Source) -> Self {
-        Self { name, labels, help, source }
+    const fn gauge(name: &'static str, labels: &'static [&'static str], help: &'static str, source: Source) -> Self {
+        Self { name, labels, help, is_counter: false, source }
     }
 
+    const fn counter(name: &'static str, labels: &'static [&'static str], help: &'static str, source: Source) -> Self {
+        Self { name, labels, help, is_counter: true, source }
+    }
+
+    /// The metric type, as the `# TYPE` line spells it.
     pub fn kind(&self) -> &'static str {
-        if self.name.starts_with("tidemark_") && self.name.ends_with("_total") { "counter" } else { "gauge" }
+        if self.is_counter { "counter" } else { "gauge" }
     }
 
     pub fn has_cluster(&self) -> bool {

@@ -19,16 +19,22 @@ pub struct Settings {
 #[derive(Clone, Debug, PartialEq)]
 pub struct PluginArguments(pub Option<Settings>);
 
-impl FromStr for PluginArguments {
-    type Err = String;
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("`{key}` must be a number from 1 to 65535")]
+pub struct InvalidPluginArgument {
+    key: &'static str,
+}
 
-    fn from_str(text: &str) -> Result<Self, String> {
+impl FromStr for PluginArguments {
+    type Err = InvalidPluginArgument;
+
+    fn from_str(text: &str) -> Result<Self, InvalidPluginArgument> {
         let pairs =
             || text.split(',').filter_map(|item| item.split_once('=')).map(|(key, value)| (key.trim(), value.trim()));
         let given = |wanted: &str| pairs().rfind(|(key, _)| *key == wanted).map(|(_, value)| value);
-        let number = |key: &str, default: u16| {
+        let number = |key: &'static str, default: u16| {
             let parsed = given(key).map_or(Some(default), |value| value.parse().ok().filter(|number| *number > 0));
-            parsed.ok_or_else(|| format!("`{key}` must be a number from 1 to 65535"))
+            parsed.ok_or(InvalidPluginArgument { key })
         };
         let settings = Settings {
             host: given("graphiteHost").unwrap_or("localhost").to_owned(),

@@ -9,8 +9,7 @@ use tidemark_core::{Broker, PackedGroup, Snapshot};
 use tidemark_types::{Group, Millis, Name, Partition};
 
 use super::{Row, owner_text, rows};
-use crate::Windows;
-use crate::burrow::Word;
+use crate::{Windows, burrow};
 
 pub fn unknown_group(name: &str) -> Value {
     json!({"name": name, "brokers": [], "offsets": []})
@@ -104,7 +103,7 @@ pub fn group_status(group: &Group, windows: &Windows) -> Value {
         json!({
             "topicName": partition.topic, "partitionId": partition.partition,
             "currentLag": partition.lag.filter(|_| !group.summary.stale).unwrap_or(-1),
-            "status": Word::of_partition(partition), "committedOffsets": Vec::from_iter(samples),
+            "status": burrow::partition_status(partition), "committedOffsets": Vec::from_iter(samples),
         })
     };
     json!({
@@ -112,6 +111,6 @@ pub fn group_status(group: &Group, windows: &Windows) -> Value {
         "isActive": group.summary.active && !group.summary.stale,
         "complete": committed.iter().all(|partition| windows.of(partition).len() == Windows::SIZE),
         "mostRecentCommittedMillis": committed.iter().filter_map(|partition| partition.last_commit_at).max().unwrap_or(-1),
-        "status": Word::of_group(&group.summary), "topicPartitions": Vec::from_iter(committed.iter().map(partition)),
+        "status": burrow::group_status(&group.summary), "topicPartitions": Vec::from_iter(committed.iter().map(partition)),
     })
 }

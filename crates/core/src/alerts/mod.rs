@@ -21,7 +21,7 @@ pub use self::message::Message;
 pub use self::pager::{Page, PageChange, Pager, Round};
 pub use self::policy::{BUILT_IN_RULES, Policy, TeamPolicy};
 pub use self::rule::{AlertRule, Condition, Hold, Holds};
-pub use self::silence::{is_silenced, may_cover_group, new_silence};
+pub use self::silence::{InvalidSilence, is_silenced, may_cover_group, new_silence};
 pub use self::tracked::{Change, Tick, Tracked};
 pub use self::vitals::{Sighting, Vitals};
 pub use self::watch::Watch;

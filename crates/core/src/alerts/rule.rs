@@ -74,11 +74,11 @@ impl From<bool> for Verdict {
 impl AlertRule {
     /// One rule, so that an incident which meets several of its conditions is one alert.
     pub fn by_default(holds: Holds) -> Self {
-        let serious = Status::ALL.into_iter().filter(|status| *status < Status::CatchingUp);
+        let statuses = Status::ALL.into_iter().filter(|status| status.alerts_by_default());
         Self {
             name: "default".into(),
             conditions: vec![
-                Condition::Status(serious.collect()),
+                Condition::Status(statuses.collect()),
                 Condition::StandingLagAbove(10_000),
                 Condition::DataLossWithin(HOUR),
             ],
@@ -107,7 +107,7 @@ impl AlertRule {
             Condition::Status(_) if self.skip_dead && vitals.found_dead => Verdict::Unmet,
             // It is still far behind, and a reader that just keeps pace would otherwise clear and fire by turns.
             Condition::Status(wanted) if firing && vitals.status == Status::CatchingUp => {
-                wanted.iter().any(|status| (Status::FallingBehind..=Status::CatchingUp).contains(status)).into()
+                wanted.iter().any(|status| status.is_lagging()).into()
             }
             Condition::Status(wanted) => wanted.contains(&vitals.status).into(),
             Condition::LagAbove(limit) => (vitals.lag > Some(*limit)).into(),

@@ -4,27 +4,45 @@ use tidemark_types::{Alert, DAY, Millis, Name, Silence, SilenceOrder, SilenceSco
 
 use super::stable_id;
 
-const MAX_TEXT: usize = 1_000;
-const LONGEST: Millis = 366 * DAY;
+const MAX_TEXT_CHARS: usize = 1_000;
+const MAX_DURATION: Millis = 366 * DAY;
 
-pub fn new_silence(order: SilenceOrder, created_by: Name, now: Millis) -> Result<Silence, &'static str> {
-    let (scope, SilenceOrder { comment, duration_ms, .. }) = (order.scope(), order);
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum InvalidSilence {
+    #[error("a silence needs a cluster, a group, a team or a rule")]
+    NoScope,
+    #[error("a silence cannot be for an empty name")]
+    EmptyName,
+    #[error("a silence needs a comment that says why")]
+    NoComment,
+    #[error("a silence's comment and names may have at most 1,000 characters each")]
+    TextTooLong,
+    #[error("a silence must last more than zero and at most a year")]
+    DurationOutOfRange,
+}
+
+pub fn new_silence(request: SilenceOrder, created_by: Name, now: Millis) -> Result<Silence, InvalidSilence> {
+    let scope = request.scope();
+    let SilenceOrder { comment, duration_ms, .. } = request;
     let names = [&scope.cluster, &scope.group, &scope.team, &scope.rule].map(Option::as_deref);
-    let texts = || names.into_iter().flatten().chain([comment.as_str()]);
-    match () {
-        () if names.iter().all(Option::is_none) => Err("a silence needs a cluster, a group, a team or a rule"),
-        () if names.contains(&Some("")) => Err("a silence cannot be for an empty name"),
-        () if comment.trim().is_empty() => Err("a silence needs a comment that says why"),
-        () if texts().any(|text| text.chars().count() > MAX_TEXT) => {
-            Err("a silence's comment and names may have at most 1,000 characters each")
-        }
-        () if !(1..=LONGEST).contains(&duration_ms) => Err("a silence must last more than zero and at most a year"),
-        () => {
-            let times = format!("{now} {duration_ms}");
-            let id = stable_id(names.into_iter().map(Option::unwrap_or_default).chain([times.as_str()]));
-            Ok(Silence { id, scope, comment, created_by, created_at: now, expires_at: now + duration_ms })
-        }
+    if names.iter().all(Option::is_none) {
+        return Err(InvalidSilence::NoScope);
     }
+    if names.contains(&Some("")) {
+        return Err(InvalidSilence::EmptyName);
+    }
+    if comment.trim().is_empty() {
+        return Err(InvalidSilence::NoComment);
+    }
+    if names.into_iter().flatten().chain([comment.as_str()]).any(|text| text.chars().count() > MAX_TEXT_CHARS) {
+        return Err(InvalidSilence::TextTooLong);
+    }
+    if !(1..=MAX_DURATION).contains(&duration_ms) {
+        return Err(InvalidSilence::DurationOutOfRange);
+    }
+    let times = format!("{now} {duration_ms}");
+    let id = stable_id(names.into_iter().map(Option::unwrap_or_default).chain([times.as_str()]));
+    Ok(Silence { id, scope, comment, created_by, created_at: now, expires_at: now + duration_ms })
 }
 
 fn fits(wanted: &Option<String>, name: Option<&str>) -> bool {

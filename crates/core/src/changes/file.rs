@@ -17,6 +17,34 @@ pub struct Row {
     pub offset: i64,
 }
 
+#[derive(Debug, thiserror::Error)]
+pub enum FileError {
+    #[error("the file has no rows of offsets")]
+    NoRows,
+    #[error("line {line}: {cause}")]
+    Line { line: usize, cause: LineError },
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum LineError {
+    #[error("the file is not UTF-8; save it as CSV UTF-8")]
+    NotUtf8,
+    #[error(transparent)]
+    Csv(csv::Error),
+    #[error("the header must have one column `{column}`")]
+    BadHeader { column: &'static str },
+    #[error("it has {}, where {expected} are expected: {columns}", count(*.found, "value"))]
+    WrongWidth { found: usize, expected: usize, columns: String },
+    #[error("it has no topic")]
+    NoTopic,
+    #[error("it lacks {what}")]
+    NoNumber { what: &'static str },
+    #[error("`{cell}` is not {what}; write every digit, with no separator or exponent")]
+    BadNumber { cell: String, what: &'static str },
+    #[error("line {other_line} gives the same partition another offset")]
+    ConflictingOffset { other_line: usize },
+}
+
 /// A spreadsheet runs a cell that begins like a formula, even a quoted one, unless an apostrophe comes first.
 pub fn as_text(name: &str) -> Cow<'_, str> {
     if name.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{name}").into() } else { name.into() }
@@ -34,22 +62,22 @@ pub fn write_offsets(plans: &[Plan]) -> String {
     String::from_utf8_lossy(&table.into_inner().unwrap_or_default()).into_owned()
 }
 
-pub fn read_offsets(text: &str) -> Result<Vec<Row>, String> {
+pub fn read_offsets(text: &str) -> Result<Vec<Row>, FileError> {
     let mut records = records(text)?.into_iter().peekable();
     let header = records.next_if(|(_, cells)| cells.iter().any(|cell| column_named(cell) == Some(2)));
     let layout = match (&header, records.peek()) {
-        (_, None) => return Err("the file has no rows of offsets".to_owned()),
-        (Some((line, cells)), _) => Layout::of_header(cells).map_err(|cause| format!("line {line}: {cause}"))?,
+        (_, None) => return Err(FileError::NoRows),
+        (Some((line, cells)), _) => Layout::of_header(cells).map_err(|cause| FileError::Line { line: *line, cause })?,
         (None, Some((_, cells))) => Layout::by_position(cells.len()),
     };
-    let rows = records.map(|(line, cells)| layout.row(line, &cells).map_err(|cause| format!("line {line}: {cause}")));
+    let rows = records.map(|(line, cells)| layout.row(line, &cells).map_err(|cause| FileError::Line { line, cause }));
     without_repeats(rows.collect::<Result<_, _>>()?)
 }
 
 /// The rows that are not blank, each with its line, and without the empty cells at its end.
-fn records(text: &str) -> Result<Vec<(usize, Vec<String>)>, String> {
+fn records(text: &str) -> Result<Vec<(usize, Vec<String>)>, FileError> {
     if text.contains('\0') {
-        return Err("line 1: the file is not UTF-8; save it as CSV UTF-8".to_owned());
+        return Err(FileError::Line { line: 1, cause: LineError::NotUtf8 });
     }
     let text = text.trim_start_matches('\u{feff}');
     let text = if text.contains('\n') { Cow::from(text) } else { text.replace('\r', "\n").into() };
@@ -60,7 +88,7 @@ fn records(text: &str) -> Result<Vec<(usize, Vec<String>)>, String> {
     reader.has_headers(false).flexible(true).trim(csv::Trim::All).delimiter(delimiter.unwrap_or(b','));
     let (mut records, mut counted, mut line) = (Vec::new(), 0, 1);
     for record in reader.from_reader(text.as_bytes()).into_records() {
-        let record = record.map_err(|error| format!("line {line}: {error}"))?;
+        let record = record.map_err(|error| FileError::Line { line, cause: LineError::Csv(error) })?;
         // The reader places a row at the end of the one before, ahead of any blank lines.
         let from = record.position().map_or(counted, |position| position.byte() as usize);
         let start = from + text.as_bytes()[from..].iter().take_while(|byte| b"\r\n".contains(byte)).count();
@@ -93,18 +121,18 @@ impl Layout {
         Self { columns: [0, 1, 2, 3].map(|column: usize| (column + width).checked_sub(4)), width }
     }
 
-    fn of_header(cells: &[String]) -> Result<Self, String> {
+    fn of_header(cells: &[String]) -> Result<Self, LineError> {
         let named = |column| (0..cells.len()).filter(move |index| column_named(&cells[*index]) == Some(column));
         match (0..4).find(|column| named(*column).count() > 1 || (*column > 0 && named(*column).count() == 0)) {
-            Some(column) => Err(format!("the header must have one column `{}`", COLUMNS[column])),
+            Some(column) => Err(LineError::BadHeader { column: COLUMNS[column] }),
             None => Ok(Self { columns: [0, 1, 2, 3].map(|column| named(column).next()), width: cells.len() }),
         }
     }
 
-    fn row(&self, line: usize, cells: &[String]) -> Result<Row, String> {
+    fn row(&self, line: usize, cells: &[String]) -> Result<Row, LineError> {
         if cells.len() > self.width || self.columns.iter().flatten().any(|index| *index >= cells.len()) {
-            let wanted = COLUMNS[usize::from(self.columns[0].is_none())..].join(",");
-            return Err(format!("it has {}, where {} are expected: {wanted}", count(cells.len(), "value"), self.width));
+            let columns = COLUMNS[usize::from(self.columns[0].is_none())..].join(",");
+            return Err(LineError::WrongWidth { found: cells.len(), expected: self.width, columns });
         }
         let [group, topic, partition, offset] = self.columns.map(|index| Some(cells[index?].as_str()));
         let (partition, offset) = (partition.unwrap_or_default(), offset.unwrap_or_default());
@@ -113,7 +141,7 @@ impl Layout {
             line,
             group: group
                 .map(|name| name.strip_prefix('\'').filter(|bare| as_text(bare) == name).unwrap_or(name).to_owned()),
-            topic: topic.filter(|topic| !topic.is_empty()).ok_or("it has no topic")?.to_owned(),
+            topic: topic.filter(|topic| !topic.is_empty()).ok_or(LineError::NoTopic)?.to_owned(),
             partition: number::<u32>(partition, "a partition")?.try_into().unwrap_or(i32::MAX),
             offset: number(offset, "an offset")?,
         })
@@ -121,20 +149,20 @@ impl Layout {
 }
 
 /// Data frames write `12.0`. More zeros could be thousands, and an exponent has lost digits.
-fn number<T: std::str::FromStr>(cell: &str, what: &str) -> Result<T, String> {
+fn number<T: std::str::FromStr>(cell: &str, what: &'static str) -> Result<T, LineError> {
     cell.strip_suffix(".0").unwrap_or(cell).parse().map_err(|_| match cell {
-        "" => format!("it lacks {what}"),
-        _ => format!("`{cell}` is not {what}; write every digit, with no separator or exponent"),
+        "" => LineError::NoNumber { what },
+        _ => LineError::BadNumber { cell: cell.to_owned(), what },
     })
 }
 
-fn without_repeats(rows: Vec<Row>) -> Result<Vec<Row>, String> {
+fn without_repeats(rows: Vec<Row>) -> Result<Vec<Row>, FileError> {
     let mut distinct = BTreeMap::<_, Row>::new();
     for row in rows {
         let (line, offset) = (row.line, row.offset);
         let first = distinct.entry((row.group.clone(), row.topic.clone(), row.partition)).or_insert(row);
         if first.offset != offset {
-            return Err(format!("line {line}: line {} gives the same partition another offset", first.line));
+            return Err(FileError::Line { line, cause: LineError::ConflictingOffset { other_line: first.line } });
         }
     }
     Ok(distinct.into_values().collect())
@@ -175,7 +203,8 @@ mod tests {
             ("o\0r\0", "line 1: the file is not UTF-8"),
             ("topic,partition,offset\n", "the file has no rows"),
         ] {
-            assert!(read_offsets(text).unwrap_err().starts_with(cause), "{text:?}: {:?}", read_offsets(text));
+            let message = read_offsets(text).unwrap_err().to_string();
+            assert!(message.starts_with(cause), "{text:?}: {message}");
         }
     }
 }

@@ -45,16 +45,20 @@ pub enum Aim {
     DeleteGroup,
 }
 
-impl std::str::FromStr for Selection {
-    type Err = String;
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("`{0}` is not a topic or its partitions; write orders, or orders:0,3")]
+pub struct InvalidSelection(String);
 
-    fn from_str(text: &str) -> Result<Self, String> {
+impl std::str::FromStr for Selection {
+    type Err = InvalidSelection;
+
+    fn from_str(text: &str) -> Result<Self, InvalidSelection> {
         let (topic, numbers) = text.split_once(':').map_or((text, None), |(topic, numbers)| (topic, Some(numbers)));
         let partitions =
             numbers.map(|numbers| numbers.split(',').map(|number| number.trim().parse()).collect()).transpose();
         match partitions {
             Ok(partitions) if !topic.trim().is_empty() => Ok(Self { topic: topic.trim().into(), partitions }),
-            _ => Err(format!("`{text}` is not a topic or its partitions; write orders, or orders:0,3")),
+            _ => Err(InvalidSelection(text.to_owned())),
         }
     }
 }
@@ -113,8 +117,12 @@ impl Intent {
     }
 
     fn new(group: &str, request: &ChangeRequest, aim: Aim, summary: String) -> Result<Self, ApiError> {
-        let selection: Vec<Selection> =
-            request.topics.iter().map(|text| text.parse()).collect::<Result<_, _>>().map_err(bad_request)?;
+        let selection: Vec<Selection> = request
+            .topics
+            .iter()
+            .map(|text| text.parse::<Selection>())
+            .collect::<Result<_, _>>()
+            .map_err(bad_request)?;
         match aim {
             Aim::DeleteOffsets if selection.is_empty() => {
                 Err(bad_request("name the topic whose offsets are to be deleted"))

@@ -10,13 +10,13 @@ mod plan;
 mod verify;
 
 pub use self::file::{as_text, write_offsets};
-pub use self::intent::{Aim, Intent, Selection, check_groups};
+pub use self::intent::{Aim, Intent, InvalidSelection, Selection, check_groups};
 pub use self::places::{Place, places};
 pub use self::plan::{Lookups, Survey, plan};
-pub use self::verify::{Refusals, conclude, verify};
+pub use self::verify::{ClusterChange, Refusals, UnreadableGroup, VerifyError, conclude, verify};
 
 use tidemark_types::{ApiError, ErrorCode, bad_request};
 
-fn conflict(message: String) -> ApiError {
-    ApiError::new(ErrorCode::Conflict, message)
+fn conflict(message: impl std::fmt::Display) -> ApiError {
+    ApiError::new(ErrorCode::Conflict, message.to_string())
 }

@@ -1,6 +1,7 @@
 //! Checks a plan against the cluster before it is written, and reads it back after.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 
 use tidemark_types::words::count;
 use tidemark_types::{Move, MoveResult, Name, Outcome, Plan};
@@ -17,11 +18,52 @@ pub struct Refusals {
     pub partitions: BTreeMap<Place, Fault>,
 }
 
-/// `None` for a group that does not exist.
-pub(super) fn readable<'a>(observation: &'a Observation, group: &str) -> Result<Option<&'a GroupReading>, String> {
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("the group `{group}` cannot be read: {cause}")]
+pub struct UnreadableGroup {
+    group: String,
+    cause: Fault,
+}
+
+/// Why a plan must not be applied.
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum VerifyError {
+    #[error(transparent)]
+    Unreadable(#[from] UnreadableGroup),
+    /// The group has live members, or had them at the preview. The text names them.
+    #[error("{0}")]
+    LiveMembers(String),
+    #[error("since the preview {0}; preview again")]
+    Outdated(ClusterChange),
+}
+
+/// A change in the cluster that makes a plan out of date.
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum ClusterChange {
+    #[error("the group has been deleted")]
+    GroupDeleted,
+    #[error("the group has gained commits")]
+    CommitsAdded,
+    #[error("partition {partition} of {topic} has moved from {} to {}", format_commit(.from), format_commit(.to))]
+    CommitMoved { topic: Name, partition: i32, from: Option<Offset>, to: Option<Offset> },
+    #[error("{topic} has been deleted or made anew")]
+    TopicReplaced { topic: Name },
+    #[error("partition {partition} of {topic} has become unreadable: {cause}")]
+    PartitionUnreadable { topic: Name, partition: i32, cause: Fault },
+    #[error("retention has removed offset {offset} of partition {partition} of {topic}")]
+    OffsetExpired { topic: Name, partition: i32, offset: Offset },
+    #[error("partition {partition} of {topic} has been truncated")]
+    Truncated { topic: Name, partition: i32 },
+}
+
+/// Returns `None` for a group that does not exist.
+pub(super) fn readable<'a>(
+    observation: &'a Observation,
+    group: &str,
+) -> Result<Option<&'a GroupReading>, UnreadableGroup> {
     let reading = observation.groups.get(group);
     match reading.and_then(|reading| reading.roster.fault.as_ref()) {
-        Some(fault) => Err(format!("the group `{group}` cannot be read: {fault}")),
+        Some(cause) => Err(UnreadableGroup { group: group.to_owned(), cause: cause.clone() }),
         None => Ok(reading),
     }
 }
@@ -51,51 +93,70 @@ pub(super) fn live_members(reading: &GroupReading) -> Option<String> {
     })
 }
 
-fn shown(commit: Option<Offset>) -> String {
+fn format_commit(commit: &Option<Offset>) -> String {
     commit.map_or_else(|| "no commit".to_owned(), |offset| offset.to_string())
 }
 
-/// An error is why the plan must not be written.
-pub fn verify(plan: &Plan, observation: &Observation) -> Result<(), String> {
+/// Checks that a plan can still be applied to the cluster as `observation` shows it.
+pub fn verify(plan: &Plan, observation: &Observation) -> Result<(), VerifyError> {
     let reading = readable(observation, &plan.group)?;
-    reading.and_then(live_members).or(plan.refusal.clone()).map_or(Ok(()), Err)?;
+    if let Some(refusal) = reading.and_then(live_members).or_else(|| plan.refusal.clone()) {
+        return Err(VerifyError::LiveMembers(refusal));
+    }
+    if reading.is_none() && !plan.creates_group {
+        return Err(VerifyError::Outdated(ClusterChange::GroupDeleted));
+    }
     let committed = commits(reading);
-    let moved = plan.moves.iter().find_map(|step| difference(step, &committed, observation));
-    let cause = match moved {
-        _ if reading.is_none() && !plan.creates_group => "the group has been deleted".to_owned(),
-        None if plan.deletes_group && committed.len() != plan.moves.len() => "the group has gained commits".to_owned(),
-        None => return Ok(()),
-        Some(cause) => cause,
-    };
-    Err(format!("since the preview {cause}; preview again"))
+    if let Some(change) = plan.moves.iter().find_map(|step| find_cluster_change(step, &committed, observation)) {
+        return Err(VerifyError::Outdated(change));
+    }
+    if plan.deletes_group && committed.len() != plan.moves.len() {
+        return Err(VerifyError::Outdated(ClusterChange::CommitsAdded));
+    }
+    Ok(())
 }
 
-fn difference(step: &Move, committed: &BTreeMap<Place, Offset>, observation: &Observation) -> Option<String> {
-    let (name, now) = (
-        format!("partition {} of {}", step.partition, step.topic),
-        committed.get(&(step.topic.clone(), step.partition)).copied(),
-    );
-    if now != step.from {
-        return Some(format!("{name} has moved from {} to {}", shown(step.from), shown(now)));
+/// What has happened to the partition of one move since the move was planned.
+fn find_cluster_change(
+    step: &Move,
+    committed: &BTreeMap<Place, Offset>,
+    observation: &Observation,
+) -> Option<ClusterChange> {
+    let topic = step.topic.clone();
+    let partition = step.partition;
+    let current = committed.get(&(topic.clone(), partition)).copied();
+    if current != step.from {
+        return Some(ClusterChange::CommitMoved { topic, partition, from: step.from, to: current });
     }
-    let to = step.to?;
-    let is_another =
-        step.topic_id.as_ref().zip(topic_id(observation, &step.topic)).is_some_and(|(then, now)| *then != now);
-    match observation.partition(&step.topic, step.partition).filter(|_| !is_another).map(|partition| &partition.log) {
-        None => Some(format!("{} has been deleted or made anew", step.topic)),
-        Some(Err(fault)) => Some(format!("{name} has become unreadable: {fault}")),
-        Some(Ok(log)) if log.start > Some(to) && step.start <= Some(to) => {
-            Some(format!("retention has removed offset {to} of {name}"))
+    let target = step.to?;
+    let is_recreated = step
+        .topic_id
+        .as_ref()
+        .zip(topic_id(observation, &topic))
+        .is_some_and(|(planned_id, current_id)| *planned_id != current_id);
+    match observation.partition(&step.topic, partition).filter(|_| !is_recreated).map(|partition| &partition.log) {
+        None => Some(ClusterChange::TopicReplaced { topic }),
+        Some(Err(cause)) => Some(ClusterChange::PartitionUnreadable { topic, partition, cause: cause.clone() }),
+        Some(Ok(log)) if log.start > Some(target) && step.start <= Some(target) => {
+            Some(ClusterChange::OffsetExpired { topic, partition, offset: target })
         }
-        Some(Ok(log)) => (log.end < to && Some(log.end) < step.end).then(|| format!("{name} has been truncated")),
+        Some(Ok(log)) if log.end < target && Some(log.end) < step.end => {
+            Some(ClusterChange::Truncated { topic, partition })
+        }
+        Some(Ok(_)) => None,
     }
 }
 
 /// Fills in each move's result. What is read back decides, since a write can time out and still have happened.
-pub fn conclude(plan: &mut Plan, refusals: &Refusals, after: Result<&Observation, &str>) -> (Outcome, Option<String>) {
-    let reading = match after.map_err(str::to_owned).and_then(|after| readable(after, &plan.group)) {
-        Ok(reading) => reading,
-        Err(cause) => return (Outcome::Unconfirmed, Some(format!("it could not be read back: {cause}"))),
+pub fn conclude(
+    plan: &mut Plan,
+    refusals: &Refusals,
+    after: Result<&Observation, impl Display>,
+) -> (Outcome, Option<String>) {
+    let reading = match after.map(|after| readable(after, &plan.group)) {
+        Ok(Ok(reading)) => reading,
+        Ok(Err(cause)) => return unconfirmed(cause),
+        Err(cause) => return unconfirmed(cause),
     };
     let committed = commits(reading);
     for step in &mut plan.moves {
@@ -113,4 +174,8 @@ pub fn conclude(plan: &mut Plan, refusals: &Refusals, after: Result<&Observation
         cause if results().all(|(step, result)| result.read_back == step.from) => (Outcome::Failed, cause),
         cause => (Outcome::Partial, cause),
     }
+}
+
+fn unconfirmed(cause: impl Display) -> (Outcome, Option<String>) {
+    (Outcome::Unconfirmed, Some(format!("it could not be read back: {cause}")))
 }
