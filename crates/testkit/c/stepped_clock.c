@@ -1,5 +1,5 @@
-/* Preloaded, it adds the seconds in the file `clock` to the time of day that Rust reads. The kernel's own clock
- * stays, so the calls from which librdkafka works out its deadlines are left alone. */
+/* Load with LD_PRELOAD. Adds the seconds in the file `clock` to the wall-clock time that Rust reads. The kernel's
+ * clock does not change, so the calls that librdkafka uses for its deadlines are not intercepted. */
 #define _GNU_SOURCE
 #include <fcntl.h>
 #include <stdlib.h>

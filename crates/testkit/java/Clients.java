@@ -16,13 +16,13 @@ import org.apache.kafka.streams.StreamsBuilder;
 import org.apache.kafka.streams.kstream.Consumed;
 
 /**
- * Reads a number of records, commits them, prints "done", and then stays in its group without reading on.
+ * Reads a number of records, commits them, prints "done", and then stays in its group and reads nothing more.
  *
  * <p>Arguments: role (classic, consumer, streams or share), brokers, group, topic, records, a scratch folder.
  */
 public final class Clients {
     private static final Duration POLL = Duration.ofMillis(100);
-    private static final Duration PATIENCE = Duration.ofSeconds(90);
+    private static final Duration TIMEOUT = Duration.ofSeconds(90);
 
     private Clients() {}
 
@@ -47,11 +47,11 @@ public final class Clients {
         }
     }
 
-    /** Whoever waits for "done" must not wait for ever. */
+    /** Exits after the timeout, so that the test that waits for "done" does not hang. */
     private static Thread startWatchdog() {
         Thread watchdog = new Thread(() -> {
             try {
-                Thread.sleep(PATIENCE.toMillis());
+                Thread.sleep(TIMEOUT.toMillis());
                 Runtime.getRuntime().halt(1);
             } catch (InterruptedException finished) {
                 Thread.currentThread().interrupt();
@@ -94,7 +94,7 @@ public final class Clients {
             }
         }
         streams.pause();
-        // A poll that was under way may still deliver records.
+        // A poll that is in progress may still deliver records.
         Thread.sleep(5 * POLL.toMillis());
         done.run();
     }

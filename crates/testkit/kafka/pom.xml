@@ -1,4 +1,4 @@
-<!-- Names the jars of one Apache Kafka release; set -Dkafka.version. Nothing is built from it. -->
+<!-- Lists the jars of one Apache Kafka release; set -Dkafka.version. Nothing is built from it. -->
 <project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
   <groupId>tidemark</groupId>

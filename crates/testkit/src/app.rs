@@ -1,4 +1,4 @@
-//! The real binary, as a user runs it, with a client for its API.
+//! Runs the real Tidemark binary as a user does, and gives a client for its API.
 
 use std::fs::File;
 use std::io::{Read, Write};
@@ -9,36 +9,37 @@ use std::process::{Command, Stdio};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::Database;
+use crate::database::Database;
 use crate::process::Process;
 use crate::wait::{DEADLINE, eventually};
 
+/// The folder, flags and environment with which a test runs Tidemark.
 pub struct AppBuilder {
     binary: PathBuf,
     folder: TempDir,
     flags: Vec<String>,
-    variables: Vec<(String, String)>,
+    env_vars: Vec<(String, String)>,
 }
 
 impl AppBuilder {
-    /// In a folder and on a port of its own.
+    /// Gives Tidemark a temporary folder and a free port, and no other flags.
     pub fn bare(binary: &str) -> Self {
-        let folder = TempDir::with_prefix("tidemark-app-").expect("there is a temporary folder");
-        Self { binary: binary.into(), folder, flags: Vec::new(), variables: Vec::new() }
+        let folder = TempDir::with_prefix("tidemark-app-").expect("a temporary folder can be created");
+        Self { binary: binary.into(), folder, flags: Vec::new(), env_vars: Vec::new() }
             .flags(&["--listen", "127.0.0.1:0"])
     }
 
-    /// Polls five times a second, so that a story takes seconds.
+    /// Polls five times a second, so that a test takes only seconds.
     pub fn new(binary: &str, brokers: &str) -> Self {
         Self::bare(binary).flags(&["--brokers", brokers, "--refresh", "200ms"])
     }
 
     pub fn variable(mut self, name: &str, value: &str) -> Self {
-        self.variables.push((name.to_owned(), value.to_owned()));
+        self.env_vars.push((name.to_owned(), value.to_owned()));
         self
     }
 
-    /// A later flag wins over an earlier one.
+    /// Adds flags. A later flag overrides an earlier one.
     pub fn flags(mut self, flags: &[&str]) -> Self {
         self.flags.extend(flags.iter().map(ToString::to_string));
         self
@@ -49,13 +50,13 @@ impl AppBuilder {
         self.flags(&["--config", "settings.toml"])
     }
 
-    /// Without the usual flags, not even `--listen`.
+    /// Replaces all flags, including `--listen`.
     pub fn only_flags(mut self, flags: &[&str]) -> Self {
         self.flags.clear();
         self.flags(flags)
     }
 
-    /// Runs a command to its end, and gives its exit status, its output and its complaints.
+    /// Runs a subcommand to its end. Returns its exit code, standard output and standard error.
     pub fn run(&self, arguments: &[&str]) -> (i32, String, String) {
         let output = self.subcommand(arguments).output().expect("the binary starts");
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
@@ -70,23 +71,24 @@ impl AppBuilder {
         self.subcommand(&self.flags)
     }
 
-    /// In the same folder and with the same variables, but with none of the flags.
+    /// A command with the same folder and environment, but none of the flags.
     pub fn subcommand(&self, arguments: &[impl AsRef<std::ffi::OsStr>]) -> Command {
         let mut command = Command::new(&self.binary);
-        command.args(arguments).envs(self.variables.clone()).current_dir(self.folder.path());
+        command.args(arguments).envs(self.env_vars.clone()).current_dir(self.folder.path());
         command
     }
 
     pub fn start(self) -> App {
         let log = File::options().create(true).append(true).open(self.path("log")).expect("the log can be written");
         let mut process = Process::start(self.command().stdout(Stdio::piped()).stderr(log)).expect("the binary starts");
-        let greeting = process.first_line().unwrap_or_default();
-        let url =
-            greeting.strip_prefix("Tidemark is at ").unwrap_or_else(|| panic!("it did not start: {}", self.log()));
+        let first_line = process.first_line().unwrap_or_default();
+        let url = first_line
+            .strip_prefix("Tidemark is at ")
+            .unwrap_or_else(|| panic!("Tidemark did not start: {}", self.log()));
         App { url: url.trim_end_matches('/').replace("0.0.0.0", "127.0.0.1"), process, setup: self }
     }
 
-    /// Does to its database what Tidemark never would.
+    /// Runs SQL directly on Tidemark's SQLite file, for example to damage it.
     pub fn meddle(&self, statements: &str) {
         self.run_sql("tidemark.db", statements);
     }
@@ -100,8 +102,9 @@ impl AppBuilder {
     }
 }
 
+/// A running Tidemark server. It is killed when dropped.
 pub struct App {
-    /// With the base path, and no slash at the end.
+    /// Includes the base path, and has no trailing slash.
     pub url: String,
     pub process: Process,
     pub setup: AppBuilder,
@@ -121,16 +124,16 @@ impl Reply {
 }
 
 impl App {
-    /// As `kill -9` does. Starting the result again finds the same database.
+    /// Kills the process with SIGKILL. Starting the returned builder opens the same database.
     pub fn kill(self) -> AppBuilder {
         self.setup
     }
 
     pub fn get(&self, path: &str, query: &[(&str, &str)]) -> Reply {
-        self.reply(agent().get(format!("{}{path}", self.url)).query_pairs(query.iter().copied()).call())
+        self.read_response(http_agent().get(format!("{}{path}", self.url)).query_pairs(query.iter().copied()).call())
     }
 
-    /// To a route under `/api/v1`.
+    /// Posts to a route under `/api/v1`.
     pub fn post(&self, route: &str, body: &Value) -> Reply {
         self.request("POST", &format!("/api/v1/{route}"), &[], &body.to_string())
     }
@@ -138,10 +141,10 @@ impl App {
     pub fn request(&self, method: &str, path: &str, headers: &[(&str, &str)], body: &str) -> Reply {
         let request = ureq::http::Request::builder().method(method).uri(format!("{}{path}", self.url));
         let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
-        self.reply(agent().run(request.body(body).expect("the request is well formed")))
+        self.read_response(http_agent().run(request.body(body).expect("the request is well formed")))
     }
 
-    fn reply(&self, response: Result<ureq::http::Response<ureq::Body>, ureq::Error>) -> Reply {
+    fn read_response(&self, response: Result<ureq::http::Response<ureq::Body>, ureq::Error>) -> Reply {
         let mut response = response.unwrap_or_else(|error| panic!("{error}\n{}", self.setup.log()));
         let text = response.body_mut().with_config().limit(u64::MAX).read_to_string().expect("the body is text");
         Reply { status: response.status().as_u16(), headers: response.headers().clone(), text }
@@ -151,36 +154,37 @@ impl App {
         self.setup.meddle(statements);
     }
 
-    /// Does not wait for the answer.
+    /// Sends the request and does not wait for the response.
     pub fn post_and_leave(&self, route: &str, body: &Value) -> TcpStream {
-        let (host, body) = (self.url.trim_start_matches("http://"), body.to_string());
-        let mut connection = TcpStream::connect(host).expect("it listens");
+        let host = self.url.trim_start_matches("http://");
+        let body = body.to_string();
+        let mut connection = TcpStream::connect(host).expect("Tidemark listens");
         write!(
             connection,
             "POST /api/v1/{route} HTTP/1.1\r\nhost: {host}\r\ncontent-length: {}\r\n\r\n{body}",
             body.len()
         )
-        .expect("it reads");
+        .expect("the request is sent");
         connection
     }
 
-    /// Returns once the response has begun.
+    /// Returns the body as soon as the response headers arrive.
     pub fn open_stream(&self, path: &str, headers: &[(&str, &str)]) -> impl Read + use<> {
-        let request = headers
-            .iter()
-            .fold(agent().get(format!("{}{path}", self.url)), |request, (name, value)| request.header(*name, *value));
-        let response = request.call().expect("it answers");
+        let request = headers.iter().fold(http_agent().get(format!("{}{path}", self.url)), |request, (name, value)| {
+            request.header(*name, *value)
+        });
+        let response = request.call().expect("Tidemark responds");
         assert_eq!(response.status(), 200);
         response.into_body().into_reader()
     }
 
-    /// Waits until a route's answer has the expected fields, and returns all of it.
+    /// Waits until a route's response has the expected fields, and returns the whole response.
     #[track_caller]
     pub fn await_api(&self, route: &str, query: &[(&str, &str)], expected: &Value) -> Value {
-        eventually(|| self.api(route, query), |answer| includes(answer, expected))
+        eventually(|| self.api(route, query), |body| includes(body, expected))
     }
 
-    /// The answer of a route under `/api/v1`, whatever its status.
+    /// Returns the JSON body of a route under `/api/v1`, whatever the HTTP status.
     pub fn api(&self, route: &str, query: &[(&str, &str)]) -> Value {
         self.get(&format!("/api/v1/{route}"), query).json()
     }
@@ -189,13 +193,13 @@ impl App {
         self.api("group", &[("name", name)])
     }
 
-    /// Waits until the group has the expected fields, and returns all of it.
+    /// Waits until the group has the expected fields, and returns the whole group.
     #[track_caller]
     pub fn await_group(&self, name: &str, expected: &Value) -> Value {
         self.await_api("group", &[("name", name)], expected)
     }
 
-    /// Waits for an event of the kind, and returns the newest.
+    /// Waits for an event with the expected fields, and returns the newest such event.
     #[track_caller]
     pub fn await_event(&self, query: &[(&str, &str)], expected: &Value) -> Value {
         let find =
@@ -207,19 +211,22 @@ impl App {
         self.api("clusters", &[])["clusters"][0].take()
     }
 
-    /// Calls `check` after each of so many further polls, until `until` by the server's clock has also passed.
+    /// Calls `check` after each new poll, at least once. Stops when it has seen `polls` polls and the last one finished
+    /// at or after `until` (milliseconds, by the server's clock).
     pub fn watch_polls(&self, polls: usize, until: i64, mut check: impl FnMut()) {
         let finished_at = || self.cluster()["last_poll"]["finished_at"].as_i64();
-        let (mut last, mut seen) = (finished_at(), 0);
-        while seen < polls || last < Some(until) {
-            last = eventually(finished_at, |now| *now > last);
-            seen += 1;
+        let mut last_finished_at = finished_at();
+        for polls_seen in 1.. {
+            last_finished_at = eventually(finished_at, |latest| *latest > last_finished_at);
             check();
+            if polls_seen >= polls && last_finished_at >= Some(until) {
+                break;
+            }
         }
     }
 }
 
-pub(crate) fn agent() -> ureq::Agent {
+pub(crate) fn http_agent() -> ureq::Agent {
     let config = ureq::Agent::config_builder().http_status_as_error(false).proxy(None).max_redirects(0);
     config.timeout_global(Some(DEADLINE)).build().into()
 }
@@ -231,7 +238,8 @@ pub fn includes(actual: &Value, expected: &Value) -> bool {
             expected.iter().all(|(key, value)| actual.get(key).is_some_and(|found| includes(found, value)))
         }
         (Value::Array(actual), Value::Array(expected)) => {
-            actual.len() == expected.len() && actual.iter().zip(expected).all(|(one, other)| includes(one, other))
+            actual.len() == expected.len()
+                && actual.iter().zip(expected).all(|(actual, expected)| includes(actual, expected))
         }
         _ => actual == expected,
     }

@@ -1,4 +1,4 @@
-//! A real Kafka cluster on loopback, in a temporary folder.
+//! Starts a real Kafka cluster on loopback, in a temporary folder.
 
 use std::fs::File;
 use std::net::TcpStream;
@@ -11,13 +11,13 @@ use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use tempfile::TempDir;
 
+use crate::clients::Kafka;
 use crate::distribution::{Distribution, NEWEST, OLDEST};
 use crate::process::{Process, free_port};
 use crate::proxy::Proxy;
-use crate::stage::Kafka;
 use crate::wait::DEADLINE;
 
-/// What lets one small node do everything, and do it quickly.
+/// Broker settings that let one small node serve every feature, with short delays.
 const SETTINGS: &str = "
 offsets.topic.replication.factor=1
 transaction.state.log.replication.factor=1
@@ -46,13 +46,13 @@ broker.session.timeout.ms=6000
 #[derive(Clone, Debug)]
 pub struct ClusterOptions {
     pub version: &'static str,
-    /// Only the first is a controller, so the others can be stopped at will.
+    /// The number of brokers. Only the first is a controller, so a test can stop the others.
     pub brokers: usize,
-    /// Lines of `server.properties`, which win over the usual ones.
+    /// Lines of `server.properties`, which override the defaults above.
     pub settings: String,
-    /// Further listeners of each broker, by name and protocol. Each is behind a proxy.
+    /// Extra listeners on each broker, as name and protocol. Each is behind a proxy.
     pub listeners: Vec<(&'static str, &'static str)>,
-    /// With Java's optimising compiler and a larger heap, as in production.
+    /// Use Java's optimising compiler and a larger heap, as in production.
     pub is_full_speed: bool,
 }
 
@@ -63,7 +63,7 @@ impl Default for ClusterOptions {
 }
 
 impl ClusterOptions {
-    /// Everything that has no ACL is allowed.
+    /// Turns on the authorizer. A resource that has no ACL is open to everyone.
     pub fn with_acls() -> Self {
         let authorizer = "authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer";
         Self { settings: format!("{authorizer}\nallow.everyone.if.no.acl.found=true"), ..Self::default() }
@@ -71,7 +71,7 @@ impl ClusterOptions {
 }
 
 pub struct Cluster {
-    // The processes go before their folder.
+    // Fields drop in order, so the processes stop before their folder is removed.
     nodes: Vec<Node>,
     _zookeeper: Option<Process>,
     quorum_port: u16,
@@ -92,19 +92,21 @@ impl Cluster {
     pub const MISADVERTISED: &str = "MISADVERTISED";
 
     pub fn start(options: &ClusterOptions) -> Result<Self> {
-        let (distribution, folder) = (Distribution::get(options.version)?, TempDir::with_prefix("tidemark-kafka-")?);
-        let (quorum_port, cluster_id) =
-            (free_port(), BASE64_URL_SAFE_NO_PAD.encode(format!("tidemark{:08x}", rand::random::<u32>())));
+        let distribution = Distribution::get(options.version)?;
+        let folder = TempDir::with_prefix("tidemark-kafka-")?;
+        let quorum_port = free_port();
+        let cluster_id = BASE64_URL_SAFE_NO_PAD.encode(format!("tidemark{:08x}", rand::random::<u32>()));
         let zookeeper =
             (options.version == OLDEST).then(|| start_zookeeper(&distribution, &folder, quorum_port)).transpose()?;
         let mut nodes = Vec::new();
         for id in 1..=options.brokers {
-            let (port, settings) = (free_port(), folder.path().join(format!("{id}.properties")));
-            let (more, proxies) = further_listeners(&options.listeners);
+            let port = free_port();
+            let settings = folder.path().join(format!("{id}.properties"));
+            let (listener_settings, proxies) = extra_listeners(&options.listeners);
             let role = if zookeeper.is_some() {
-                zookeeper_role(id, port, quorum_port)
+                zookeeper_settings(id, port, quorum_port)
             } else {
-                kraft_role(id, port, quorum_port, &more)
+                kraft_settings(id, port, quorum_port, &listener_settings)
             };
             let data = folder.path().join(id.to_string());
             std::fs::write(
@@ -131,7 +133,7 @@ impl Cluster {
         Ok(cluster)
     }
 
-    /// Of the first broker.
+    /// The address of the first broker.
     pub fn address(&self) -> String {
         self.broker_address(1)
     }
@@ -141,10 +143,10 @@ impl Cluster {
     }
 
     pub fn listener(&self, id: usize, name: &str) -> &Proxy {
-        &self.nodes[id - 1].proxies.iter().find(|(known, _)| *known == name).expect("there is such a listener").1
+        &self.nodes[id - 1].proxies.iter().find(|(listener, _)| *listener == name).expect("the listener exists").1
     }
 
-    /// Of ZooKeeper, in the oldest version.
+    /// The address of the controller, or of ZooKeeper in the oldest version.
     pub fn quorum_address(&self) -> String {
         format!("127.0.0.1:{}", self.quorum_port)
     }
@@ -160,7 +162,7 @@ impl Cluster {
         if self.is_full_speed {
             java.args(["-Xmx3g", "-Xms3g", "-XX:TieredStopAtLevel=4"]);
         }
-        // In a group of its own, so that on Ctrl-C it outlasts the clients that are leaving it.
+        // A separate process group keeps Ctrl-C from the broker, so that clients can still leave their groups.
         java.process_group(0)
             .arg("kafka.Kafka")
             .arg(&node.settings)
@@ -173,7 +175,7 @@ impl Cluster {
         Ok(())
     }
 
-    /// As `kill -9` does.
+    /// Kills the broker with SIGKILL.
     pub fn kill_broker(&mut self, id: usize) {
         self.nodes[id - 1].process = None;
     }
@@ -183,9 +185,11 @@ impl Cluster {
     }
 }
 
-/// What each adds to the protocols, the listeners and the advertised listeners.
-fn further_listeners(listeners: &[(&'static str, &str)]) -> ([String; 3], Vec<(&'static str, Proxy)>) {
-    let (mut lists, mut proxies) = (<[String; 3]>::default(), Vec::new());
+/// Starts a proxy for each listener. Returns the text to append to `listener.security.protocol.map`, `listeners` and
+/// `advertised.listeners`, and the proxies.
+fn extra_listeners(listeners: &[(&'static str, &str)]) -> ([String; 3], Vec<(&'static str, Proxy)>) {
+    let mut lists = <[String; 3]>::default();
+    let mut proxies = Vec::new();
     for (name, protocol) in listeners {
         let port = free_port();
         let proxy = Proxy::to(port);
@@ -198,7 +202,12 @@ fn further_listeners(listeners: &[(&'static str, &str)]) -> ([String; 3], Vec<(&
     (lists, proxies)
 }
 
-fn kraft_role(id: usize, port: u16, controller_port: u16, [protocols, listeners, advertised]: &[String; 3]) -> String {
+fn kraft_settings(
+    id: usize,
+    port: u16,
+    controller_port: u16,
+    [protocols, listeners, advertised]: &[String; 3],
+) -> String {
     let (role, listener) = if id == 1 {
         (",controller", format!(",CONTROLLER://127.0.0.1:{controller_port}"))
     } else {
@@ -211,12 +220,13 @@ fn kraft_role(id: usize, port: u16, controller_port: u16, [protocols, listeners,
     )
 }
 
-fn zookeeper_role(id: usize, port: u16, zookeeper_port: u16) -> String {
+fn zookeeper_settings(id: usize, port: u16, zookeeper_port: u16) -> String {
     format!("broker.id={id}\nzookeeper.connect=127.0.0.1:{zookeeper_port}\nlisteners=PLAINTEXT://127.0.0.1:{port}")
 }
 
 fn start_zookeeper(distribution: &Distribution, folder: &TempDir, port: u16) -> Result<Process> {
-    let (settings, data) = (folder.path().join("zookeeper.properties"), folder.path().join("zookeeper"));
+    let settings = folder.path().join("zookeeper.properties");
+    let data = folder.path().join("zookeeper");
     std::fs::write(
         &settings,
         format!(
@@ -232,9 +242,9 @@ fn start_zookeeper(distribution: &Distribution, folder: &TempDir, port: u16) -> 
 }
 
 fn await_port(process: &mut Process, port: u16) -> Result<()> {
-    let began = Instant::now();
+    let started_at = Instant::now();
     while TcpStream::connect(("127.0.0.1", port)).is_err() {
-        if process.exit_status().is_some() || began.elapsed() > DEADLINE {
+        if process.exit_status().is_some() || started_at.elapsed() > DEADLINE {
             bail!("nothing listens on port {port}");
         }
         std::thread::sleep(Duration::from_millis(100));

@@ -1,4 +1,4 @@
-//! A certificate authority made for one test, and certificates from it.
+//! A certificate authority for one test, and the certificates that it issues.
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -15,10 +15,10 @@ pub struct Certificate {
 
 impl Certificate {
     pub fn for_loopback() -> Self {
-        Self::found().expect("a certificate can be made")
+        Self::generate().expect("a certificate can be made")
     }
 
-    fn found() -> Result<Self> {
+    fn generate() -> Result<Self> {
         let mut authority = CertificateParams::default();
         authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         authority.distinguished_name.push(DnType::CommonName, "Tidemark's test authority");
@@ -36,26 +36,27 @@ impl Certificate {
         Ok(certificate)
     }
 
-    /// A certificate for `CN=loopback`, and its key.
+    /// Returns a certificate for `CN=loopback` and its key, as PEM.
     pub fn issue(&self, expires: Option<SystemTime>) -> [String; 2] {
         let issue = || {
-            let (mut wanted, key) =
-                (CertificateParams::new(["localhost", "127.0.0.1"].map(String::from))?, KeyPair::generate()?);
-            wanted.distinguished_name.push(DnType::CommonName, "loopback");
+            let mut params = CertificateParams::new(["localhost", "127.0.0.1"].map(String::from))?;
+            let key = KeyPair::generate()?;
+            params.distinguished_name.push(DnType::CommonName, "loopback");
             if let Some(expires) = expires {
-                wanted.not_after = date_time_ymd(1970, 1, 1) + expires.duration_since(UNIX_EPOCH)?;
+                params.not_after = date_time_ymd(1970, 1, 1) + expires.duration_since(UNIX_EPOCH)?;
             }
-            anyhow::Ok([wanted.signed_by(&key, &self.authority)?.pem(), key.serialize_pem()])
+            anyhow::Ok([params.signed_by(&key, &self.authority)?.pem(), key.serialize_pem()])
         };
         issue().expect("a certificate can be made")
     }
 
-    /// Its folder has `ca.pem`, `cert.pem`, `key.pem`, and the last two in `both.pem`.
+    /// The path of a file in the folder. It has `ca.pem`, `cert.pem`, `key.pem`, and `both.pem` with the key and
+    /// certificate.
     pub fn path(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
     }
 
-    /// Runs a tool such as `keytool` in that folder.
+    /// Runs a tool such as `keytool` in the certificates' folder.
     pub fn run(&self, command: &str) {
         let words = Vec::from_iter(command.split_whitespace());
         let output =

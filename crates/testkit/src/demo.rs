@@ -1,11 +1,11 @@
-//! A small shop's consumers, each with a story, so that every status can be seen within a minute.
+//! The demo: the consumers of a small shop, which between them show every status within a minute.
 
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use crate::stage::{Kafka, Member, Reading, Writer};
+use crate::clients::{Kafka, Member, Reading, Writer};
 
-/// For Tidemark on the demo's cluster.
+/// Tidemark's settings for the demo's cluster.
 pub const SETTINGS: &str = r##"
 refresh = "2s"
 stall_after = "20s"
@@ -25,7 +25,7 @@ contact = "#data-platform"
 
 const TICK: Duration = Duration::from_millis(250);
 const FAST: f64 = 5_000.0;
-/// Name, partitions, and records a second in each.
+/// Each topic's name, partition count, and records per second in each partition.
 const TRAFFIC: [(&str, i32, f64); 6] = [
     ("orders", 12, 8.0),
     ("payments", 4, 8.0),
@@ -35,79 +35,80 @@ const TRAFFIC: [(&str, i32, f64); 6] = [
     ("audit", 1, 12.0),
 ];
 /// The indexer falls behind for this long, and then takes twice as long to catch up.
-const INDEXER_SLUMP: u64 = 40;
+const INDEXER_SLOW_SECONDS: u64 = 40;
 
 pub struct Demo {
     kafka: Kafka,
     _members: Vec<Member>,
-    /// Dies ten seconds in.
+    /// Stops after ten seconds.
     mailer: Option<Member>,
     _open_transaction: Writer,
 }
 
-fn steady(rate: f64) -> Option<Reading> {
+fn at_rate(rate: f64) -> Option<Reading> {
     Some(Box::new(move |_| (rate, None)))
 }
 
 impl Demo {
-    /// The cluster must have ACLs.
-    pub fn stage(kafka: Kafka) -> Self {
+    /// Creates the topics and starts the consumers. The cluster must have ACLs turned on.
+    pub fn start(kafka: Kafka) -> Self {
         TRAFFIC.iter().for_each(|(topic, partitions, _)| {
             kafka.create_topic(topic, *partitions, &[("retention.ms", "3600000"), ("segment.bytes", "4194304")])
         });
-        stage_leftovers(&kafka);
+        create_idle_groups_and_topics(&kafka);
         let open_transaction = kafka.transactional_writer();
         open_transaction.begin().produce("ledger", 0, 25);
         kafka.produce("catalog", 0, 1_500);
 
-        let member = |group, client, topic, reading| kafka.member_with(group, client, &[topic], &[], reading);
+        let member = |group, client, topic, read_policy| kafka.member_with(group, client, &[topic], &[], read_policy);
         let stuck_on_seven =
             || -> Option<Reading> { Some(Box::new(|age| (FAST, (age.as_secs() > 8).then_some((7, -1))))) };
-        let slumping: Reading =
-            Box::new(|age| (if age.as_secs() % (8 * INDEXER_SLUMP) < INDEXER_SLUMP { 2.0 } else { 33.0 }, None));
+        let periodically_slow: Reading = Box::new(|age| {
+            (if age.as_secs() % (8 * INDEXER_SLOW_SECONDS) < INDEXER_SLOW_SECONDS { 2.0 } else { 33.0 }, None)
+        });
         let mut members = vec![
-            member("ledger-writer", "ledger-1", "ledger", steady(FAST)),
-            member("fraud-scoring", "fraud-1", "payments", steady(FAST)),
-            member("clickstream-etl", "etl-1", "clicks", steady(30.0)),
-            member("search-indexer", "indexer-1", "catalog", Some(slumping)),
-            member("audit-archiver", "archiver-1", "audit", steady(1.0)),
+            member("ledger-writer", "ledger-1", "ledger", at_rate(FAST)),
+            member("fraud-scoring", "fraud-1", "payments", at_rate(FAST)),
+            member("clickstream-etl", "etl-1", "clicks", at_rate(30.0)),
+            member("search-indexer", "indexer-1", "catalog", Some(periodically_slow)),
+            member("audit-archiver", "archiver-1", "audit", at_rate(1.0)),
         ];
         members.extend(
             ["billing-1", "billing-2", "billing-3"].map(|client| member("billing", client, "orders", stuck_on_seven())),
         );
         members.extend(["shipping-1", "shipping-2"].map(|client| {
-            kafka.member_with("shipping", client, &["orders"], &[("group.protocol", "consumer")], steady(FAST))
+            kafka.member_with("shipping", client, &["orders"], &[("group.protocol", "consumer")], at_rate(FAST))
         }));
-        let mailer = Some(member("mailer", "mailer-1", "emails", steady(FAST)));
+        let mailer = Some(member("mailer", "mailer-1", "emails", at_rate(FAST)));
         Self { kafka, _members: members, mailer, _open_transaction: open_transaction }
     }
 
-    /// Keeps the traffic going until told to stop.
-    pub fn play(mut self, stop: &Receiver<()>) {
-        let began = Instant::now();
+    /// Produces traffic until `stop` receives a message.
+    pub fn run(mut self, stop: &Receiver<()>) {
+        let started_at = Instant::now();
         for tick in 1_u64.. {
-            let due = began + TICK.mul_f64(tick as f64);
+            let due = started_at + TICK.mul_f64(tick as f64);
             if stop.recv_timeout(due.saturating_duration_since(Instant::now())) != Err(RecvTimeoutError::Timeout) {
                 return;
             }
             self.produce(tick);
             if tick % 8 == 0 {
-                self.every_two_seconds(began.elapsed());
+                self.every_two_seconds(started_at.elapsed());
             }
         }
     }
 
     fn produce(&self, tick: u64) {
-        let total_by = |tick: u64, rate: f64, phase: f64| {
+        let total_at_tick = |tick: u64, rate: f64, phase: f64| {
             let seconds = tick as f64 * TICK.as_secs_f64();
             (rate * (seconds + 4.0 * (seconds / 12.0 + phase).sin())) as usize
         };
         for (index, (topic, partitions, rate)) in TRAFFIC.iter().enumerate() {
-            // The warehouse's topic stays even, so that its lag does.
+            // The warehouse's topic has a constant rate, so that its lag is constant.
             let count = if *topic == "payments" {
                 2
             } else {
-                total_by(tick + 40, *rate, index as f64) - total_by(tick + 39, *rate, index as f64)
+                total_at_tick(tick + 40, *rate, index as f64) - total_at_tick(tick + 39, *rate, index as f64)
             };
             (0..*partitions).for_each(|partition| self.kafka.produce_in_background(topic, partition, count));
         }
@@ -117,17 +118,18 @@ impl Demo {
         if age.as_secs() >= 10 {
             self.mailer = None;
         }
-        // As Flink does, it assigns its own partitions; it keeps pace, 30 seconds back.
+        // This group assigns its own partitions, as Flink does. It stays 30 seconds behind.
         let behind: Vec<_> =
             (0..4).map(|partition| (partition, (self.kafka.edges("payments", partition).1 - 240).max(0))).collect();
         self.kafka.commit("warehouse-sync", "payments", &behind);
-        // Retention is quicker than the archiver.
+        // Simulate retention that deletes records faster than the archiver reads them.
         self.kafka.delete_records("audit", 0, (self.kafka.edges("audit", 0).1 - 150).max(0));
     }
 }
 
-/// A commit past the end, a topic that a group no longer reads, one for a transaction to hold, and a secret group.
-fn stage_leftovers(kafka: &Kafka) {
+/// Creates a commit past the end, a topic that its group does not read any more, a topic for an open transaction, and a
+/// group that an ACL hides.
+fn create_idle_groups_and_topics(kafka: &Kafka) {
     for topic in ["ledger", "orders-v1", "ratings"] {
         kafka.create_topic(topic, 1, &[]);
         kafka.produce(topic, 0, 500);

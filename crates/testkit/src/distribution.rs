@@ -1,4 +1,4 @@
-//! Apache Kafka's own jars, fetched once through Maven.
+//! Fetches Apache Kafka's jars once through Maven, and runs Java with them.
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -16,13 +16,13 @@ pub struct Distribution {
     jars: PathBuf,
 }
 
-pub fn own_folder() -> &'static Path {
+pub fn crate_folder() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
 }
 
 impl Distribution {
     pub fn get(version: &'static str) -> Result<Self> {
-        let cache = own_folder().join("../../target/kafka");
+        let cache = crate_folder().join("../../target/kafka");
         std::fs::create_dir_all(&cache)?;
         let lock = File::create(cache.join("lock"))?;
         lock.lock()?;
@@ -33,7 +33,7 @@ impl Distribution {
         Ok(Self { version, jars })
     }
 
-    /// A JVM that starts fast and stays small, since several share a machine.
+    /// A JVM that starts fast and uses little memory, because several run on one machine.
     pub fn java(&self, heap: &str, log_level: &str) -> Command {
         let mut java = Command::new("java");
         java.args([&format!("-Xmx{heap}"), "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData"]);
@@ -54,7 +54,7 @@ impl Distribution {
     }
 }
 
-/// The folder gets its name only once it is complete.
+/// Downloads into a temporary folder and then renames it, so that a partial download is never used.
 fn fetch(version: &str, jars: &Path) -> Result<()> {
     eprintln!("Fetching Apache Kafka {version} through Maven");
     let partial = jars.with_file_name(format!("{version}-partial"));
@@ -66,7 +66,7 @@ fn fetch(version: &str, jars: &Path) -> Result<()> {
             "-DexcludeArtifactIds=slf4j-log4j12",
             "--file",
         ])
-        .arg(own_folder().join("kafka/pom.xml"))
+        .arg(crate_folder().join("kafka/pom.xml"))
         .args([format!("-Dkafka.version={version}"), format!("-DoutputDirectory={}", partial.display())])
         .output()
         .context("cannot run mvn")?;

@@ -1,15 +1,17 @@
-//! Starts real Apache Kafka on loopback and stages what consumers do on it, for the tests, the demo and the benchmarks.
+//! Starts real Kafka, databases and consumers on loopback, for the tests, the demo and the benchmarks.
 //!
-//! Its helpers panic when the stage itself fails, since that is what a test wants.
+//! The helpers panic when their own setup fails, because that should fail the test.
 
 mod app;
 pub mod bench;
 mod broker;
 mod certificate;
+mod clients;
 mod database;
 pub mod demo;
 mod distribution;
-mod oracle;
+mod kafka_tools;
+mod oauth_issuer;
 mod process;
 mod prometheus;
 mod proxy;
@@ -17,22 +19,22 @@ mod receivers;
 mod reference;
 pub mod remote;
 mod shared;
-mod stage;
 mod wait;
 mod zookeeper;
 
 pub use app::{App, AppBuilder, Reply, includes};
 pub use broker::{Cluster, ClusterOptions};
 pub use certificate::Certificate;
+pub use clients::{JavaClient, Kafka, Member, Reading, Writer};
 pub use database::{Database, DatabaseServer, Make};
 pub use distribution::{Distribution, NEWEST, OLDEST, PREVIOUS};
-pub use oracle::OracleRow;
+pub use kafka_tools::OracleRow;
+pub use oauth_issuer::Issuer;
 pub use process::{Process, free_port};
 pub use prometheus::Prometheus;
 pub use proxy::{Proxy, Weather};
-pub use receivers::{Alertmanager, Hook, Issuer, MailServer};
+pub use receivers::{Alertmanager, Hook, MailServer};
 pub use reference::assert_reference;
 pub use shared::{SharedBrokers, shared, shared_zookeeper};
-pub use stage::{JavaClient, Kafka, Member, Reading, Writer};
 pub use wait::{eventually, unique};
 pub use zookeeper::ZooKeeper;

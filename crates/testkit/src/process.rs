@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use anyhow::{Context, Result};
 
-/// Killed when dropped, and also when this process dies without dropping it.
+/// A child process that is killed when dropped, or when this process dies without dropping it.
 pub struct Process {
     child: Child,
     guard: Child,
@@ -21,7 +21,8 @@ impl Process {
             .stdin(Stdio::null())
             .spawn()
             .with_context(|| format!("cannot start {}", command.get_program().display()))?;
-        // The guard's input is a pipe from us, which closes however we end. Its own group keeps Ctrl-C from it.
+        // The guard kills the child when its input pipe closes, which happens however this process ends. A separate
+        // process group keeps Ctrl-C from the guard.
         let mut guard = Command::new("sh");
         guard.args(["-c", "read -r _; kill -9 \"$0\"", &child.id().to_string()]).process_group(0);
         Ok(Self { child, guard: guard.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()? })
@@ -31,10 +32,10 @@ impl Process {
         self.child.id()
     }
 
-    /// Its standard output must be piped. Empty if it ends first.
+    /// Reads one line of standard output, which must be piped. The line is empty if the process exits first.
     pub fn first_line(&mut self) -> Result<String> {
         let mut line = String::new();
-        BufReader::new(self.child.stdout.as_mut().context("its output is not piped")?).read_line(&mut line)?;
+        BufReader::new(self.child.stdout.as_mut().context("standard output is not piped")?).read_line(&mut line)?;
         Ok(line.trim_end().to_owned())
     }
 
@@ -42,7 +43,7 @@ impl Process {
         self.child.try_wait().ok().flatten()
     }
 
-    /// `name` is as `kill` takes it: `TERM`, `STOP`, `CONT`.
+    /// Sends a signal, named as for `kill`: `TERM`, `STOP`, `CONT`.
     pub fn signal(&self, name: &str) {
         let sent = Command::new("sh").args(["-c", "kill -s \"$0\" \"$1\"", name, &self.id().to_string()]).status();
         assert!(sent.is_ok_and(|status| status.success()), "cannot send {name}");
@@ -58,7 +59,7 @@ impl Drop for Process {
     }
 }
 
-/// A loopback port below those that the system hands out, so that nothing takes it while its server restarts.
+/// Finds a free loopback port below the ephemeral range, so that nothing takes it while its server restarts.
 pub fn free_port() -> u16 {
     static NEXT: AtomicU32 = AtomicU32::new(0);
     let candidates = std::iter::repeat_with(|| {

@@ -1,12 +1,12 @@
-//! A real Prometheus on loopback.
+//! Starts a real Prometheus on loopback.
 
 use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::app::agent;
-use crate::{Process, free_port};
+use crate::app::http_agent;
+use crate::process::{Process, free_port};
 
 pub struct Prometheus {
     port: u16,
@@ -15,10 +15,10 @@ pub struct Prometheus {
 }
 
 impl Prometheus {
-    /// Scrapes each path every second, as a job of that name.
+    /// Starts a Prometheus that scrapes each path every second. Each job is named after its path.
     pub fn scraping(url: &str, paths: &[&str]) -> Self {
-        let (folder, port) =
-            (TempDir::with_prefix("tidemark-prometheus-").expect("there is a temporary folder"), free_port());
+        let folder = TempDir::with_prefix("tidemark-prometheus-").expect("a temporary folder can be created");
+        let port = free_port();
         let targets = json!([{"targets": [url.trim_start_matches("http://")]}]);
         let jobs = Vec::from_iter(
             paths.iter().map(|path| json!({"job_name": path, "metrics_path": path, "static_configs": targets})),
@@ -37,10 +37,10 @@ impl Prometheus {
         Self { port, _process: process, _folder: folder }
     }
 
-    /// Null while it does not answer.
+    /// Runs an instant query. Returns null while Prometheus does not respond.
     pub fn query(&self, expression: &str) -> Value {
         let response =
-            agent().get(format!("http://127.0.0.1:{}/api/v1/query", self.port)).query("query", expression).call();
+            http_agent().get(format!("http://127.0.0.1:{}/api/v1/query", self.port)).query("query", expression).call();
         let text = response.and_then(|mut response| response.body_mut().read_to_string()).unwrap_or_default();
         serde_json::from_str(&text).unwrap_or_default()
     }

@@ -1,4 +1,4 @@
-//! Stands between a client and a broker's listener, to make the network misbehave or the broker seem another.
+//! A TCP proxy in front of a broker's listener. It injects network faults, and can change Kafka messages.
 
 use std::collections::HashMap;
 use std::io::{Read, Write};
@@ -6,20 +6,20 @@ use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use crate::free_port;
+use crate::process::free_port;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Weather {
     #[default]
     Clear,
-    /// Each way.
+    /// Adds this delay in each direction.
     Slow(Duration),
-    /// Connections are taken, and nothing gets through.
+    /// Accepts connections, and drops all data.
     BlackHole,
 }
 
-/// Gets the API key and a whole message without its size, and whether that is the answer.
-pub type Edit = Arc<dyn Fn(i16, &mut Vec<u8>, bool) + Send + Sync>;
+/// Gets the API key, a whole message without its length prefix, and whether the message is a response.
+pub type Interceptor = Arc<dyn Fn(i16, &mut Vec<u8>, bool) + Send + Sync>;
 
 #[derive(Clone)]
 pub struct Proxy {
@@ -29,27 +29,28 @@ pub struct Proxy {
 
 #[derive(Default)]
 struct State {
-    weather: Weather,
-    edit: Option<Edit>,
-    open: HashMap<usize, TcpStream>,
+    condition: Weather,
+    interceptor: Option<Interceptor>,
+    connections: HashMap<usize, TcpStream>,
 }
 
-/// The API key of each request that is not yet answered, by its correlation id.
-type Asked = Mutex<HashMap<Vec<u8>, i16>>;
+/// The API key of each request that has no response yet, by correlation id.
+type PendingRequests = Mutex<HashMap<Vec<u8>, i16>>;
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Proxy {
+    /// Starts a proxy to the loopback port `target`.
     pub fn to(target: u16) -> Self {
         let proxy = Self { port: free_port(), state: Arc::default() };
-        let (listener, served) =
-            (TcpListener::bind(("127.0.0.1", proxy.port)).expect("the port is free"), proxy.clone());
+        let listener = TcpListener::bind(("127.0.0.1", proxy.port)).expect("the port is free");
+        let accepting = proxy.clone();
         std::thread::spawn(move || {
             for (number, client) in listener.incoming().flatten().enumerate() {
-                let proxy = served.clone();
-                std::thread::spawn(move || proxy.carry(number, &client, target));
+                let proxy = accepting.clone();
+                std::thread::spawn(move || proxy.serve_connection(number, &client, target));
             }
         });
         proxy
@@ -59,49 +60,54 @@ impl Proxy {
         format!("127.0.0.1:{}", self.port)
     }
 
-    /// Connections that have lost bytes in a black hole cannot go on.
-    pub fn set(&self, weather: Weather) {
-        let before = std::mem::replace(&mut lock(&self.state).weather, weather);
-        if before == Weather::BlackHole {
+    /// Leaving `BlackHole` closes all connections, because they have lost bytes.
+    pub fn set(&self, condition: Weather) {
+        let previous = std::mem::replace(&mut lock(&self.state).condition, condition);
+        if previous == Weather::BlackHole {
             self.drop_connections();
         }
     }
 
-    /// For new connections, which must not use TLS.
-    pub fn edit(&self, edit: impl Fn(i16, &mut Vec<u8>, bool) + Send + Sync + 'static) {
-        lock(&self.state).edit = Some(Arc::new(edit));
+    /// Passes every message of new connections through `interceptor`. The connections must not use TLS.
+    pub fn edit(&self, interceptor: impl Fn(i16, &mut Vec<u8>, bool) + Send + Sync + 'static) {
+        lock(&self.state).interceptor = Some(Arc::new(interceptor));
     }
 
     pub fn drop_connections(&self) {
-        lock(&self.state).open.values().for_each(|client| _ = client.shutdown(Shutdown::Both));
+        lock(&self.state).connections.values().for_each(|client| _ = client.shutdown(Shutdown::Both));
     }
 
-    fn carry(&self, number: usize, client: &TcpStream, target: u16) -> std::io::Result<()> {
-        let (broker, asked) = (TcpStream::connect(("127.0.0.1", target))?, Asked::default());
-        let edit = lock(&self.state).edit.clone();
-        lock(&self.state).open.insert(number, client.try_clone()?);
+    fn serve_connection(&self, number: usize, client: &TcpStream, target: u16) -> std::io::Result<()> {
+        let broker = TcpStream::connect(("127.0.0.1", target))?;
+        let pending = PendingRequests::default();
+        let interceptor = lock(&self.state).interceptor.clone();
+        lock(&self.state).connections.insert(number, client.try_clone()?);
         std::thread::scope(|scope| {
-            for (from, to, is_answer) in [(client, &broker, false), (&broker, client, true)] {
-                let (edit, asked) = (edit.as_ref(), &asked);
+            for (from, to, is_response) in [(client, &broker, false), (&broker, client, true)] {
+                let interceptor = interceptor.as_ref();
+                let pending = &pending;
                 scope.spawn(move || {
                     to.set_nodelay(true).ok();
-                    while self.pass_on(from, to, edit.map(|edit| (edit, asked, is_answer))).is_ok() {}
+                    while self
+                        .forward(from, to, interceptor.map(|interceptor| (interceptor, pending, is_response)))
+                        .is_ok()
+                    {}
                     [from, to].map(|end| end.shutdown(Shutdown::Both).ok())
                 });
             }
         });
-        lock(&self.state).open.remove(&number);
+        lock(&self.state).connections.remove(&number);
         Ok(())
     }
 
-    fn pass_on(
+    fn forward(
         &self,
         mut from: &TcpStream,
         mut to: &TcpStream,
-        editing: Option<(&Edit, &Asked, bool)>,
+        interception: Option<(&Interceptor, &PendingRequests, bool)>,
     ) -> std::io::Result<()> {
-        let bytes = match editing {
-            Some((edit, asked, is_answer)) => edited_message(from, edit, asked, is_answer)?,
+        let bytes = match interception {
+            Some((interceptor, pending, is_response)) => read_and_intercept(from, interceptor, pending, is_response)?,
             None => {
                 let mut bytes = vec![0; 1 << 16];
                 let count =
@@ -110,8 +116,8 @@ impl Proxy {
                 bytes
             }
         };
-        let weather = lock(&self.state).weather;
-        match weather {
+        let condition = lock(&self.state).condition;
+        match condition {
             Weather::BlackHole => return Ok(()),
             Weather::Slow(delay) => std::thread::sleep(delay),
             Weather::Clear => {}
@@ -120,15 +126,20 @@ impl Proxy {
     }
 }
 
-fn edited_message(mut from: &TcpStream, edit: &Edit, asked: &Asked, is_answer: bool) -> std::io::Result<Vec<u8>> {
+fn read_and_intercept(
+    mut from: &TcpStream,
+    interceptor: &Interceptor,
+    pending: &PendingRequests,
+    is_response: bool,
+) -> std::io::Result<Vec<u8>> {
     let mut size = [0; 4];
     from.read_exact(&mut size)?;
     let mut message = vec![0; u32::from_be_bytes(size) as usize];
     from.read_exact(&mut message)?;
-    let key = match is_answer {
-        true => lock(asked).remove(&message[..4]).unwrap_or(-1),
-        false => *lock(asked).entry(message[4..8].to_vec()).or_insert(i16::from_be_bytes([message[0], message[1]])),
+    let key = match is_response {
+        true => lock(pending).remove(&message[..4]).unwrap_or(-1),
+        false => *lock(pending).entry(message[4..8].to_vec()).or_insert(i16::from_be_bytes([message[0], message[1]])),
     };
-    edit(key, &mut message, is_answer);
+    interceptor(key, &mut message, is_response);
     Ok([&(message.len() as u32).to_be_bytes(), &message[..]].concat())
 }

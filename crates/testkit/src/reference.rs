@@ -1,4 +1,4 @@
-//! The parts of the manual that are made from the code. `UPDATE_DOCS=1` writes them anew.
+//! Checks the parts of the manual that are generated from the code. `UPDATE_DOCS=1` rewrites them.
 
 #[track_caller]
 pub fn assert_reference(page: &str, reference: &str) {

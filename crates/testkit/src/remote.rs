@@ -1,4 +1,4 @@
-//! Lets a test in another language stage things: each line of input is an order, and gets one line back when done.
+//! Remote control for the browser tests. Each input line is a JSON command, and gets one line back when it is done.
 
 use std::collections::HashMap;
 
@@ -6,34 +6,34 @@ use anyhow::Result;
 use serde::Deserialize;
 
 use crate::broker::{Cluster, ClusterOptions};
-use crate::stage::{Kafka, Member, Reading};
+use crate::clients::{Kafka, Member, Reading};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case", tag = "do")]
-enum Order {
+enum RemoteCommand {
     CreateTopic {
         topic: String,
         partitions: i32,
     },
-    /// To each of the partitions.
+    /// Produces `count` records to each of the partitions.
     Produce {
         topic: String,
         partitions: Vec<i32>,
         count: usize,
     },
-    /// To partition 0, stamped with a time.
+    /// Produces to partition 0, with the timestamp `at`.
     Backdate {
         topic: String,
         count: usize,
         at: i64,
     },
-    /// The same offsets for each of the groups.
+    /// Commits the same offsets for each of the groups.
     Commit {
         groups: Vec<String>,
         topic: String,
         offsets: Vec<(i32, i64)>,
     },
-    /// A member that reads all it can, but for one partition, or from one record on.
+    /// Starts a member that reads everything, except the partition `stuck_on` or the records from `poison` on.
     Join {
         group: String,
         client: String,
@@ -51,46 +51,47 @@ enum Order {
     StartBroker,
 }
 
-struct Stage {
+struct Session {
     members: HashMap<String, Member>,
     kafka: Kafka,
     cluster: Cluster,
 }
 
-/// The first line is the broker's address. It ends with its input.
+/// Prints the broker's address, and then runs commands until standard input ends.
 pub fn serve() -> Result<()> {
     let cluster = Cluster::start(&ClusterOptions::default())?;
     println!("{}", cluster.address());
-    let mut stage = Stage { members: HashMap::new(), kafka: cluster.kafka(), cluster };
+    let mut session = Session { members: HashMap::new(), kafka: cluster.kafka(), cluster };
     for line in std::io::stdin().lines() {
-        stage.obey(serde_json::from_str(&line?)?)?;
+        session.execute(serde_json::from_str(&line?)?)?;
         println!("done");
     }
     Ok(())
 }
 
-impl Stage {
-    fn obey(&mut self, order: Order) -> Result<()> {
+impl Session {
+    fn execute(&mut self, command: RemoteCommand) -> Result<()> {
         let kafka = &self.kafka;
-        match order {
-            Order::CreateTopic { topic, partitions } => kafka.create_topic(&topic, partitions, &[]),
-            Order::Produce { topic, partitions, count } => {
+        match command {
+            RemoteCommand::CreateTopic { topic, partitions } => kafka.create_topic(&topic, partitions, &[]),
+            RemoteCommand::Produce { topic, partitions, count } => {
                 partitions.iter().for_each(|partition| kafka.produce_in_background(&topic, *partition, count));
                 kafka.produce(&topic, 0, 0);
             }
-            Order::Backdate { topic, count, at } => {
+            RemoteCommand::Backdate { topic, count, at } => {
                 kafka.writer(&[]).send(&topic, 0, count, Some(at), |number| number.to_string())
             }
-            Order::Commit { groups, topic, offsets } => kafka.commit_all(&groups, &topic, &offsets),
-            Order::Join { group, client, topic, stuck_on, poison } => {
-                let reading: Reading =
+            RemoteCommand::Commit { groups, topic, offsets } => kafka.commit_all(&groups, &topic, &offsets),
+            RemoteCommand::Join { group, client, topic, stuck_on, poison } => {
+                let read_policy: Reading =
                     Box::new(move |_| (100_000.0, poison.or(stuck_on.map(|partition| (partition, -1)))));
-                self.members.insert(client.clone(), kafka.member_with(&group, &client, &[&topic], &[], Some(reading)));
+                self.members
+                    .insert(client.clone(), kafka.member_with(&group, &client, &[&topic], &[], Some(read_policy)));
             }
-            Order::Leave { client } => drop(self.members.remove(&client)),
-            Order::DeleteGroup { group } => kafka.delete_group(&group),
-            Order::KillBroker => self.cluster.kill_broker(1),
-            Order::StartBroker => self.cluster.start_broker(1)?,
+            RemoteCommand::Leave { client } => drop(self.members.remove(&client)),
+            RemoteCommand::DeleteGroup { group } => kafka.delete_group(&group),
+            RemoteCommand::KillBroker => self.cluster.kill_broker(1),
+            RemoteCommand::StartBroker => self.cluster.start_broker(1)?,
         }
         Ok(())
     }

@@ -1,4 +1,4 @@
-//! The brokers that tests share. `./x test` starts them once; a test that is run by itself starts its own.
+//! The brokers that tests share. `./x test` starts them once. A test that runs without it starts its own.
 
 use std::collections::HashMap;
 use std::sync::{LazyLock, Mutex, PoisonError};
@@ -6,29 +6,34 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 use anyhow::Result;
 
 use crate::broker::{Cluster, ClusterOptions};
-use crate::stage::Kafka;
-use crate::{OLDEST, ZooKeeper};
+use crate::clients::Kafka;
+use crate::distribution::OLDEST;
+use crate::zookeeper::ZooKeeper;
 
-/// `TIDEMARK_*` would be taken for a setting.
-fn variable(version: &str) -> String {
+/// The name does not start with `TIDEMARK_`, because Tidemark would read it as a setting.
+fn address_env_var(version: &str) -> String {
     format!("TESTKIT_KAFKA_{}", version.replace('.', "_"))
 }
 
-const ZOOKEEPER: &str = "TESTKIT_ZOOKEEPER";
+const ZOOKEEPER_ENV_VAR: &str = "TESTKIT_ZOOKEEPER";
 
 pub fn shared(version: &'static str) -> Kafka {
-    Kafka::new(&std::env::var(variable(version)).unwrap_or_else(|_| of_own(version, Cluster::address)), version)
+    Kafka::new(
+        &std::env::var(address_env_var(version)).unwrap_or_else(|_| start_here(version, Cluster::address)),
+        version,
+    )
 }
 
-/// That of the shared broker of the oldest version.
+/// The ZooKeeper of the shared broker of the oldest version.
 pub fn shared_zookeeper() -> ZooKeeper {
-    ZooKeeper::new(&std::env::var(ZOOKEEPER).unwrap_or_else(|_| of_own(OLDEST, Cluster::quorum_address)))
+    ZooKeeper::new(&std::env::var(ZOOKEEPER_ENV_VAR).unwrap_or_else(|_| start_here(OLDEST, Cluster::quorum_address)))
 }
 
-fn of_own(version: &'static str, address: fn(&Cluster) -> String) -> String {
-    static OWN: LazyLock<Mutex<HashMap<&str, Cluster>>> = LazyLock::new(Mutex::default);
+/// Starts a cluster of this version once per process, and returns one of its addresses.
+fn start_here(version: &'static str, address: fn(&Cluster) -> String) -> String {
+    static STARTED_HERE: LazyLock<Mutex<HashMap<&str, Cluster>>> = LazyLock::new(Mutex::default);
     let start = || Cluster::start(&ClusterOptions { version, ..ClusterOptions::default() }).expect("Kafka starts");
-    address(OWN.lock().unwrap_or_else(PoisonError::into_inner).entry(version).or_insert_with(start))
+    address(STARTED_HERE.lock().unwrap_or_else(PoisonError::into_inner).entry(version).or_insert_with(start))
 }
 
 pub struct SharedBrokers(Vec<(&'static str, Cluster)>);
@@ -41,10 +46,10 @@ impl SharedBrokers {
         versions.iter().map(start).collect::<Result<_>>().map(Self)
     }
 
-    /// The variables by which `shared` finds them.
+    /// The environment variables through which `shared_kafka` finds these brokers.
     pub fn environment(&self) -> impl Iterator<Item = (String, String)> {
         let oldest = self.0.iter().filter(|(version, _)| *version == OLDEST);
-        let zookeeper = oldest.map(|(_, cluster)| (ZOOKEEPER.to_owned(), cluster.quorum_address()));
-        self.0.iter().map(|(version, cluster)| (variable(version), cluster.address())).chain(zookeeper)
+        let zookeeper = oldest.map(|(_, cluster)| (ZOOKEEPER_ENV_VAR.to_owned(), cluster.quorum_address()));
+        self.0.iter().map(|(version, cluster)| (address_env_var(version), cluster.address())).chain(zookeeper)
     }
 }

@@ -1,34 +1,35 @@
-//! Waiting on conditions, and keeping tests apart by name.
+//! Waits on conditions, and makes names that keep tests apart.
 
 use std::fmt::Debug;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
 pub const DEADLINE: Duration = Duration::from_secs(90);
-const PAUSE: Duration = Duration::from_millis(50);
+const RETRY_INTERVAL: Duration = Duration::from_millis(50);
 
-/// Looks until what it sees is as wanted, and returns that. At the deadline it panics with the last thing seen.
+/// Calls `fetch` until its value meets the condition, and returns that value. Panics with the last value at the
+/// deadline.
 #[track_caller]
-pub fn eventually<T: Debug>(mut look: impl FnMut() -> T, is_wanted: impl Fn(&T) -> bool) -> T {
-    let began = Instant::now();
+pub fn eventually<T: Debug>(mut fetch: impl FnMut() -> T, condition: impl Fn(&T) -> bool) -> T {
+    let started_at = Instant::now();
     loop {
-        let seen = look();
-        if is_wanted(&seen) {
-            return seen;
+        let value = fetch();
+        if condition(&value) {
+            return value;
         }
-        assert!(began.elapsed() < DEADLINE, "it never came to be; last seen: {seen:#?}");
-        std::thread::sleep(PAUSE);
+        assert!(started_at.elapsed() < DEADLINE, "timed out waiting for a condition; last value: {value:#?}");
+        std::thread::sleep(RETRY_INTERVAL);
     }
 }
 
-/// A name that no other test has, here or in another process.
-pub fn unique(stem: &str) -> String {
+/// Returns a name that no other test has, in this process or another.
+pub fn unique(prefix: &str) -> String {
     static COUNT: AtomicU32 = AtomicU32::new(0);
-    format!("{stem}-{}-{}", std::process::id(), COUNT.fetch_add(1, Ordering::Relaxed))
+    format!("{prefix}-{}-{}", std::process::id(), COUNT.fetch_add(1, Ordering::Relaxed))
 }
 
-/// As `eventually`, for an attempt that must succeed.
+/// Like `eventually`, but also retries while `attempt` returns an error.
 #[track_caller]
-pub fn insist<T: Debug, E: Debug>(attempt: impl FnMut() -> Result<T, E>, is_wanted: impl Fn(&T) -> bool) -> T {
-    eventually(attempt, |outcome| outcome.as_ref().is_ok_and(&is_wanted)).expect("it succeeded")
+pub fn eventually_ok<T: Debug, E: Debug>(attempt: impl FnMut() -> Result<T, E>, condition: impl Fn(&T) -> bool) -> T {
+    eventually(attempt, |result| result.as_ref().is_ok_and(&condition)).expect("the attempt succeeded")
 }

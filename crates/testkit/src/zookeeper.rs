@@ -1,4 +1,4 @@
-//! Writes to ZooKeeper what old consumers and Storm spouts do.
+//! Writes offsets to ZooKeeper as old consumers and Storm spouts do.
 
 use tokio::runtime::Runtime;
 use zookeeper_client::{Acls, Client, CreateMode};
@@ -12,7 +12,7 @@ pub struct ZooKeeper {
 impl ZooKeeper {
     pub fn new(address: &str) -> Self {
         let runtime = Runtime::new().expect("there is a runtime");
-        let client = runtime.block_on(Client::connect(address)).expect("ZooKeeper answers");
+        let client = runtime.block_on(Client::connect(address)).expect("ZooKeeper responds");
         Self { address: address.to_owned(), client, runtime }
     }
 

@@ -1,37 +1,39 @@
-//! Tidemark and its peers on a large cluster. `docs/benchmarks.md` gives the method. It needs Linux's /proc.
+//! Benchmarks Tidemark and other monitors on a large cluster. Needs Linux's /proc. The method is in
+//! `docs/benchmarks.md`.
 
-mod fleet;
+mod comparison;
+mod measurement;
 mod monitor;
-mod race;
 mod report;
 mod runner;
 mod sealing;
 mod shapes;
 mod size;
-mod trial;
 mod usage;
+mod workload;
 
 use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::ValueEnum;
 
-use self::fleet::Fleet;
-use self::monitor::Kind;
+use self::monitor::MonitorKind;
 pub use self::report::{Report, median};
 use self::runner::Runner;
+use self::workload::Workload;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Part {
-    /// Against the peers
-    Race,
-    /// A full hour of polls, and its sealing
+    /// Compare Tidemark with other monitors
+    #[value(name = "race")]
+    Comparison,
+    /// Record an hour of polls, and seal the segment
     Sealing,
-    /// Other shapes of cluster
+    /// Measure other shapes of cluster
     Shapes,
-    /// 50,000 commits a second
+    /// Measure 50,000 commits per second
     Commits,
-    /// Ten times the groups
+    /// Measure ten times as many groups
     Size,
 }
 
@@ -52,33 +54,35 @@ pub struct Options {
 pub fn run(options: Options) -> Result<()> {
     let tidemark = options.tidemark.canonicalize()?;
     let peers = [
-        (Kind::Kminion, options.kminion),
-        (Kind::Burrow, options.burrow),
-        (Kind::KafkaExporter, options.kafka_exporter),
+        (MonitorKind::Kminion, options.kminion),
+        (MonitorKind::Burrow, options.burrow),
+        (MonitorKind::KafkaExporter, options.kafka_exporter),
     ];
     let peers =
         peers.into_iter().filter_map(|(kind, binary)| Some(binary?.canonicalize().map(|binary| (kind, binary))));
     let peers: Vec<_> = peers.collect::<Result<_, _>>()?;
-    let (mut report, mut leanest_peer) = (Report::default(), None);
-    // In their own order, since the sealing is compared with the race.
+    let mut report = Report::default();
+    let mut lowest_peer_memory = None;
+    // Run in declaration order, because the sealing part uses a result of the comparison.
     for part in Part::value_variants().iter().filter(|part| options.only.contains(part)) {
-        // A broker for each, so that none reads through the commits of those before it.
-        let (fleet, mut runner) = (&mut Fleet::load()?, Runner { tidemark: &tidemark, report: &mut report });
+        // Each part gets a new broker, so that it does not read the commits of earlier parts.
+        let workload = &mut Workload::load()?;
+        let mut runner = Runner { tidemark: &tidemark, report: &mut report };
         match part {
-            Part::Race => leanest_peer = race::run(fleet, &tidemark, &peers, runner.report)?,
-            Part::Sealing => sealing::run(fleet, &tidemark, leanest_peer, runner.report)?,
-            Part::Shapes => shapes::run(fleet, &mut runner)?,
-            Part::Commits => size::many_commits(fleet, &mut runner)?,
-            Part::Size => size::ten_times(fleet, &mut runner)?,
+            Part::Comparison => lowest_peer_memory = comparison::run(workload, &tidemark, &peers, runner.report)?,
+            Part::Sealing => sealing::run(workload, &tidemark, lowest_peer_memory, runner.report)?,
+            Part::Shapes => shapes::run(workload, &mut runner)?,
+            Part::Commits => size::run_many_commits(workload, &mut runner)?,
+            Part::Size => size::run_ten_times_the_groups(workload, &mut runner)?,
         }
     }
     report.verdict()
 }
 
-/// For profiling: keeps the benchmark's cluster busy for as long as `work` takes, which is given its address.
-pub fn with_fleet(work: impl FnOnce(&str)) -> Result<()> {
-    let mut fleet = Fleet::load()?;
-    let address = fleet.cluster.address();
-    fleet.while_busy(fleet::ROUND, |_| work(&address));
+/// For profiling: keeps the benchmark's cluster busy while `work` runs. `work` gets the broker's address.
+pub fn with_workload(work: impl FnOnce(&str)) -> Result<()> {
+    let mut workload = Workload::load()?;
+    let address = workload.cluster.address();
+    workload.while_busy(workload::ROUND, |_| work(&address));
     Ok(())
 }

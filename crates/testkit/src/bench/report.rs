@@ -1,4 +1,4 @@
-//! Targets, and whether they were met.
+//! Compares benchmark figures with their targets.
 
 use anyhow::{Result, ensure};
 
@@ -8,14 +8,16 @@ pub struct Report {
 }
 
 impl Report {
+    /// Prints the figure, and records a miss if it is above the target.
     pub fn at_most(&mut self, what: &str, figure: f64, target: f64) {
         let is_met = figure <= target;
         println!("{what}: {figure:.3} (at most {target}){}", if is_met { "" } else { " MISSED" });
         self.missed.extend((!is_met).then(|| what.to_owned()));
     }
 
+    /// Fails if any target was missed.
     pub fn verdict(self) -> Result<()> {
-        ensure!(self.missed.is_empty(), "targets were missed: {}", self.missed.join("; "));
+        ensure!(self.missed.is_empty(), "missed targets: {}", self.missed.join("; "));
         Ok(())
     }
 }

@@ -1,63 +1,71 @@
-//! Tidemark alone on clusters of other shapes.
+//! Measures Tidemark alone on clusters of other shapes.
 
 use std::io::{BufRead, BufReader};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
-use super::fleet::{DISTANT, Fleet, ROUND, Scene};
+use super::measurement::CYCLES;
 use super::monitor::Monitor;
 use super::runner::{Outcome, Runner};
-use super::trial::CYCLES;
-use crate::{Hook, Weather};
+use super::workload::{PROXIED_LISTENER, ROUND, Scenario, Workload};
+use crate::proxy::Weather;
+use crate::receivers::Hook;
 
 const VIEWERS: usize = 200;
 const HALF_ROUND_TRIP: Duration = Duration::from_millis(25);
 
-pub fn run(fleet: &mut Fleet, runner: &mut Runner<'_>) -> Result<()> {
-    let (usual, _) = runner.busy(fleet, "the usual fleet")?;
-    fleet.while_busy(ROUND, |scene| runner.with_viewers(scene, &usual).and_then(|()| runner.at_a_distance(scene))).0?;
-    fleet.set_wide_group(true);
-    runner.busy(fleet, "also one group on 10,000 partitions")?;
-    fleet.set_wide_group(false);
-    fleet.add_members();
-    runner.busy(fleet, "live members")?;
-    fleet.while_stalled(|scene| runner.all_stalled(scene))
+pub fn run(workload: &mut Workload, runner: &mut Runner<'_>) -> Result<()> {
+    let (baseline, _) = runner.measure_under_traffic(workload, "baseline")?;
+    workload
+        .while_busy(ROUND, |scenario| {
+            runner.measure_with_viewers(scenario, &baseline).and_then(|()| runner.measure_with_latency(scenario))
+        })
+        .0?;
+    workload.set_wide_group(true);
+    runner.measure_under_traffic(workload, "also one group on 10,000 partitions")?;
+    workload.set_wide_group(false);
+    workload.add_members();
+    runner.measure_under_traffic(workload, "live members")?;
+    workload.while_stalled(|scenario| runner.measure_all_stalled(scenario))
 }
 
 impl Runner<'_> {
-    fn at_a_distance(&mut self, scene: &Scene<'_>) -> Result<()> {
-        let proxy = scene.cluster.listener(1, DISTANT);
+    fn measure_with_latency(&mut self, scenario: &Scenario<'_>) -> Result<()> {
+        let proxy = scenario.cluster.listener(1, PROXIED_LISTENER);
         proxy.set(Weather::Slow(HALF_ROUND_TRIP));
-        self.measure("50 ms to the broker", &self.start(&proxy.address(), &[])?, scene).map(drop)
+        self.measure("50 ms to the broker", &self.start(&proxy.address(), &[])?, scenario).map(drop)
     }
 
-    fn all_stalled(&mut self, scene: &Scene<'_>) -> Result<()> {
-        let hook = Hook::start();
-        let monitor = self.start(&scene.cluster.address(), &["--stall-after", "10s", "--webhook", &hook.url])?;
-        self.measure("every group stalled", &monitor, scene)?;
+    fn measure_all_stalled(&mut self, scenario: &Scenario<'_>) -> Result<()> {
+        let webhook = Hook::start();
+        let monitor = self.start(&scenario.cluster.address(), &["--stall-after", "10s", "--webhook", &webhook.url])?;
+        self.measure("every group stalled", &monitor, scenario)?;
         let stalled = monitor.api("groups?status=stalled")?["groups"].as_array().map_or(0, Vec::len);
-        ensure!(stalled == 5_000 && !hook.taken().is_empty(), "{stalled} groups stalled, or nobody was paged");
+        ensure!(
+            stalled == 5_000 && !webhook.taken().is_empty(),
+            "{stalled} groups stalled, or no notification was sent"
+        );
         Ok(())
     }
 
-    fn with_viewers(&mut self, scene: &Scene<'_>, usual: &Outcome) -> Result<()> {
-        let monitor = self.start(&scene.cluster.address(), &[])?;
-        let (outcome, views) = std::thread::scope(|scope| {
-            let viewers = Vec::from_iter((0..VIEWERS).map(|_| scope.spawn(|| view(&monitor))));
-            let outcome = self.measure("200 open dashboards", &monitor, scene);
+    fn measure_with_viewers(&mut self, scenario: &Scenario<'_>, baseline: &Outcome) -> Result<()> {
+        let monitor = self.start(&scenario.cluster.address(), &[])?;
+        let (outcome, refreshes) = std::thread::scope(|scope| {
+            let viewers = Vec::from_iter((0..VIEWERS).map(|_| scope.spawn(|| simulate_dashboard(&monitor))));
+            let outcome = self.measure("200 open dashboards", &monitor, scenario);
             monitor.process.signal("KILL");
             (outcome, viewers.into_iter().map(|viewer| viewer.join().unwrap_or(0)).min())
         });
-        ensure!(views >= Some(CYCLES), "a dashboard was refreshed only {views:?} times");
-        self.report.at_most("its poll time against the usual", outcome?.poll_seconds / usual.poll_seconds, 1.25);
+        ensure!(refreshes >= Some(CYCLES), "a dashboard was refreshed only {refreshes:?} times");
+        self.report.at_most("poll time, ratio to the baseline", outcome?.poll_seconds / baseline.poll_seconds, 1.25);
         Ok(())
     }
 }
 
-/// Asks for what the overview shows after each poll, until the server ends. Returns how often it got that.
-fn view(monitor: &Monitor) -> usize {
-    let stream = crate::wait::insist(|| monitor.open("/api/v1/stream"), |_| true);
+/// Requests the overview's data after each poll, until the server exits. Returns how many refreshes succeeded.
+fn simulate_dashboard(monitor: &Monitor) -> usize {
+    let stream = crate::wait::eventually_ok(|| monitor.open("/api/v1/stream"), |_| true);
     let changes = BufReader::new(stream.into_reader())
         .lines()
         .map_while(Result::ok)

@@ -1,24 +1,28 @@
-//! Tidemark alone on more groups, or more commits.
+//! Measures Tidemark alone with more groups, or with more commits.
 
 use anyhow::Result;
 
-use super::fleet::Fleet;
 use super::runner::Runner;
+use super::workload::Workload;
 
-pub fn ten_times(fleet: &mut Fleet, runner: &mut Runner<'_>) -> Result<()> {
-    let (usual, _) = runner.busy(fleet, "the usual fleet")?;
-    fleet.grow(10);
-    let (large, _) = runner.busy(fleet, "ten times the size")?;
-    runner.report.at_most("its CPU against the usual", large.cpu_for_poll() / usual.cpu_for_poll(), 11.0);
-    runner.report.at_most("its memory", large.trial.peak_mb / usual.trial.peak_mb, 11.0);
-    runner.report.at_most("its poll time", large.poll_seconds / usual.poll_seconds, 11.0);
+pub fn run_ten_times_the_groups(workload: &mut Workload, runner: &mut Runner<'_>) -> Result<()> {
+    let (baseline, _) = runner.measure_under_traffic(workload, "baseline")?;
+    workload.grow(10);
+    let (large, _) = runner.measure_under_traffic(workload, "ten times the size")?;
+    runner.report.at_most("CPU, ratio to the baseline", large.cpu_per_poll() / baseline.cpu_per_poll(), 11.0);
+    runner.report.at_most(
+        "memory, ratio to the baseline",
+        large.measurement.peak_mb / baseline.measurement.peak_mb,
+        11.0,
+    );
+    runner.report.at_most("poll time, ratio to the baseline", large.poll_seconds / baseline.poll_seconds, 11.0);
     Ok(())
 }
 
-pub fn many_commits(fleet: &mut Fleet, runner: &mut Runner<'_>) -> Result<()> {
-    // Each is 4,000 a second.
-    fleet.commits_in_round = 13;
-    let (_, rate) = runner.busy(fleet, "50,000 commits a second")?;
-    runner.report.at_most("the commits meant against those that the broker took", 50_000.0 / rate, 1.0);
+pub fn run_many_commits(workload: &mut Workload, runner: &mut Runner<'_>) -> Result<()> {
+    // Each repeat adds 4,000 commits per second.
+    workload.commits_per_round = 13;
+    let (_, rate) = runner.measure_under_traffic(workload, "50,000 commits per second")?;
+    runner.report.at_most("intended commits, ratio to those that the broker accepted", 50_000.0 / rate, 1.0);
     Ok(())
 }

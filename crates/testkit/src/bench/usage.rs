@@ -1,16 +1,16 @@
-//! What a process has used, as Linux counts it.
+//! Reads a process's CPU and memory use from Linux's /proc.
 
-use crate::Process;
+use crate::process::Process;
 
-const TICKS_A_SECOND: f64 = 100.0;
+const TICKS_PER_SECOND: f64 = 100.0;
 
 impl Process {
-    /// User and system, of all threads.
+    /// User and system time of all threads.
     pub fn cpu_seconds(&self) -> f64 {
-        let stat = self.account("stat");
+        let stat = self.read_proc_file("stat");
         let after_name = stat.rsplit(") ").next().unwrap_or_default().split(' ');
-        after_name.skip(11).take(2).map(|ticks| ticks.parse::<f64>().expect("it is a count")).sum::<f64>()
-            / TICKS_A_SECOND
+        after_name.skip(11).take(2).map(|ticks| ticks.parse::<f64>().expect("CPU time is a number")).sum::<f64>()
+            / TICKS_PER_SECOND
     }
 
     pub fn resident_mb(&self) -> f64 {
@@ -22,12 +22,12 @@ impl Process {
     }
 
     fn megabytes(&self, key: &str) -> f64 {
-        let status = self.account("status");
+        let status = self.read_proc_file("status");
         let kilobytes = status.split_whitespace().skip_while(|word| *word != key).nth(1);
-        kilobytes.and_then(|count| count.parse::<f64>().ok()).expect("the process lives") / 1_024.0
+        kilobytes.and_then(|count| count.parse::<f64>().ok()).expect("the process is running") / 1_024.0
     }
 
-    fn account(&self, file: &str) -> String {
+    fn read_proc_file(&self, file: &str) -> String {
         std::fs::read_to_string(format!("/proc/{}/{file}", self.id())).expect("the process is in /proc")
     }
 }

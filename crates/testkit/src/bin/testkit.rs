@@ -1,4 +1,4 @@
-//! What `./x` runs.
+//! The `testkit` command, which `./x` and the browser tests run.
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
@@ -14,16 +14,16 @@ use tidemark_testkit::{
 
 #[derive(Parser)]
 enum Task {
-    /// Start Kafka with the demo's consumers, and this Tidemark binary on it
+    /// Start Kafka with the demo's consumers, and run this Tidemark binary against it
     Demo { binary: PathBuf },
-    /// Run a command while the brokers and databases that tests share are up
+    /// Start the brokers and databases that tests share, and run a command
     WithBrokers {
         #[arg(required = true, trailing_var_arg = true)]
         command: Vec<String>,
     },
-    /// Start Kafka for a browser test, which stages things on it by lines of JSON on standard input
+    /// Start Kafka for a browser test, and take commands as lines of JSON on standard input
     Remote,
-    /// Measure Tidemark and its peers on a large cluster
+    /// Benchmark Tidemark and other monitors on a large cluster
     Bench(bench::Options),
     /// Start the benchmark's cluster and keep it busy, for profiling
     Fleet,
@@ -34,9 +34,9 @@ fn main() -> Result<ExitCode> {
         Task::Demo { binary } => run_demo(&binary, &stop_signal()?).map(|()| ExitCode::SUCCESS),
         Task::Remote => tidemark_testkit::remote::serve().map(|()| ExitCode::SUCCESS),
         Task::Bench(options) => bench::run(options).map(|()| ExitCode::SUCCESS),
-        Task::Fleet => run_fleet(&stop_signal()?).map(|()| ExitCode::SUCCESS),
+        Task::Fleet => run_workload(&stop_signal()?).map(|()| ExitCode::SUCCESS),
         Task::WithBrokers { command } => {
-            // Ctrl-C reaches the command too; outliving it lets the brokers' folders be removed.
+            // Ctrl-C also reaches the command. This process ignores it, so that it can remove the brokers' folders.
             let _stop = stop_signal()?;
             let brokers = SharedBrokers::start(&[NEWEST, PREVIOUS, OLDEST])?;
             let servers = Make::ALL.into_iter().map(DatabaseServer::start).collect::<Result<Vec<_>>>()?;
@@ -57,7 +57,7 @@ fn stop_signal() -> Result<Receiver<()>> {
 fn run_demo(binary: &Path, stop: &Receiver<()>) -> Result<()> {
     println!("Starting Apache Kafka {NEWEST} on loopback");
     let cluster = Cluster::start(&ClusterOptions::with_acls())?;
-    let demo = Demo::stage(cluster.kafka());
+    let demo = Demo::start(cluster.kafka());
     let folder = tempfile::TempDir::with_prefix("tidemark-demo-")?;
     std::fs::write(folder.path().join("demo.toml"), demo::SETTINGS)?;
     let port = if std::net::TcpListener::bind("127.0.0.1:8080").is_ok() { 8080 } else { free_port() };
@@ -66,16 +66,19 @@ fn run_demo(binary: &Path, stop: &Receiver<()>) -> Result<()> {
     if std::env::var_os("TIDEMARK_LISTEN").is_none() {
         command.args(["--listen", &format!("127.0.0.1:{port}")]);
     }
-    println!("Kafka is at {}. The groups take a minute to get into trouble; Ctrl-C stops it all.", cluster.address());
+    println!(
+        "Kafka is at {}. Some groups start to fail within a minute. Press Ctrl-C to stop everything.",
+        cluster.address()
+    );
     let mut tidemark = Process::start(&mut command)?;
-    demo.play(stop);
+    demo.run(stop);
     ensure!(tidemark.exit_status().is_none_or(|status| status.success()), "Tidemark failed");
     Ok(())
 }
 
-fn run_fleet(stop: &Receiver<()>) -> Result<()> {
-    bench::with_fleet(|address| {
-        println!("Kafka is at {address}; Ctrl-C stops it.");
+fn run_workload(stop: &Receiver<()>) -> Result<()> {
+    bench::with_workload(|address| {
+        println!("Kafka is at {address}. Press Ctrl-C to stop it.");
         stop.recv().unwrap_or_default();
     })
 }

@@ -1,9 +1,9 @@
-//! A real SMTP server, with a certificate of its own.
+//! Starts a real SMTP server with its own certificate.
 
 use std::process::{Command, Stdio};
 
 use crate::certificate::Certificate;
-use crate::distribution::own_folder;
+use crate::distribution::crate_folder;
 use crate::process::{Process, free_port};
 
 pub struct MailServer {
@@ -13,14 +13,15 @@ pub struct MailServer {
 }
 
 impl MailServer {
-    /// Of the user `tidemark`.
+    /// The password of the user `tidemark`.
     pub const PASSWORD: &str = "a$b\"c";
 
     /// `encryption` is `starttls` or `tls`.
     pub fn start(encryption: &str) -> Self {
-        let (port, certificate) = (free_port(), Certificate::for_loopback());
+        let port = free_port();
+        let certificate = Certificate::for_loopback();
         let mut node = Command::new("node");
-        node.arg(own_folder().join("../../end2end/servers/smtp.js"))
+        node.arg(crate_folder().join("../../end2end/servers/smtp.js"))
             .args([&port.to_string(), encryption])
             .arg(certificate.path(""));
         let mut process = Process::start(node.stdout(Stdio::piped())).expect("node starts");
@@ -32,7 +33,7 @@ impl MailServer {
         Self { port, _process: process, certificate }
     }
 
-    /// As they came, headers and all.
+    /// The raw emails received so far, with their headers.
     pub fn mails(&self) -> Vec<String> {
         (0..)
             .map_while(|number| std::fs::read_to_string(self.certificate.path(&format!("{number}.eml"))).ok())

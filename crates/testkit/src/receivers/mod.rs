@@ -1,11 +1,9 @@
-//! What alerts are sent to, all on loopback.
+//! Servers on loopback that receive notifications.
 
 mod alertmanager;
-mod hook;
-mod issuer;
 mod mail;
+mod webhook;
 
 pub use self::alertmanager::Alertmanager;
-pub use self::hook::Hook;
-pub use self::issuer::Issuer;
 pub use self::mail::MailServer;
+pub use self::webhook::Hook;

@@ -1,11 +1,11 @@
-//! What Kafka's own tools print, which is what Tidemark must agree with.
+//! Runs Kafka's command-line tools. Tests compare Tidemark's figures with what these print.
 
 use std::collections::HashMap;
 
+use crate::clients::Kafka;
 use crate::distribution::{Distribution, OLDEST};
-use crate::stage::Kafka;
 
-/// One line of a tool's table, by column. A cell that is `-` is left out.
+/// One row of a tool's table, by column name. Cells that hold `-` are left out.
 pub type OracleRow = HashMap<String, String>;
 
 impl Kafka {
@@ -16,21 +16,23 @@ impl Kafka {
             "org.apache.kafka.tools.consumer.group.ConsumerGroupCommand"
         };
         let groups = groups.iter().flat_map(|group| ["--group", group]);
-        // Before Kafka 4 it gives up after 5 s, which a busy machine can take, and still exits with 0.
-        let printed =
+        // Before Kafka 4 the tool gives up after 5 s and still exits with 0. A busy machine can take that long.
+        let output =
             self.tool(class, &["--describe", "--timeout", "60000"].into_iter().chain(groups).collect::<Vec<_>>());
-        let rows = table(&printed);
-        assert!(!rows.is_empty(), "Kafka's tool printed no table: {printed}");
+        let rows = parse_table(&output);
+        assert!(!rows.is_empty(), "Kafka's tool printed no table: {output}");
         rows
     }
 
     pub fn describe_share_group(&self, group: &str) -> Vec<OracleRow> {
-        table(&self.tool("org.apache.kafka.tools.consumer.group.ShareGroupCommand", &["--describe", "--group", group]))
+        parse_table(
+            &self.tool("org.apache.kafka.tools.consumer.group.ShareGroupCommand", &["--describe", "--group", group]),
+        )
     }
 
-    /// For every user. `verdict` is `allow` or `deny`.
-    pub fn add_acl(&self, verdict: &str, operation: &str, [flag, resource]: [&str; 2]) {
-        let principal = format!("--{verdict}-principal");
+    /// Adds an ACL for every user. `permission` is `allow` or `deny`.
+    pub fn add_acl(&self, permission: &str, operation: &str, [flag, resource]: [&str; 2]) {
+        let principal = format!("--{permission}-principal");
         self.tool(
             "org.apache.kafka.tools.AclCommand",
             &["--add", &principal, "User:*", "--operation", operation, flag, resource],
@@ -44,9 +46,10 @@ impl Kafka {
     }
 }
 
-fn table(printed: &str) -> Vec<OracleRow> {
-    let (mut header, mut rows) = (Vec::new(), Vec::new());
-    for cells in printed.lines().map(|line| line.split_whitespace().collect::<Vec<_>>()) {
+fn parse_table(output: &str) -> Vec<OracleRow> {
+    let mut header = Vec::new();
+    let mut rows = Vec::new();
+    for cells in output.lines().map(|line| line.split_whitespace().collect::<Vec<_>>()) {
         if cells.first() == Some(&"GROUP") {
             header = cells;
         } else if !header.is_empty() && cells.len() == header.len() {

@@ -1,10 +1,10 @@
-//! Speaks Kafka's protocol by hand to a cluster of one broker: to be a member that no client library would be, or
-//! thousands of groups at once.
+//! Writes Kafka's wire protocol directly, to a cluster of one broker. This can act as a member that no client library
+//! supports, or as thousands of groups at once.
 
 use std::io::{Read, Write};
 use std::net::TcpStream;
 
-use super::Kafka;
+use super::kafka::Kafka;
 use crate::wait::eventually;
 
 const OFFSET_COMMIT_V2: (i16, i16) = (8, 2);
@@ -16,12 +16,12 @@ const NO_ERROR: [u8; 2] = [0, 0];
 
 pub struct RawClient(TcpStream);
 
-/// A generation and a member's id, as requests carry them.
+/// A generation and a member id, encoded as in requests.
 #[derive(Clone)]
 pub struct Membership(Vec<u8>);
 
 impl Default for Membership {
-    /// That of a consumer which assigns its own partitions.
+    /// The membership of a consumer that assigns its own partitions.
     fn default() -> Self {
         Self([&(-1_i32).to_be_bytes()[..], &string("")].concat())
     }
@@ -34,49 +34,49 @@ impl Kafka {
 }
 
 impl RawClient {
-    /// Becomes the only member of a group, and assigns itself these bytes.
+    /// Joins as the only member of a group, and uses `assignment` as its assignment.
     pub fn join(&mut self, group: &str, protocol_type: &str, assignment: &[u8]) -> Membership {
         const THROTTLE_TIME: usize = 4;
         let session = SESSION_MS.to_be_bytes().to_vec();
         let protocols = array([[string("plain"), bytes(&[])].concat()]);
         let join = [string(group), session.clone(), session, string(""), string(protocol_type), protocols].concat();
         let attempt = || self.exchange(JOIN_GROUP_V2, &join).split_off(THROTTLE_TIME);
-        let joined = eventually(attempt, |answer| answer.starts_with(&NO_ERROR));
+        let joined = eventually(attempt, |response| response.starts_with(&NO_ERROR));
         let (generation, mut rest) = joined[NO_ERROR.len()..].split_at(4);
         let [_protocol, _leader, member] = [(); 3].map(|()| take_string(&mut rest));
         let sync = [&string(group), generation, member, &array([[member, &bytes(assignment)].concat()])].concat();
-        assert!(self.exchange(SYNC_GROUP_V1, &sync)[THROTTLE_TIME..].starts_with(&NO_ERROR), "it is assigned");
+        assert!(self.exchange(SYNC_GROUP_V1, &sync)[THROTTLE_TIME..].starts_with(&NO_ERROR), "SyncGroup failed");
         Membership([generation, member].concat())
     }
 
-    /// Becomes the only consumer of a group, with all of a topic.
+    /// Joins as the only consumer of a group, with all partitions of a topic.
     pub fn consume(&mut self, group: &str, topic: &str, partitions: i32) -> Membership {
-        let held = [string(topic), array((0..partitions).map(|number| number.to_be_bytes().to_vec()))].concat();
-        self.join(group, "consumer", &[0_i16.to_be_bytes().to_vec(), array([held]), bytes(&[])].concat())
+        let assigned = [string(topic), array((0..partitions).map(|number| number.to_be_bytes().to_vec()))].concat();
+        self.join(group, "consumer", &[0_i16.to_be_bytes().to_vec(), array([assigned]), bytes(&[])].concat())
     }
 
-    /// One offset for all partitions of each topic.
+    /// Commits one offset for all partitions of each topic.
     pub fn commit(&mut self, group: &str, member: &Membership, offsets: &[(String, i64)], partitions: i32) {
         let topics = offsets.iter().map(|(topic, offset)| {
             let partition = |number: i32| [&number.to_be_bytes()[..], &offset.to_be_bytes(), &string("")].concat();
             [string(topic), array((0..partitions).map(partition))].concat()
         });
-        let usual_retention = (-1_i64).to_be_bytes().to_vec();
-        let request = [string(group), member.0.clone(), usual_retention, array(topics)].concat();
-        eventually(|| self.exchange(OFFSET_COMMIT_V2, &request), |answer| answer.ends_with(&NO_ERROR));
+        let default_retention = (-1_i64).to_be_bytes().to_vec();
+        let request = [string(group), member.0.clone(), default_retention, array(topics)].concat();
+        eventually(|| self.exchange(OFFSET_COMMIT_V2, &request), |response| response.ends_with(&NO_ERROR));
     }
 
-    /// The answer without its correlation id.
+    /// Sends a request, and returns the response without its correlation id.
     fn exchange(&mut self, (key, version): (i16, i16), body: &[u8]) -> Vec<u8> {
         let request = [&key.to_be_bytes()[..], &version.to_be_bytes(), &[0; 4], &string("raw"), body].concat();
-        let mut talk = || {
+        let mut send_and_receive = || {
             self.0.write_all(&bytes(&request))?;
             let mut size = [0; 4];
             self.0.read_exact(&mut size)?;
-            let mut answer = vec![0; u32::from_be_bytes(size) as usize];
-            self.0.read_exact(&mut answer).map(|()| answer)
+            let mut response = vec![0; u32::from_be_bytes(size) as usize];
+            self.0.read_exact(&mut response).map(|()| response)
         };
-        talk().expect("the broker answers").split_off(4)
+        send_and_receive().expect("the broker responds").split_off(4)
     }
 }
 
@@ -93,8 +93,8 @@ fn array(items: impl IntoIterator<Item = Vec<u8>>) -> Vec<u8> {
     [(items.len() as i32).to_be_bytes().to_vec(), items.concat()].concat()
 }
 
-/// With its length in front.
+/// Takes a string, with its length prefix, from the front of `rest`.
 fn take_string<'a>(rest: &mut &'a [u8]) -> &'a [u8] {
     let length = usize::from(u16::from_be_bytes([rest[0], rest[1]]));
-    rest.split_off(..2 + length).expect("the answer is whole")
+    rest.split_off(..2 + length).expect("the response is complete")
 }

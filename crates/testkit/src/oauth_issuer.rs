@@ -1,4 +1,4 @@
-//! Stands in for an OAuth issuer. Its tokens are unsigned, which Kafka's own validator for tests takes.
+//! A mock OAuth token issuer. Its tokens are unsigned, which Kafka's validator for tests accepts.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
@@ -22,7 +22,7 @@ impl Issuer {
         parts.map(|part| BASE64_URL_SAFE_NO_PAD.encode(part.to_string()) + ".").concat()
     }
 
-    /// For one client, as `id:secret`.
+    /// Issues tokens that last `seconds` to one client, given as `id:secret`.
     pub fn start(client: &str, seconds: u64) -> Self {
         let server = Server::http("127.0.0.1:0").expect("a port is free");
         let issuer = Self {
@@ -30,8 +30,9 @@ impl Issuer {
             issued: Arc::default(),
             is_down: Arc::default(),
         };
-        let (issued, is_down, expected) =
-            (issuer.issued.clone(), issuer.is_down.clone(), format!("Basic {}", BASE64_STANDARD.encode(client)));
+        let issued = issuer.issued.clone();
+        let is_down = issuer.is_down.clone();
+        let expected = format!("Basic {}", BASE64_STANDARD.encode(client));
         std::thread::spawn(move || {
             for request in server.incoming_requests() {
                 let (status, body) = match request.headers().iter().any(|header| header.value == *expected) {
