@@ -1,27 +1,27 @@
-//! Every route and server function, with every role and with none.
+//! Checks access to every route and server function, with each role and with no credentials.
 
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 use tidemark_testkit::{App, Hook, Reply};
 
-use crate::scene::Scene;
-use crate::sign_in::token;
+use crate::support::auth::add_token;
+use crate::support::fixture::Fixture;
 
-/// Who is let through, in order of trust.
+/// Levels of access, from lowest to highest.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
-enum Rule {
+enum Access {
     Anyone,
     Viewer,
-    /// Of the group's team, or of all.
+    /// An operator of the group's team, or of all teams.
     Operator,
     Admin,
 }
 
-/// A route of the API, its server function, the rule for both, and what to send.
-fn stated_rules(group: &str) -> Vec<(&'static str, &'static str, Rule, Value)> {
-    let question = json!({"name": group, "group": group});
-    let questions = [
+/// Each API route, its server function, the access that both require, and a request body.
+fn access_rules(group: &str) -> Vec<(&'static str, &'static str, Access, Value)> {
+    let query = json!({"name": group, "group": group});
+    let viewer_routes = [
         "group",
         "history",
         "heat-map",
@@ -38,27 +38,27 @@ fn stated_rules(group: &str) -> Vec<(&'static str, &'static str, Rule, Value)> {
         "rights",
         "audit",
     ];
-    let mut rules: Vec<_> = questions.map(|name| (name, name, Rule::Viewer, question.clone())).into();
-    rules.push(("groups", "groups", Rule::Viewer, json!({})));
+    let mut rules: Vec<_> = viewer_routes.map(|name| (name, name, Access::Viewer, query.clone())).into();
+    rules.push(("groups", "groups", Access::Viewer, json!({})));
     rules.extend(
-        ["clusters", "history.csv", "offsets.csv", "stream"].map(|name| (name, "", Rule::Viewer, question.clone())),
+        ["clusters", "history.csv", "offsets.csv", "stream"].map(|name| (name, "", Access::Viewer, query.clone())),
     );
     rules.extend([
-        ("silences", "silence", Rule::Operator, json!({"group": group, "comment": "a", "duration_ms": 60_000})),
-        ("silences/expire", "expire-silence", Rule::Operator, json!({"id": "SILENCE"})),
-        ("marks", "", Rule::Operator, json!({"group": group, "text": "a"})),
-        ("receivers/test", "test-receiver", Rule::Operator, json!({"receiver": "pay/hook"})),
-        ("changes/preview", "preview-change", Rule::Operator, json!({"groups": [group], "action": "to_current"})),
-        ("changes/apply", "apply-change", Rule::Operator, json!({"preview": "PREVIEW"})),
-        ("people", "people", Rule::Admin, json!({})),
-        ("tokens", "add-token", Rule::Admin, json!({"name": "new", "role": "admin"})),
-        ("tokens/revoke", "revoke-token", Rule::Admin, json!({"name": "new"})),
+        ("silences", "silence", Access::Operator, json!({"group": group, "comment": "a", "duration_ms": 60_000})),
+        ("silences/expire", "expire-silence", Access::Operator, json!({"id": "SILENCE"})),
+        ("marks", "", Access::Operator, json!({"group": group, "text": "a"})),
+        ("receivers/test", "test-receiver", Access::Operator, json!({"receiver": "pay/hook"})),
+        ("changes/preview", "preview-change", Access::Operator, json!({"groups": [group], "action": "to_current"})),
+        ("changes/apply", "apply-change", Access::Operator, json!({"preview": "PREVIEW"})),
+        ("people", "people", Access::Admin, json!({})),
+        ("tokens", "add-token", Access::Admin, json!({"name": "new", "role": "admin"})),
+        ("tokens/revoke", "revoke-token", Access::Admin, json!({"name": "new"})),
     ]);
     rules
 }
 
-/// They tell nothing of any cluster.
-const OPEN: [(&str, &str); 11] = [
+/// Routes that need no credentials, because they reveal nothing about any cluster.
+const PUBLIC_ROUTES: [(&str, &str); 11] = [
     ("GET", "/burrow/admin"),
     ("GET", "/burrow/admin/ready"),
     ("GET", "/healthz"),
@@ -72,8 +72,8 @@ const OPEN: [(&str, &str); 11] = [
     ("POST", "/auth/sign-out"),
 ];
 
-/// Other programs' routes, which are all for viewers, each with a path that reaches it.
-const COMPATIBLE: [(&str, &str); 17] = [
+/// The routes that imitate other programs, each with a path that matches it. All require a viewer.
+const COMPATIBILITY_ROUTES: [(&str, &str); 17] = [
     ("/metrics", "/metrics"),
     ("/metrics/{page}", "/metrics/burrow"),
     ("/v3/{*path}", "/v3/kafka"),
@@ -110,121 +110,141 @@ const PAGES: [&str; 14] = [
     "/any/other",
 ];
 
-struct Walk {
+struct Client {
     app: App,
     group: String,
     admin: String,
     document: Value,
 }
 
-impl Walk {
+impl Client {
     fn send(&self, token: &str, method: &str, path: &str, body: &str) -> Reply {
         let bearer = format!("Bearer {token}");
         let headers = [("content-type", "application/json"), ("authorization", &bearer)];
         self.app.request(method, path, &headers[..1 + usize::from(!token.is_empty())], body)
     }
 
-    /// Gives an order something real to act on.
-    fn completed(&self, token: &str, body: &Value) -> String {
-        let made = |token, route: &str, body: Value| {
+    /// Replaces `SILENCE` and `PREVIEW` in a request body with the id of a real silence or preview.
+    fn fill_placeholders(&self, token: &str, body: &Value) -> String {
+        let post = |token, route: &str, body: Value| {
             self.send(token, "POST", &format!("/api/v1/{route}"), &body.to_string()).json()
         };
-        let previewing = json!({"groups": [self.group], "action": "to_current"});
+        let preview_request = json!({"groups": [self.group], "action": "to_current"});
         match body.to_string() {
             body if body.contains("SILENCE") => {
                 let silence =
-                    made(&self.admin, "silences", json!({"group": self.group, "comment": "a", "duration_ms": 60_000}));
+                    post(&self.admin, "silences", json!({"group": self.group, "comment": "a", "duration_ms": 60_000}));
                 body.replace("SILENCE", silence["id"].as_str().unwrap())
             }
             body if body.contains("PREVIEW") => {
-                let own = made(token, "changes/preview", previewing.clone())["id"].take();
-                let id =
-                    if own.is_string() { own } else { made(&self.admin, "changes/preview", previewing)["id"].take() };
+                let own_id = post(token, "changes/preview", preview_request.clone())["id"].take();
+                let id = if own_id.is_string() {
+                    own_id
+                } else {
+                    post(&self.admin, "changes/preview", preview_request)["id"].take()
+                };
                 body.replace("PREVIEW", id.as_str().unwrap())
             }
             body => body,
         }
     }
 
-    fn is_let_into_route(&self, token: &str, route: &str, body: &Value) -> bool {
+    fn can_call_route(&self, token: &str, route: &str, body: &Value) -> bool {
         let path = format!("/api/v1/{route}");
-        let reply = match self.document["paths"][&path].get("post") {
-            Some(_) => self.send(token, "POST", &path, &self.completed(token, body)),
+        let response = match self.document["paths"][&path].get("post") {
+            Some(_) => self.send(token, "POST", &path, &self.fill_placeholders(token, body)),
             None => self.send(token, "HEAD", &format!("{path}?name={0}&group={0}", self.group), ""),
         };
-        reply.status == 200
+        response.status == 200
     }
 
-    fn is_let_into_function(&self, token: &str, name: &str, body: &Value) -> bool {
-        let query: Value = serde_json::from_str(&self.completed(token, body)).unwrap();
-        let answer = self.send(token, "POST", &format!("/fn/{name}"), &json!({"query": query}).to_string()).json();
-        assert_eq!(answer["situation"]["clusters"] == json!([]), token.is_empty(), "{name}: {answer}");
-        answer["body"].get("Ok").is_some()
+    fn can_call_function(&self, token: &str, name: &str, body: &Value) -> bool {
+        let query: Value = serde_json::from_str(&self.fill_placeholders(token, body)).unwrap();
+        let response = self.send(token, "POST", &format!("/fn/{name}"), &json!({"query": query}).to_string()).json();
+        assert_eq!(response["situation"]["clusters"] == json!([]), token.is_empty(), "{name}: {response}");
+        response["body"].get("Ok").is_some()
     }
 }
 
 #[test]
-fn every_route_has_a_stated_rule_and_keeps_it() {
-    let (scene, hook) = (Scene::new(&[5]), Hook::start());
-    scene.commit(&[(0, 5)]);
-    let receiver = format!("receiver = [{{ name = 'hook', type = 'webhook', url = '{}' }}]", hook.url);
+fn every_route_has_an_access_rule_and_enforces_it() {
+    let fixture = Fixture::new(&[5]);
+    let webhook = Hook::start();
+    fixture.commit(&[(0, 5)]);
+    let receiver = format!("receiver = [{{ name = 'hook', type = 'webhook', url = '{}' }}]", webhook.url);
     let teams =
         format!("team = [{{ name = 'pay', groups = ['^case'], {receiver} }}, {{ name = 'data', groups = [] }}]");
-    let setup = scene
-        .setup()
+    let builder = fixture
+        .builder()
         .config(&teams)
         .flags(&["--sign-in", "--allow-changes"])
         .variable("TIDEMARK_LOG", "tidemark::http=debug");
     let callers = [
-        (String::new(), Rule::Anyone),
-        (token(&setup, "viewer", &["--role", "viewer"]), Rule::Viewer),
-        (token(&setup, "other-team", &["--role", "operator", "--team", "data"]), Rule::Viewer),
-        (token(&setup, "own-team", &["--role", "operator", "--team", "pay", "--cluster", "default"]), Rule::Operator),
-        (token(&setup, "operator", &["--role", "operator"]), Rule::Operator),
-        (token(&setup, "admin", &["--role", "admin"]), Rule::Admin),
+        (String::new(), Access::Anyone),
+        (add_token(&builder, "viewer", &["--role", "viewer"]), Access::Viewer),
+        (add_token(&builder, "other-team", &["--role", "operator", "--team", "data"]), Access::Viewer),
+        (
+            add_token(&builder, "own-team", &["--role", "operator", "--team", "pay", "--cluster", "default"]),
+            Access::Operator,
+        ),
+        (add_token(&builder, "operator", &["--role", "operator"]), Access::Operator),
+        (add_token(&builder, "admin", &["--role", "admin"]), Access::Admin),
     ];
-    let app = setup.start();
+    let app = builder.start();
     tidemark_testkit::eventually(|| app.get("/readyz", &[]).status, |status| *status == 200);
-    let walk = Walk {
+    let client = Client {
         document: app.get("/api/openapi.json", &[]).json(),
         app,
-        group: scene.name.clone(),
+        group: fixture.name.clone(),
         admin: callers[5].0.clone(),
     };
-    let rules = stated_rules(&scene.name);
+    let rules = access_rules(&fixture.name);
 
     let served: BTreeSet<_> =
-        walk.app.setup.log().lines().filter_map(|line| Some(line.split_once(" serves ")?.1.to_owned())).collect();
-    let stated = rules.iter().flat_map(|(route, function, ..)| [format!("/api/v1/{route}"), format!("/fn/{function}")]);
-    let stated = stated.chain(COMPATIBLE.map(|(route, _)| route.to_owned()));
-    assert_eq!(served, stated.filter(|path| path != "/fn/").chain(OPEN.map(|(_, path)| path.to_owned())).collect());
+        client.app.setup.log().lines().filter_map(|line| Some(line.split_once(" serves ")?.1.to_owned())).collect();
+    let listed = rules.iter().flat_map(|(route, function, ..)| [format!("/api/v1/{route}"), format!("/fn/{function}")]);
+    let listed = listed.chain(COMPATIBILITY_ROUTES.map(|(route, _)| route.to_owned()));
+    assert_eq!(
+        served,
+        listed.filter(|path| path != "/fn/").chain(PUBLIC_ROUTES.map(|(_, path)| path.to_owned())).collect()
+    );
 
-    for (number, (token, trust)) in callers.iter().enumerate() {
-        for (route, _, rule, body) in &rules {
-            assert_eq!(walk.is_let_into_route(token, route, body), trust >= rule, "caller {number} on {route}");
+    for (number, (token, granted)) in callers.iter().enumerate() {
+        for (route, _, required, body) in &rules {
+            assert_eq!(client.can_call_route(token, route, body), granted >= required, "caller {number} on {route}");
         }
-        for (_, function, rule, body) in rules.iter().filter(|(_, function, ..)| !function.is_empty()) {
+        for (_, function, required, body) in rules.iter().filter(|(_, function, ..)| !function.is_empty()) {
             assert_eq!(
-                walk.is_let_into_function(token, function, body),
-                trust >= rule,
+                client.can_call_function(token, function, body),
+                granted >= required,
                 "caller {number} on {function}"
             );
         }
-        for (_, path) in COMPATIBLE {
-            assert_eq!(walk.send(token, "GET", path, "").status == 401, token.is_empty(), "caller {number} on {path}");
+        for (_, path) in COMPATIBILITY_ROUTES {
+            assert_eq!(
+                client.send(token, "GET", path, "").status == 401,
+                token.is_empty(),
+                "caller {number} on {path}"
+            );
         }
         for page in PAGES {
-            let reply = walk.send(token, "GET", &format!("{page}?name={}", scene.name), "");
+            let response = client.send(token, "GET", &format!("{page}?name={}", fixture.name), "");
             assert_eq!(
-                (reply.status == 303, reply.text.is_empty()),
+                (response.status == 303, response.text.is_empty()),
                 (token.is_empty(), token.is_empty()),
                 "caller {number} on {page}"
             );
         }
-        assert_eq!(walk.send(token, "GET", "/people", "").text.contains("own-team</span></td>"), *trust == Rule::Admin);
+        assert_eq!(
+            client.send(token, "GET", "/people", "").text.contains("own-team</span></td>"),
+            *granted == Access::Admin
+        );
     }
-    for (method, path) in OPEN.into_iter().chain([("GET", "/sign-in")]) {
-        let reply = walk.send("", method, &path.replace(['{', '}', '*'], ""), "");
-        assert!(![401, 403].contains(&reply.status) && !reply.text.contains(&scene.name), "{path}: {reply:?}");
+    for (method, path) in PUBLIC_ROUTES.into_iter().chain([("GET", "/sign-in")]) {
+        let response = client.send("", method, &path.replace(['{', '}', '*'], ""), "");
+        assert!(
+            ![401, 403].contains(&response.status) && !response.text.contains(&fixture.name),
+            "{path}: {response:?}"
+        );
     }
 }

@@ -1,9 +1,9 @@
-//! What is stored, and what survives a crash.
+//! History queries, and what history retains across a crash.
 
 use serde_json::{Value, json};
 use tidemark_testkit::App;
 
-use crate::scene::{Scene, assert_has};
+use crate::support::fixture::{Fixture, assert_includes};
 
 fn points(app: &App, query: &[(&str, &str)]) -> Vec<Value> {
     app.api("history", query)["points"].as_array().unwrap().clone()
@@ -11,70 +11,73 @@ fn points(app: &App, query: &[(&str, &str)]) -> Vec<Value> {
 
 #[test]
 fn every_poll_shown_survives_kill_9_and_the_downtime_is_a_gap() {
-    let scene = Scene::new(&[1_000]);
-    let of_group = [("group", scene.name.as_str())];
-    scene.commit(&[(0, 10)]);
-    let app = scene.watch();
+    let fixture = Fixture::new(&[1_000]);
+    let group_query = [("group", fixture.name.as_str())];
+    fixture.commit(&[(0, 10)]);
+    let app = fixture.start_app();
     for committed in [10, 500, 1_000] {
-        scene.commit(&[(0, committed)]);
-        scene.expect(&app, json!({"committed": committed}));
+        fixture.commit(&[(0, committed)]);
+        fixture.expect(&app, json!({"committed": committed}));
     }
     let as_of = app.cluster()["as_of"].to_string();
-    let shown = points(&app, &[of_group[0], ("to", &as_of)]);
+    let shown = points(&app, &[group_query[0], ("to", &as_of)]);
+    assert!(!shown.is_empty(), "history has no point from before the kill");
 
     let app = app.kill().start();
-    scene.expect_lasting(&app, json!({"lag": 0, "status": "ok"}));
-    let all = points(&app, &of_group);
+    fixture.expect_lasting(&app, json!({"lag": 0, "status": "ok"}));
+    let all = points(&app, &group_query);
     assert_eq!(all[..shown.len()], shown);
+    assert!(all.len() > shown.len(), "history has no point from after the restart: {all:?}");
     assert!(all[shown.len()..].iter().all(|point| point["lag"] == 0), "{all:?}");
-    let gaps = app.api("history", &of_group)["gaps"].take();
+    let gaps = app.api("history", &group_query)["gaps"].take();
     assert!(gaps.as_array().unwrap().iter().any(|gap| gap[0].as_i64() >= as_of.parse().ok()), "{gaps}");
 }
 
 #[test]
 fn a_restart_keeps_a_stall_and_its_measured_time_lag() {
-    let scene = Scene::new(&[5]);
-    let _member = scene.member_at(1, &[(0, 5)]);
-    let app = scene.watch();
-    scene.expect(&app, json!({"lag": 0}));
-    scene.produce(0, 5);
-    let before = scene.expect(&app, json!({"status": "stalled", "exact": true}));
-    let after = scene.expect(&app.kill().start(), json!({"stale": false}));
-    let kept = json!({"status": "stalled", "since": before["since"], "exact": true});
-    assert_has(&after, &kept);
+    let fixture = Fixture::new(&[5]);
+    let _member = fixture.member_at(1, &[(0, 5)]);
+    let app = fixture.start_app();
+    fixture.expect(&app, json!({"lag": 0}));
+    fixture.produce(0, 5);
+    let before = fixture.expect(&app, json!({"status": "stalled", "exact": true}));
+    let after = fixture.expect(&app.kill().start(), json!({"stale": false}));
+    let expected = json!({"status": "stalled", "since": before["since"], "exact": true});
+    assert_includes(&after, &expected);
     assert_eq!(after["time_lag_certainty"], before["time_lag_certainty"]);
     assert!(after["time_lag_ms"].as_i64() > before["time_lag_ms"].as_i64());
 }
 
 #[test]
-fn history_narrows_to_a_topic_or_a_partition_and_keeps_its_peak_under_any_cap() {
-    let scene = Scene::new(&[10, 100]);
-    let (name, other) = (scene.name.as_str(), scene.named("other"));
-    scene.kafka.create_topic(&other, 1, &[]);
-    scene.kafka.produce(&other, 0, 1_000);
-    scene.kafka.commit(name, &other, &[(0, 0)]);
-    scene.commit(&[(0, 0), (1, 0)]);
-    let app = scene.watch();
-    scene.expect(&app, json!({"lag": 1_110}));
-    scene.commit(&[(0, 9), (1, 80)]);
-    scene.expect(&app, json!({"lag": 1_021}));
+fn history_filters_by_topic_or_partition_and_keeps_its_peak_with_few_points() {
+    let fixture = Fixture::new(&[10, 100]);
+    let name = fixture.name.as_str();
+    let other = fixture.name_with_suffix("other");
+    fixture.kafka.create_topic(&other, 1, &[]);
+    fixture.kafka.produce(&other, 0, 1_000);
+    fixture.kafka.commit(name, &other, &[(0, 0)]);
+    fixture.commit(&[(0, 0), (1, 0)]);
+    let app = fixture.start_app();
+    fixture.expect(&app, json!({"lag": 1_110}));
+    fixture.commit(&[(0, 9), (1, 80)]);
+    fixture.expect(&app, json!({"lag": 1_021}));
     let scope = [("points", "1"), ("group", name), ("topic", name), ("partition", "1")];
     for (parameters, lag, lag_max) in [(2, 1_021, 1_110), (3, 21, 110), (4, 20, 100)] {
         let expected = json!([{"lag": lag, "lag_min": lag, "lag_max": lag_max}]);
-        assert_has(&points(&app, &scope[..parameters]).into(), &expected);
+        assert_includes(&points(&app, &scope[..parameters]).into(), &expected);
     }
 }
 
 #[test]
-fn the_past_has_its_owners_and_verdicts() {
-    let scene = Scene::new(&[10]);
-    let member = scene.member_at(1, &[(0, 4)]);
-    let app = scene.watch();
-    let since = scene.expect(&app, json!({"status": "stalled"}))["since"].to_string();
+fn a_past_moment_shows_the_owners_and_verdicts_of_that_time() {
+    let fixture = Fixture::new(&[10]);
+    let member = fixture.member_at(1, &[(0, 4)]);
+    let app = fixture.start_app();
+    let since = fixture.expect(&app, json!({"status": "stalled"}))["since"].to_string();
     drop(member);
-    scene.commit(&[(0, 10)]);
-    scene.expect(&app, json!({"status": "ok", "member_count": 0}));
-    let then = json!({"status": "stalled", "lag": 6, "partitions": [{"owner": {"client_id": "app-1"}}]});
-    assert_has(&app.api("group", &[("name", &scene.name), ("at", &since)]), &then);
-    assert_has(&app.api("groups", &[("at", &since)]), &json!({"groups": [{"status": "stalled", "lag": 6}]}));
+    fixture.commit(&[(0, 10)]);
+    fixture.expect(&app, json!({"status": "ok", "member_count": 0}));
+    let expected = json!({"status": "stalled", "lag": 6, "partitions": [{"owner": {"client_id": "app-1"}}]});
+    assert_includes(&app.api("group", &[("name", &fixture.name), ("at", &since)]), &expected);
+    assert_includes(&app.api("groups", &[("at", &since)]), &json!({"groups": [{"status": "stalled", "lag": 6}]}));
 }

@@ -1,35 +1,36 @@
-//! The real binary against real Kafka.
+//! Tests of the real Tidemark binary, mostly against real Kafka.
+//!
+//! A test belongs in a `mod offline` if it needs no broker, database server or other outside program, and takes less
+//! than about five seconds. `./x test --quick` runs those tests by the filter `offline::`.
 
 mod access;
+mod acls;
 mod alerts;
 mod api;
 mod burrow;
-mod changes;
-mod clients;
+mod chaos;
+mod cluster_failures;
 mod clusters;
 mod command_line;
-mod commits;
-mod faults;
-mod footprint;
+mod failures;
 mod groups;
 mod history;
 mod import;
-mod lag;
-mod logins;
+mod java_clients;
+mod kafka_requests;
+mod kafka_tool_comparison;
+mod lag_command;
+mod lag_figures;
 mod metrics;
-mod mishaps;
-mod numbers;
+mod metrics_reference;
+mod offset_changes;
 mod offset_monitor;
-mod oracle;
-mod ordeal;
-mod records;
-mod reference;
-mod reloads;
+mod offsets_topic;
 mod replicas;
-mod resets;
-mod rights;
-mod scene;
-mod secured;
+mod reset_command;
+mod sasl;
+mod settings_reload;
 mod sign_in;
+mod stored_records;
+mod support;
 mod tls;
-mod wire;

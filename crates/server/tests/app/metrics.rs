@@ -1,4 +1,4 @@
-//! The pages of metrics, under a real Prometheus.
+//! The metrics pages, scraped by a real Prometheus.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -7,9 +7,9 @@ use std::process::Command;
 use serde_json::{Value, json};
 use tidemark_testkit::{Prometheus, eventually, free_port};
 
-use crate::scene::Scene;
+use crate::support::fixture::Fixture;
 
-const SHIPPED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../deploy");
+const DEPLOY_FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../deploy");
 
 #[track_caller]
 fn assert_passes(promtool: &mut Command) {
@@ -22,6 +22,7 @@ fn assert_passes(promtool: &mut Command) {
     );
 }
 
+/// Every PromQL expression in a Grafana dashboard.
 fn expressions(dashboard: &Value) -> Vec<&str> {
     match dashboard {
         Value::Object(fields) => fields
@@ -36,11 +37,11 @@ fn expressions(dashboard: &Value) -> Vec<&str> {
 }
 
 #[test]
-fn prometheus_reads_every_page_with_odd_names_on_it() {
-    let scene = Scene::new(&[10]);
-    let odd = ["a\"b", "a\\b", "a\nb", "a} 1", "группа"].map(|name| scene.named(name));
-    (1..).zip(&odd).for_each(|(lag, group)| scene.kafka.commit(group, &scene.name, &[(0, 10 - lag)]));
-    let app = scene.setup().flags(&["--partition-metrics"]).start();
+fn prometheus_scrapes_every_page_and_the_shipped_rules_and_dashboard_are_valid() {
+    let fixture = Fixture::new(&[10]);
+    let unusual_names = ["a\"b", "a\\b", "a\nb", "a} 1", "группа"].map(|name| fixture.name_with_suffix(name));
+    (1..).zip(&unusual_names).for_each(|(lag, group)| fixture.kafka.commit(group, &fixture.name, &[(0, 10 - lag)]));
+    let app = fixture.builder().flags(&["--partition-metrics"]).start();
     let pages = [
         ("/metrics", "tidemark_partition_lag", "group"),
         ("/metrics/kafka-exporter", "kafka_consumergroup_lag", "consumergroup"),
@@ -48,13 +49,14 @@ fn prometheus_reads_every_page_with_odd_names_on_it() {
         ("/metrics/burrow", "burrow_kafka_consumer_partition_lag", "consumer_group"),
     ];
     let prometheus = Prometheus::scraping(&app.url, &pages.map(|(path, ..)| path));
-    let expected =
-        BTreeMap::from_iter((1..).zip(&odd).map(|(lag, group)| (json!(group).to_string(), json!(format!("{lag}")))));
+    let expected = BTreeMap::from_iter(
+        (1..).zip(&unusual_names).map(|(lag, group)| (json!(group).to_string(), json!(format!("{lag}")))),
+    );
     for (_, family, label) in pages {
         let lags = || {
-            let found = prometheus.query(family)["data"]["result"].as_array().cloned().unwrap_or_default();
+            let result = prometheus.query(family)["data"]["result"].as_array().cloned().unwrap_or_default();
             BTreeMap::from_iter(
-                found.iter().map(|series| (series["metric"][label].to_string(), series["value"][1].clone())),
+                result.iter().map(|series| (series["metric"][label].to_string(), series["value"][1].clone())),
             )
         };
         eventually(lags, |lags| *lags == expected);
@@ -65,16 +67,23 @@ fn prometheus_reads_every_page_with_odd_names_on_it() {
     assert_passes(
         Command::new("promtool").args(["check", "metrics"]).stdin(File::open(app.setup.path("page")).unwrap()),
     );
-    assert_passes(Command::new("promtool").args(["check", "rules", "prometheus-rules.yml"]).current_dir(SHIPPED));
-    assert_passes(Command::new("promtool").args(["test", "rules", "prometheus-rules.test.yml"]).current_dir(SHIPPED));
+    assert_passes(Command::new("promtool").args(["check", "rules", "prometheus-rules.yml"]).current_dir(DEPLOY_FOLDER));
+    assert_passes(
+        Command::new("promtool").args(["test", "rules", "prometheus-rules.test.yml"]).current_dir(DEPLOY_FOLDER),
+    );
     let [rules, dashboard] = ["prometheus-rules.yml", "grafana-dashboard.json"]
-        .map(|name| std::fs::read_to_string(format!("{SHIPPED}/{name}")).unwrap());
+        .map(|name| std::fs::read_to_string(format!("{DEPLOY_FOLDER}/{name}")).unwrap());
     let words =
         [&rules, &dashboard].into_iter().flat_map(|text| text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_'));
-    words
-        .filter(|word| word.starts_with("tidemark_"))
-        .for_each(|name| assert!(page.contains(&format!("# TYPE {name} ")), "{name}"));
-    for expression in expressions(&serde_json::from_str(&dashboard).unwrap()) {
+    let metric_names = Vec::from_iter(words.filter(|word| word.starts_with("tidemark_")));
+    assert!(!metric_names.is_empty(), "the rules and the dashboard name no metric");
+    for name in metric_names {
+        assert!(page.contains(&format!("# TYPE {name} ")), "{name}");
+    }
+    let dashboard: Value = serde_json::from_str(&dashboard).unwrap();
+    let queries = expressions(&dashboard);
+    assert!(!queries.is_empty(), "the dashboard has no expression");
+    for expression in queries {
         assert_eq!(
             prometheus.query(&expression.replace("$__rate_interval", "1m"))["status"],
             "success",
@@ -84,11 +93,12 @@ fn prometheus_reads_every_page_with_odd_names_on_it() {
 }
 
 #[test]
-fn what_is_unknown_or_stale_has_no_series() {
-    let scene = Scene::new(&[5, 5]);
-    let (name, _member) = (&scene.name, scene.member_at(2, &[(0, 5)]));
-    let away = format!("cluster = [{{ name = 'away', brokers = '127.0.0.1:{}' }}]", free_port());
-    let app = scene.setup().config(&away).flags(&["--metrics-page", "kafka-exporter"]).start();
+fn unknown_or_stale_figures_have_no_series() {
+    let fixture = Fixture::new(&[5, 5]);
+    let name = &fixture.name;
+    let _member = fixture.member_at(2, &[(0, 5)]);
+    let unreachable = format!("cluster = [{{ name = 'away', brokers = '127.0.0.1:{}' }}]", free_port());
+    let app = fixture.builder().config(&unreachable).flags(&["--metrics-page", "kafka-exporter"]).start();
     let page = |path, query: &[(&str, &str)], family: &str| {
         let text = app.get(path, query).text;
         Vec::from_iter(
@@ -108,7 +118,7 @@ fn what_is_unknown_or_stale_has_no_series() {
     assert_eq!(page("/metrics/tidemark", &[("partitions", "true")], "tidemark_partition_lag").len(), 1);
     assert!(page("/metrics/kafka-lag-exporter", &[], "kafka_consumergroup_group_lag")[1].ends_with("} NaN"));
 
-    // Stored figures are back at once after a restart, but they are not current.
+    // After a restart the stored figures are available at once, but they are stale.
     let app = app.kill().flags(&["--brokers", &format!("127.0.0.1:{}", free_port())]).start();
     assert_eq!(app.api("group", &[("cluster", "default"), ("name", name)])["lag"], 0);
     for page in ["tidemark", "kafka-exporter", "kafka-lag-exporter", "burrow"] {

@@ -1,15 +1,16 @@
-//! Certificates, in each form and as they are renewed.
+//! TLS to Kafka: certificate formats, errors and renewal.
 
 use std::time::{Duration, SystemTime};
 
 use tidemark_testkit::eventually;
 
-use crate::scene::now;
-use crate::secured::{SECURED, assert_check, current, lagging, through};
+use crate::support::fixture::now_ms;
+use crate::support::secured_cluster::{SECURED, assert_check, connect_through, current_figures, lagging_fixture};
 
 #[test]
 fn the_same_key_connects_as_pem_pkcs12_and_jks() {
-    let (scene, certificate) = (lagging(), &SECURED.certificate);
+    let fixture = lagging_fixture();
+    let certificate = &SECURED.certificate;
     for command in [
         "openssl pkcs12 -export -in cert.pem -inkey key.pem -name me -out key.p12 -passout pass:canary123",
         "openssl pkcs8 -topk8 -in key.pem -out locked.pem -passout pass:canary123",
@@ -45,8 +46,8 @@ fn the_same_key_connects_as_pem_pkcs12_and_jks() {
             "ssl.truststore.location=@/trust.jks\nssl.keystore.location=@/key.jks\nssl.keystore.password=canary456\nssl.key.password=canary789",
         ),
     ] {
-        let setup = through(listener, &scene, &format!("security.protocol=SSL\n{properties}"));
-        assert_check(&setup, 0, &["ok TLS the broker's certificate is trusted", "and 1 group"]);
+        let builder = connect_through(listener, &fixture, &format!("security.protocol=SSL\n{properties}"));
+        assert_check(&builder, 0, &["ok TLS the broker's certificate is trusted", "and 1 group"]);
     }
     for (properties, cause) in [
         (
@@ -62,37 +63,42 @@ fn the_same_key_connects_as_pem_pkcs12_and_jks() {
             "is `ssl.key.password` wrong or missing?",
         ),
     ] {
-        assert_check(&through("MUTUAL", &scene, &format!("security.protocol=SSL\n{properties}")), 2, &[cause]);
+        assert_check(
+            &connect_through("MUTUAL", &fixture, &format!("security.protocol=SSL\n{properties}")),
+            2,
+            &[cause],
+        );
     }
 }
 
 #[test]
-fn each_failure_of_tls_says_what_to_change() {
-    let scene = lagging();
+fn each_tls_failure_says_what_to_change() {
+    let fixture = lagging_fixture();
     std::thread::scope(|scope| {
         for (listener, properties, advice) in [
             ("TLS", "security.protocol=SSL", "give the broker's root authority in `ssl.truststore.location`"),
             ("TLS", "", "check `security.protocol` and the port"),
             ("MUTUAL", "security.protocol=SSL\nssl.ca.location=@/ca.pem", "client"),
         ] {
-            let setup = through(listener, &scene, properties);
-            scope.spawn(move || assert_check(&setup, 1, &["ok address", "FAILED", advice]));
+            let builder = connect_through(listener, &fixture, properties);
+            scope.spawn(move || assert_check(&builder, 1, &["ok address", "FAILED", advice]));
         }
     });
 }
 
 #[test]
 fn a_renewed_certificate_is_in_use_before_the_old_one_expires() {
-    let scene = lagging();
-    let setup = through(
+    let fixture = lagging_fixture();
+    let builder = connect_through(
         "ROTATED",
-        &scene,
+        &fixture,
         "security.protocol=SSL\nssl.ca.location=@/ca.pem\nssl.certificate.location=cert\nssl.key.location=key",
     );
-    let (old, expiry) = (SECURED.certificate.issue(Some(SystemTime::now() + Duration::from_secs(15))), now() + 16_000);
-    ["cert", "key"].into_iter().zip(old).for_each(|(name, pem)| std::fs::write(setup.path(name), pem).unwrap());
-    let app = setup.start();
-    scene.expect(&app, current());
+    let old = SECURED.certificate.issue(Some(SystemTime::now() + Duration::from_secs(15)));
+    let expiry = now_ms() + 16_000;
+    ["cert", "key"].into_iter().zip(old).for_each(|(name, pem)| std::fs::write(builder.path(name), pem).unwrap());
+    let app = builder.start();
+    fixture.expect(&app, current_figures());
 
     let [certificate, key] = SECURED.certificate.issue(None);
     std::fs::write(app.setup.path("cert"), certificate).unwrap();
@@ -101,6 +107,6 @@ fn a_renewed_certificate_is_in_use_before_the_old_one_expires() {
     app.watch_polls(2, expiry, || {});
     assert_eq!(app.cluster()["counts"]["failures"], 0);
     SECURED.cluster.listener(1, "ROTATED").drop_connections();
-    scene.commit(&[(0, 9)]);
-    scene.expect(&app, serde_json::json!({"lag": 1, "stale": false}));
+    fixture.commit(&[(0, 9)]);
+    fixture.expect(&app, serde_json::json!({"lag": 1, "stale": false}));
 }

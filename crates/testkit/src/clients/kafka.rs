@@ -157,9 +157,9 @@ impl Kafka {
     }
 
     pub fn transactional_writer(&self) -> Writer {
-        let writer = self.writer(&[("transactional.id", &unique("writer")), ("transaction.timeout.ms", "900000")]);
-        writer.0.init_transactions(DEADLINE).expect("transactions are ready");
-        writer
+        let producer = self.writer(&[("transactional.id", &unique("writer")), ("transaction.timeout.ms", "900000")]);
+        producer.0.init_transactions(DEADLINE).expect("transactions are ready");
+        producer
     }
 
     pub(super) fn consumer(&self, group: &str, settings: &[(&str, &str)]) -> BaseConsumer {

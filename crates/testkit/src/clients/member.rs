@@ -108,10 +108,7 @@ impl Member {
     }
 
     pub fn await_partitions(&self, partitions: usize) {
-        eventually_ok(
-            || self.consumer.assignment().map(|assignment| assignment.count()),
-            |assignment| *assignment == partitions,
-        );
+        eventually_ok(|| self.consumer.assignment().map(|assignment| assignment.count()), |count| *count == partitions);
     }
 
     pub fn commit(&self, topic: &str, offsets: &[(i32, i64)]) {

@@ -1,4 +1,4 @@
-//! What a process uses, as Linux tells it.
+//! Reads Tidemark's CPU time, threads, sockets and memory from Linux's /proc, to find leaks.
 #![cfg(target_os = "linux")]
 
 use std::time::Duration;
@@ -6,15 +6,15 @@ use std::time::Duration;
 use tidemark_testkit::{App, eventually};
 
 #[derive(Debug)]
-pub struct Footprint {
+pub struct ResourceUsage {
     pub cpu: Duration,
     threads: u64,
     sockets: usize,
     memory_kb: u64,
 }
 
-impl Footprint {
-    pub fn of(app: &App) -> Self {
+impl ResourceUsage {
+    pub fn read(app: &App) -> Self {
         let folder = format!("/proc/{}", app.process.id());
         let stat = std::fs::read_to_string(format!("{folder}/stat")).unwrap();
         let field = |number: usize| stat.split(' ').nth(number - 1).unwrap().parse::<u64>().unwrap();
@@ -30,14 +30,14 @@ impl Footprint {
         }
     }
 
-    /// Connections to brokers and to the database are made as they are needed, so a few more are no leak.
-    pub fn await_again(&self, app: &App) -> Self {
+    /// Waits until usage is back near this baseline. Connections open on demand, so a few more are not a leak.
+    pub fn await_baseline(&self, app: &App) -> Self {
         eventually(
-            || Self::of(app),
-            |now| {
-                now.threads <= self.threads + 6
-                    && now.sockets <= self.sockets + 6
-                    && now.memory_kb <= self.memory_kb + 25_000
+            || Self::read(app),
+            |usage| {
+                usage.threads <= self.threads + 6
+                    && usage.sockets <= self.sockets + 6
+                    && usage.memory_kb <= self.memory_kb + 25_000
             },
         )
     }

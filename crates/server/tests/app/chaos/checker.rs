@@ -1,4 +1,4 @@
-//! Knows the truth about the cluster, and holds what Tidemark shows against it.
+//! Sets up groups whose true figures are known, and checks what Tidemark shows against them.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
@@ -8,29 +8,31 @@ use serde_json::{Value, json};
 use tidemark_testkit::{App, Cluster, Hook, Kafka, Member, NEWEST, eventually, includes};
 
 use super::traffic::{self, FLOW, PINNED};
-use super::{BROKERS, LISTENER};
-use crate::scene::{now, tidemark};
+use crate::support::fixture::{app_builder, now_ms};
 
-/// They stand at 3 of 10 in each of three partitions, and between them have every broker for a coordinator.
+pub const BROKERS: [usize; 3] = [1, 2, 3];
+/// The listener through which Tidemark connects. Its proxies inject the network faults.
+pub const LISTENER: &str = "WATCHED";
+/// Groups with a commit of 3 and an end of 10 on each of three partitions. Every broker coordinates at least one.
 const STUCK: [&str; 6] = ["stuck-1", "stuck-2", "stuck-3", "stuck-4", "stuck-5", "stuck-6"];
 const HEALTHY: &str = "healthy";
 const REFRESH_MS: i64 = 2_000;
 
-pub struct Witness {
+pub struct Checker {
     pub app: App,
-    pub looks: usize,
+    pub checks: usize,
     kafka: Kafka,
-    hook: Hook,
+    webhook: Hook,
     sent: Arc<AtomicI64>,
-    /// The highest end shown for each pinned partition.
+    /// The highest end offset shown so far for each pinned partition.
     ends: [i64; 3],
     _reader: Member,
 }
 
-impl Witness {
-    pub fn stage(cluster: &Cluster) -> Self {
-        let (kafka, hook) =
-            (Kafka::new(&BROKERS.map(|id| cluster.broker_address(id)).join(","), NEWEST), Hook::start());
+impl Checker {
+    pub fn start(cluster: &Cluster) -> Self {
+        let kafka = Kafka::new(&BROKERS.map(|id| cluster.broker_address(id)).join(","), NEWEST);
+        let webhook = Hook::start();
         for topic in [FLOW, "still"] {
             kafka.create_placed_topic(topic, &[&[1, 2, 3], &[2, 3, 1], &[3, 1, 2]]);
         }
@@ -45,22 +47,24 @@ impl Witness {
             Some(Box::new(|_| (1_000.0, None))),
         );
         let settings = "group = [{ pattern = '^stuck', stall_after = '2s' }]\nrule = [{ name = 'lag', lag_above = 20, groups = ['^stuck'] }]";
-        let setup = tidemark(&BROKERS.map(|id| cluster.listener(id, LISTENER).address()).join(",")).config(settings);
-        let app = setup
-            .flags(&["--refresh", &format!("{REFRESH_MS}ms"), "--stall-after", "2m", "--webhook", &hook.url])
+        let builder =
+            app_builder(&BROKERS.map(|id| cluster.listener(id, LISTENER).address()).join(",")).config(settings);
+        let app = builder
+            .flags(&["--refresh", &format!("{REFRESH_MS}ms"), "--stall-after", "2m", "--webhook", &webhook.url])
             .start();
-        let mut witness =
-            Self { app, looks: 0, sent: traffic::start(kafka.clone()), kafka, hook, ends: [0; 3], _reader: reader };
-        eventually(|| json!(witness.hook.taken()).to_string(), |told| told.contains("stuck-"));
-        witness.await_recovery();
-        witness
+        let mut checker =
+            Self { app, checks: 0, sent: traffic::start(kafka.clone()), kafka, webhook, ends: [0; 3], _reader: reader };
+        eventually(|| json!(checker.webhook.taken()).to_string(), |notifications| notifications.contains("stuck-"));
+        checker.await_recovery();
+        checker
     }
 
-    /// Everything that must hold at every moment. Returns whether all is current.
-    fn look(&mut self) -> bool {
-        self.looks += 1;
-        let (asked_at, groups, cluster) =
-            (now(), self.app.api("groups", &[("sort", "name")])["groups"].take(), self.app.cluster());
+    /// Asserts everything that must hold at every moment. Returns whether all figures are current.
+    fn check_once(&mut self) -> bool {
+        self.checks += 1;
+        let asked_at = now_ms();
+        let groups = self.app.api("groups", &[("sort", "name")])["groups"].take();
+        let cluster = self.app.cluster();
         let (healthy, stuck) = groups.as_array().unwrap().split_first().unwrap();
         assert!(
             stuck.len() == STUCK.len() && ["ok", "unknown"].map(Value::from).contains(&healthy["status"]),
@@ -72,18 +76,18 @@ impl Witness {
         }
         let age = asked_at - cluster["as_of"].as_i64().unwrap();
         assert!(cluster["stale"] == true || age <= cluster["stale_after_ms"].as_i64().unwrap() + 1_000, "{cluster:#}");
-        let is_false = |body: &&Value| {
+        let is_false_alarm = |body: &&Value| {
             !["cluster-stale", "broker-down", "store-failing"].map(Value::from).contains(&body["rule"])
                 && (body["state"] != "firing" || body.to_string().contains(HEALTHY))
         };
-        assert_eq!(self.hook.taken().iter().find(is_false), None);
-        // Scrapers that give up must leave nothing behind.
+        assert_eq!(self.webhook.taken().iter().find(is_false_alarm), None);
+        // Abandon a scrape, which must not leak anything.
         drop(self.app.open_stream("/metrics/kafka-exporter", &[]));
-        let whole = json!({"stale": false, "unknown_partitions": 0});
-        self.look_at_ends() && groups.as_array().unwrap().iter().all(|group| includes(group, &whole))
+        let expected = json!({"stale": false, "unknown_partitions": 0});
+        self.check_end_offsets() && groups.as_array().unwrap().iter().all(|group| includes(group, &expected))
     }
 
-    fn look_at_ends(&mut self) -> bool {
+    fn check_end_offsets(&mut self) -> bool {
         let topic = self.app.api("topic", &[("name", PINNED)]);
         let ends = [0, 1, 2]
             .map(|partition| topic["partitions"][partition]["end"].as_i64().filter(|_| topic["stale"] == false));
@@ -94,33 +98,39 @@ impl Witness {
         ends.iter().all(Option::is_some)
     }
 
-    pub fn watch_for(&mut self, span: Duration) {
-        let began = Instant::now();
-        while began.elapsed() < span {
-            self.look();
+    /// Checks repeatedly for this long, and at least once.
+    pub fn check_for(&mut self, duration: Duration) {
+        let started_at = Instant::now();
+        loop {
+            self.check_once();
             std::thread::sleep(Duration::from_millis(400));
+            if started_at.elapsed() >= duration {
+                break;
+            }
         }
     }
 
-    /// Until Tidemark shows records that are sent from now on.
+    /// Waits until Tidemark shows records that are sent to these brokers after this call.
     pub fn await_progress_on(&mut self, brokers: &[usize]) {
         let sent = self.sent.load(Ordering::SeqCst);
-        let look = || {
-            self.watch_for(Duration::from_millis(1));
+        let check_once = || {
+            self.check_for(Duration::ZERO);
             (self.ends, self.app.cluster())
         };
-        eventually(look, |(ends, _)| brokers.iter().all(|id| ends[id - 1] > sent));
+        eventually(check_once, |(ends, _)| brokers.iter().all(|id| ends[id - 1] > sent));
     }
 
-    /// How many polls, of those that begin once Kafka itself is whole again, it takes for all to be current.
+    /// Waits until Kafka has recovered, and returns how many new polls it then takes until all figures are current.
     pub fn await_recovery(&mut self) -> u64 {
         self.kafka.await_whole(BROKERS.len());
         STUCK.into_iter().for_each(|group| drop(self.kafka.commits(group, "still")));
         let polls = |app: &App| app.cluster()["counts"]["polls"].as_u64().unwrap();
-        let under_way = polls(&self.app) + 1;
-        let (_, taken) =
-            eventually(|| (self.look(), polls(&self.app).saturating_sub(under_way)), |(is_current, _)| *is_current);
+        let poll_in_progress = polls(&self.app) + 1;
+        let (_, polls_needed) = eventually(
+            || (self.check_once(), polls(&self.app).saturating_sub(poll_in_progress)),
+            |(is_current, _)| *is_current,
+        );
         self.await_progress_on(&BROKERS);
-        taken
+        polls_needed
     }
 }

@@ -1,4 +1,4 @@
-//! Records that keep coming, whatever becomes of the brokers.
+//! Produces records continuously, also while brokers fail.
 
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::sync::{Arc, Weak};
@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use tidemark_testkit::Kafka;
 
-/// Replicated, and read by the healthy group.
+/// A replicated topic that the healthy group reads.
 pub const FLOW: &str = "flow";
-/// Partition N is on broker N + 1 alone.
+/// A topic whose partition N has its only replica on broker N + 1.
 pub const PINNED: &str = "pinned";
 
-/// How many records each partition has been sent. It ends when this is dropped.
+/// Returns the count of records sent to each partition. The traffic stops when the count is dropped.
 pub fn start(kafka: Kafka) -> Arc<AtomicI64> {
     let sent = Arc::<AtomicI64>::default();
     let counter = Arc::downgrade(&sent);
@@ -20,13 +20,13 @@ pub fn start(kafka: Kafka) -> Arc<AtomicI64> {
 }
 
 fn send(kafka: &Kafka, counter: &Weak<AtomicI64>) {
-    // One for each topic, since a write that waits for a frozen replica holds up its whole connection.
-    let writers = [FLOW, PINNED]
+    // One producer per topic, because a write that waits for a frozen replica blocks its whole connection.
+    let producers = [FLOW, PINNED]
         .map(|topic| (topic, kafka.writer(&[("enable.idempotence", "true"), ("message.timeout.ms", "0")])));
     while let Some(sent) = counter.upgrade() {
         sent.fetch_add(1, Ordering::SeqCst);
-        for (topic, writer) in &writers {
-            (0..3).for_each(|partition| writer.queue(topic, partition, 1, None, |_| String::new()));
+        for (topic, producer) in &producers {
+            (0..3).for_each(|partition| producer.queue(topic, partition, 1, None, |_| String::new()));
         }
         std::thread::sleep(Duration::from_millis(500));
     }

@@ -1,11 +1,11 @@
-//! Every partition's figures equal what Kafka's own tool prints.
+//! Every partition's figures equal those that `kafka-consumer-groups` prints.
 
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 use tidemark_testkit::{NEWEST, OLDEST, OracleRow, PREVIOUS, eventually, shared};
 
-use crate::scene::Scene;
+use crate::support::fixture::Fixture;
 
 const COLUMNS: [(&str, &str); 8] = [
     ("TOPIC", "/topic"),
@@ -20,11 +20,11 @@ const COLUMNS: [(&str, &str); 8] = [
 
 type Row = (String, [Option<String>; 8]);
 
-fn theirs(row: &OracleRow) -> Row {
+fn tool_row(row: &OracleRow) -> Row {
     (row["GROUP"].clone(), COLUMNS.map(|(column, _)| row.get(column).cloned()))
 }
 
-fn ours(group: &Value) -> Vec<Row> {
+fn tidemark_rows(group: &Value) -> Vec<Row> {
     let cell = |partition: &Value, path| match partition.pointer(path)? {
         Value::Null => None,
         Value::String(text) => Some(text.clone()),
@@ -34,12 +34,14 @@ fn ours(group: &Value) -> Vec<Row> {
     group["partitions"].as_array().into_iter().flatten().map(row).collect()
 }
 
-fn agrees_with_kafka(version: &'static str) {
-    let scene = Scene::on(shared(version), &[10, 0, 37, 5]);
-    let (kafka, topic, other) = (&scene.kafka, &scene.name, scene.named("other"));
+fn assert_figures_match_the_tool(version: &'static str) {
+    let fixture = Fixture::on_cluster(shared(version), &[10, 0, 37, 5]);
+    let kafka = &fixture.kafka;
+    let topic = &fixture.name;
+    let other = fixture.name_with_suffix("other");
     kafka.create_topic(&other, 1, &[]);
     kafka.produce(&other, 0, 8);
-    let groups = ["live", "empty", "uncommitted", "modern"].map(|suffix| scene.named(suffix));
+    let groups = ["live", "empty", "uncommitted", "modern"].map(|suffix| fixture.name_with_suffix(suffix));
     let [live, empty, uncommitted, modern] = &groups;
 
     kafka.commit(live, topic, &[(0, 4), (1, 0), (2, 37)]);
@@ -53,10 +55,10 @@ fn agrees_with_kafka(version: &'static str) {
     member.commit(topic, &[(0, 9), (3, 2)]);
 
     let printed: BTreeSet<_> =
-        kafka.describe_groups(&groups.each_ref().map(String::as_str)).iter().map(theirs).collect();
+        kafka.describe_groups(&groups.each_ref().map(String::as_str)).iter().map(tool_row).collect();
     assert_eq!(printed.len(), 5 + 2 + 4 + 5, "{printed:#?}");
-    let app = scene.watch();
-    let shown = || groups.iter().flat_map(|group| ours(&app.group(group))).collect::<BTreeSet<_>>();
+    let app = fixture.start_app();
+    let shown = || groups.iter().flat_map(|group| tidemark_rows(&app.group(group))).collect::<BTreeSet<_>>();
     eventually(|| app.cluster(), |cluster| cluster["as_of"].is_i64());
     assert_eq!(shown(), printed);
     app.await_group(live, &json!({"type": "classic", "state": "stable", "member_count": 2, "lag": 6}));
@@ -65,16 +67,16 @@ fn agrees_with_kafka(version: &'static str) {
 }
 
 #[test]
-fn on_the_newest_kafka() {
-    agrees_with_kafka(NEWEST);
+fn figures_match_on_the_newest_kafka() {
+    assert_figures_match_the_tool(NEWEST);
 }
 
 #[test]
-fn on_kafka_3() {
-    agrees_with_kafka(PREVIOUS);
+fn figures_match_on_kafka_3() {
+    assert_figures_match_the_tool(PREVIOUS);
 }
 
 #[test]
-fn on_kafka_2() {
-    agrees_with_kafka(OLDEST);
+fn figures_match_on_kafka_2() {
+    assert_figures_match_the_tool(OLDEST);
 }

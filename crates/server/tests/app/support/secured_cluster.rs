@@ -1,22 +1,23 @@
-//! One broker with real certificates, users and ACLs, and a listener for each way of connecting.
+//! One broker with real certificates, users and ACLs, and a listener for each way to connect.
 
 use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 use tidemark_testkit::{App, AppBuilder, Certificate, Cluster, ClusterOptions, eventually};
 
-use crate::scene::{Scene, tidemark};
+use crate::support::fixture::{Fixture, app_builder};
 
 pub const PASSWORD: &str = "a$b\"c;d-canary123";
 
-pub struct Secured {
+pub struct SecuredCluster {
     pub cluster: Cluster,
     pub certificate: Certificate,
 }
 
-pub static SECURED: LazyLock<Secured> = LazyLock::new(|| {
+pub static SECURED: LazyLock<SecuredCluster> = LazyLock::new(|| {
     let certificate = Certificate::for_loopback();
-    let (both, ca) = (certificate.path("both.pem"), certificate.path("ca.pem"));
+    let both = certificate.path("both.pem");
+    let ca = certificate.path("ca.pem");
     let module = "org.apache.kafka.common.security";
     let bearer = |name| {
         format!(
@@ -60,56 +61,57 @@ pub static SECURED: LazyLock<Secured> = LazyLock::new(|| {
         &format!("SCRAM-SHA-512=[password={PASSWORD}]"),
     ];
     cluster.kafka().tool("org.apache.kafka.tools.ConfigCommand", &user);
-    Secured { cluster, certificate }
+    SecuredCluster { cluster, certificate }
 });
 
-/// A group with a commit of 7 and an end of 10.
-pub fn lagging() -> Scene {
-    let scene = Scene::on(SECURED.cluster.kafka(), &[10]);
-    scene.commit(&[(0, 7)]);
-    scene
+/// A group on the secured broker with a commit of 7 and an end offset of 10.
+pub fn lagging_fixture() -> Fixture {
+    let fixture = Fixture::on_cluster(SECURED.cluster.kafka(), &[10]);
+    fixture.commit(&[(0, 7)]);
+    fixture
 }
 
-/// In `properties`, `@/` is the folder of certificates.
-pub fn through(listener: &str, scene: &Scene, properties: &str) -> AppBuilder {
-    let own = format!(r"^{}($|\.)", scene.name);
-    let setup = tidemark(&SECURED.cluster.listener(1, listener).address()).flags(&[
+/// A Tidemark that connects through this listener. In `properties`, `@/` stands for the folder of certificates.
+pub fn connect_through(listener: &str, fixture: &Fixture, properties: &str) -> AppBuilder {
+    let pattern = format!(r"^{}($|\.)", fixture.name);
+    let builder = app_builder(&SECURED.cluster.listener(1, listener).address()).flags(&[
         "--include-groups",
-        &own,
+        &pattern,
         "--command-config",
         "client.properties",
     ]);
     std::fs::write(
-        setup.path("client.properties"),
+        builder.path("client.properties"),
         properties.replace("@/", &SECURED.certificate.path("").to_string_lossy()),
     )
     .unwrap();
-    setup.flags(&["--stall-after", "5m"]).variable("AWS_EC2_METADATA_DISABLED", "true")
+    builder.flags(&["--stall-after", "5m"]).variable("AWS_EC2_METADATA_DISABLED", "true")
 }
 
-pub fn current() -> Value {
+/// The fields that the group of `lagging_fixture` has when its figures are current.
+pub fn current_figures() -> Value {
     json!({"lag": 3, "stale": false})
 }
 
 #[track_caller]
-pub fn await_failure(app: &App, cause: &str) {
+pub fn await_poll_error(app: &App, cause: &str) {
     eventually(
         || app.cluster()["last_poll"]["error"].as_str().unwrap_or_default().to_owned(),
         |error| error.contains(cause),
     );
 }
 
-/// `tidemark check` with the server's flags: its exit status, and all that it printed.
-pub fn check(setup: &AppBuilder) -> (i32, String) {
-    let command = setup.command();
-    let (status, report, complaints) =
-        setup.run(&Vec::from_iter(["check"].into_iter().chain(command.get_args().flat_map(|word| word.to_str()))));
-    (status, Vec::from_iter((report + &complaints).split(' ').filter(|word| !word.is_empty())).join(" "))
+/// Runs `tidemark check` with the server's flags. Returns its exit code and all its output.
+pub fn run_check(builder: &AppBuilder) -> (i32, String) {
+    let command = builder.command();
+    let (status, report, stderr) =
+        builder.run(&Vec::from_iter(["check"].into_iter().chain(command.get_args().flat_map(|word| word.to_str()))));
+    (status, Vec::from_iter((report + &stderr).split(' ').filter(|word| !word.is_empty())).join(" "))
 }
 
 #[track_caller]
-pub fn assert_check(setup: &AppBuilder, expected: i32, phrases: &[&str]) {
-    let (status, report) = check(setup);
+pub fn assert_check(builder: &AppBuilder, expected: i32, phrases: &[&str]) {
+    let (status, report) = run_check(builder);
     assert!(
         status == expected && phrases.iter().all(|phrase| report.contains(phrase)) && !report.contains("canary"),
         "{status}: {report}"
