@@ -1,7 +1,7 @@
-//! Tidemark's figures in other programs' shapes. Each adapter is a pure view of snapshots.
+//! Tidemark's figures in the formats of other programs. Each adapter is a pure function of snapshots.
 //!
-//! They keep their originals' names and shapes, but not a defect that gives a wrong number: what is unknown or stale
-//! is left out or refused, never sent as 0 or -1.
+//! An adapter keeps the names and the structure of the program that it imitates. It does not copy a defect that gives
+//! a wrong number: an unknown or stale figure is left out or refused, never sent as 0 or -1.
 
 pub mod burrow;
 pub mod metrics;

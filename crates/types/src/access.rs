@@ -1,10 +1,10 @@
-//! Who is asking, and what they may do.
+//! Callers, roles, permissions, accounts and tokens.
 
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-/// Each may do all that those before it may.
+/// Each role has all the permissions of the roles before it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(rename_all = "snake_case")]
@@ -27,12 +27,12 @@ impl Role {
     }
 }
 
-/// A role. An operator's may be limited, which leaves them a viewer of the rest.
+/// A role. The operator role may be limited to some teams and clusters. Elsewhere that operator is a viewer.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Grant {
     pub role: Role,
-    /// Empty means all, here and in `clusters`.
+    /// In `teams` and `clusters`, an empty list means all.
     #[serde(default)]
     pub teams: Vec<String>,
     #[serde(default)]
@@ -40,24 +40,25 @@ pub struct Grant {
 }
 
 impl std::fmt::Display for Grant {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.write_str(self.role.key())?;
-        for (word, names) in
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(self.role.key())?;
+        for (preposition, names) in
             [("of", &self.teams), ("on", &self.clusters)].into_iter().filter(|(_, names)| !names.is_empty())
         {
-            write!(out, " {word} {}", names.join(", "))?;
+            write!(formatter, " {preposition} {}", names.join(", "))?;
         }
         Ok(())
     }
 }
 
+/// How the caller was authenticated.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = Via))]
 #[serde(rename_all = "snake_case")]
 pub enum Via {
     #[default]
     Anonymous,
-    /// From the machine itself, while there is no sign-in.
+    /// The request came from the server's own machine, and sign-in is not set up.
     Loopback,
     Password,
     Oidc,
@@ -83,24 +84,24 @@ impl Caller {
 #[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
 #[serde(default)]
 pub struct RightsQuery {
-    /// May be left out when there is one cluster.
+    /// Optional when there is only one cluster.
     pub cluster: Option<String>,
     pub group: String,
 }
 
 /// What the caller may do to a group.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = Rights))]
 pub struct Rights {
     pub caller: Caller,
     pub may_silence: bool,
-    /// Why they may not change its offsets; null if they may.
+    /// Why the caller may not change the group's offsets. Null if the caller may.
     pub change_refusal: Option<String>,
 }
 
 /// A local account, or an API token.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = Holder))]
 pub struct Holder {
     pub name: Arc<str>,
     #[serde(flatten)]
@@ -109,39 +110,42 @@ pub struct Holder {
     pub expires_at: Option<i64>,
 }
 
+/// All local accounts and API tokens.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = People))]
 pub struct People {
     pub accounts: Vec<Holder>,
     pub tokens: Vec<Holder>,
 }
 
+/// A request to create an API token.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = TokenOrder))]
 #[serde(deny_unknown_fields)]
 pub struct TokenOrder {
     pub name: String,
     pub role: Role,
-    /// For an operator; empty means all, here and in `clusters`.
+    /// Only for an operator. In `teams` and `clusters`, an empty list means all.
     #[serde(default)]
     pub teams: Vec<String>,
     #[serde(default)]
     pub clusters: Vec<String>,
-    /// Default: until it is revoked.
+    /// How long the token is valid. Default: until it is revoked.
     pub duration_ms: Option<i64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct NewToken {
-    /// For the header `Authorization: Bearer …`. It is shown this once.
+    /// The secret for the header `Authorization: Bearer …`. Tidemark shows it only once.
     pub token: String,
 }
 
+/// A request to revoke an API token.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = RevokeOrder))]
 #[serde(deny_unknown_fields)]
 pub struct RevokeOrder {
-    /// The token's.
+    /// The name of the token.
     pub name: String,
 }

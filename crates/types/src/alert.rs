@@ -1,4 +1,4 @@
-//! Alerts, and the questions about them.
+//! Alerts, and the queries and responses about them.
 
 use std::sync::Arc;
 
@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Status;
 
-/// The order is worst first.
+/// The severity of an alert. The values are listed worst first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(rename_all = "snake_case")]
@@ -30,10 +30,10 @@ impl Severity {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = AlertState))]
 #[serde(rename_all = "snake_case")]
 pub enum AlertState {
-    /// Its condition holds, but not yet for long enough.
+    /// The rule's condition is met, but has not been met for long enough to fire.
     Pending,
     Firing,
     Resolved,
@@ -45,9 +45,9 @@ pub enum AlertState {
 #[serde(rename_all = "snake_case")]
 pub enum Resolution {
     Recovered,
-    /// Its group or topic is gone.
+    /// The alert's group or topic was deleted.
     Deleted,
-    /// The settings no longer ask for it.
+    /// The settings changed, and no rule asks for the alert any more.
     Withdrawn,
 }
 
@@ -61,15 +61,15 @@ impl Resolution {
     }
 }
 
-/// What one poll showed of an alert's subject.
+/// The figures that one poll showed for the subject of an alert.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = Finding))]
 pub struct Finding {
     pub as_of: i64,
     pub reason: String,
     pub status: Option<Status>,
     pub lag: Option<i64>,
-    /// To the second, as is `data_loss_in_ms`.
+    /// `time_lag_ms` and `data_loss_in_ms` are rounded down to whole seconds.
     pub time_lag_ms: Option<i64>,
     pub data_loss_in_ms: Option<i64>,
     pub member_count: Option<u32>,
@@ -78,7 +78,7 @@ pub struct Finding {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Alert {
-    /// The same from pending to resolved, across restarts and in a backtest.
+    /// Stays the same from pending to resolved, across restarts and in a backtest.
     pub id: Arc<str>,
     pub rule: Arc<str>,
     pub severity: Severity,
@@ -86,7 +86,7 @@ pub struct Alert {
     pub cluster: Arc<str>,
     /// Null for an alert about the cluster or about Tidemark itself.
     pub group: Option<Arc<str>>,
-    /// Only where the rule names topics.
+    /// Set only if the rule selects topics.
     pub topic: Option<Arc<str>>,
     pub team: Option<Arc<str>>,
     pub runbook: Option<Arc<str>>,
@@ -98,7 +98,7 @@ pub struct Alert {
     pub resolution: Option<Resolution>,
     #[serde(flatten)]
     pub latest: Finding,
-    /// What made it fire.
+    /// The figures at the poll when the alert fired.
     pub trigger: Option<Finding>,
 }
 
@@ -110,42 +110,42 @@ pub struct AlertsQuery {
     pub cluster: Option<String>,
     pub group: Option<String>,
     pub team: Option<String>,
-    /// Only past alerts that ended at this moment or before.
+    /// Only past alerts that ended at this time or earlier.
     pub before: Option<i64>,
-    /// The most alerts in each list. Default 200; at most 10,000.
+    /// The maximum number of alerts in each list. Default 200; at most 10,000.
     pub limit: Option<u32>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Alerts {
-    /// Worst first.
+    /// Firing alerts, worst first.
     pub firing: Vec<Alert>,
     pub firing_total: u32,
     pub pending: Vec<Alert>,
     pub pending_total: u32,
-    /// The last to end come first; null while the store cannot be read.
+    /// Alerts that have ended, most recent first. Null while the database cannot be read.
     pub past: Option<Vec<Alert>>,
-    /// With `group`, the rules that apply to it; otherwise all of them.
+    /// With `group`, the rules that apply to that group. Otherwise all rules.
     pub rules: Vec<RuleBrief>,
-    /// Those in force; with `group`, only those that may cover it.
+    /// The active silences. With `group`, only those that may cover that group.
     pub silences: Vec<crate::Silence>,
-    /// Empty with `group`.
+    /// The health of each receiver. Empty if the query has `group`.
     pub receivers: Vec<crate::ReceiverHealth>,
-    /// Why a changed file of settings is not in force.
+    /// For each changed settings file that Tidemark did not load, the reason.
     pub refused_files: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = RuleBrief))]
 pub struct RuleBrief {
     pub name: Arc<str>,
-    /// The team whose groups it is limited to.
+    /// If set, the rule applies only to the groups of this team.
     pub team: Option<Arc<str>>,
     pub severity: Severity,
-    /// In words.
+    /// The rule's condition, as text.
     pub condition: String,
-    /// Null where that depends on the group's team.
+    /// Null if the receivers depend on the group's team.
     pub receivers: Option<Arc<[Arc<str>]>>,
 }
 
@@ -153,26 +153,26 @@ pub struct RuleBrief {
 #[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
 #[serde(default)]
 pub struct BacktestQuery {
-    /// `[[rule]]` tables, as in the settings. Default: the rules in force.
+    /// `[[rule]]` tables, as in the settings. Default: the current rules.
     pub rules: Option<String>,
     /// Default: every cluster.
     pub cluster: Option<String>,
     /// Default: `span` before `to`.
     pub from: Option<i64>,
-    /// In milliseconds; default a day.
+    /// The length of the period in milliseconds. Default: one day.
     pub span: Option<i64>,
     /// Default: now.
     pub to: Option<i64>,
 }
 
-/// What would have fired.
+/// The alerts that the rules would have fired over stored history.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Backtest {
-    /// The first 1,000, in the order in which they fired.
+    /// The first 1,000 alerts, in the order in which they fired.
     pub alerts: Vec<Alert>,
     pub total: u32,
-    /// How many stored polls were judged.
+    /// How many stored polls were evaluated.
     pub polls: u32,
     /// How many groups the rules applied to.
     pub groups: u32,

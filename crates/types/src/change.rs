@@ -1,48 +1,51 @@
-//! Changes to a group's offsets: what is asked for, the plan, and what came of it.
+//! Changes to a group's offsets: the request, the plan, the result and the audit log.
 
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+/// What a change does to a group.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Action {
     ToEarliest,
     ToLatest,
-    /// Commits what is committed, or else the end.
+    /// Commits the current commit again, or the end offset if the partition has no commit.
     #[default]
     ToCurrent,
-    /// With `offset`.
+    /// Moves to `offset`.
     ToOffset,
-    /// By `offset`, which may be negative.
+    /// Moves by `offset`, which may be negative.
     ShiftBy,
-    /// To the first record stamped `at` or later, or else to the end.
+    /// Moves to the first record whose timestamp is `at` or later, or to the end if there is none.
     ToTime,
-    /// As `to_time`, `duration_ms` ago.
+    /// Like `to_time`, for the time `duration_ms` before now.
     ByDuration,
-    /// With `csv`.
+    /// Moves to the offsets in `csv`.
     FromFile,
-    /// Past the next readable record of one partition.
+    /// Moves past the next readable record of one partition.
     SkipRecord,
-    /// To where history shows that the group stood `at` a moment.
+    /// Moves to the offsets that history has for the group at the time `at`.
     Restore,
-    /// Takes back the `change` of that id, which names the group.
+    /// Reverts the change whose id is `change`. That change determines the group.
     Undo,
     DeleteOffsets,
     DeleteGroup,
 }
 
+/// A request to preview a change to the offsets of one or more groups.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields)]
 pub struct ChangeRequest {
-    /// May be left out when there is one cluster.
+    /// Optional when there is only one cluster.
     pub cluster: Option<String>,
-    /// At most 200.
+    /// The groups to change. At most 200.
     #[serde(default)]
     pub groups: Vec<String>,
-    /// Each is `orders` or `orders:0,3`. Default: every partition that the group has a commit for.
+    /// Each item is a topic (`orders`) or some of its partitions (`orders:0,3`). Default: every partition that the
+    /// group has a commit for.
     #[serde(default)]
     pub topics: Vec<String>,
     pub action: Action,
@@ -51,29 +54,32 @@ pub struct ChangeRequest {
     pub duration_ms: Option<i64>,
     /// Rows of `topic,partition,offset`, or of `group,topic,partition,offset`.
     pub csv: Option<String>,
+    /// For `undo`: the id of the audit entry to revert.
     pub change: Option<String>,
 }
 
+/// The plans for a change, one for each group. Nothing has been changed yet.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Preview {
-    /// Applies these very plans, once, for the same person, within 15 minutes.
+    /// Send this id to apply exactly these plans. It works once, for the same user, within 15 minutes.
     pub id: Arc<str>,
     pub cluster: Arc<str>,
     pub plans: Vec<Plan>,
 }
 
+/// A request to apply a preview.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = ApplyOrder))]
 #[serde(deny_unknown_fields)]
 pub struct ApplyOrder {
-    /// The preview's id.
+    /// The id of the preview.
     pub preview: String,
-    /// For the audit log; at most 1,000 characters.
+    /// A comment for the audit log. At most 1,000 characters.
     pub comment: Option<String>,
 }
 
-/// What is to be done to one group.
+/// The planned change to one group.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Plan {
@@ -84,42 +90,44 @@ pub struct Plan {
     pub creates_group: bool,
     pub deletes_group: bool,
     pub moves: Vec<Move>,
-    /// Why it cannot be applied as things stand.
+    /// Why the plan cannot be applied now. Null if it can.
     pub refusal: Option<String>,
     pub warnings: Vec<String>,
-    /// Prints the record that is to be skipped.
+    /// For `skip_record`: a shell command that prints the record that will be skipped.
     pub command: Option<String>,
 }
 
+/// The planned change to the commit of one partition.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Move {
     pub topic: Arc<str>,
     pub topic_id: Option<Arc<str>>,
     pub partition: i32,
-    /// Null is no commit, here and in `to`.
+    /// The commit before the change. In `from` and `to`, null means no commit.
     pub from: Option<i64>,
     pub to: Option<i64>,
-    /// The text stored with each of those commits.
+    /// The metadata of the `from` commit. `to_metadata` is that of the `to` commit.
     pub from_metadata: Option<Arc<str>>,
     pub to_metadata: Option<Arc<str>>,
     pub start: Option<i64>,
     pub end: Option<i64>,
-    /// The offset that was asked for, if it lies outside the log.
+    /// The requested offset, if it was outside the log and `to` was clamped.
     pub clamped_from: Option<i64>,
-    /// Retained offsets that the group will pass over, and read again; null without both commits.
+    /// How many retained offsets the group will skip. Null unless both `from` and `to` are set.
     pub skipped: Option<i64>,
+    /// How many retained offsets the group will read again. Null unless both `from` and `to` are set.
     pub replayed: Option<i64>,
-    /// Null in a preview, and where the change could not be read back.
+    /// Null in a preview, and when Tidemark could not read the commit after the change.
     pub result: Option<MoveResult>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct MoveResult {
-    /// The commit afterwards.
+    /// The commit that Tidemark read after the change.
     pub read_back: Option<i64>,
-    /// Why it is not as planned.
+    /// Why the commit differs from the plan.
     pub error: Option<String>,
 }
 
@@ -131,7 +139,7 @@ pub enum Outcome {
     Partial,
     Failed,
     Refused,
-    /// It was begun, and never read back. It can be undone all the same.
+    /// Tidemark started the change but could not read the result. The change can still be undone.
     Unconfirmed,
 }
 
@@ -157,7 +165,7 @@ impl Outcome {
 pub enum AuditKind {
     Offsets,
     Alerts,
-    /// Sign-ins, accounts and tokens; only admins see these.
+    /// Sign-ins, accounts and tokens. Only admins see these entries.
     People,
 }
 
@@ -172,10 +180,10 @@ pub struct AuditEntry {
     pub group: Option<Arc<str>>,
     pub what: String,
     pub outcome: Outcome,
-    /// Why it was refused, or failed.
+    /// Why the action was refused or failed.
     pub cause: Option<String>,
     pub comment: Option<String>,
-    /// For a change that was begun.
+    /// The plan, if the entry is for a change to offsets that was started.
     pub plan: Option<Plan>,
 }
 
@@ -183,17 +191,17 @@ pub struct AuditEntry {
 #[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
 #[serde(default)]
 pub struct AuditQuery {
-    /// Only this entry.
+    /// Only the entry with this id.
     pub id: Option<String>,
     pub cluster: Option<String>,
     pub group: Option<String>,
-    /// Only entries of this moment or before.
+    /// Only entries from this time or earlier.
     pub before: Option<i64>,
-    /// Default 200; at most 1,000.
+    /// The maximum number of entries. Default 200; at most 1,000.
     pub limit: Option<u32>,
 }
 
-/// Newest first; what a change returns has an entry for each group.
+/// Audit entries, newest first. The response to a change has one entry for each group.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Audit {
@@ -203,9 +211,9 @@ pub struct Audit {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
 pub struct OffsetsQuery {
-    /// May be left out when there is one cluster.
+    /// Optional when there is only one cluster.
     pub cluster: Option<String>,
     pub group: String,
-    /// As they were at this moment.
+    /// Returns the offsets as they were at this time.
     pub at: Option<i64>,
 }

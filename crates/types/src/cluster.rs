@@ -1,38 +1,40 @@
+//! The health of Tidemark's polling of each cluster, and the events of the live stream.
+
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use crate::Millis;
 
-/// How well Tidemark can see one cluster.
+/// The health of Tidemark's polling of one cluster.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Cluster {
     pub name: Arc<str>,
-    /// The figures are not current: the last poll failed or is too old.
+    /// Whether the figures are out of date, because the last poll failed or is too old.
     pub stale: bool,
     /// Null before the first poll has finished.
     pub last_poll: Option<LastPoll>,
-    /// When the figures on show were read.
+    /// When the figures that are shown were read.
     pub as_of: Option<i64>,
     pub refresh_ms: i64,
     /// The age at which figures count as stale.
     pub stale_after_ms: i64,
-    /// Whether the poll on show is in the database.
+    /// Whether the poll that is shown has been saved to the database.
     pub saved: bool,
     /// Why history is not being written.
     pub store_error: Option<String>,
-    /// What Tidemark cannot see, and what would let it.
+    /// What Tidemark cannot see, and how to fix that.
     pub notices: Vec<Arc<str>>,
     /// Whether the list of groups may be incomplete. One of the `notices` gives the cause.
     #[serde(default)]
     pub groups_missing: bool,
-    /// Records of Kafka's internal topics that were skipped: of an unknown version, or malformed.
+    /// How many records of Kafka's internal topics were skipped, because they were malformed or of an unknown version.
     pub skipped_records: u64,
     pub counts: PollCounts,
 }
 
-/// Since Tidemark started.
+/// Counts of polls since Tidemark started.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct PollCounts {
@@ -54,7 +56,7 @@ pub struct LastPoll {
     pub finished_at: i64,
     pub duration_ms: i64,
     pub error: Option<String>,
-    /// The host and process that made it, where replicas share a database.
+    /// The host and process that made the poll. Set only when replicas share a database.
     pub replica: Option<Arc<str>>,
 }
 
@@ -64,19 +66,19 @@ pub struct Clusters {
     pub clusters: Vec<Cluster>,
 }
 
-/// An event of the stream.
+/// An event of the live stream.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = Beat))]
 pub struct Beat {
-    /// The server's clock.
+    /// The time on the server's clock.
     pub now: i64,
     /// Whether there may be new figures since the last event.
     pub changed: bool,
-    /// Changes with the web app, which then reloads.
+    /// The version of the web app. An open page reloads when this value changes.
     pub version: String,
 }
 
 impl Beat {
-    /// The longest silence of a living server.
+    /// A running server sends an event at least this often.
     pub const INTERVAL: Millis = 5_000;
 }

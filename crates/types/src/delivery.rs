@@ -1,10 +1,10 @@
-//! Silences and receivers: who is told of an alert, and how that went.
+//! Silences, receivers and the delivery of notifications.
 
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-/// Which alerts a silence covers: those that have every name that it gives.
+/// The alerts that a silence covers. An alert is covered if it matches every field that is set.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct SilenceScope {
@@ -15,10 +15,10 @@ pub struct SilenceScope {
 }
 
 impl std::fmt::Display for SilenceScope {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let names = [("group", &self.group), ("team", &self.team), ("rule", &self.rule), ("cluster", &self.cluster)];
-        let given = names.into_iter().filter_map(|(kind, name)| Some(format!("{kind} {}", name.as_ref()?)));
-        out.write_str(&given.collect::<Vec<_>>().join(", "))
+        let parts = names.into_iter().filter_map(|(kind, name)| Some(format!("{kind} {}", name.as_ref()?)));
+        formatter.write_str(&parts.collect::<Vec<_>>().join(", "))
     }
 }
 
@@ -34,18 +34,19 @@ pub struct Silence {
     pub expires_at: i64,
 }
 
+/// A request to create a silence.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = SilenceOrder))]
 #[serde(deny_unknown_fields)]
 pub struct SilenceOrder {
-    /// At least one of these four names.
+    /// Set at least one of `cluster`, `group`, `team` and `rule`.
     pub cluster: Option<String>,
     pub group: Option<String>,
     pub team: Option<String>,
     pub rule: Option<String>,
-    /// Why; at most 1,000 characters.
+    /// The reason for the silence. At most 1,000 characters.
     pub comment: String,
-    /// At most a year.
+    /// How long the silence lasts. At most one year.
     pub duration_ms: i64,
 }
 
@@ -56,16 +57,18 @@ impl SilenceOrder {
     }
 }
 
+/// A request to end a silence now.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = ExpiryOrder))]
 #[serde(deny_unknown_fields)]
 pub struct ExpiryOrder {
-    /// The silence's.
+    /// The id of the silence.
     pub id: String,
 }
 
+/// A request to send a test notification to a receiver.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = TestOrder))]
 #[serde(deny_unknown_fields)]
 pub struct TestOrder {
     pub receiver: String,
@@ -77,19 +80,19 @@ pub struct ReceiverHealth {
     pub name: Arc<str>,
     #[serde(rename = "type")]
     pub kind: String,
-    /// Messages that it has not taken yet.
+    /// How many notifications the receiver has not accepted yet.
     pub undelivered: u32,
     /// The last 20 attempts, newest first.
     pub deliveries: Vec<Delivery>,
 }
 
-/// One attempt to send a message.
+/// One attempt to send a notification.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Delivery {
     pub at: i64,
     pub subject: String,
     pub delivered: bool,
-    /// What the receiver answered, or why it did not.
+    /// The receiver's response, or the reason why there was none.
     pub result: String,
 }

@@ -1,3 +1,5 @@
+//! The error that the API returns, and its HTTP status.
+
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -5,21 +7,21 @@ use serde::{Deserialize, Serialize};
 #[serde(rename_all = "snake_case")]
 pub enum ErrorCode {
     BadRequest,
-    /// It needs sign-in.
+    /// The request requires sign-in.
     Unauthorized,
     Forbidden,
-    /// Things do not stand as it needs them to.
+    /// The current state does not allow the request.
     Conflict,
     TooManyRequests,
     TooLarge,
     NotFound,
     MethodNotAllowed,
-    /// There is no answer now, but there may be one later.
+    /// The server cannot answer now. A later request may succeed.
     Unavailable,
     Internal,
 }
 
-/// Why a question got no answer, in one sentence.
+/// Why a request failed. The message is one sentence.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct ApiError {
@@ -49,8 +51,8 @@ impl ApiError {
 }
 
 impl std::fmt::Display for ApiError {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.write_str(&self.message)
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(&self.message)
     }
 }
 

@@ -1,3 +1,5 @@
+//! Events: changes that Tidemark saw between two polls, and marks that users added.
+
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -23,7 +25,7 @@ pub enum EventKind {
     BrokerJoined,
     LeaderChanged,
     InSyncChanged,
-    /// Through Tidemark.
+    /// Someone changed the group's offsets through Tidemark.
     OffsetsChanged,
     /// A note that someone put on the charts, such as a deploy.
     Mark,
@@ -33,7 +35,7 @@ pub enum EventKind {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Event {
-    /// The poll that saw it.
+    /// The time of the poll that saw the event.
     pub at: i64,
     pub kind: EventKind,
     pub group: Option<Arc<str>>,
@@ -46,13 +48,13 @@ pub struct Event {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
 pub struct EventQuery {
-    /// May be left out when there is one cluster.
+    /// Optional when there is only one cluster.
     pub cluster: Option<String>,
-    /// Only this group's events, with those of the topics it reads.
+    /// Only the events of this group and of the topics that it reads.
     pub group: Option<String>,
     pub from: Option<i64>,
     pub to: Option<i64>,
-    /// The most events to return, newest first. Default 200; at most 10,000.
+    /// The maximum number of events. The newest come first. Default 200; at most 10,000.
     pub limit: Option<u32>,
 }
 
@@ -62,13 +64,14 @@ pub struct Events {
     pub events: Vec<Event>,
 }
 
+/// A request to put a mark on a group's charts.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = MarkOrder))]
 #[serde(deny_unknown_fields)]
 pub struct MarkOrder {
-    /// May be left out when there is one cluster.
+    /// Optional when there is only one cluster.
     pub cluster: Option<String>,
     pub group: String,
-    /// At most 500 characters.
+    /// The text of the mark. At most 500 characters.
     pub text: String,
 }

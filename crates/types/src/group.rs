@@ -1,3 +1,5 @@
+//! A consumer group: its status, totals, members and commits.
+
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -15,7 +17,7 @@ pub enum GroupType {
     Share,
     /// An old consumer, which keeps its offsets in ZooKeeper.
     Zookeeper,
-    /// A Storm spout, likewise.
+    /// A Storm spout, which also keeps its offsets in ZooKeeper.
     Storm,
 }
 
@@ -65,7 +67,7 @@ impl GroupState {
     }
 }
 
-/// A group's verdict and totals. Totals leave out abandoned partitions and those with no commit.
+/// A group's status and totals. The totals exclude abandoned partitions and partitions with no commit.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct GroupSummary {
@@ -77,23 +79,23 @@ pub struct GroupSummary {
     /// When the status began.
     pub since: Option<i64>,
     pub reason: String,
-    /// The figures are those of `as_of`, not of now.
+    /// Whether the figures are out of date. They are then from the time `as_of`.
     pub stale: bool,
-    /// When the figures were read, if they are stale or of the past.
+    /// When the figures were read. Set only if they are stale or come from history.
     pub as_of: Option<i64>,
-    /// Why there is no current reading.
+    /// Why the group could not be read.
     pub error: Option<Arc<str>>,
-    /// No member and no sign of life for a long time.
+    /// Whether the group has had no members and no activity for a long time.
     pub dormant: bool,
-    /// Has members, or has committed lately.
+    /// Whether the group has members or committed recently.
     pub active: bool,
-    /// It had lag and no member when Tidemark first ran, and has shown no life since.
+    /// Whether the group had lag and no members when Tidemark first ran, and has been inactive since.
     pub found_dead: bool,
-    /// Its lag has just fallen, or no record has waited longer than is ordinary for it.
+    /// Whether the group's lag has just fallen, or no record has waited longer than is usual for the group.
     pub draining: bool,
     #[serde(flatten)]
     pub totals: Totals,
-    /// Null where the members cannot be seen.
+    /// Null if Tidemark cannot see the members.
     pub member_count: Option<u32>,
     pub team: Option<Arc<str>>,
     pub topics: Vec<Arc<str>>,
@@ -104,25 +106,25 @@ pub struct GroupSummary {
 }
 
 impl GroupSummary {
-    /// A dormant group keeps its status, and is nobody's trouble.
+    /// A dormant group keeps its status, but does not count as being in trouble.
     pub fn is_troubled(&self) -> bool {
         self.status.is_trouble() && !self.dormant
     }
 }
 
 impl Totals {
-    /// Partitions that may hold lag which is not in the sum.
+    /// How many partitions may have lag that is not in the sum.
     pub fn uncounted_partitions(&self) -> u32 {
         self.unknown_partitions + self.uncommitted_partitions
     }
 
-    /// `None` if a partition is unknown, since a sum over the rest would pass for the whole.
+    /// Returns `None` if a partition is unknown, because the sum of the other partitions would look like the total.
     pub fn whole(&self) -> Option<&Self> {
         (self.unknown_partitions == 0).then_some(self)
     }
 }
 
-/// Sums over some partitions. With `unknown_partitions` above 0 they are lower bounds.
+/// Sums over a set of partitions. If `unknown_partitions` is above 0, the sums are lower bounds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Totals {
@@ -131,7 +133,7 @@ pub struct Totals {
     pub lag: Option<i64>,
     pub expired: Option<i64>,
     pub backlog: Option<i64>,
-    /// Whether `backlog` is a count rather than an upper bound.
+    /// Whether `backlog` is an exact count. Otherwise it is an upper bound.
     pub exact: bool,
     /// The highest time lag.
     pub time_lag_ms: Option<i64>,
@@ -139,10 +141,10 @@ pub struct Totals {
     #[serde(flatten)]
     pub pace: Pace,
     pub partition_count: u32,
-    /// Those that are in the sums.
+    /// How many partitions are in the sums.
     pub summed_partitions: u32,
     pub unknown_partitions: u32,
-    /// Those that hold records and have no commit, and so no lag. Not kept for a list of the past.
+    /// How many partitions have records but no commit, and so no lag. Not stored for lists of groups at a past time.
     pub uncommitted_partitions: u32,
 }
 
@@ -151,16 +153,16 @@ pub struct Totals {
 pub struct Group {
     #[serde(flatten)]
     pub summary: GroupSummary,
-    /// `consumer`, or what else uses the group, such as `connect`.
+    /// `consumer`, or the protocol of another kind of client, such as `connect`.
     pub protocol_type: Arc<str>,
-    /// Rises with each rebalance; known only while `__consumer_offsets` is followed.
+    /// Rises with each rebalance. Known only while Tidemark follows `__consumer_offsets`.
     pub generation: Option<i32>,
     pub assignor: Option<Arc<str>>,
     pub members: Vec<Member>,
     pub topic_totals: Vec<TopicTotals>,
-    /// In order of topic, then partition.
+    /// Sorted by topic, then by partition.
     pub partitions: Vec<Partition>,
-    /// Newest first; known only while `__consumer_offsets` is followed.
+    /// Newest first. Known only while Tidemark follows `__consumer_offsets`.
     pub recent_commits: Vec<Commit>,
 }
 
@@ -168,9 +170,9 @@ pub struct Group {
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct TopicTotals {
     pub topic: Arc<str>,
-    /// The worst status among its partitions.
+    /// The group's worst status among the partitions of this topic.
     pub status: Status,
-    /// Whether a member holds one of its partitions.
+    /// Whether a member owns a partition of this topic.
     pub owned: bool,
     #[serde(flatten)]
     pub totals: Totals,
@@ -181,7 +183,7 @@ pub struct TopicTotals {
 pub struct Member {
     #[serde(flatten)]
     pub identity: Arc<Owner>,
-    /// How many partitions it holds.
+    /// How many partitions the member owns.
     pub partitions: u32,
 }
 

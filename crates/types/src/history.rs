@@ -1,22 +1,24 @@
+//! The stored history of a group, as points for a chart.
+
 use serde::{Deserialize, Serialize};
 
-/// Which history to read. Without `topic` it is the group's, summed over its partitions.
+/// Selects the history to read. Without `topic`, the figures are summed over all partitions of the group.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
 pub struct HistoryQuery {
-    /// May be left out when there is one cluster.
+    /// Optional when there is only one cluster.
     pub cluster: Option<String>,
     pub group: String,
     pub topic: Option<String>,
-    /// Needs `topic`.
+    /// Requires `topic`.
     pub partition: Option<i32>,
     /// Default: `span` before `to`.
     pub from: Option<i64>,
-    /// In milliseconds; default an hour.
+    /// The length of the period in milliseconds. Default: one hour.
     pub span: Option<i64>,
     /// Default: now.
     pub to: Option<i64>,
-    /// The most points to return. Default 1,000; at most 100,000.
+    /// The maximum number of points. Default 1,000; at most 100,000.
     pub points: Option<u32>,
 }
 
@@ -28,29 +30,29 @@ impl HistoryQuery {
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct History {
     pub points: Vec<Point>,
-    /// Each gap runs from the last sample before it to the first one after.
+    /// Periods with no samples. Each runs from the last sample before the gap to the first sample after it.
     pub gaps: Vec<[i64; 2]>,
 }
 
-/// One sample, or the last of several with the extremes of them all.
+/// One sample. If the point covers several samples, it is the last one, with the extremes of all of them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Point {
     pub at: i64,
-    /// With `end`, null while a partition is unknown; `lag` is then a lower bound.
+    /// `committed` and `end` are null while a partition is unknown. `lag` is then a lower bound.
     pub committed: Option<i64>,
     pub end: Option<i64>,
     pub lag: Option<i64>,
     pub lag_min: Option<i64>,
     pub lag_max: Option<i64>,
-    /// The highest time lag, to the second.
+    /// The highest time lag, in steps of one second.
     pub time_lag_ms: Option<i64>,
-    /// How many partitions the figures are summed over. Where it changes, their differences are no rates.
+    /// How many partitions are in the sums. If two points differ in this count, their difference is not a rate.
     pub partitions: u32,
 }
 
 impl Point {
-    /// `None` while a partition is unknown, since the sum over the rest would pass for a recovery.
+    /// Returns `None` while a partition is unknown, because the sum of the other partitions would look like a recovery.
     pub fn whole(&self) -> Option<&Self> {
         self.end.map(|_| self)
     }

@@ -1,6 +1,10 @@
-//! What crosses the wire between server and browser. Builds for wasm and knows no other crate.
+//! The requests and responses that the server and its clients share.
 //!
-//! Times are epoch milliseconds, and unknown is `None`, never zero.
+//! This crate builds for wasm and depends on no other Tidemark crate. Times are epoch milliseconds. An unknown value
+//! is `None`, never zero.
+//!
+//! Doc comments on these types are the descriptions in the OpenAPI document. Where a type has `schema(as = …)`, that
+//! is its released name in the document, which generated clients depend on.
 
 mod access;
 mod alert;
@@ -37,9 +41,9 @@ pub use status::*;
 pub use topic::*;
 pub use topology::*;
 
-/// A name from Kafka or from the settings. It may hold any text, and is shared rather than copied.
+/// A name from Kafka or from the settings. It may contain any text, and is cheap to clone.
 pub type Name = std::sync::Arc<str>;
-/// A moment in epoch milliseconds, or a span in milliseconds.
+/// A time in epoch milliseconds, or a duration in milliseconds.
 pub type Millis = i64;
 
 pub const SECOND: Millis = 1_000;

@@ -1,4 +1,4 @@
-//! Questions about groups, and their answers.
+//! Queries and responses about groups, teams and search.
 
 use std::sync::Arc;
 
@@ -6,18 +6,18 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Group, GroupSummary, Partition, Status};
 
-/// Which groups to list. With no filter and no `limit` it is all of them.
+/// Selects the groups to list. With no filter and no `limit`, all groups are listed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
 #[serde(default)]
 pub struct GroupsQuery {
     /// Default: every cluster.
     pub cluster: Option<String>,
-    /// List them as they were at this moment.
+    /// Lists the groups as they were at this time.
     pub at: Option<i64>,
-    /// Text that the group's name, or one of its topics, contains in any case.
+    /// Only groups whose name, or the name of one of whose topics, contains this text, ignoring case.
     pub q: Option<String>,
-    /// Only groups of this status that are not dormant.
+    /// Only groups with this status that are not dormant.
     pub status: Option<Status>,
     /// Only dormant groups.
     pub dormant: bool,
@@ -26,14 +26,14 @@ pub struct GroupsQuery {
     pub no_team: bool,
     /// Only groups that this broker coordinates.
     pub coordinator: Option<i32>,
-    /// Only the groups of these names; may be repeated.
+    /// Only the groups with these names. The parameter may be repeated.
     pub group: Vec<String>,
     pub sort: Sort,
-    /// Reverses the order; unknown figures stay last.
+    /// Reverses the order. Groups with unknown figures stay last.
     pub reverse: bool,
     pub offset: u32,
     pub limit: Option<u32>,
-    /// Adds each group's recent lag. Needs a `limit` of at most 200.
+    /// Adds each group's recent lag. Requires a `limit` of at most 200.
     pub trend: bool,
 }
 
@@ -55,12 +55,13 @@ pub enum Sort {
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Groups {
     pub groups: Vec<ListedGroup>,
-    /// How many match, on all pages.
+    /// How many groups match, before `offset` and `limit` are applied.
     pub total: u32,
-    /// The groups that match every filter but `status` and `dormant`, worst first. Dormant ones are counted apart.
+    /// Counts by status, worst first, of the groups that match every filter except `status` and `dormant`. Dormant
+    /// groups are counted separately, in `dormant`.
     pub counts: Vec<StatusCount>,
     pub dormant: u32,
-    /// Names asked for with `group` that no group has.
+    /// The names in the `group` parameter that match no group.
     pub missing: Vec<String>,
 }
 
@@ -77,7 +78,7 @@ pub struct ListedGroup {
     pub cluster: Arc<str>,
     #[serde(flatten)]
     pub summary: GroupSummary,
-    /// The highest lag in each of equal spells, oldest first; null where there was no sample.
+    /// The highest lag in each of several equal periods, oldest first. Null for a period with no sample.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub trend: Vec<Option<i64>>,
 }
@@ -85,19 +86,19 @@ pub struct ListedGroup {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
 pub struct GroupQuery {
-    /// May be left out when there is one cluster.
+    /// Optional when there is only one cluster.
     pub cluster: Option<String>,
     pub name: String,
-    /// Give it as it was at this moment.
+    /// Returns the group as it was at this time.
     pub at: Option<i64>,
     /// Only partitions with this number, or whose topic, status or owner contains this text.
     pub q: Option<String>,
-    /// Orders the partitions by owner rather than by topic.
+    /// Sorts the partitions by owner. The default order is by topic.
     #[serde(default)]
     pub by_member: bool,
     #[serde(default)]
     pub offset: u32,
-    /// The most partitions, and members, to give.
+    /// The maximum number of partitions, and of members, to return.
     pub limit: Option<u32>,
 }
 
@@ -107,9 +108,9 @@ pub struct GroupDetail {
     pub cluster: Arc<str>,
     #[serde(flatten)]
     pub group: Group,
-    /// How many partitions match, on all pages.
+    /// How many partitions match, before `offset` and `limit` are applied.
     pub total: u32,
-    /// The few partitions in the worst trouble, whatever the filter.
+    /// The few partitions that are in the worst trouble. The filter does not apply to them.
     pub worst: Vec<Partition>,
 }
 
@@ -118,7 +119,7 @@ pub struct GroupDetail {
 pub struct Team {
     pub name: Arc<str>,
     pub contact: Option<String>,
-    /// An http or https address.
+    /// An http or https URL.
     pub runbook: Option<String>,
 }
 
@@ -126,12 +127,12 @@ pub struct Team {
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Teams {
     pub teams: Vec<TeamStanding>,
-    /// The groups that belong to no team.
+    /// Counts by status of the groups that have no team.
     pub no_team: Vec<StatusCount>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = TeamStanding))]
 pub struct TeamStanding {
     #[serde(flatten)]
     pub team: Team,
@@ -141,7 +142,7 @@ pub struct TeamStanding {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
 pub struct SearchQuery {
-    /// Text that a name contains, in any case.
+    /// Finds the names that contain this text, ignoring case.
     #[serde(default)]
     pub q: String,
 }
@@ -159,7 +160,7 @@ pub struct Match {
     pub name: Arc<str>,
     /// Null for a team.
     pub cluster: Option<Arc<str>>,
-    /// Only a group has one.
+    /// Set only for a group.
     pub status: Option<Status>,
 }
 

@@ -1,3 +1,5 @@
+//! A group's figures in one partition, and the member that owns the partition.
+
 use std::borrow::Cow;
 use std::sync::Arc;
 
@@ -5,13 +7,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Certainty, Status};
 
-/// One partition as one group reads it.
+/// The figures and the status of one group in one partition.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Partition {
     pub topic: Arc<str>,
     pub partition: i32,
-    /// The next offset to read; null with no commit.
+    /// The next offset to read. Null if the group has no commit.
     pub committed: Option<i64>,
     /// The oldest retained offset.
     pub start: Option<i64>,
@@ -19,11 +21,11 @@ pub struct Partition {
     pub end: Option<i64>,
     /// `end - committed`, never below 0.
     pub lag: Option<i64>,
-    /// Offsets removed before the group read them.
+    /// How many offsets were removed before the group read them.
     pub expired: Option<i64>,
-    /// Records that the group could still read.
+    /// How many records the group could still read.
     pub backlog: Option<i64>,
-    /// Whether `backlog` is a count rather than an upper bound.
+    /// Whether `backlog` is an exact count. Otherwise it is an upper bound.
     pub exact: bool,
     /// How long the oldest unread record has waited.
     pub time_lag_ms: Option<i64>,
@@ -34,43 +36,44 @@ pub struct Partition {
     /// When the status began.
     pub since: Option<i64>,
     pub reason: Cow<'static, str>,
-    /// Why there is no current reading.
+    /// Why the partition could not be read.
     pub error: Option<Arc<str>>,
     pub owner: Option<Arc<Owner>>,
-    /// Since when a backlog has waited with the commit standing still.
+    /// Since when the partition has had a backlog while its commit has not moved.
     pub waiting_since: Option<i64>,
-    /// Known only while `__consumer_offsets` is followed.
+    /// When the group last committed. Known only while Tidemark follows `__consumer_offsets`.
     pub last_commit_at: Option<i64>,
     /// The text that the consumer stored with its commit.
     pub commit_metadata: Option<Arc<str>>,
 }
 
-/// Rates, and where they lead if they hold.
+/// Rates, and forecasts that assume that the rates stay the same.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = Pace))]
 pub struct Pace {
-    /// Offsets written a second.
+    /// Offsets written per second.
     pub produce_rate: Option<f64>,
-    /// Offsets committed a second.
+    /// Offsets committed per second.
     pub consume_rate: Option<f64>,
-    /// Time until the backlog is gone; null unless it shrinks.
+    /// The time until the backlog is gone. Null unless the backlog is shrinking.
     pub catch_up_ms: Option<i64>,
-    /// Time until retention overtakes the commit; null unless it gains on it.
+    /// The time until retention removes unread records. Null unless the log start is getting closer to the commit.
     pub data_loss_in_ms: Option<i64>,
 }
 
-// Part of the stored format, in every roster.
+/// A member of a group.
+// History stores these fields by position, so do not reorder them.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Owner {
     pub member_id: Arc<str>,
     pub client_id: Arc<str>,
-    /// As Kafka reports it, with the leading slash.
+    /// The host as Kafka reports it, with the leading slash.
     pub host: Arc<str>,
 }
 
 impl Owner {
-    /// One of which only a name is known, as in ZooKeeper.
+    /// An owner for which only a name is known, as in ZooKeeper.
     pub fn named(name: &str) -> Self {
         Self { member_id: name.into(), client_id: name.into(), host: "".into() }
     }
@@ -81,10 +84,10 @@ impl Owner {
 }
 
 impl std::fmt::Display for Owner {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self.address() {
-            "" => out.write_str(&self.client_id),
-            address => write!(out, "{} on {address}", self.client_id),
+            "" => formatter.write_str(&self.client_id),
+            address => write!(formatter, "{} on {address}", self.client_id),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Where the pages are. These leave `/group` and `/topic` to KafkaOffsetMonitor's JSON routes.
+//! The URL paths of the web pages and downloads. `/group` and `/topic` belong to KafkaOffsetMonitor's JSON routes.
 
 pub const OVERVIEW: &str = "/";
 pub const GROUP: &str = "/consumer-group";

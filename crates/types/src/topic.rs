@@ -1,3 +1,5 @@
+//! Queries and responses about topics.
+
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -8,11 +10,11 @@ use crate::{History, Status, Totals};
 #[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
 #[serde(default)]
 pub struct TopicsQuery {
-    /// May be left out when there is one cluster.
+    /// Optional when there is only one cluster.
     pub cluster: Option<String>,
-    /// Text that the name contains, in any case.
+    /// Only topics whose name contains this text, ignoring case.
     pub q: Option<String>,
-    /// Busiest first, rather than by name.
+    /// Sorts by produce rate, highest first. The default order is by name.
     pub by_rate: bool,
     pub offset: u32,
     pub limit: Option<u32>,
@@ -22,7 +24,7 @@ pub struct TopicsQuery {
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Topics {
     pub topics: Vec<TopicSummary>,
-    /// How many match, on all pages.
+    /// How many topics match, before `offset` and `limit` are applied.
     pub total: u32,
     pub stale: bool,
 }
@@ -32,25 +34,25 @@ pub struct Topics {
 pub struct TopicSummary {
     pub name: Arc<str>,
     pub partition_count: u32,
-    /// Offsets written a second.
+    /// Offsets written per second.
     pub produce_rate: Option<f64>,
-    /// `end - start`, summed.
+    /// The sum of `end - start` over the partitions.
     pub retained: Option<i64>,
     pub under_replicated: u32,
     pub leaderless: u32,
     pub active_groups: u32,
     pub inactive_groups: u32,
-    /// The worst status among the groups that read it and are not dormant.
+    /// The worst status among the groups that read the topic and are not dormant.
     pub status: Option<Status>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
 pub struct TopicQuery {
-    /// May be left out when there is one cluster.
+    /// Optional when there is only one cluster.
     pub cluster: Option<String>,
     pub name: String,
-    /// Of the partitions.
+    /// How many partitions to skip. `offset` and `limit` apply to the list of partitions.
     #[serde(default)]
     pub offset: u32,
     pub limit: Option<u32>,
@@ -62,29 +64,29 @@ pub struct TopicDetail {
     #[serde(flatten)]
     pub summary: TopicSummary,
     pub stale: bool,
-    /// Active ones first, then worst first.
+    /// The groups that read the topic: active groups first, then worst status first.
     pub groups: Vec<TopicReader>,
     pub partitions: Vec<PartitionPlace>,
 }
 
-/// One group's part in a topic.
+/// The figures and the status of one group in one topic.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct TopicReader {
     pub name: Arc<str>,
     pub status: Status,
-    /// A member holds one of the topic's partitions, or the group assigns its own and has committed lately.
+    /// Whether a member owns a partition of the topic, or the group assigns its own partitions and committed recently.
     pub active: bool,
     pub dormant: bool,
-    /// The figures are those of an earlier poll.
+    /// Whether the figures are from an earlier poll.
     pub stale: bool,
     #[serde(flatten)]
     pub totals: Totals,
 }
 
-/// A partition's log, and the brokers that hold it.
+/// The offsets of a partition's log, and the brokers that have its replicas.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = PartitionPlace))]
 pub struct PartitionPlace {
     pub topic: Arc<str>,
     pub partition: i32,
@@ -104,25 +106,25 @@ pub struct PartitionPlace {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
 pub struct TopicHistoryQuery {
-    /// May be left out when there is one cluster.
+    /// Optional when there is only one cluster.
     pub cluster: Option<String>,
     pub name: String,
     /// Default: `span` before `to`.
     pub from: Option<i64>,
-    /// In milliseconds; default an hour.
+    /// The length of the period in milliseconds. Default: one hour.
     pub span: Option<i64>,
     /// Default: now.
     pub to: Option<i64>,
-    /// The most points in each curve. Default 1,000, which is also the most.
+    /// The maximum number of points in each curve. Default 1,000; at most 1,000.
     pub points: Option<u32>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct TopicHistory {
-    /// Its points have only `end`, summed over the partitions.
+    /// The topic's end offsets. These points have only `end`, summed over the partitions.
     pub produced: History,
-    /// The first 100 of the topic's groups.
+    /// The history of the first 100 groups that read the topic.
     pub groups: Vec<ReaderHistory>,
 }
 

@@ -1,4 +1,4 @@
-//! A cluster's brokers, and who reads what.
+//! A cluster's brokers, and which groups read which topics.
 
 use std::sync::Arc;
 
@@ -9,7 +9,7 @@ use crate::{PartitionPlace, Status};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
 pub struct ClusterQuery {
-    /// May be left out when there is one cluster.
+    /// Optional when there is only one cluster.
     pub cluster: Option<String>,
 }
 
@@ -19,9 +19,9 @@ pub struct ClusterDetail {
     pub name: Arc<str>,
     pub id: Option<Arc<str>>,
     pub stale: bool,
-    /// The broker that is steadily named to clients as the controller. KRaft names one at random, which gives null.
+    /// The broker that the cluster consistently reports as its controller. Null with KRaft, which reports a random one.
     pub controller: Option<i32>,
-    /// Those that the cluster lists, and those that it has lost but that still hold replicas.
+    /// The brokers that the cluster lists, and offline brokers that still have replicas.
     pub brokers: Vec<BrokerLoad>,
     pub topic_count: u32,
     pub partition_count: u32,
@@ -29,7 +29,7 @@ pub struct ClusterDetail {
     pub leaderless: u32,
     /// The first 100 partitions that are leaderless or under-replicated, leaderless first.
     pub unhealthy: Vec<PartitionPlace>,
-    /// Null where the cluster hides `__consumer_offsets`.
+    /// Null if Tidemark cannot see `__consumer_offsets`.
     pub offsets_topic: Option<OffsetsTopic>,
 }
 
@@ -37,13 +37,13 @@ pub struct ClusterDetail {
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct BrokerLoad {
     pub id: i32,
-    /// `host:port`; null for a broker that is offline.
+    /// `host:port`. Null if the broker is offline.
     pub address: Option<String>,
     pub leaders: u32,
     pub replicas: u32,
     pub out_of_sync: u32,
     pub coordinated_groups: u32,
-    /// How many of those are in trouble.
+    /// How many of the coordinated groups are in trouble.
     pub troubled_groups: u32,
 }
 
@@ -54,7 +54,7 @@ pub struct OffsetsTopic {
     pub under_replicated: u32,
     pub leaderless: u32,
     pub write_rate: Option<f64>,
-    /// The groups that write most, over the last minute or so; null unless the topic is followed.
+    /// The groups that committed most often in about the last minute. Null unless Tidemark follows the topic.
     pub busiest_groups: Option<Vec<Committer>>,
 }
 
@@ -62,7 +62,7 @@ pub struct OffsetsTopic {
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Committer {
     pub name: Arc<str>,
-    /// Partition commits a second.
+    /// Partition commits per second.
     pub commit_rate: f64,
 }
 
@@ -70,9 +70,9 @@ pub struct Committer {
 #[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
 #[serde(default)]
 pub struct FlowsQuery {
-    /// May be left out when there is one cluster.
+    /// Optional when there is only one cluster.
     pub cluster: Option<String>,
-    /// Text that the topic's or the group's name contains, in any case.
+    /// Only flows whose topic name or group name contains this text, ignoring case.
     pub q: Option<String>,
     /// Only groups in trouble.
     pub trouble: bool,
@@ -83,13 +83,13 @@ pub struct FlowsQuery {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Flows {
-    /// By topic, the topic with the worst reader first.
+    /// Grouped by topic. The topic whose group has the worst status comes first.
     pub flows: Vec<Flow>,
-    /// How many match, on all pages.
+    /// How many flows match, before `offset` and `limit` are applied.
     pub total: u32,
 }
 
-/// A group that reads a topic, or should: it is active there, or in trouble there.
+/// A group that reads a topic, or should read it: the group is active or in trouble in that topic.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Flow {

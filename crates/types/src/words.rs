@@ -1,24 +1,25 @@
-//! Figures as people read them, the same in a reason and on a page.
+//! Formats numbers and durations for people to read, the same way in a reason and on a page.
 
 use crate::{DAY, HOUR, MINUTE, Millis, SECOND};
 
-/// A span in its two largest units, rounded down: `4m 10s`.
+/// A duration in its two largest units, rounded down: `4m 10s`.
 pub fn duration(span: Millis) -> String {
-    let pair = |(large, large_unit): (Millis, &str), (small, small_unit): (Millis, &str)| match span % large / small {
-        0 => format!("{}{large_unit}", span / large),
-        rest => format!("{}{large_unit} {rest}{small_unit}", span / large),
-    };
+    let in_two_units =
+        |(large, large_unit): (Millis, &str), (small, small_unit): (Millis, &str)| match span % large / small {
+            0 => format!("{}{large_unit}", span / large),
+            rest => format!("{}{large_unit} {rest}{small_unit}", span / large),
+        };
     match span {
         ..=0 => "0s".to_owned(),
         1..SECOND => "<1s".to_owned(),
         SECOND..MINUTE => format!("{}s", span / SECOND),
-        MINUTE..HOUR => pair((MINUTE, "m"), (SECOND, "s")),
-        HOUR..DAY => pair((HOUR, "h"), (MINUTE, "m")),
-        DAY.. => pair((DAY, "d"), (HOUR, "h")),
+        MINUTE..HOUR => in_two_units((MINUTE, "m"), (SECOND, "s")),
+        HOUR..DAY => in_two_units((HOUR, "h"), (MINUTE, "m")),
+        DAY.. => in_two_units((DAY, "d"), (HOUR, "h")),
     }
 }
 
-/// A span for a sentence, rounded down: `12 min`.
+/// A duration for use in a sentence, rounded down: `12 min`.
 pub fn rough_duration(span: Millis) -> String {
     match span {
         _ if span < 2 * MINUTE => format!("{} s", span.max(0) / SECOND),
@@ -28,7 +29,7 @@ pub fn rough_duration(span: Millis) -> String {
     }
 }
 
-/// Every digit, in threes: `1,234,567`.
+/// Every digit, with thousands separators: `1,234,567`.
 pub fn exact(number: i64) -> String {
     let digits = number.unsigned_abs().to_string();
     let mut text = String::from(if number < 0 { "-" } else { "" });
@@ -46,10 +47,12 @@ pub fn compact(number: i64) -> String {
     if number < 10_000 {
         return exact(number);
     }
-    let (mut tenths, mut unit) = (number / 100, 'K');
+    let mut tenths = number / 100;
+    let mut unit = 'K';
     for larger in ['M', 'G', 'T', 'P', 'E'] {
         if tenths >= 10_000 {
-            (tenths, unit) = (tenths / 1_000, larger);
+            tenths /= 1_000;
+            unit = larger;
         }
     }
     match tenths {
@@ -58,7 +61,7 @@ pub fn compact(number: i64) -> String {
     }
 }
 
-/// Records a second, without the unit.
+/// Records per second, without the unit.
 pub fn rate(per_second: f64) -> String {
     let tenths = (per_second * 10.0).round() as i64;
     match tenths {
@@ -81,14 +84,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn durations() {
+    fn durations_are_rounded_down_to_their_largest_units() {
         let spans = [-5, 0, 400, 59_999, 250_000, HOUR, 26 * HOUR + MINUTE];
         assert_eq!(spans.map(duration), ["0s", "0s", "<1s", "59s", "4m 10s", "1h", "1d 2h"]);
         assert_eq!([90_000, 750_000, 5 * HOUR, 3 * DAY].map(rough_duration), ["90 s", "12 min", "5 h", "3 days"]);
     }
 
     #[test]
-    fn numbers() {
+    fn numbers_get_separators_or_a_unit_prefix() {
         assert_eq!([0, 999, 1_000, -1_234_567].map(exact), ["0", "999", "1,000", "-1,234,567"]);
         let numbers = [9_999, 10_000, 12_345, 999_999, 1_250_000, i64::MAX];
         assert_eq!(numbers.map(compact), ["9,999", "10K", "12.3K", "999K", "1.2M", "9.2E"]);

@@ -1,4 +1,4 @@
-//! Tidemark's settings as Burrow's modules. What Tidemark has no setting for is empty.
+//! Tidemark's settings, presented as Burrow's modules. A field that Tidemark has no setting for is empty.
 
 use serde_json::{Value, json};
 use tidemark_core::OFFSETS_TOPIC;
@@ -8,8 +8,9 @@ use tidemark_types::{Millis, SECOND};
 use crate::Windows;
 
 pub const KINDS: [&str; 5] = ["storage", "evaluator", "cluster", "consumer", "notifier"];
-const ONLY_MODULE: &str = "default";
+const DEFAULT_MODULE: &str = "default";
 
+/// The top-level sections of Burrow's configuration.
 pub fn main(listen: &str, level: &str) -> [(&'static str, Value); 4] {
     let logging = json!({
         "filename": "", "max-size": 0, "max-backups": 0, "max-age": 0, "use-local-time": false,
@@ -19,16 +20,16 @@ pub fn main(listen: &str, level: &str) -> [(&'static str, Value); 4] {
         ("general", json!({"pidfile": "", "stdout-logfile": "", "access-control-allow-origin": ""})),
         ("logging", logging),
         ("zookeeper", json!({"servers": [], "timeout": 0, "root-path": ""})),
-        ("httpserver", json!({ONLY_MODULE: {"address": listen, "tls": "", "timeout": 0}})),
+        ("httpserver", json!({DEFAULT_MODULE: {"address": listen, "tls": "", "timeout": 0}})),
     ]
 }
 
-/// Tidemark's receivers are no notifier modules, and their addresses are secrets.
+/// The names of the modules of one kind. Receivers are not listed as notifiers, because their addresses are secret.
 pub fn modules<'a>(kind: &str, clusters: &'a [ClusterView]) -> Vec<&'a str> {
     match kind {
         "cluster" | "consumer" => clusters.iter().map(|cluster| &*cluster.health.name).collect(),
         "notifier" => Vec::new(),
-        _ => vec![ONLY_MODULE],
+        _ => vec![DEFAULT_MODULE],
     }
 }
 
@@ -36,10 +37,10 @@ pub fn module(kind: &str, name: &str, clusters: &[ClusterView]) -> Option<Value>
     let cluster = || clusters.iter().find(|cluster| *cluster.health.name == *name);
     let profile = json!({"name": "", "client-id": "tidemark", "kafka-version": "", "tls": null, "sasl": null});
     Some(match (kind, name) {
-        ("storage", ONLY_MODULE) => json!({
+        ("storage", DEFAULT_MODULE) => json!({
             "class-name": "inmemory", "intervals": Windows::SIZE, "min-distance": 0, "group-allowlist": "", "expire-group": 0,
         }),
-        ("evaluator", ONLY_MODULE) => json!({"class-name": "caching", "expire-cache": 0}),
+        ("evaluator", DEFAULT_MODULE) => json!({"class-name": "caching", "expire-cache": 0}),
         ("cluster", _) => {
             let refresh = whole_seconds(cluster()?.health.refresh_ms);
             json!({

@@ -11,8 +11,8 @@ const LOG: &[&str] = &["topic", "partition"];
 const TOPIC: &[&str] = &["consumergroup", "topic"];
 const PARTITION: &[&str] = &["consumergroup", "topic", "partition"];
 
-/// It has a family of their own for the groups in ZooKeeper.
-fn in_kafka(group: &PackedGroup) -> Option<&PackedGroup> {
+/// Returns `None` for a group in ZooKeeper, because kafka_exporter has a separate family for those groups.
+fn kafka_group(group: &PackedGroup) -> Option<&PackedGroup> {
     (!group.summary.kind.is_kept_in_zookeeper()).then_some(group)
 }
 
@@ -23,40 +23,40 @@ fn leader_is_preferred(partition: &TopicPartition) -> bool {
 #[rustfmt::skip]
 pub static FAMILIES: &[Family] = &[
     Family::gauge("kafka_exporter_build_info", &["version"], "Always 1; the version is Tidemark's.",
-        Process(|scrape, lines| lines.add(&[scrape.version], Some(true)))),
+        Process(|scrape, writer| writer.add(&[scrape.version], Some(true)))),
     Family::gauge("kafka_brokers", &[], "Brokers in the cluster.",
-        Cluster(|snapshot, lines| lines.add(&[], Some(snapshot.observation.cluster.brokers.len() as i64)))),
-    Family::gauge("kafka_broker_info", &["address", "id"], "Always 1.", Cluster(|snapshot, lines| {
+        Cluster(|snapshot, writer| writer.add(&[], Some(snapshot.observation.cluster.brokers.len() as i64)))),
+    Family::gauge("kafka_broker_info", &["address", "id"], "Always 1.", Cluster(|snapshot, writer| {
         for broker in &snapshot.observation.cluster.brokers {
-            lines.add(&[&broker.address(), &broker.id.to_string()], Some(true));
+            writer.add(&[&broker.address(), &broker.id.to_string()], Some(true));
         }
     })),
     Family::gauge("kafka_topic_partitions", &["topic"], "Partitions of the topic.",
-        Topic(|name, topic, lines| lines.add(&[name], Some(topic.partitions.len() as i64)))),
+        Topic(|name, topic, writer| writer.add(&[name], Some(topic.partitions.len() as i64)))),
     Family::gauge("kafka_topic_partition_current_offset", LOG, "The high watermark.",
-        Topic(|name, topic, lines| lines.add_logs(name, topic, |partition| Some(partition.log.as_ref().ok()?.end)))),
+        Topic(|name, topic, writer| writer.add_logs(name, topic, |partition| Some(partition.log.as_ref().ok()?.end)))),
     Family::gauge("kafka_topic_partition_oldest_offset", LOG, "The oldest retained offset.",
-        Topic(|name, topic, lines| lines.add_logs(name, topic, |partition| partition.log.as_ref().ok()?.start))),
+        Topic(|name, topic, writer| writer.add_logs(name, topic, |partition| partition.log.as_ref().ok()?.start))),
     Family::gauge("kafka_topic_partition_leader", LOG, "The leader's id.",
-        Topic(|name, topic, lines| lines.add_logs(name, topic, |partition| partition.placement.leader.map(i64::from)))),
+        Topic(|name, topic, writer| writer.add_logs(name, topic, |partition| partition.placement.leader.map(i64::from)))),
     Family::gauge("kafka_topic_partition_replicas", LOG, "Replicas.",
-        Topic(|name, topic, lines| lines.add_logs(name, topic, |partition| Some(partition.placement.replicas.len() as i64)))),
+        Topic(|name, topic, writer| writer.add_logs(name, topic, |partition| Some(partition.placement.replicas.len() as i64)))),
     Family::gauge("kafka_topic_partition_in_sync_replica", LOG, "Replicas that are in sync.",
-        Topic(|name, topic, lines| lines.add_logs(name, topic, |partition| Some(partition.placement.in_sync.len() as i64)))),
+        Topic(|name, topic, writer| writer.add_logs(name, topic, |partition| Some(partition.placement.in_sync.len() as i64)))),
     Family::gauge("kafka_topic_partition_leader_is_preferred", LOG, "1 if the first replica leads.",
-        Topic(|name, topic, lines| lines.add_logs(name, topic, |partition| Some(leader_is_preferred(partition))))),
+        Topic(|name, topic, writer| writer.add_logs(name, topic, |partition| Some(leader_is_preferred(partition))))),
     Family::gauge("kafka_topic_partition_under_replicated_partition", LOG, "1 if a replica is out of sync.",
-        Topic(|name, topic, lines| lines.add_logs(name, topic, |partition| Some(is_under_replicated(&partition.placement))))),
+        Topic(|name, topic, writer| writer.add_logs(name, topic, |partition| Some(is_under_replicated(&partition.placement))))),
     Family::gauge("kafka_consumergroup_current_offset", PARTITION, "The commit.",
-        Source::Group(|group, lines| in_kafka(group).into_iter().for_each(|group| lines.add_partitions(group, |partition| partition.committed)))),
+        Source::Group(|group, writer| kafka_group(group).into_iter().for_each(|group| writer.add_partitions(group, |partition| partition.committed)))),
     Family::gauge("kafka_consumergroup_lag", PARTITION, "Offsets between the commit and the end.",
-        Source::Group(|group, lines| in_kafka(group).into_iter().for_each(|group| lines.add_partitions(group, |partition| partition.lag)))),
+        Source::Group(|group, writer| kafka_group(group).into_iter().for_each(|group| writer.add_partitions(group, |partition| partition.lag)))),
     Family::gauge("kafka_consumergroup_current_offset_sum", TOPIC, "The sum of the commits.",
-        Source::Group(|group, lines| in_kafka(group).into_iter().for_each(|group| lines.add_topics(group, |totals| totals.committed)))),
+        Source::Group(|group, writer| kafka_group(group).into_iter().for_each(|group| writer.add_topics(group, |totals| totals.committed)))),
     Family::gauge("kafka_consumergroup_lag_sum", TOPIC, "The sum of the lags.",
-        Source::Group(|group, lines| in_kafka(group).into_iter().for_each(|group| lines.add_topics(group, |totals| totals.lag)))),
+        Source::Group(|group, writer| kafka_group(group).into_iter().for_each(|group| writer.add_topics(group, |totals| totals.lag)))),
     Family::gauge("kafka_consumergroup_members", &["consumergroup"], "Members of the group.",
-        Source::Group(|group, lines| lines.add(&[&group.summary.name], in_kafka(group).and(group.summary.member_count).map(i64::from)))),
+        Source::Group(|group, writer| writer.add(&[&group.summary.name], kafka_group(group).and(group.summary.member_count).map(i64::from)))),
     Family::gauge("kafka_consumergroupzookeeper_lag_zookeeper", PARTITION, "The lag of a group that keeps its offsets in ZooKeeper.",
-        Source::Group(|group, lines| lines.add_partitions(group, |partition| partition.lag.filter(|_| in_kafka(group).is_none())))),
+        Source::Group(|group, writer| writer.add_partitions(group, |partition| partition.lag.filter(|_| kafka_group(group).is_none())))),
 ];

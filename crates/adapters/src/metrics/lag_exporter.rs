@@ -1,4 +1,4 @@
-//! The series of seglo/kafka-lag-exporter 0.8. As there, a partition with no commit is NaN.
+//! The series of seglo/kafka-lag-exporter 0.8. As in that exporter, a partition with no commit is NaN.
 
 use std::collections::BTreeSet;
 
@@ -7,29 +7,29 @@ use tidemark_types::{Partition, Status};
 
 use super::Family;
 use super::Source::{Cluster, Group, Health};
-use super::lines::{Figure, Lines, seconds};
+use super::writer::{SampleValue, SeriesWriter, seconds};
 
 const LOG: &[&str] = &["topic", "partition"];
 const PARTITION: &[&str] = &["group", "topic", "partition", "member_host", "consumer_id", "client_id"];
-const NOBODY: &str = "unknown";
+const UNKNOWN_OWNER: &str = "unknown";
 
-/// Only of the partitions that some group reads.
-fn add_logs(snapshot: &Snapshot, lines: &mut Lines, figure: fn(&Log) -> Option<i64>) {
-    let partitions = snapshot.observation.groups.values().flat_map(|reading| reading.cursors());
-    for (topic, number) in partitions.map(|(topic, cursor)| (topic, cursor.partition)).collect::<BTreeSet<_>>() {
+/// Writes a series for each partition that at least one group reads.
+fn add_logs(snapshot: &Snapshot, writer: &mut SeriesWriter, figure: fn(&Log) -> Option<i64>) {
+    let partitions = snapshot.observation.groups.values().flat_map(|group| group.cursors());
+    for (topic, number) in partitions.map(|(topic, partition)| (topic, partition.partition)).collect::<BTreeSet<_>>() {
         let log = snapshot.observation.partition(topic, number).and_then(|partition| partition.log.as_ref().ok());
-        lines.add(&[topic, &number.to_string()], log.and_then(figure));
+        writer.add(&[topic, &number.to_string()], log.and_then(figure));
     }
 }
 
-fn add_partitions(group: &PackedGroup, lines: &mut Lines, figure: fn(&Partition) -> Option<Figure>) {
+fn add_partitions(group: &PackedGroup, writer: &mut SeriesWriter, figure: fn(&Partition) -> Option<SampleValue>) {
     for partition in group.partitions() {
         let owner = partition.owner.as_deref();
-        let [host, member, client] =
-            owner.map_or([NOBODY; 3], |owner| [&owner.host, &owner.member_id, &owner.client_id].map(|text| &**text));
+        let [host, member, client] = owner
+            .map_or([UNKNOWN_OWNER; 3], |owner| [&owner.host, &owner.member_id, &owner.client_id].map(|text| &**text));
         let figure = if partition.committed.is_some() { figure(&partition) } else { Some(f64::NAN.into()) };
         let mut digits = itoa::Buffer::new();
-        lines.add(
+        writer.add(
             &[&group.summary.name, &partition.topic, digits.format(partition.partition), host, member, client],
             figure,
         );
@@ -44,23 +44,23 @@ fn highest_lag(group: &PackedGroup) -> Option<i64> {
 #[rustfmt::skip]
 pub static FAMILIES: &[Family] = &[
     Family::gauge("kafka_partition_latest_offset", LOG, "The high watermark.",
-        Cluster(|snapshot, lines| add_logs(snapshot, lines, |log| Some(log.end)))),
+        Cluster(|snapshot, writer| add_logs(snapshot, writer, |log| Some(log.end)))),
     Family::gauge("kafka_partition_earliest_offset", LOG, "The oldest retained offset.",
-        Cluster(|snapshot, lines| add_logs(snapshot, lines, |log| log.start))),
+        Cluster(|snapshot, writer| add_logs(snapshot, writer, |log| log.start))),
     Family::gauge("kafka_consumergroup_group_offset", PARTITION, "The commit.",
-        Group(|group, lines| add_partitions(group, lines, |partition| Some(partition.committed?.into())))),
+        Group(|group, writer| add_partitions(group, writer, |partition| Some(partition.committed?.into())))),
     Family::gauge("kafka_consumergroup_group_lag", PARTITION, "Offsets between the commit and the end.",
-        Group(|group, lines| add_partitions(group, lines, |partition| Some(partition.lag?.into())))),
+        Group(|group, writer| add_partitions(group, writer, |partition| Some(partition.lag?.into())))),
     Family::gauge("kafka_consumergroup_group_lag_seconds", PARTITION, "How long the oldest unread record has waited.",
-        Group(|group, lines| add_partitions(group, lines, |partition| Some(seconds(partition.time_lag_ms?).into())))),
+        Group(|group, writer| add_partitions(group, writer, |partition| Some(seconds(partition.time_lag_ms?).into())))),
     Family::gauge("kafka_consumergroup_group_max_lag", &["group"], "The highest lag of a partition.",
-        Group(|group, lines| lines.add(&[&group.summary.name], highest_lag(group)))),
+        Group(|group, writer| writer.add(&[&group.summary.name], highest_lag(group)))),
     Family::gauge("kafka_consumergroup_group_max_lag_seconds", &["group"], "The highest time lag of a partition.",
-        Group(|group, lines| lines.add_group(group, |totals| totals.time_lag_ms.map(seconds)))),
+        Group(|group, writer| writer.add_group(group, |totals| totals.time_lag_ms.map(seconds)))),
     Family::gauge("kafka_consumergroup_group_sum_lag", &["group"], "The sum of the lags.",
-        Group(|group, lines| lines.add_group(group, |totals| totals.lag))),
+        Group(|group, writer| writer.add_group(group, |totals| totals.lag))),
     Family::gauge("kafka_consumergroup_group_topic_sum_lag", &["group", "topic"], "The sum of the lags in one topic.",
-        Group(|group, lines| lines.add_topics(group, |totals| totals.lag))),
+        Group(|group, writer| writer.add_topics(group, |totals| totals.lag))),
     Family::gauge("kafka_consumergroup_poll_time_ms", &[], "How long the last poll took.",
-        Health(|view, lines| lines.add(&[], view.health.last_poll.as_ref().map(|poll| poll.duration_ms)))),
+        Health(|view, writer| writer.add(&[], view.health.last_poll.as_ref().map(|poll| poll.duration_ms)))),
 ];

@@ -1,10 +1,10 @@
-//! Prometheus pages: Tidemark's own, and those of three exporters. A page is a table of families.
+//! Prometheus metrics in Tidemark's own format and in the formats of three exporters. A format is a list of families.
 
 mod burrow;
 mod kafka_exporter;
 mod lag_exporter;
-mod lines;
-mod own;
+mod tidemark;
+mod writer;
 
 use std::str::FromStr;
 use std::sync::Arc;
@@ -14,10 +14,10 @@ use tidemark_core::Topic;
 use tidemark_core::views::ClusterView;
 use tidemark_types::Name;
 
-use self::lines::Lines;
+use self::writer::SeriesWriter;
 
-/// A page is made in pieces of about this size, so that a large one is never in memory whole.
-const PIECE: usize = 64 << 10;
+/// A response is written in parts of about this size, so that a large response is never in memory all at once.
+const PART_BYTES: usize = 64 << 10;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Page {
@@ -30,28 +30,30 @@ pub enum Page {
 
 pub struct Family {
     pub name: &'static str,
-    /// Beside the cluster's.
+    /// The labels, apart from the cluster label.
     pub labels: &'static [&'static str],
     pub help: &'static str,
     is_counter: bool,
     source: Source,
 }
 
-/// What a family is written from. Only the first two have series while a cluster is stale.
+/// The input from which a family's series are written. While a cluster is stale, only `Process` and `Health` give series.
 #[derive(Clone, Copy)]
 enum Source {
-    Process(fn(&Scrape, &mut Lines)),
-    Health(fn(&ClusterView, &mut Lines)),
-    Cluster(fn(&tidemark_core::Snapshot, &mut Lines)),
-    Topic(fn(&str, &Topic, &mut Lines)),
-    /// Also a group that could not be read.
-    AnyGroup(fn(&PackedGroup, &mut Lines)),
-    Group(fn(&PackedGroup, &mut Lines)),
+    Process(fn(&Scrape, &mut SeriesWriter)),
+    Health(fn(&ClusterView, &mut SeriesWriter)),
+    Cluster(fn(&tidemark_core::Snapshot, &mut SeriesWriter)),
+    Topic(fn(&str, &Topic, &mut SeriesWriter)),
+    /// Every group, including one that could not be read.
+    AnyGroup(fn(&PackedGroup, &mut SeriesWriter)),
+    /// Only the groups that were read in the last poll.
+    Group(fn(&PackedGroup, &mut SeriesWriter)),
 }
 
+/// The input for one scrape.
 pub struct Scrape {
     pub page: Page,
-    /// Whether Tidemark's own page has a series for each partition.
+    /// Whether Tidemark's own format has a series for each partition.
     pub with_partitions: bool,
     pub clusters: Vec<ClusterView>,
     pub version: &'static str,
@@ -75,7 +77,7 @@ impl Page {
     pub fn families(self, with_partitions: bool) -> Vec<&'static Family> {
         match self {
             Page::Tidemark => {
-                own::FAMILIES.iter().chain(own::BY_PARTITION.iter().filter(|_| with_partitions)).collect()
+                tidemark::FAMILIES.iter().chain(tidemark::BY_PARTITION.iter().filter(|_| with_partitions)).collect()
             }
             Page::KafkaExporter => kafka_exporter::FAMILIES.iter().collect(),
             Page::KafkaLagExporter => lag_exporter::FAMILIES.iter().collect(),
@@ -85,8 +87,12 @@ impl Page {
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
-#[error("`{0}` is no page of metrics; there are {known}", known = Page::ALL.map(Page::name).join(", "))]
+#[error("`{0}` is not a metrics format; use one of {names}", names = format_names())]
 pub struct UnknownMetricsFormat(String);
+
+fn format_names() -> String {
+    Page::ALL.map(Page::name).join(", ")
+}
 
 impl FromStr for Page {
     type Err = UnknownMetricsFormat;
@@ -117,25 +123,27 @@ impl Family {
 }
 
 impl Scrape {
-    /// Prometheus's text format, made as it is asked for.
+    /// The response in Prometheus's text format. Each part is written only when the iterator reaches it.
     pub fn into_pieces(self) -> impl Iterator<Item = Vec<u8>> + Send {
         let scrape = Arc::new(self);
         scrape.page.families(scrape.with_partitions).into_iter().flat_map(move |family| {
             let header = format!("# HELP {0} {1}\n# TYPE {0} {2}\n", family.name, family.help, family.kind());
-            let (scrape, passes) = (scrape.clone(), if family.has_cluster() { scrape.clusters.len() } else { 1 });
-            let pieces = (0..passes).flat_map(move |cluster| {
-                let (scrape, mut next) = (scrape.clone(), Some(0));
+            let passes = if family.has_cluster() { scrape.clusters.len() } else { 1 };
+            let scrape = scrape.clone();
+            let parts = (0..passes).flat_map(move |cluster| {
+                let scrape = scrape.clone();
+                let mut next = Some(0);
                 std::iter::from_fn(move || {
-                    let piece;
-                    (piece, next) = scrape.piece(family, cluster, next?);
-                    Some(piece)
+                    let part;
+                    (part, next) = scrape.write_part(family, cluster, next?);
+                    Some(part)
                 })
             });
-            [header.into_bytes()].into_iter().chain(pieces.filter(|piece| !piece.is_empty()))
+            [header.into_bytes()].into_iter().chain(parts.filter(|part| !part.is_empty()))
         })
     }
 
-    /// kafka_exporter has none, but several clusters on one page need one.
+    /// The name of the cluster label. kafka_exporter has no such label, but a response with several clusters needs one.
     fn cluster_label(&self) -> Option<&'static str> {
         match self.page {
             Page::KafkaExporter if self.clusters.len() == 1 => None,
@@ -144,46 +152,47 @@ impl Scrape {
         }
     }
 
-    /// The series from the topic or group numbered `from` on, and where the next piece begins.
-    fn piece(&self, family: &'static Family, cluster: usize, from: usize) -> (Vec<u8>, Option<usize>) {
+    /// Writes one part, starting at the topic or group with index `from`. Also returns the index where the next part starts.
+    fn write_part(&self, family: &'static Family, cluster: usize, from: usize) -> (Vec<u8>, Option<usize>) {
         let view = self.clusters.get(cluster).filter(|_| family.has_cluster());
-        let mut lines = Lines::new(family, self.cluster_label().zip(view.map(|view| &*view.health.name)));
+        let mut writer = SeriesWriter::new(family, self.cluster_label().zip(view.map(|view| &*view.health.name)));
         let next = match (family.source, view.and_then(|view| view.current().ok())) {
-            (Source::Process(write), _) => fill(&mut lines, [self].into_iter(), from, write),
-            (Source::Health(write), _) => fill(&mut lines, view.into_iter(), from, write),
+            (Source::Process(write), _) => fill_part(&mut writer, [self].into_iter(), from, write),
+            (Source::Health(write), _) => fill_part(&mut writer, view.into_iter(), from, write),
             (_, None) => None,
-            (Source::Cluster(write), Some(snapshot)) => fill(&mut lines, [&**snapshot].into_iter(), from, write),
+            (Source::Cluster(write), Some(snapshot)) => fill_part(&mut writer, [&**snapshot].into_iter(), from, write),
             (Source::Topic(write), Some(snapshot)) => {
-                fill(&mut lines, snapshot.observation.topics.iter(), from, |(name, topic), lines| {
-                    write(name, topic, lines)
+                fill_part(&mut writer, snapshot.observation.topics.iter(), from, |(name, topic), writer| {
+                    write(name, topic, writer)
                 })
             }
             (Source::AnyGroup(write), Some(snapshot)) => {
-                fill(&mut lines, snapshot.groups.values(), from, |group, lines| write(group, lines))
+                fill_part(&mut writer, snapshot.groups.values(), from, |group, writer| write(group, writer))
             }
             (Source::Group(write), Some(snapshot)) => {
-                fill(&mut lines, snapshot.groups.values(), from, |group, lines| {
+                fill_part(&mut writer, snapshot.groups.values(), from, |group, writer| {
                     if !group.summary.stale {
-                        write(group, lines);
+                        write(group, writer);
                     }
                 })
             }
         };
-        (lines.text, next)
+        (writer.text, next)
     }
 }
 
-fn fill<T>(
-    lines: &mut Lines,
+/// Writes items, starting at index `from`, until the part is full. Returns the index of the first item not written.
+fn fill_part<T>(
+    writer: &mut SeriesWriter,
     items: impl Iterator<Item = T>,
     from: usize,
-    write: impl Fn(T, &mut Lines),
+    write: impl Fn(T, &mut SeriesWriter),
 ) -> Option<usize> {
     for (index, item) in items.enumerate().skip(from) {
-        if lines.text.len() >= PIECE {
+        if writer.text.len() >= PART_BYTES {
             return Some(index);
         }
-        write(item, lines);
+        write(item, writer);
     }
     None
 }

@@ -1,4 +1,4 @@
-//! The arguments and the lines of its Graphite plugin.
+//! The arguments and the output lines of KafkaOffsetMonitor's Graphite plugin.
 
 use std::fmt::Write;
 use std::str::FromStr;
@@ -15,7 +15,7 @@ pub struct Settings {
     pub period: Millis,
 }
 
-/// `--pluginsArgs`, which turns the plugin on if it has one of its keys.
+/// The value of `--pluginsArgs`. It holds settings, and so turns the plugin on, if any of the plugin's keys is given.
 #[derive(Clone, Debug, PartialEq)]
 pub struct PluginArguments(pub Option<Settings>);
 
@@ -31,41 +31,44 @@ impl FromStr for PluginArguments {
     fn from_str(text: &str) -> Result<Self, InvalidPluginArgument> {
         let pairs =
             || text.split(',').filter_map(|item| item.split_once('=')).map(|(key, value)| (key.trim(), value.trim()));
-        let given = |wanted: &str| pairs().rfind(|(key, _)| *key == wanted).map(|(_, value)| value);
+        let find_value = |wanted: &str| pairs().rfind(|(key, _)| *key == wanted).map(|(_, value)| value);
         let number = |key: &'static str, default: u16| {
-            let parsed = given(key).map_or(Some(default), |value| value.parse().ok().filter(|number| *number > 0));
+            let parsed = find_value(key).map_or(Some(default), |value| value.parse().ok().filter(|number| *number > 0));
             parsed.ok_or(InvalidPluginArgument { key })
         };
         let settings = Settings {
-            host: given("graphiteHost").unwrap_or("localhost").to_owned(),
+            host: find_value("graphiteHost").unwrap_or("localhost").to_owned(),
             port: number("graphitePort", 2003)?,
-            prefix: without_spaces(given("graphitePrefix").unwrap_or("stats.kafka.offset.monitor")),
+            prefix: replace_whitespace(find_value("graphitePrefix").unwrap_or("stats.kafka.offset.monitor")),
             period: Millis::from(number("graphiteReportPeriod", 30)?) * SECOND,
         };
-        let is_meant = pairs().any(|(key, _)| key.starts_with("graphite") || key == "metricsCacheExpireSeconds");
-        Ok(Self(is_meant.then_some(settings)))
+        let is_enabled = pairs().any(|(key, _)| key.starts_with("graphite") || key == "metricsCacheExpireSeconds");
+        Ok(Self(is_enabled.then_some(settings)))
     }
 }
 
-/// A control character could end a line as well as a space can.
-fn without_spaces(name: &str) -> String {
+/// Replaces each run of whitespace and control characters with `-`. Either could break a line of the protocol.
+fn replace_whitespace(name: &str) -> String {
     let mut characters: Vec<_> =
         name.chars().map(|c| Some(c).filter(|c| !c.is_whitespace() && !c.is_control())).collect();
-    characters.dedup_by(|one, other| one.is_none() && other.is_none());
+    characters.dedup_by(|left, right| left.is_none() && right.is_none());
     characters.into_iter().map(|c| c.unwrap_or('-')).collect()
 }
 
-fn node(name: &str) -> String {
-    without_spaces(name).replace('.', "_")
+fn path_node(name: &str) -> String {
+    replace_whitespace(name).replace('.', "_")
 }
 
-/// None for a group that is stale.
+/// The group's figures in Graphite's plaintext protocol. A stale group gives no lines.
 pub fn lines(prefix: &str, (name, group): (&str, &Group), now: Millis) -> String {
-    let (mut lines, name, second) = (String::new(), node(name), now / SECOND);
+    let mut lines = String::new();
+    let name = path_node(name);
+    let timestamp = now / SECOND;
     for Row { partition, offset, log_size, lag } in rows(group).filter(|_| !group.summary.stale) {
-        let (topic, number) = (node(&partition.topic), partition.partition);
+        let topic = path_node(&partition.topic);
+        let number = partition.partition;
         for (figure, value) in [("offset", offset), ("logSize", log_size), ("lag", lag)] {
-            writeln!(lines, "{prefix}.{topic}.{name}.{number}.{figure} {value} {second}").ok();
+            writeln!(lines, "{prefix}.{topic}.{name}.{number}.{figure} {value} {timestamp}").ok();
         }
     }
     lines
@@ -76,18 +79,18 @@ mod tests {
     use super::*;
 
     #[test]
-    fn arguments() {
-        let given = Settings { host: "g".into(), port: 2003, prefix: "a.b".into(), period: 5 * SECOND };
+    fn plugin_arguments_give_settings_only_if_a_graphite_key_is_present() {
+        let expected = Settings { host: "g".into(), port: 2003, prefix: "a.b".into(), period: 5 * SECOND };
         assert_eq!(
             "x,other=1,graphiteHost=g,graphitePrefix=a.b,graphiteReportPeriod=5".parse(),
-            Ok(PluginArguments(Some(given)))
+            Ok(PluginArguments(Some(expected)))
         );
         assert_eq!("other=1".parse(), Ok(PluginArguments(None)));
         assert!("graphitePort=high".parse::<PluginArguments>().is_err());
     }
 
     #[test]
-    fn a_name_stays_one_node_of_one_line() {
-        assert_eq!(node("a.b \n\tc--d"), "a_b-c--d");
+    fn dots_and_whitespace_in_a_name_are_replaced() {
+        assert_eq!(path_node("a.b \n\tc--d"), "a_b-c--d");
     }
 }

@@ -1,4 +1,4 @@
-//! The bodies of its JSON routes.
+//! The response bodies of KafkaOffsetMonitor's JSON routes.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -15,7 +15,7 @@ pub fn unknown_group(name: &str) -> Value {
     json!({"name": name, "brokers": [], "offsets": []})
 }
 
-/// `created` tells when a partition was first committed, which only ZooKeeper knows.
+/// `created` returns the time of a partition's first commit. Only ZooKeeper records that time.
 pub fn group_info(
     snapshot: &Snapshot,
     (name, group): (&str, &Group),
@@ -30,18 +30,21 @@ pub fn group_info(
         });
         with_owner(fields, owner_text(group.summary.kind, partition.owner.as_deref()))
     };
-    let brokers =
-        leaders(snapshot, &rows).map(|broker| json!({"id": broker.id, "host": broker.host, "port": broker.port}));
+    let brokers = leader_brokers(snapshot, &rows)
+        .map(|broker| json!({"id": broker.id, "host": broker.host, "port": broker.port}));
     json!({"name": name, "brokers": Vec::from_iter(brokers), "offsets": Vec::from_iter(rows.iter().map(offset))})
 }
 
-pub(super) fn leaders<'a>(snapshot: &'a Snapshot, rows: &[Row<'_>]) -> impl Iterator<Item = &'a Broker> + use<'a> {
+pub(super) fn leader_brokers<'a>(
+    snapshot: &'a Snapshot,
+    rows: &[Row<'_>],
+) -> impl Iterator<Item = &'a Broker> + use<'a> {
     let observation = &snapshot.observation;
     let leader = |Row { partition, .. }: &Row<'_>| {
         observation.partition(&partition.topic, partition.partition)?.placement.leader
     };
-    let leaders: BTreeSet<_> = rows.iter().filter_map(leader).collect();
-    observation.cluster.brokers.iter().filter(move |broker| leaders.contains(&broker.id))
+    let leader_ids: BTreeSet<_> = rows.iter().filter_map(leader).collect();
+    observation.cluster.brokers.iter().filter(move |broker| leader_ids.contains(&broker.id))
 }
 
 fn with_owner(mut fields: Value, owner: Option<String>) -> Value {
@@ -76,30 +79,30 @@ pub fn topic_consumers(snapshot: &Snapshot, topic: &str, info: impl Fn(&PackedGr
     json!({"consumers": {"active": active, "inactive": inactive}})
 }
 
-fn node(name: &str, children: impl IntoIterator<Item = Value>) -> Value {
+fn tree_node(name: &str, children: impl IntoIterator<Item = Value>) -> Value {
     json!({"name": name, "children": Vec::from_iter(children)})
 }
 
 pub fn active_topics(snapshot: &Snapshot) -> Value {
     let mut topics = BTreeMap::<_, Vec<_>>::new();
     for (name, group) in &snapshot.groups {
-        active_topics_of(group).for_each(|topic| topics.entry(topic).or_default().push(node(name, [])));
+        active_topics_of(group).for_each(|topic| topics.entry(topic).or_default().push(tree_node(name, [])));
     }
-    node("ActiveTopics", topics.into_iter().map(|(topic, groups)| node(topic, groups)))
+    tree_node("ActiveTopics", topics.into_iter().map(|(topic, groups)| tree_node(topic, groups)))
 }
 
 pub fn cluster_list(snapshot: &Snapshot) -> Value {
     let addresses: BTreeSet<_> = snapshot.observation.cluster.brokers.iter().map(Broker::address).collect();
-    node("KafkaCluster", addresses.iter().map(|address| node(address, [])))
+    tree_node("KafkaCluster", addresses.iter().map(|address| tree_node(address, [])))
 }
 
-/// Here alone the original has a figure for unknown: -1.
+/// KafkaOffsetMonitor defines -1 as unknown in this response only, so this response uses it.
 pub fn group_status(group: &Group, windows: &Windows) -> Value {
     let committed: Vec<_> = group.partitions.iter().filter(|partition| partition.committed.is_some()).collect();
     let partition = |partition: &&Partition| {
-        let samples = windows.of(partition).into_iter();
+        let samples = windows.commits(partition).into_iter();
         let samples =
-            samples.map(|seen| json!({"lag": seen.lag, "offset": seen.offset, "timestamp": seen.committed_at}));
+            samples.map(|sample| json!({"lag": sample.lag, "offset": sample.offset, "timestamp": sample.committed_at}));
         json!({
             "topicName": partition.topic, "partitionId": partition.partition,
             "currentLag": partition.lag.filter(|_| !group.summary.stale).unwrap_or(-1),
@@ -109,7 +112,7 @@ pub fn group_status(group: &Group, windows: &Windows) -> Value {
     json!({
         "consumerGroupName": group.summary.name,
         "isActive": group.summary.active && !group.summary.stale,
-        "complete": committed.iter().all(|partition| windows.of(partition).len() == Windows::SIZE),
+        "complete": committed.iter().all(|partition| windows.commits(partition).len() == Windows::SIZE),
         "mostRecentCommittedMillis": committed.iter().filter_map(|partition| partition.last_commit_at).max().unwrap_or(-1),
         "status": burrow::group_status(&group.summary), "topicPartitions": Vec::from_iter(committed.iter().map(partition)),
     })

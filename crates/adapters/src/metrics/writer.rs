@@ -1,4 +1,6 @@
-//! Writes the series of one family. Client libraries keep a value for each series, which a snapshot already is.
+//! Writes the series of one metric family in Prometheus's text format.
+//!
+//! A client library would keep its own copy of every series, and the snapshot already holds those values.
 
 use std::io::Write;
 
@@ -8,34 +10,34 @@ use tidemark_types::{Millis, Partition, TopicTotals, Totals};
 
 use super::Family;
 
-pub struct Lines {
+pub struct SeriesWriter {
     pub text: Vec<u8>,
     family: &'static Family,
-    /// The cluster's label with its value, if there is one.
+    /// The formatted cluster label, or nothing if the series have none.
     cluster: Vec<u8>,
 }
 
 #[derive(Clone, Copy)]
-pub enum Figure {
-    Whole(i64),
-    Real(f64),
+pub enum SampleValue {
+    Integer(i64),
+    Float(f64),
 }
 
-impl From<i64> for Figure {
+impl From<i64> for SampleValue {
     fn from(figure: i64) -> Self {
-        Figure::Whole(figure)
+        SampleValue::Integer(figure)
     }
 }
 
-impl From<bool> for Figure {
+impl From<bool> for SampleValue {
     fn from(figure: bool) -> Self {
-        Figure::Whole(figure.into())
+        SampleValue::Integer(figure.into())
     }
 }
 
-impl From<f64> for Figure {
+impl From<f64> for SampleValue {
     fn from(figure: f64) -> Self {
-        Figure::Real(figure)
+        SampleValue::Float(figure)
     }
 }
 
@@ -43,16 +45,17 @@ pub fn seconds(span: Millis) -> f64 {
     span as f64 / 1_000.0
 }
 
-impl Lines {
+impl SeriesWriter {
     pub fn new(family: &'static Family, cluster: Option<(&str, &str)>) -> Self {
         let mut label = Vec::new();
         cluster.into_iter().for_each(|(name, value)| write_label(&mut label, name, value));
         Self { text: Vec::new(), family, cluster: label }
     }
 
-    /// `values` are those of the family's labels. With no figure there is no series.
-    pub fn add(&mut self, values: &[&str], figure: Option<impl Into<Figure>>) {
-        let (Some(figure), text) = (figure, &mut self.text) else { return };
+    /// Writes one series. `values` are the values of the family's labels. Writes nothing if `figure` is `None`.
+    pub fn add(&mut self, values: &[&str], figure: Option<impl Into<SampleValue>>) {
+        let Some(figure) = figure else { return };
+        let text = &mut self.text;
         text.extend_from_slice(self.family.name.as_bytes());
         if !self.cluster.is_empty() || !values.is_empty() {
             text.push(b'{');
@@ -63,26 +66,30 @@ impl Lines {
         }
         text.push(b' ');
         match figure.into() {
-            Figure::Whole(figure) => text.extend_from_slice(itoa::Buffer::new().format(figure).as_bytes()),
-            Figure::Real(figure) => write!(text, "{figure}").unwrap_or_default(),
+            SampleValue::Integer(figure) => text.extend_from_slice(itoa::Buffer::new().format(figure).as_bytes()),
+            SampleValue::Float(figure) => write!(text, "{figure}").unwrap_or_default(),
         }
         text.push(b'\n');
     }
 
-    /// Labelled by the group.
-    pub fn add_group<F: Into<Figure>>(&mut self, group: &PackedGroup, figure: impl Fn(&Totals) -> Option<F>) {
+    /// Writes one series, labelled by group.
+    pub fn add_group<F: Into<SampleValue>>(&mut self, group: &PackedGroup, figure: impl Fn(&Totals) -> Option<F>) {
         self.add(&[&group.summary.name], group.summary.totals.whole().and_then(figure));
     }
 
-    /// Labelled by group and topic.
-    pub fn add_topics<F: Into<Figure>>(&mut self, group: &PackedGroup, figure: impl Fn(&Totals) -> Option<F>) {
+    /// Writes a series for each of the group's topics, labelled by group and topic.
+    pub fn add_topics<F: Into<SampleValue>>(&mut self, group: &PackedGroup, figure: impl Fn(&Totals) -> Option<F>) {
         for TopicTotals { topic, totals, .. } in &group.topic_totals {
             self.add(&[&group.summary.name, topic], totals.whole().and_then(&figure));
         }
     }
 
-    /// Labelled by group, topic and partition.
-    pub fn add_partitions<F: Into<Figure>>(&mut self, group: &PackedGroup, figure: impl Fn(&Partition) -> Option<F>) {
+    /// Writes a series for each of the group's partitions, labelled by group, topic and partition.
+    pub fn add_partitions<F: Into<SampleValue>>(
+        &mut self,
+        group: &PackedGroup,
+        figure: impl Fn(&Partition) -> Option<F>,
+    ) {
         for partition in group.partitions() {
             self.add(
                 &[&group.summary.name, &partition.topic, itoa::Buffer::new().format(partition.partition)],
@@ -91,8 +98,8 @@ impl Lines {
         }
     }
 
-    /// Labelled by topic and partition.
-    pub fn add_logs<F: Into<Figure>>(
+    /// Writes a series for each of the topic's partitions, labelled by topic and partition.
+    pub fn add_logs<F: Into<SampleValue>>(
         &mut self,
         name: &str,
         topic: &Topic,
@@ -104,15 +111,15 @@ impl Lines {
     }
 }
 
-/// With a comma after it.
+/// Writes `name="value",` with the value escaped. The caller removes the last comma.
 fn write_label(text: &mut Vec<u8>, name: &str, value: &str) {
     text.extend_from_slice(name.as_bytes());
     text.extend_from_slice(b"=\"");
     let mut rest = value.as_bytes();
-    while let Some(at) = rest.iter().position(|byte| matches!(byte, b'\\' | b'"' | b'\n')) {
-        text.extend_from_slice(&rest[..at]);
-        text.extend([b'\\', if rest[at] == b'\n' { b'n' } else { rest[at] }]);
-        rest = &rest[at + 1..];
+    while let Some(index) = rest.iter().position(|byte| matches!(byte, b'\\' | b'"' | b'\n')) {
+        text.extend_from_slice(&rest[..index]);
+        text.extend([b'\\', if rest[index] == b'\n' { b'n' } else { rest[index] }]);
+        rest = &rest[index + 1..];
     }
     text.extend_from_slice(rest);
     text.extend_from_slice(b"\",");

@@ -1,0 +1,86 @@
+//! Tidemark's own metrics.
+
+use tidemark_types::{Certainty, Status};
+
+use super::Family;
+use super::Source::{AnyGroup, Group, Health, Process, Topic};
+use super::writer::seconds;
+
+const GROUP: &[&str] = &["group"];
+const TOPIC: &[&str] = &["group", "topic"];
+const PARTITION: &[&str] = &["group", "topic", "partition"];
+
+#[rustfmt::skip]
+pub static FAMILIES: &[Family] = &[
+    Family::gauge("tidemark_build_info", &["version"], "Always 1. The label gives Tidemark's version.",
+        Process(|scrape, writer| writer.add(&[scrape.version], Some(true)))),
+    Family::gauge("tidemark_alerts_firing", &[], "Alerts that are firing and not silenced.",
+        Process(|scrape, writer| writer.add(&[], Some(scrape.firing_alerts as i64)))),
+    Family::counter("tidemark_task_restarts_total", &["task"], "Times that a background task was restarted after a panic.", Process(|scrape, writer| {
+        for (task, restarts) in &scrape.task_restarts {
+            writer.add(&[task], Some(*restarts as i64));
+        }
+    })),
+    Family::gauge("tidemark_cluster_up", &[], "1 while the cluster's figures are current. While this is 0, the cluster's groups have no series.",
+        Health(|view, writer| writer.add(&[], Some(!view.health.stale)))),
+    Family::gauge("tidemark_cluster_read_timestamp_seconds", &[], "When the last successful poll read the cluster.",
+        Health(|view, writer| writer.add(&[], view.health.as_of.map(seconds)))),
+    Family::gauge("tidemark_poll_duration_seconds", &[], "How long the last poll took.",
+        Health(|view, writer| writer.add(&[], view.health.last_poll.as_ref().map(|poll| seconds(poll.duration_ms))))),
+    Family::counter("tidemark_polls_total", &[], "Polls that have finished, whether they succeeded or failed.",
+        Health(|view, writer| writer.add(&[], Some(view.health.counts.polls as i64)))),
+    Family::counter("tidemark_poll_failures_total", &[], "Polls that failed and read nothing.",
+        Health(|view, writer| writer.add(&[], Some(view.health.counts.failures as i64)))),
+    Family::counter("tidemark_poll_overruns_total", &[], "Polls that took longer than the refresh period.",
+        Health(|view, writer| writer.add(&[], Some(view.health.counts.overruns as i64)))),
+    Family::gauge("tidemark_store_up", &[], "1 while history is being written.",
+        Health(|view, writer| writer.add(&[], Some(view.health.saved && view.health.store_error.is_none())))),
+    Family::counter("tidemark_skipped_records_total", &[], "Records of Kafka's internal topics that could not be decoded.",
+        Health(|view, writer| writer.add(&[], Some(view.health.skipped_records as i64)))),
+    Family::gauge("tidemark_group_info", &["group", "type", "team"], "Always 1. The labels give the group's type and team.", AnyGroup(|group, writer| {
+        let summary = &group.summary;
+        writer.add(&[&summary.name, summary.kind.label(), summary.team.as_deref().unwrap_or_default()], Some(true));
+    })),
+    Family::gauge("tidemark_group_status", &["group", "status"], "Always 1. The label gives the group's current status.",
+        AnyGroup(|group, writer| writer.add(&[&group.summary.name, group.summary.status.key()], Some(true)))),
+    Family::gauge("tidemark_group_troubled", GROUP, "1 if the status is worse than ok and the group is not dormant.", Group(|group, writer| {
+        let summary = &group.summary;
+        writer.add(&[&summary.name], (summary.status != Status::Unknown).then_some(summary.is_troubled()));
+    })),
+    Family::gauge("tidemark_group_dormant", GROUP, "1 if the group has had no members and no activity for a long time.",
+        Group(|group, writer| writer.add(&[&group.summary.name], Some(group.summary.dormant)))),
+    Family::gauge("tidemark_group_members", GROUP, "Members of the group.",
+        Group(|group, writer| writer.add(&[&group.summary.name], group.summary.member_count.map(i64::from)))),
+    Family::gauge("tidemark_group_unknown_partitions", GROUP, "Partitions that cannot be read. While this is above 0, the group's sums have no series.",
+        Group(|group, writer| writer.add(&[&group.summary.name], Some(i64::from(group.summary.totals.unknown_partitions))))),
+    Family::gauge("tidemark_group_lag", GROUP, "Offsets between the commit and the end, summed over the group's partitions.",
+        Group(|group, writer| writer.add_group(group, |totals| totals.lag))),
+    Family::gauge("tidemark_group_backlog_records", GROUP, "Records that the group could still read, or an upper bound.",
+        Group(|group, writer| writer.add_group(group, |totals| totals.backlog))),
+    Family::gauge("tidemark_group_expired_offsets", GROUP, "Offsets that were removed before the group read them.",
+        Group(|group, writer| writer.add_group(group, |totals| totals.expired))),
+    Family::gauge("tidemark_group_time_lag_seconds", GROUP, "How long the oldest unread record has waited.",
+        Group(|group, writer| writer.add_group(group, |totals| totals.time_lag_ms.map(seconds)))),
+    Family::gauge("tidemark_group_time_lag_measured", GROUP, "0 if the time lag is an estimate or a lower bound.",
+        Group(|group, writer| writer.add_group(group, |totals| Some(totals.time_lag_certainty? == Certainty::Measured)))),
+    Family::gauge("tidemark_group_produced_per_second", GROUP, "Offsets written per second to the group's partitions.",
+        Group(|group, writer| writer.add_group(group, |totals| totals.pace.produce_rate))),
+    Family::gauge("tidemark_group_consumed_per_second", GROUP, "Offsets committed per second.",
+        Group(|group, writer| writer.add_group(group, |totals| totals.pace.consume_rate))),
+    Family::gauge("tidemark_group_data_loss_in_seconds", GROUP, "Time until retention removes unread records. Present only while the log start is getting closer to the commit.",
+        Group(|group, writer| writer.add_group(group, |totals| totals.pace.data_loss_in_ms.map(seconds)))),
+    Family::gauge("tidemark_group_topic_lag", TOPIC, "The group's lag in one topic, abandoned topics included.",
+        Group(|group, writer| writer.add_topics(group, |totals| totals.lag))),
+    Family::gauge("tidemark_group_topic_time_lag_seconds", TOPIC, "The group's time lag in one topic.",
+        Group(|group, writer| writer.add_topics(group, |totals| totals.time_lag_ms.map(seconds)))),
+];
+
+#[rustfmt::skip]
+pub static BY_PARTITION: &[Family] = &[
+    Family::gauge("tidemark_partition_lag", PARTITION, "Offsets between the commit and the end.",
+        Group(|group, writer| writer.add_partitions(group, |partition| partition.lag))),
+    Family::gauge("tidemark_partition_time_lag_seconds", PARTITION, "How long the oldest unread record has waited.",
+        Group(|group, writer| writer.add_partitions(group, |partition| partition.time_lag_ms.map(seconds)))),
+    Family::gauge("tidemark_partition_end_offset", &["topic", "partition"], "The high watermark.",
+        Topic(|name, topic, writer| writer.add_logs(name, topic, |partition| Some(partition.log.as_ref().ok()?.end)))),
+];
