@@ -1,24 +1,29 @@
-//! Who may do what: the one rule behind every surface.
+//! Authorization: the one access check that the pages, the API and the command line all use.
 
 use tidemark_types::{ApiError, Caller, ErrorCode, Grant, Role, Via};
 
-/// What is acted on. With no cluster, it belongs to none in particular.
+const SIGN_IN_NOT_SET_UP: &str =
+    "a request from another machine needs sign-in, which is not set up; create an account with `tidemark user add`";
+
+/// What a request acts on. `cluster` is `None` if the target does not belong to one cluster.
 #[derive(Clone, Copy, Debug)]
 pub struct Target<'a> {
     pub cluster: Option<&'a str>,
     pub team: Option<&'a str>,
 }
 
+/// The permission that a request requires.
 #[derive(Clone, Copy, Debug)]
 pub enum Need<'a> {
     View,
-    /// Silences, marks and test sends.
+    /// To create silences and marks, and to send test notifications.
     Operate(Target<'a>),
-    /// Offsets, on a cluster that may be closed to changes.
+    /// To change offsets. The cluster may forbid changes, whatever the caller's role.
     Change(Target<'a>, Openness),
     Administer,
 }
 
+/// Whether a cluster's offsets may be changed.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Openness {
     Open,
@@ -27,39 +32,44 @@ pub enum Openness {
     NotAllowed,
 }
 
-/// With `has_sign_in`, someone anonymous is told to sign in rather than that they may not.
-pub fn authorize(caller: &Caller, need: Need<'_>, has_sign_in: bool) -> Result<(), ApiError> {
-    let forbidden = |why: String| Err(ApiError::new(ErrorCode::Forbidden, why));
-    match need {
+/// Checks that the caller has a permission. If sign-in is set up, an anonymous caller gets 401 and not 403.
+pub fn authorize(caller: &Caller, permission: Need<'_>, has_sign_in: bool) -> Result<(), ApiError> {
+    let forbidden = |message: String| Err(ApiError::new(ErrorCode::Forbidden, message));
+    match permission {
         Need::Change(_, Openness::NotAllowed) => {
             forbidden("changes are off; start Tidemark with --allow-changes".into())
         }
         Need::Change(target, Openness::ReadOnly) => {
             forbidden(format!("cluster `{}` is read-only", target.cluster.unwrap_or_default()))
         }
-        _ if caller.grants.iter().any(|grant| suffices(grant, need)) => Ok(()),
+        _ if caller.grants.iter().any(|grant| permits(grant, permission)) => Ok(()),
         _ if caller.via == Via::Anonymous && has_sign_in => {
-            Err(ApiError::new(ErrorCode::Unauthorized, "this needs sign-in"))
+            Err(ApiError::new(ErrorCode::Unauthorized, "this request needs sign-in"))
         }
-        _ if caller.via == Via::Anonymous => forbidden("off loopback this needs sign-in, which is not set up".into()),
-        _ => forbidden(format!("this needs {}, and {} {}", needed(need), caller.name, held(&caller.grants))),
+        _ if caller.via == Via::Anonymous => forbidden(SIGN_IN_NOT_SET_UP.into()),
+        _ => forbidden(format!(
+            "this needs {}, and {} {}",
+            describe_required_role(permission),
+            caller.name,
+            describe_roles(&caller.grants)
+        )),
     }
 }
 
-fn suffices(grant: &Grant, need: Need<'_>) -> bool {
-    let has = |names: &[String], name: &str| names.iter().any(|own| own == name);
-    match (need, grant.role) {
+fn permits(grant: &Grant, permission: Need<'_>) -> bool {
+    let contains = |names: &[String], name: &str| names.iter().any(|listed| listed == name);
+    match (permission, grant.role) {
         (Need::View, _) | (_, Role::Admin) => true,
         (Need::Operate(Target { cluster, team }) | Need::Change(Target { cluster, team }, _), Role::Operator) => {
-            (grant.clusters.is_empty() || cluster.is_none_or(|cluster| has(&grant.clusters, cluster)))
-                && (grant.teams.is_empty() || team.is_some_and(|team| has(&grant.teams, team)))
+            (grant.clusters.is_empty() || cluster.is_none_or(|cluster| contains(&grant.clusters, cluster)))
+                && (grant.teams.is_empty() || team.is_some_and(|team| contains(&grant.teams, team)))
         }
         _ => false,
     }
 }
 
-fn needed(need: Need<'_>) -> String {
-    match need {
+fn describe_required_role(permission: Need<'_>) -> String {
+    match permission {
         Need::View => "a role".to_owned(),
         Need::Administer => "an admin".to_owned(),
         Need::Operate(Target { cluster, team }) | Need::Change(Target { cluster, team }, _) => {
@@ -72,7 +82,7 @@ fn needed(need: Need<'_>) -> String {
     }
 }
 
-fn held(grants: &[Grant]) -> String {
+fn describe_roles(grants: &[Grant]) -> String {
     let roles: Vec<_> = grants.iter().map(ToString::to_string).collect();
     if roles.is_empty() { "has none".to_owned() } else { format!("is {}", roles.join(" and ")) }
 }
@@ -87,7 +97,7 @@ pub fn check_grant(grant: &Grant) -> Result<(), InvalidGrant> {
     if is_limited && grant.role != Role::Operator { Err(InvalidGrant) } else { Ok(()) }
 }
 
-/// Gives a role to the people whom a provider or a proxy vouches for.
+/// Gives a role to users and groups that an OpenID Connect provider or a proxy has authenticated.
 #[derive(Clone, Debug)]
 pub struct Mapping {
     pub users: Vec<String>,
@@ -95,13 +105,13 @@ pub struct Mapping {
     pub grant: Grant,
 }
 
-/// `*` among the users is everyone.
+/// The grants of every mapping that matches the user or one of the user's groups. The user `*` matches everyone.
 pub fn grants_of(mappings: &[Mapping], user: &str, groups: &[String]) -> Vec<Grant> {
-    let fits = |mapping: &&Mapping| {
+    let applies = |mapping: &&Mapping| {
         mapping.users.iter().any(|name| name == "*" || name == user)
             || mapping.groups.iter().any(|name| groups.contains(name))
     };
-    mappings.iter().filter(fits).map(|mapping| mapping.grant.clone()).collect()
+    mappings.iter().filter(applies).map(|mapping| mapping.grant.clone()).collect()
 }
 
 #[cfg(test)]
@@ -117,10 +127,10 @@ mod tests {
         };
         let caller =
             Caller { name: "a".into(), via: Via::Oidc, grants: vec![grant("pay", "prod"), grant("data", "test")] };
-        let may = |team, cluster| {
+        let is_allowed = |team, cluster| {
             authorize(&caller, Need::Change(Target { cluster: Some(cluster), team }, Openness::Open), true).is_ok()
         };
-        let asked = [(Some("pay"), "prod"), (Some("data"), "test"), (Some("pay"), "test"), (None, "prod")];
-        assert_eq!(asked.map(|(team, cluster)| may(team, cluster)), [true, true, false, false]);
+        let targets = [(Some("pay"), "prod"), (Some("data"), "test"), (Some("pay"), "test"), (None, "prod")];
+        assert_eq!(targets.map(|(team, cluster)| is_allowed(team, cluster)), [true, true, false, false]);
     }
 }

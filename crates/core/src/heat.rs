@@ -1,4 +1,4 @@
-//! Folds the lags of many partitions into a map of bounded size, by their maxima.
+//! Builds a heat map of bounded size from the lags of many partitions. Each cell keeps the highest lag.
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use tidemark_types::{Band, HeatMap, Millis, Name};
 
 const MAX_COLUMNS: Millis = 90;
-const MAX_BANDS: usize = 40;
+const MAX_ROWS: usize = 40;
 
 pub struct Heat {
     period: RangeInclusive<Millis>,
@@ -15,7 +15,7 @@ pub struct Heat {
 }
 
 impl Heat {
-    /// A cell spans at least two polls, so that none is empty by chance.
+    /// A cell covers at least two polls, so that the timing of polls cannot leave a cell empty.
     pub fn new(period: RangeInclusive<Millis>, refresh: Millis) -> Self {
         let step = ((period.end() - period.start()) / MAX_COLUMNS + 1).max(2 * refresh);
         Self { period, step, partitions: BTreeMap::new() }
@@ -30,7 +30,7 @@ impl Heat {
         if lags.peek().is_none() {
             return;
         }
-        // Cells lie on a fixed grid, so that they keep their colours as a live period moves on.
+        // Cells are aligned to a fixed grid, so that they keep their colours while a live period moves forward.
         let column = |at: Millis| (at / self.step - self.period.start() / self.step) as usize;
         let cells = self
             .partitions
@@ -43,11 +43,10 @@ impl Heat {
 
     pub fn into_map(self) -> HeatMap {
         let partitions: Vec<_> = self.partitions.into_iter().collect();
-        let bands = partitions.chunks(partitions.len().div_ceil(MAX_BANDS).max(1)).filter_map(|band| {
-            let ((topic, partition), worst) = band.iter().rev().max_by_key(|(_, cells)| cells.iter().max().copied())?;
-            let lags =
-                (0..worst.len()).map(|column| band.iter().filter_map(|(_, cells)| cells[column]).max()).collect();
-            Some(Band { topic: topic.clone(), partition: *partition, partition_count: band.len() as u32, lags })
+        let bands = partitions.chunks(partitions.len().div_ceil(MAX_ROWS).max(1)).filter_map(|row| {
+            let ((topic, partition), worst) = row.iter().rev().max_by_key(|(_, cells)| cells.iter().max().copied())?;
+            let lags = (0..worst.len()).map(|column| row.iter().filter_map(|(_, cells)| cells[column]).max()).collect();
+            Some(Band { topic: topic.clone(), partition: *partition, partition_count: row.len() as u32, lags })
         });
         HeatMap { from: self.period.start() / self.step * self.step, step_ms: self.step, bands: bands.collect() }
     }
@@ -58,16 +57,19 @@ mod tests {
     use super::*;
 
     #[test]
-    fn one_bad_partition_among_500_names_its_band() {
-        let mut heat = Heat::new(0..=900, 10);
+    fn a_row_is_named_after_its_partition_with_the_highest_lag() {
+        let mut builder = Heat::new(0..=900, 10);
         for partition in 0..500 {
             let lag_at = |at: Millis| if partition == 317 && at >= 400 { at } else { 2 };
-            heat.add(&"orders".into(), partition, (0..=1_000).step_by(10).map(|at| (at, lag_at(at))));
+            builder.add(&"orders".into(), partition, (0..=1_000).step_by(10).map(|at| (at, lag_at(at))));
         }
-        let map = heat.into_map();
-        assert!(map.bands.len() <= MAX_BANDS);
-        let bad: Vec<_> = map.bands.iter().filter(|band| band.lags.iter().any(|lag| *lag > Some(2))).collect();
-        assert_eq!(bad.iter().map(|band| band.partition).collect::<Vec<_>>(), [317]);
-        assert_eq!((bad[0].lags[19], bad[0].lags[20], bad[0].lags.last()), (Some(2), Some(410), Some(&Some(900))));
+        let map = builder.into_map();
+        assert!(map.bands.len() <= MAX_ROWS);
+        let lagging: Vec<_> = map.bands.iter().filter(|row| row.lags.iter().any(|lag| *lag > Some(2))).collect();
+        assert_eq!(lagging.iter().map(|row| row.partition).collect::<Vec<_>>(), [317]);
+        assert_eq!(
+            (lagging[0].lags[19], lagging[0].lags[20], lagging[0].lags.last()),
+            (Some(2), Some(410), Some(&Some(900)))
+        );
     }
 }

@@ -1,4 +1,4 @@
-//! What one poll read from a cluster: every input to judging.
+//! What one poll read from a cluster. An observation holds every input of the judge.
 //!
 //! The types that derive `Serialize` are stored as they stand; `docs/storage.md` describes them.
 
@@ -8,17 +8,17 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use tidemark_types::{GroupState, GroupType, Millis, Name, Owner};
 
-/// Never negative: Kafka's sentinels do not get past the `kafka` crate.
+/// An offset is never negative. The `kafka` crate converts Kafka's negative sentinel values.
 pub type Offset = i64;
 pub type BrokerId = i32;
-/// Why something could not be read, as part of a sentence.
+/// Why something could not be read, worded to fit into a sentence.
 pub type Fault = Name;
 
 pub const OFFSETS_TOPIC: &str = "__consumer_offsets";
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Observation {
-    /// When the end offsets had been read.
+    /// When the poll finished reading the end offsets.
     pub at: Millis,
     pub duration_ms: Millis,
     pub cluster: ClusterFacts,
@@ -31,13 +31,13 @@ impl Observation {
         self.topics.get(topic)?.partitions.get(usize::try_from(partition).ok()?)
     }
 
-    /// Two readings further apart than this have time between them that nobody watched.
+    /// The longest normal time between two polls. A longer time is a gap in which Tidemark did not watch the cluster.
     pub fn watch_limit(&self) -> Millis {
         stale_after(self.cluster.refresh_ms, self.duration_ms)
     }
 }
 
-/// The age at which a reading is no longer current.
+/// The age at which an observation becomes stale.
 pub fn stale_after(refresh: Millis, usual_poll: Millis) -> Millis {
     3 * refresh + usual_poll
 }
@@ -50,7 +50,7 @@ pub struct ClusterFacts {
     pub controller: Option<BrokerId>,
     /// The number of partitions of `__consumer_offsets`.
     pub offsets_partitions: Option<u32>,
-    /// What could not be seen, and what would help.
+    /// What the poll could not see, and how to fix that.
     pub notices: Vec<Name>,
     /// Whether the list of groups may be incomplete. One of the `notices` gives the cause.
     // The stored format has no such field. The store derives it from the stored notices.
@@ -94,7 +94,7 @@ pub struct Placement {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Log {
     pub start: Option<Offset>,
-    /// The last stable offset: below `end` while a transaction is open.
+    /// The last stable offset. It is below `end` while a transaction is open.
     pub stable: Option<Offset>,
     pub end: Offset,
 }
@@ -102,23 +102,23 @@ pub struct Log {
 #[derive(Clone, Debug, PartialEq)]
 pub struct GroupReading {
     pub roster: Roster,
-    /// Partitions that have a commit or an owner, in order. Empty when the roster has a fault. An idle group shares
-    /// them with the poll before.
+    /// The partitions that have a commit or an owner, sorted by number. Empty if the description has an error.
+    /// An idle group shares this map with the previous poll.
     pub topics: Arc<BTreeMap<Name, Vec<Cursor>>>,
 }
 
 impl GroupReading {
-    /// One that this poll could not read keeps the roster that it had.
-    pub fn unread(roster: Roster, fault: Fault) -> Self {
-        Self { roster: Roster { fault: Some(fault), ..roster }, topics: Arc::default() }
+    /// A group that this poll could not read. It keeps its last known description.
+    pub fn unread(description: Roster, error: Fault) -> Self {
+        Self { roster: Roster { fault: Some(error), ..description }, topics: Arc::default() }
     }
 
     pub fn cursors(&self) -> impl Iterator<Item = (&Name, &Cursor)> {
-        self.topics.iter().flat_map(|(topic, cursors)| cursors.iter().map(move |cursor| (topic, cursor)))
+        self.topics.iter().flat_map(|(topic, partitions)| partitions.iter().map(move |partition| (topic, partition)))
     }
 
     pub fn commits(&self) -> impl Iterator<Item = (&Name, i32, Offset)> {
-        self.cursors().filter_map(|(topic, cursor)| Some((topic, cursor.partition, cursor.committed?)))
+        self.cursors().filter_map(|(topic, partition)| Some((topic, partition.partition, partition.committed?)))
     }
 }
 
@@ -129,7 +129,7 @@ pub struct Roster {
     pub protocol_type: Name,
     pub assignor: Option<Name>,
     pub coordinator: Option<BrokerId>,
-    /// In order of id; `None` where they cannot be seen.
+    /// Sorted by member id. `None` if Tidemark cannot see the members.
     pub members: Option<Vec<RosterMember>>,
     /// The generation or epoch, which rises with each rebalance.
     pub generation: Option<i32>,
@@ -140,7 +140,7 @@ pub struct Roster {
 }
 
 impl Roster {
-    /// A group of which nothing but its type is known.
+    /// The description of a group for which only the type is known.
     pub fn unseen(kind: GroupType) -> Self {
         Self {
             kind,
@@ -166,22 +166,22 @@ pub struct RosterMember {
     pub partitions: u32,
 }
 
-/// Where a group stands in one partition.
+/// A group's commit and owner in one partition.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Cursor {
     pub partition: i32,
     pub committed: Option<Offset>,
-    /// An index into the roster's members.
+    /// An index into the members of the group's description.
     pub owner: Option<u32>,
-    /// When the commit was last written, given only if that was before we began to watch.
+    /// When the commit was last written. Set only if that was before Tidemark began to watch.
     pub untouched_since: Option<Millis>,
-    /// Records past the commit that a share group has finished with.
+    /// How many records after the commit a share group has already finished.
     pub done_ahead: i64,
-    /// Shared by the groups that stand at one offset, and from poll to poll.
+    /// Shared between groups that are at the same offset, and between polls.
     pub probe: Option<Arc<Probe>>,
 }
 
-/// What a reader found in the offsets `from..to`.
+/// What the prober found in the offsets `from..to`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Probe {
     pub at: Millis,
@@ -189,7 +189,7 @@ pub struct Probe {
     pub to: Offset,
     pub readable: i64,
     pub first_offset: Option<Offset>,
-    /// As its producer stamped the first readable record, which may be any time.
+    /// The timestamp of the first readable record. The producer sets it, so it may be any time.
     pub first_timestamp: Option<Millis>,
 }
 
@@ -198,7 +198,7 @@ pub struct Probe {
 /// They are part of the stored format, so they must not change. Only the store may test a notice for them.
 pub const GROUPS_MISSING: &str = "Groups may be missing";
 
-/// What a group in ZooKeeper is called when another has its name.
+/// The name under which a group in ZooKeeper is shown when another group has the same name.
 pub fn qualified_name(name: &str, kind: GroupType) -> String {
     format!("{name} ({})", kind.label())
 }

@@ -1,9 +1,9 @@
-//! The settings that judging and collecting obey.
+//! The settings for judging and collecting: name patterns, filters and limits for each group.
 
 use regex::Regex;
 use tidemark_types::{DAY, MINUTE, Millis, Name};
 
-/// A regular expression, found anywhere in a name unless it is anchored.
+/// A regular expression. It matches anywhere in a name unless it is anchored.
 #[derive(Clone, Debug)]
 pub struct Pattern(Regex);
 
@@ -19,9 +19,9 @@ impl std::str::FromStr for Pattern {
 
     fn from_str(pattern: &str) -> Result<Self, BadPattern> {
         Regex::new(pattern).map(Self).map_err(|error| {
-            // The library draws the pattern over several lines, and names the cause on the last.
-            let drawing = error.to_string();
-            let cause = drawing.lines().last().unwrap_or_default().trim_start_matches("error: ");
+            // The library's message shows the pattern over several lines, and gives the cause on the last line.
+            let message = error.to_string();
+            let cause = message.lines().last().unwrap_or_default().trim_start_matches("error: ");
             BadPattern { pattern: pattern.to_owned(), cause: cause.to_owned() }
         })
     }
@@ -86,15 +86,15 @@ pub struct GroupRule {
 pub struct Limits {
     pub stall_after: Millis,
     pub dormant_after: Millis,
-    /// On each partition.
+    /// The lag that is allowed on each partition.
     pub allowed_lag: i64,
     pub runs_every: Option<Millis>,
 }
 
 impl Rules {
     pub fn team_of(&self, group: &str) -> Option<Name> {
-        let claims = |(_, patterns): &&(Name, Vec<Pattern>)| patterns.iter().any(|pattern| pattern.matches(group));
-        self.teams.iter().find(claims).map(|(team, _)| team.clone())
+        let owns_group = |(_, patterns): &&(Name, Vec<Pattern>)| patterns.iter().any(|pattern| pattern.matches(group));
+        self.teams.iter().find(owns_group).map(|(team, _)| team.clone())
     }
 
     pub fn limits(&self, group: &str) -> Limits {
@@ -109,7 +109,7 @@ impl Rules {
 }
 
 impl Limits {
-    /// How long records may wait for a group that comes and goes, given the wait that is usual for it.
+    /// How long records may wait for a group that runs only from time to time, given the group's usual wait.
     pub fn patience(&self, usual_wait: Millis) -> Millis {
         match self.runs_every {
             // A run that starts on time still needs a moment to make its first commit.

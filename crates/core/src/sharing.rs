@@ -1,18 +1,18 @@
-//! How replicas share their duties. Each works this out alone, from the same roll, and so they agree.
+//! Divides the leases between replicas. Each replica computes this alone from the same lease table, so all agree.
 
 use tidemark_types::{Millis, SECOND};
 
-/// The id of a cluster that is to be polled, or `ALERTS`.
+/// Identifies a lease: the id of a cluster to poll, or [`ALERTS_LEASE`].
 pub type Duty = i64;
 pub type ReplicaId = i64;
 
-/// One replica judges every cluster's alerts, so that a digest can span them.
+/// The lease for alerting. One replica evaluates the alerts of every cluster, so that a digest can cover several.
 pub const ALERTS: Duty = 0;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Replica {
     pub id: ReplicaId,
-    /// The same for those that have the same duties in their settings; only they can stand in for each other.
+    /// Equal for replicas whose settings ask for the same leases. Only such replicas can replace each other.
     pub crew: i64,
 }
 
@@ -23,13 +23,14 @@ pub struct Lease {
     pub epoch: i64,
 }
 
-/// Each in order of id.
+/// The live replicas and all leases, each sorted by id.
 #[derive(Debug)]
 pub struct Roll {
     pub replicas: Vec<Replica>,
     pub leases: Vec<Lease>,
 }
 
+/// What one replica should do with the leases.
 #[derive(Debug, Default, PartialEq)]
 pub struct Share {
     pub kept: Vec<Lease>,
@@ -37,66 +38,70 @@ pub struct Share {
     pub to_give_up: Option<Lease>,
 }
 
-/// Short enough that a cluster has moved within three polls, and long enough that a busy machine keeps it.
+/// How long a lease lasts. It is short enough that another replica takes over a cluster within three polls, and long
+/// enough that a busy machine renews it in time.
 pub fn lease_for(refresh: Millis) -> Millis {
     (refresh + refresh / 2).clamp(2 * SECOND, 15 * SECOND)
 }
 
-pub fn crew_of(duties: &[Duty]) -> i64 {
-    let mut duties = duties.to_vec();
-    duties.sort_unstable();
-    crc32fast::hash(&Vec::from_iter(duties.iter().flat_map(|duty| duty.to_le_bytes()))).into()
+pub fn crew_of(lease_ids: &[Duty]) -> i64 {
+    let mut lease_ids = lease_ids.to_vec();
+    lease_ids.sort_unstable();
+    crc32fast::hash(&Vec::from_iter(lease_ids.iter().flat_map(|id| id.to_le_bytes()))).into()
 }
 
-/// A free duty goes to whoever has least, and whoever has two more than that gives up a cluster. The alerts never
-/// move by choice, since a page that is under way might be sent twice.
-pub fn share(roll: &Roll, me: Replica, duties: &[Duty]) -> Share {
-    let leases = || roll.leases.iter().copied().filter(|lease| duties.contains(&lease.duty));
-    let crew = roll.replicas.iter().filter(|replica| replica.crew == me.crew);
-    let mut loads = Vec::from_iter(crew.map(|one| (leases().filter(|lease| lease.holder == one.id).count(), one.id)));
-    let mut share = Share { kept: leases().filter(|lease| lease.holder == me.id).collect(), ..Share::default() };
-    for lease in leases().filter(|lease| roll.replicas.iter().all(|replica| replica.id != lease.holder)) {
+/// A free lease goes to the replica with the fewest leases. A replica with two more than that releases one cluster.
+/// The alerts lease is never released for balance, because a notification in flight could be sent twice.
+pub fn share(table: &Roll, this_replica: Replica, lease_ids: &[Duty]) -> Share {
+    let leases = || table.leases.iter().copied().filter(|lease| lease_ids.contains(&lease.duty));
+    let peers = table.replicas.iter().filter(|replica| replica.crew == this_replica.crew);
+    let mut loads =
+        Vec::from_iter(peers.map(|peer| (leases().filter(|lease| lease.holder == peer.id).count(), peer.id)));
+    let mut plan =
+        Share { kept: leases().filter(|lease| lease.holder == this_replica.id).collect(), ..Share::default() };
+    for lease in leases().filter(|lease| table.replicas.iter().all(|replica| replica.id != lease.holder)) {
         if let Some((load, least_busy)) = loads.iter_mut().min() {
             *load += 1;
-            share.to_take.extend((*least_busy == me.id).then_some(lease));
+            plan.to_take.extend((*least_busy == this_replica.id).then_some(lease));
         }
     }
-    let has_too_much = loads.iter().any(|(load, _)| load + 1 < share.kept.len());
-    share.to_give_up = share.kept.pop_if(|last| has_too_much && last.duty != ALERTS);
-    share
+    let is_overloaded = loads.iter().any(|(load, _)| load + 1 < plan.kept.len());
+    plan.to_give_up = plan.kept.pop_if(|last| is_overloaded && last.duty != ALERTS);
+    plan
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    /// The holders of the alerts and of each cluster, once nobody wants to change anything.
-    fn settled(replicas: &[(ReplicaId, i64)], holders: &[ReplicaId]) -> Vec<ReplicaId> {
+    /// The holder of each lease, alerts first, once no replica wants to take or release one.
+    fn settled_holders(replicas: &[(ReplicaId, i64)], holders: &[ReplicaId]) -> Vec<ReplicaId> {
         let replicas = Vec::from_iter(replicas.iter().map(|&(id, crew)| Replica { id, crew }));
         let leases = Vec::from_iter((0..).zip(holders).map(|(duty, &holder)| Lease { duty, holder, epoch: 0 }));
-        let (duties, mut roll) = (Vec::from_iter(0..leases.len() as Duty), Roll { replicas, leases });
+        let lease_ids = Vec::from_iter(0..leases.len() as Duty);
+        let mut table = Roll { replicas, leases };
         for turn in 0..60 {
-            let me = roll.replicas[turn % roll.replicas.len()];
-            let share = share(&roll, me, if me.crew == 0 { &duties } else { &[] });
-            assert!(turn < 50 || (share.to_take.is_empty() && share.to_give_up.is_none()), "it never settles");
-            share.to_take.iter().for_each(|lease| roll.leases[lease.duty as usize].holder = me.id);
-            share.to_give_up.iter().for_each(|lease| roll.leases[lease.duty as usize].holder = 0);
+            let this_replica = table.replicas[turn % table.replicas.len()];
+            let plan = share(&table, this_replica, if this_replica.crew == 0 { &lease_ids } else { &[] });
+            assert!(turn < 50 || (plan.to_take.is_empty() && plan.to_give_up.is_none()), "the leases keep moving");
+            plan.to_take.iter().for_each(|lease| table.leases[lease.duty as usize].holder = this_replica.id);
+            plan.to_give_up.iter().for_each(|lease| table.leases[lease.duty as usize].holder = 0);
         }
-        roll.leases.iter().map(|lease| lease.holder).collect()
+        table.leases.iter().map(|lease| lease.holder).collect()
     }
 
     #[test]
-    fn newcomers_get_their_share_and_the_alerts_stay() {
-        assert_eq!(settled(&[(1, 0), (2, 0), (3, 0)], &[3; 6]), [3, 3, 2, 1, 2, 1]);
+    fn new_replicas_get_clusters_and_the_alerts_lease_does_not_move() {
+        assert_eq!(settled_holders(&[(1, 0), (2, 0), (3, 0)], &[3; 6]), [3, 3, 2, 1, 2, 1]);
     }
 
     #[test]
-    fn only_the_duties_of_one_who_is_gone_move() {
-        assert_eq!(settled(&[(1, 0), (2, 0)], &[3, 3, 2, 1, 2, 1]), [1, 2, 2, 1, 2, 1]);
+    fn only_the_leases_of_a_dead_replica_move() {
+        assert_eq!(settled_holders(&[(1, 0), (2, 0)], &[3, 3, 2, 1, 2, 1]), [1, 2, 2, 1, 2, 1]);
     }
 
     #[test]
-    fn nothing_is_left_for_a_replica_with_other_settings() {
-        assert_eq!(settled(&[(1, 7), (2, 0)], &[0; 3]), [2; 3]);
+    fn a_replica_with_other_settings_gets_no_lease() {
+        assert_eq!(settled_holders(&[(1, 7), (2, 0)], &[0; 3]), [2; 3]);
     }
 }

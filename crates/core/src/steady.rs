@@ -1,33 +1,34 @@
-//! A time of day that never steps.
+//! A wall clock that never jumps.
 //!
-//! A step forward would make every unread record old and delete history before its time; a step back would make old
-//! figures look fresh. So time passes by the machine's uptime, and is only eased towards the system's clock.
+//! A jump forward would make every unread record look old, and would delete history too early. A jump back would make
+//! old figures look fresh. So this clock advances with the machine's uptime, and slews gradually to the system clock.
 
 use tidemark_types::Millis;
 
-/// It gains or loses at most one part in this many.
-const EASING: Millis = 20;
+/// The clock gains or loses at most 1 ms in this many milliseconds.
+const SLEW_DIVISOR: Millis = 20;
 
 #[derive(Clone, Copy, Debug)]
 pub struct SteadyClock {
-    /// The time less the uptime.
+    /// The clock's time minus the uptime.
     offset: Millis,
-    eased_at: Millis,
+    slewed_at: Millis,
 }
 
 impl SteadyClock {
     pub fn new(system: Millis, uptime: Millis) -> Self {
-        Self { offset: system - uptime, eased_at: uptime }
+        Self { offset: system - uptime, slewed_at: uptime }
     }
 
     pub fn read(&mut self, system: Millis, uptime: Millis) -> Millis {
-        let allowance = (uptime - self.eased_at).max(0) / EASING;
-        self.eased_at += allowance * EASING;
-        self.offset += (system - uptime - self.offset).clamp(-allowance, allowance);
+        let max_correction = (uptime - self.slewed_at).max(0) / SLEW_DIVISOR;
+        self.slewed_at += max_correction * SLEW_DIVISOR;
+        self.offset += (system - uptime - self.offset).clamp(-max_correction, max_correction);
         uptime + self.offset
     }
 
-    /// For a start after the system's clock was set back: history must go on from where it ends.
+    /// Moves the clock forward to `time` if it is behind. After a restart with a system clock that was set back,
+    /// history must continue from its last poll.
     pub fn keep_after(&mut self, time: Millis, uptime: Millis) {
         self.offset = self.offset.max(time - uptime);
     }
@@ -40,7 +41,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_step_either_way_is_eased_in_and_time_never_runs_back() {
+    fn a_jump_of_the_system_clock_is_applied_gradually_and_time_never_goes_back() {
         for step in [HOUR, -HOUR] {
             let mut clock = SteadyClock::new(0, 0);
             let times =

@@ -1,4 +1,4 @@
-//! Whether a group is within limits that a script has set.
+//! Checks a group against the limits that a script gives to `tidemark lag` or `tidemark wait`.
 
 use std::collections::HashMap;
 
@@ -9,11 +9,11 @@ use tidemark_types::{Certainty, GroupSummary, Millis, Name, Partition, Status};
 pub struct Thresholds {
     pub lag: Option<i64>,
     pub time_lag: Option<Millis>,
-    /// Any status worse than `ok` counts as over.
+    /// Whether any trouble status counts as over the limit.
     pub trouble: bool,
 }
 
-/// The lightest first.
+/// The result of a check, with its reason. The variants are listed least severe first.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Standing {
     Within,
@@ -32,7 +32,7 @@ impl Standing {
 }
 
 impl Thresholds {
-    /// A lower bound can be over a limit, but never within one.
+    /// A figure that is only a lower bound can prove that a group is over a limit, but never that it is within one.
     pub fn judge(&self, group: &GroupSummary) -> Standing {
         let totals = &group.totals;
         let over = |figure: Option<i64>, limit: Option<i64>| figure.zip(limit).filter(|(figure, limit)| figure > limit);
@@ -40,8 +40,8 @@ impl Thresholds {
             Standing::Unknown(group.reason.clone())
         } else if let Some((lag, limit)) = over(totals.lag, self.lag) {
             Standing::Over(format!("its lag is {}, over {}", exact(lag), exact(limit)))
-        } else if let Some((wait, limit)) = over(totals.time_lag_ms, self.time_lag) {
-            Standing::Over(format!("it is {} behind, over {}", duration(wait), duration(limit)))
+        } else if let Some((time_lag, limit)) = over(totals.time_lag_ms, self.time_lag) {
+            Standing::Over(format!("it is {} behind, over {}", duration(time_lag), duration(limit)))
         } else if self.trouble && group.status.is_trouble() {
             Standing::Over(format!("it is {}: {}", group.status.label(), group.reason))
         } else if totals.unknown_partitions > 0 {
@@ -59,20 +59,30 @@ impl Thresholds {
     }
 }
 
-/// Where the logs ended at some moment. A consumer that has died is still within any limit for a while, but it
-/// never gets past these.
+/// The end offsets at one time, which a group must reach.
+///
+/// A consumer that has died stays within any lag limit for a while, but it never reaches these offsets.
 pub struct Goal(HashMap<(Name, i32), i64>);
 
 impl Goal {
     pub fn of(partitions: &[Partition]) -> Self {
-        Self(partitions.iter().filter_map(|at| Some(((at.topic.clone(), at.partition), at.end?))).collect())
+        Self(
+            partitions
+                .iter()
+                .filter_map(|partition| Some(((partition.topic.clone(), partition.partition), partition.end?)))
+                .collect(),
+        )
     }
 
-    /// The first partition in which the group has yet to get there.
+    /// The first partition in which the group has not reached its target offset.
     pub fn first_short<'a>(&self, partitions: &'a [Partition]) -> Option<&'a Partition> {
         partitions
             .iter()
-            .filter(|at| at.status != Status::Abandoned && at.backlog != Some(0))
-            .find(|at| self.0.get(&(at.topic.clone(), at.partition)).is_some_and(|end| at.committed < Some(*end)))
+            .filter(|partition| partition.status != Status::Abandoned && partition.backlog != Some(0))
+            .find(|partition| {
+                self.0
+                    .get(&(partition.topic.clone(), partition.partition))
+                    .is_some_and(|end| partition.committed < Some(*end))
+            })
     }
 }

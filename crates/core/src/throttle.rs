@@ -1,37 +1,41 @@
-//! Slows repeated failed sign-ins. Each attempt counts as failed until it succeeds, so parallel guesses gain nothing.
+//! Rate-limits failed sign-ins, with exponential backoff.
+//!
+//! Each attempt counts as failed until it succeeds, so an attacker gains nothing by guessing in parallel.
 
 use std::collections::HashMap;
 use std::net::IpAddr;
 
 use tidemark_types::{HOUR, MINUTE, Millis, SECOND};
 
-const FREE_FOR_A_NAME: u32 = 5;
-const FREE_FOR_AN_ADDRESS: u32 = 30;
-/// Short, since a stranger behind the same proxy must not lock out whoever is on call.
-const LONGEST_WAIT: Millis = MINUTE;
-const FORGOTTEN_AFTER: Millis = HOUR;
+const FREE_ATTEMPTS_PER_NAME: u32 = 5;
+const FREE_ATTEMPTS_PER_ADDRESS: u32 = 30;
+/// This is short, so that an attacker behind the same proxy cannot lock out the on-call engineer.
+const MAX_WAIT: Millis = MINUTE;
+const FAILURE_TTL: Millis = HOUR;
 
 #[derive(Default)]
 pub struct Throttle {
-    /// The count and the last time, for an address with a name and for the address alone.
+    /// The number of failures and the time of the last one, for each address and name, and for each address alone.
     failures: HashMap<(IpAddr, Option<String>), (u32, Millis)>,
 }
 
 impl Throttle {
-    /// An error is how long to wait.
+    /// Counts an attempt. Returns how long the caller must wait, as an error, if the attempt is not allowed yet.
     pub fn attempt(&mut self, address: IpAddr, name: &str, now: Millis) -> Result<(), Millis> {
-        self.failures.retain(|_, (_, last)| now - *last < FORGOTTEN_AFTER);
-        let keys = [((address, Some(name.to_owned())), FREE_FOR_A_NAME), ((address, None), FREE_FOR_AN_ADDRESS)];
+        self.failures.retain(|_, (_, last)| now - *last < FAILURE_TTL);
+        let keys =
+            [((address, Some(name.to_owned())), FREE_ATTEMPTS_PER_NAME), ((address, None), FREE_ATTEMPTS_PER_ADDRESS)];
         let wait = |(key, free): &(_, u32)| {
             let (count, last) = self.failures.get(key)?;
-            Some(last + (SECOND << count.checked_sub(*free)?.min(16)).saturating_mul(2).min(LONGEST_WAIT) - now)
+            Some(last + (SECOND << count.checked_sub(*free)?.min(16)).saturating_mul(2).min(MAX_WAIT) - now)
         };
         if let Some(wait @ 1..) = keys.iter().filter_map(wait).max() {
             return Err(wait);
         }
         for (key, _) in keys {
             let (count, last) = self.failures.entry(key).or_default();
-            (*count, *last) = (*count + 1, now);
+            *count += 1;
+            *last = now;
         }
         Ok(())
     }
@@ -47,15 +51,20 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_wait_doubles_up_to_a_minute_and_spares_others() {
-        let (mut throttle, here, mut now) = (Throttle::default(), IpAddr::from([10, 0, 0, 1]), 0);
-        (0..5).for_each(|_| throttle.attempt(here, "a", now).unwrap());
+    fn the_wait_doubles_up_to_a_minute_and_does_not_affect_other_callers() {
+        let mut throttle = Throttle::default();
+        let address = IpAddr::from([10, 0, 0, 1]);
+        let mut now = 0;
+        (0..5).for_each(|_| throttle.attempt(address, "a", now).unwrap());
         for seconds in [2, 4, 8, 16, 32, 60, 60] {
-            assert_eq!(throttle.attempt(here, "a", now), Err(seconds * SECOND));
+            assert_eq!(throttle.attempt(address, "a", now), Err(seconds * SECOND));
             now += seconds * SECOND;
-            throttle.attempt(here, "a", now).unwrap();
+            throttle.attempt(address, "a", now).unwrap();
         }
-        assert_eq!([throttle.attempt(here, "b", now), throttle.attempt([10, 0, 0, 2].into(), "a", now)], [Ok(()); 2]);
-        assert_eq!((0..100).filter(|name| throttle.attempt(here, &name.to_string(), now).is_ok()).count(), 17);
+        assert_eq!(
+            [throttle.attempt(address, "b", now), throttle.attempt([10, 0, 0, 2].into(), "a", now)],
+            [Ok(()); 2]
+        );
+        assert_eq!((0..100).filter(|name| throttle.attempt(address, &name.to_string(), now).is_ok()).count(), 17);
     }
 }

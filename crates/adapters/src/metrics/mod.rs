@@ -37,7 +37,8 @@ pub struct Family {
     source: Source,
 }
 
-/// The input from which a family's series are written. While a cluster is stale, only `Process` and `Health` give series.
+/// The input from which a family's series are written. While a cluster is stale, only `Process` and `Health` give
+/// series.
 #[derive(Clone, Copy)]
 enum Source {
     Process(fn(&Scrape, &mut SeriesWriter)),
@@ -152,7 +153,8 @@ impl Scrape {
         }
     }
 
-    /// Writes one part, starting at the topic or group with index `from`. Also returns the index where the next part starts.
+    /// Writes one part, starting at the topic or group with index `from`. Also returns the index where the next part
+    /// starts.
     fn write_part(&self, family: &'static Family, cluster: usize, from: usize) -> (Vec<u8>, Option<usize>) {
         let view = self.clusters.get(cluster).filter(|_| family.has_cluster());
         let mut writer = SeriesWriter::new(family, self.cluster_label().zip(view.map(|view| &*view.health.name)));
@@ -195,4 +197,48 @@ fn fill_part<T>(
         write(item, writer);
     }
     None
+}
+
+#[cfg(test)]
+mod tests {
+    use tidemark_types::{Cluster, PollCounts};
+
+    use super::*;
+
+    fn unread_cluster(name: &str) -> ClusterView {
+        let health = Cluster {
+            name: name.into(),
+            stale: true,
+            last_poll: None,
+            as_of: None,
+            refresh_ms: 10_000,
+            stale_after_ms: 30_000,
+            saved: true,
+            store_error: None,
+            notices: Vec::new(),
+            groups_missing: false,
+            skipped_records: 0,
+            counts: PollCounts::default(),
+        };
+        ClusterView { health, snapshot: None, cause: None }
+    }
+
+    #[test]
+    fn task_restarts_are_a_counter_that_appears_once_with_several_clusters() {
+        let scrape = Scrape {
+            page: Page::Tidemark,
+            with_partitions: false,
+            clusters: vec![unread_cluster("a"), unread_cluster("b")],
+            version: "1",
+            firing_alerts: 0,
+            task_restarts: vec![("leases".into(), 0), ("poller".into(), 2)],
+        };
+        let text = String::from_utf8(scrape.into_pieces().flatten().collect()).unwrap();
+        let series = Vec::from_iter(text.lines().filter(|line| line.starts_with("tidemark_task_restarts_total")));
+        assert_eq!(
+            series,
+            ["tidemark_task_restarts_total{task=\"leases\"} 0", "tidemark_task_restarts_total{task=\"poller\"} 2"]
+        );
+        assert!(text.contains("# TYPE tidemark_task_restarts_total counter\n"));
+    }
 }

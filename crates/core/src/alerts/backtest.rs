@@ -1,81 +1,85 @@
-//! Runs rules over stored polls, a stretch of one group at a time, since that is how history is kept.
+//! Runs alert rules over stored polls. History is stored by group, so a batch of polls is replayed one group at a time.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use tidemark_types::{Alert, Backtest, Millis, Name};
 
-use super::group::GroupWatch;
-use super::watch::Assignments;
+use super::evaluator::ClusterRules;
+use super::group::GroupEvaluator;
 use super::{Change, Policy, Sighting, Tick};
 
 const MAX_ALERTS: usize = 1_000;
 
-/// One group over a stretch of polls.
+/// One group's samples over a batch of polls.
 pub trait Sightings {
     /// The group at the next poll, or `None` if it did not exist then.
     fn next_sighting(&mut self) -> Option<Sighting<'_>>;
 }
 
 pub struct Replay {
-    assignments: Assignments,
-    groups: BTreeMap<Name, GroupWatch>,
-    /// The times of the stretch under way; `None` for a poll that is outside the period or was judged before.
-    stretch: Vec<Option<Tick>>,
-    judged_until: Millis,
+    rules: ClusterRules,
+    groups: BTreeMap<Name, GroupEvaluator>,
+    /// The polls of the current batch. `None` for a poll that is outside the period or was already evaluated.
+    batch: Vec<Option<Tick>>,
+    evaluated_until: Millis,
     to: Millis,
-    seen_in_stretch: BTreeSet<Name>,
+    groups_in_batch: BTreeSet<Name>,
     result: Backtest,
 }
 
 impl Replay {
     pub fn new(cluster: Name, policy: Arc<Policy>, from: Millis, to: Millis) -> Self {
         Self {
-            assignments: Assignments::new(cluster, policy),
+            rules: ClusterRules::new(cluster, policy),
             groups: BTreeMap::new(),
-            stretch: Vec::new(),
-            judged_until: from - 1,
+            batch: Vec::new(),
+            evaluated_until: from - 1,
             to,
-            seen_in_stretch: BTreeSet::new(),
+            groups_in_batch: BTreeSet::new(),
             result: Backtest::default(),
         }
     }
 
-    /// Returns whether any of these polls is to be judged.
+    /// Starts a batch. Returns whether any of its polls needs to be evaluated.
     pub fn begin_stretch(&mut self, polls: impl Iterator<Item = Tick>) -> bool {
-        self.stretch = polls.map(|tick| (tick.at > self.judged_until && tick.at <= self.to).then_some(tick)).collect();
-        self.judged_until = self.stretch.iter().flatten().map(|tick| tick.at).max().unwrap_or(self.judged_until);
-        self.result.polls += self.stretch.iter().flatten().count() as u32;
-        self.stretch.iter().any(Option::is_some)
+        self.batch = polls.map(|poll| (poll.at > self.evaluated_until && poll.at <= self.to).then_some(poll)).collect();
+        self.evaluated_until = self.batch.iter().flatten().map(|poll| poll.at).max().unwrap_or(self.evaluated_until);
+        self.result.polls += self.batch.iter().flatten().count() as u32;
+        self.batch.iter().any(Option::is_some)
     }
 
-    /// `None` if no rule applies to the group; otherwise whether its topics are needed.
+    /// Records that the batch has this group. Returns `None` if no rule applies to the group, or else whether its
+    /// samples must include topics.
     pub fn wants(&mut self, group: &Name) -> Option<bool> {
-        let watch = self.groups.entry(group.clone()).or_insert_with(|| self.assignments.watch(group));
-        self.seen_in_stretch.insert(group.clone());
-        watch.has_rules().then(|| watch.has_topic_rules())
+        let evaluator = self.groups.entry(group.clone()).or_insert_with(|| self.rules.new_group_evaluator(group));
+        self.groups_in_batch.insert(group.clone());
+        evaluator.has_rules().then(|| evaluator.has_topic_rules())
     }
 
-    pub fn judge(&mut self, group: &Name, sightings: &mut impl Sightings) {
-        let Some(watch) = self.groups.get_mut(group) else { return };
+    pub fn judge(&mut self, group: &Name, samples: &mut impl Sightings) {
+        let Some(evaluator) = self.groups.get_mut(group) else { return };
         let mut changes = Vec::new();
-        for tick in &self.stretch {
-            let seen = sightings.next_sighting();
-            tick.iter().for_each(|tick| watch.observe(*tick, seen, &mut changes));
+        for poll in &self.batch {
+            let sample = samples.next_sighting();
+            poll.iter().for_each(|poll| evaluator.observe(*poll, sample, &mut changes));
         }
-        self.collect(changes);
+        self.record_ended(changes);
     }
 
-    /// The groups that the stretch did not have are gone.
+    /// Ends the batch. A group that was not in the batch is evaluated as absent.
     pub fn end_stretch(&mut self) {
-        let (seen, mut changes) = (std::mem::take(&mut self.seen_in_stretch), Vec::new());
-        for (_, watch) in self.groups.iter_mut().filter(|(name, watch)| !watch.is_spent() && !seen.contains(*name)) {
-            self.stretch.iter().flatten().for_each(|tick| watch.observe(*tick, None, &mut changes));
+        let present = std::mem::take(&mut self.groups_in_batch);
+        let mut changes = Vec::new();
+        for (_, evaluator) in
+            self.groups.iter_mut().filter(|(name, evaluator)| !evaluator.is_idle() && !present.contains(*name))
+        {
+            self.batch.iter().flatten().for_each(|poll| evaluator.observe(*poll, None, &mut changes));
         }
-        self.collect(changes);
+        self.record_ended(changes);
     }
 
-    fn collect(&mut self, changes: Vec<Change>) {
+    fn record_ended(&mut self, changes: Vec<Change>) {
         let ended = changes.into_iter().filter_map(|change| match change {
             Change::Ended(alert) => Some(alert),
             Change::Advanced(_) => None,
@@ -83,15 +87,15 @@ impl Replay {
         add_fired(&mut self.result, ended);
     }
 
-    /// Adds what this cluster gave to the result of others.
+    /// Adds this cluster's result to `all`, the result of all clusters.
     pub fn finish(mut self, all: &mut Backtest) {
-        let open = self.groups.values().flat_map(|watch| &watch.tracker.0).map(|tracked| tracked.alert.clone());
+        let open = self.groups.values().flat_map(|evaluator| &evaluator.tracker.0).map(|active| active.alert.clone());
         add_fired(&mut self.result, open);
-        all.groups += self.groups.values().filter(|watch| watch.has_rules()).count() as u32;
+        all.groups += self.groups.values().filter(|evaluator| evaluator.has_rules()).count() as u32;
         all.polls += self.result.polls;
         all.total += self.result.total;
         all.alerts.append(&mut self.result.alerts);
-        keep_first(&mut all.alerts);
+        keep_earliest(&mut all.alerts);
     }
 }
 
@@ -100,12 +104,13 @@ fn add_fired(result: &mut Backtest, alerts: impl Iterator<Item = Alert>) {
         result.total += 1;
         result.alerts.push(alert);
         if result.alerts.len() >= 2 * MAX_ALERTS {
-            keep_first(&mut result.alerts);
+            keep_earliest(&mut result.alerts);
         }
     }
 }
 
-fn keep_first(alerts: &mut Vec<Alert>) {
-    alerts.sort_by(|one, other| (one.fired_at, &one.group, &one.id).cmp(&(other.fired_at, &other.group, &other.id)));
+fn keep_earliest(alerts: &mut Vec<Alert>) {
+    alerts
+        .sort_by(|left, right| (left.fired_at, &left.group, &left.id).cmp(&(right.fired_at, &right.group, &right.id)));
     alerts.truncate(MAX_ALERTS);
 }

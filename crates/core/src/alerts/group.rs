@@ -1,205 +1,230 @@
-//! The alerts of one group. Its rules are matched once, so that a poll runs no pattern.
+//! Evaluates the alert rules of one group. Rules are matched to the group once, so that a poll runs no regex.
 
 use std::sync::Arc;
 
 use tidemark_types::{Alert, Finding, HOUR, Millis, Name, Resolution};
 
-use super::policy::{Duty, GROUP_VANISHED, Roster};
-use super::rule::Verdict;
-use super::tracked::{Change, Subject, Tick, Tracker};
+use super::policy::{BoundRule, GROUP_VANISHED, TeamRules};
+use super::rule::RuleResult;
+use super::tracker::{AlertTracker, Change, Subject, Tick};
 use super::{Sighting, Vitals};
 
-/// A vanished group cannot recover unless it is made again, so its alert is closed after this long.
-const MOURNING: Millis = HOUR;
+/// A vanished group recovers only if someone creates it again, so its alert is closed after this time.
+const VANISHED_ALERT_TTL: Millis = HOUR;
 
-pub struct GroupWatch {
+pub struct GroupEvaluator {
     cluster: Name,
     name: Name,
-    whole_duties: Vec<Arc<Duty>>,
-    topic_duties: Vec<Arc<Duty>>,
-    /// Those of `topic_duties` that match, for each topic that was seen.
-    by_topic: Vec<(Name, Vec<Arc<Duty>>)>,
-    vanishing: Arc<Duty>,
-    /// It has had commits, and a rule cared.
-    would_be_missed: bool,
-    /// Until then it may vanish without an alert, since someone is changing it through Tidemark.
-    pub excused_until: Millis,
-    /// The last poll at which an onlooker saw it.
-    looked_at: Millis,
-    pub tracker: Tracker,
+    /// The rules that are evaluated for the group as a whole.
+    group_rules: Vec<Arc<BoundRule>>,
+    /// The rules that are evaluated for each topic.
+    topic_rules: Vec<Arc<BoundRule>>,
+    /// For each topic that was seen, the `topic_rules` that match it.
+    by_topic: Vec<(Name, Vec<Arc<BoundRule>>)>,
+    vanished_rule: Arc<BoundRule>,
+    /// Whether the group's disappearance would fire an alert: the group has had commits, and a rule applied to it.
+    alerts_if_gone: bool,
+    /// Until this time the group may vanish without an alert, because someone is changing it through Tidemark.
+    pub deletion_expected_until: Millis,
+    /// The last poll at which `refresh_evidence` saw the group.
+    refreshed_at: Millis,
+    pub tracker: AlertTracker,
 }
 
-impl GroupWatch {
-    pub fn new(cluster: &Name, name: &Name, roster: &Roster) -> Self {
-        let duties = roster.duties.iter().filter(|duty| duty.rule.groups.allows(name)).cloned();
-        let (whole_duties, topic_duties) = duties.partition(|duty| duty.rule.topics.is_none());
+impl GroupEvaluator {
+    pub fn new(cluster: &Name, name: &Name, team_rules: &TeamRules) -> Self {
+        let rules = team_rules.rules.iter().filter(|bound| bound.rule.groups.allows(name)).cloned();
+        let (group_rules, topic_rules) = rules.partition(|bound| bound.rule.topics.is_none());
         Self {
             cluster: cluster.clone(),
             name: name.clone(),
-            whole_duties,
-            topic_duties,
+            group_rules,
+            topic_rules,
             by_topic: Vec::new(),
-            vanishing: roster.vanishing.clone(),
-            would_be_missed: false,
-            excused_until: 0,
-            looked_at: 0,
-            tracker: Tracker::default(),
+            vanished_rule: team_rules.vanished_rule.clone(),
+            alerts_if_gone: false,
+            deletion_expected_until: 0,
+            refreshed_at: 0,
+            tracker: AlertTracker::default(),
         }
     }
 
-    /// Takes over from the watch under an earlier policy.
-    pub fn succeed(&mut self, earlier: GroupWatch, now: Millis, changes: &mut Vec<Change>) {
-        (self.tracker, self.would_be_missed) = (earlier.tracker, earlier.would_be_missed && self.has_rules());
-        (self.excused_until, self.looked_at) = (earlier.excused_until, earlier.looked_at);
-        self.withdraw_orphans(now, changes);
+    /// Takes over the alerts and the state of the group's evaluator under the previous policy.
+    pub fn take_over_from(&mut self, earlier: GroupEvaluator, now: Millis, changes: &mut Vec<Change>) {
+        self.tracker = earlier.tracker;
+        self.alerts_if_gone = earlier.alerts_if_gone && self.has_rules();
+        self.deletion_expected_until = earlier.deletion_expected_until;
+        self.refreshed_at = earlier.refreshed_at;
+        self.withdraw_alerts_without_rule(now, changes);
     }
 
-    pub fn withdraw_orphans(&mut self, now: Millis, changes: &mut Vec<Change>) {
+    /// Ends the alerts whose rule does not apply to the group.
+    pub fn withdraw_alerts_without_rule(&mut self, now: Millis, changes: &mut Vec<Change>) {
         let has_rule = |alert: &Alert| match &alert.topic {
-            None => self.whole_duties.iter().chain([&self.vanishing]).any(|duty| duty.rule.name == alert.rule),
-            Some(topic) => self.topic_duties.iter().any(|duty| duty.rule.name == alert.rule && is_about(duty, topic)),
+            None => self.group_rules.iter().chain([&self.vanished_rule]).any(|bound| bound.rule.name == alert.rule),
+            Some(topic) => {
+                self.topic_rules.iter().any(|bound| bound.rule.name == alert.rule && applies_to_topic(bound, topic))
+            }
         };
         self.tracker.close(|alert| !has_rule(alert), Resolution::Withdrawn, now, changes);
     }
 
     pub fn has_rules(&self) -> bool {
-        !self.whole_duties.is_empty() || self.has_topic_rules()
+        !self.group_rules.is_empty() || self.has_topic_rules()
     }
 
     pub fn has_topic_rules(&self) -> bool {
-        !self.topic_duties.is_empty()
+        !self.topic_rules.is_empty()
     }
 
-    /// Whether nothing can come of it while the group stays away.
-    pub fn is_spent(&self) -> bool {
-        !self.would_be_missed && self.tracker.0.is_empty()
+    /// Whether the evaluator has no alerts and will raise none while the group is absent.
+    pub fn is_idle(&self) -> bool {
+        !self.alerts_if_gone && self.tracker.0.is_empty()
     }
 
-    /// `None` is a complete listing that lacks the group.
-    pub fn observe(&mut self, tick: Tick, seen: Option<Sighting<'_>>, changes: &mut Vec<Change>) {
-        let Some(seen) = seen else { return self.observe_absence(tick, changes) };
-        self.take_note(seen);
+    /// Evaluates one poll. `sample` is `None` if a complete listing of groups did not include the group.
+    pub fn observe(&mut self, poll: Tick, sample: Option<Sighting<'_>>, changes: &mut Vec<Change>) {
+        let Some(sample) = sample else { return self.observe_absence(poll, changes) };
+        self.record_sample(sample);
         if !self.tracker.0.is_empty() {
-            self.observe_vanishing(Verdict::Unmet, "the group is back", tick, changes);
-            if seen.vitals.whole && seen.vitals.lag.is_none() {
-                self.observe_lost_commits(&seen.vitals, tick.at, changes);
+            self.observe_vanished_rule(RuleResult::Unmet, "the group is back", poll, changes);
+            if sample.vitals.whole && sample.vitals.lag.is_none() {
+                self.observe_lost_commits(&sample.vitals, poll.at, changes);
             }
         }
-        let subject = Subject { cluster: &self.cluster, group: Some(&self.name), topic: None, tick };
-        judge(&mut self.tracker, &self.whole_duties, subject, (&seen.vitals, seen.reason), changes);
+        let subject = Subject { cluster: &self.cluster, group: Some(&self.name), topic: None, poll };
+        evaluate_rules(&mut self.tracker, &self.group_rules, subject, (&sample.vitals, sample.reason), changes);
         if self.has_topic_rules() {
-            self.observe_topics(tick, seen, changes);
+            self.observe_topics(poll, sample, changes);
         }
     }
 
-    /// While another replica judges: renews what its alerts say, and changes the state of none. A group that is gone
-    /// is missed for a while, in case that replica died before it could say so.
-    pub fn look_on(&mut self, tick: Tick, seen: Option<Sighting<'_>>, missed_for: Millis) {
-        let Some(seen) = seen else { return self.would_be_missed &= tick.at - self.looked_at <= missed_for };
-        self.looked_at = tick.at;
+    /// Used while another replica holds the alerts lease. Updates the evidence of the alerts, but changes no state.
+    ///
+    /// A group that is gone can still fire `group-vanished` for the time `vanish_window`, in case the other replica
+    /// died before it could fire that alert.
+    pub fn refresh_evidence(&mut self, poll: Tick, sample: Option<Sighting<'_>>, vanish_window: Millis) {
+        let Some(sample) = sample else {
+            self.alerts_if_gone &= poll.at - self.refreshed_at <= vanish_window;
+            return;
+        };
+        self.refreshed_at = poll.at;
         if self.tracker.0.is_empty() {
-            return self.take_note(seen);
+            return self.record_sample(sample);
         }
-        let mut kept = self.tracker.0.clone();
-        self.observe(tick, Some(seen), &mut Vec::new());
-        for tracked in kept.iter_mut().filter(|tracked| tracked.alert.latest.as_of < tick.at) {
-            if let Some(newer) = self.tracker.0.iter().find(|newer| newer.alert.id == tracked.alert.id) {
-                tracked.alert.latest = newer.alert.latest.clone();
+        let mut original = self.tracker.0.clone();
+        self.observe(poll, Some(sample), &mut Vec::new());
+        for active in original.iter_mut().filter(|active| active.alert.latest.as_of < poll.at) {
+            if let Some(newer) = self.tracker.0.iter().find(|newer| newer.alert.id == active.alert.id) {
+                active.alert.latest = newer.alert.latest.clone();
             }
         }
-        self.tracker.0 = kept;
+        self.tracker.0 = original;
     }
 
-    /// Learns of the group without judging it.
-    pub fn take_note(&mut self, seen: Sighting<'_>) {
-        let Vitals { whole: true, lag, dormant, found_dead, .. } = seen.vitals else { return };
-        if !self.by_topic.iter().map(|(topic, _)| topic).eq(seen.topics.iter().map(|(topic, _)| topic)) {
-            self.match_topics(seen);
+    /// Updates what is known about the group, without evaluating any rule.
+    pub fn record_sample(&mut self, sample: Sighting<'_>) {
+        let Vitals { whole: true, lag, dormant, found_dead, .. } = sample.vitals else { return };
+        if !self.by_topic.iter().map(|(topic, _)| topic).eq(sample.topics.iter().map(|(topic, _)| topic)) {
+            self.match_topics(sample);
         }
-        let mut duties = self.whole_duties.iter().chain(self.by_topic.iter().flat_map(|(_, duties)| duties));
+        let mut rules = self.group_rules.iter().chain(self.by_topic.iter().flat_map(|(_, rules)| rules));
         // A group that is being deleted may be seen for a poll without its commits.
-        let is_cared_for =
-            lag.map_or(self.would_be_missed, |_| duties.any(|duty| !(duty.rule.skip_dead && found_dead)));
-        self.would_be_missed = is_cared_for && !dormant;
+        let has_applicable_rule =
+            lag.map_or(self.alerts_if_gone, |_| rules.any(|bound| !(bound.rule.skip_dead && found_dead)));
+        self.alerts_if_gone = has_applicable_rule && !dormant;
     }
 
-    fn match_topics(&mut self, seen: Sighting<'_>) {
-        let matching = |topic: &Name| self.topic_duties.iter().filter(|duty| is_about(duty, topic)).cloned().collect();
-        self.by_topic = seen.topics.iter().map(|(topic, _)| (topic.clone(), matching(topic))).collect();
+    fn match_topics(&mut self, sample: Sighting<'_>) {
+        let matching =
+            |topic: &Name| self.topic_rules.iter().filter(|bound| applies_to_topic(bound, topic)).cloned().collect();
+        self.by_topic = sample.topics.iter().map(|(topic, _)| (topic.clone(), matching(topic))).collect();
     }
 
-    fn observe_topics(&mut self, tick: Tick, seen: Sighting<'_>, changes: &mut Vec<Change>) {
-        if !seen.vitals.whole
-            && seen.topics.iter().any(|(topic, _)| self.by_topic.iter().all(|(known, _)| known != topic))
+    fn observe_topics(&mut self, poll: Tick, sample: Sighting<'_>, changes: &mut Vec<Change>) {
+        if !sample.vitals.whole
+            && sample.topics.iter().any(|(topic, _)| self.by_topic.iter().all(|(known, _)| known != topic))
         {
-            self.match_topics(seen);
+            self.match_topics(sample);
         }
-        let vitals_in = |topic: &Name| seen.topics.iter().find(|(name, _)| name == topic).map(|(_, vitals)| vitals);
-        for (topic, duties) in &self.by_topic {
-            let subject = Subject { cluster: &self.cluster, group: Some(&self.name), topic: Some(topic), tick };
-            let vitals = vitals_in(topic).unwrap_or(&Vitals::UNREAD);
-            // The group's reason is of its worst partitions, which may be another topic's.
-            let label = (vitals.status != seen.vitals.status)
-                .then(|| format!("its status in this topic is {}", vitals.status.label()));
-            judge(&mut self.tracker, duties, subject, (vitals, label.as_deref().unwrap_or(seen.reason)), changes);
+        let topic_inputs =
+            |topic: &Name| sample.topics.iter().find(|(name, _)| name == topic).map(|(_, inputs)| inputs);
+        for (topic, rules) in &self.by_topic {
+            let subject = Subject { cluster: &self.cluster, group: Some(&self.name), topic: Some(topic), poll };
+            let inputs = topic_inputs(topic).unwrap_or(&Vitals::UNREAD);
+            // The group's reason describes its worst partitions, which may belong to another topic.
+            let label = (inputs.status != sample.vitals.status)
+                .then(|| format!("its status in this topic is {}", inputs.status.label()));
+            evaluate_rules(
+                &mut self.tracker,
+                rules,
+                subject,
+                (inputs, label.as_deref().unwrap_or(sample.reason)),
+                changes,
+            );
         }
-        if seen.vitals.whole {
-            let is_gone = |alert: &Alert| alert.topic.as_ref().is_some_and(|topic| vitals_in(topic).is_none());
-            self.close_as_deleted(is_gone, tick.at, changes);
+        if sample.vitals.whole {
+            let is_gone = |alert: &Alert| alert.topic.as_ref().is_some_and(|topic| topic_inputs(topic).is_none());
+            self.close_as_deleted(is_gone, poll.at, changes);
         }
     }
 
-    /// Whoever was paged hears of the deletion, and needs no second page if the group goes with it.
-    fn close_as_deleted(&mut self, which: impl Fn(&Alert) -> bool, now: Millis, changes: &mut Vec<Change>) {
-        let was_paged = |alert: &Alert| alert.fired_at.is_some() && !alert.receivers.is_empty();
-        self.would_be_missed &=
-            !self.tracker.0.iter().any(|tracked| which(&tracked.alert) && was_paged(&tracked.alert));
-        self.tracker.close(which, Resolution::Deleted, now, changes);
+    /// Ends the matching alerts as deleted. Their receivers learn of the deletion from that resolution, so they need no
+    /// second notification if the group vanishes too.
+    fn close_as_deleted(&mut self, should_close: impl Fn(&Alert) -> bool, now: Millis, changes: &mut Vec<Change>) {
+        let was_notified = |alert: &Alert| alert.fired_at.is_some() && !alert.receivers.is_empty();
+        self.alerts_if_gone &=
+            !self.tracker.0.iter().any(|active| should_close(&active.alert) && was_notified(&active.alert));
+        self.tracker.close(should_close, Resolution::Deleted, now, changes);
     }
 
-    /// Commits go with their topic, and that is no recovery.
-    fn observe_lost_commits(&mut self, vitals: &Vitals, now: Millis, changes: &mut Vec<Change>) {
-        let unmet = self.whole_duties.iter().filter(|duty| duty.rule.verdict(vitals, true) == Verdict::Unmet);
-        let unmet: Vec<_> = unmet.map(|duty| duty.rule.name.clone()).collect();
+    /// Deleting a topic deletes its commits. The lag is then gone, but the group has not recovered.
+    fn observe_lost_commits(&mut self, inputs: &Vitals, now: Millis, changes: &mut Vec<Change>) {
+        let unmet = self.group_rules.iter().filter(|bound| bound.rule.evaluate(inputs, true) == RuleResult::Unmet);
+        let unmet: Vec<_> = unmet.map(|bound| bound.rule.name.clone()).collect();
         let had_commits = |alert: &Alert| alert.trigger.as_ref().is_some_and(|trigger| trigger.lag.is_some());
         self.close_as_deleted(|alert| unmet.contains(&alert.rule) && had_commits(alert), now, changes);
     }
 
-    fn observe_absence(&mut self, tick: Tick, changes: &mut Vec<Change>) {
-        let is_vanishing = |alert: &Alert| &*alert.rule == GROUP_VANISHED;
-        let now = tick.at;
-        let is_over = |alert: &Alert| !is_vanishing(alert) || alert.fired_at.is_some_and(|at| now - at >= MOURNING);
+    fn observe_absence(&mut self, poll: Tick, changes: &mut Vec<Change>) {
+        let is_vanished_alert = |alert: &Alert| &*alert.rule == GROUP_VANISHED;
+        let now = poll.at;
+        let is_over = |alert: &Alert| {
+            !is_vanished_alert(alert) || alert.fired_at.is_some_and(|at| now - at >= VANISHED_ALERT_TTL)
+        };
         self.close_as_deleted(is_over, now, changes);
-        if (std::mem::take(&mut self.would_be_missed) && now >= self.excused_until) || !self.tracker.0.is_empty() {
-            self.observe_vanishing(
-                Verdict::Met,
+        if (std::mem::take(&mut self.alerts_if_gone) && now >= self.deletion_expected_until)
+            || !self.tracker.0.is_empty()
+        {
+            self.observe_vanished_rule(
+                RuleResult::Met,
                 "the group is gone: it was deleted, or its offsets expired",
-                tick,
+                poll,
                 changes,
             );
         }
     }
 
-    fn observe_vanishing(&mut self, verdict: Verdict, reason: &str, tick: Tick, changes: &mut Vec<Change>) {
-        let subject = Subject { cluster: &self.cluster, group: Some(&self.name), topic: None, tick };
-        let describe = |_| Finding { as_of: tick.at, reason: reason.to_owned(), ..Finding::default() };
-        self.tracker.observe(&self.vanishing, subject, |_| verdict, describe, changes);
+    fn observe_vanished_rule(&mut self, result: RuleResult, reason: &str, poll: Tick, changes: &mut Vec<Change>) {
+        let subject = Subject { cluster: &self.cluster, group: Some(&self.name), topic: None, poll };
+        let describe = |_| Finding { as_of: poll.at, reason: reason.to_owned(), ..Finding::default() };
+        self.tracker.observe(&self.vanished_rule, subject, |_| result, describe, changes);
     }
 }
 
-fn is_about(duty: &Duty, topic: &str) -> bool {
-    duty.rule.topics.as_ref().is_some_and(|filter| filter.allows(topic))
+fn applies_to_topic(bound: &BoundRule, topic: &str) -> bool {
+    bound.rule.topics.as_ref().is_some_and(|filter| filter.allows(topic))
 }
 
-fn judge(
-    tracker: &mut Tracker,
-    duties: &[Arc<Duty>],
+fn evaluate_rules(
+    tracker: &mut AlertTracker,
+    rules: &[Arc<BoundRule>],
     subject: Subject<'_>,
-    (vitals, reason): (&Vitals, &str),
+    (inputs, reason): (&Vitals, &str),
     changes: &mut Vec<Change>,
 ) {
-    for duty in duties {
-        let describe = |firing| vitals.finding(subject.tick.at, duty.rule.reason(vitals, firing, reason));
-        tracker.observe(duty, subject, |firing| duty.rule.verdict(vitals, firing), describe, changes);
+    for bound in rules {
+        let describe = |firing| inputs.evidence(subject.poll.at, bound.rule.reason(inputs, firing, reason));
+        tracker.observe(bound, subject, |firing| bound.rule.evaluate(inputs, firing), describe, changes);
     }
 }

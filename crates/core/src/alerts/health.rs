@@ -1,4 +1,4 @@
-//! What keeps Tidemark from seeing or remembering a cluster.
+//! The built-in health checks: whether Tidemark can read a cluster and store its history.
 
 use std::collections::BTreeSet;
 
@@ -6,64 +6,77 @@ use tidemark_types::words::count;
 use tidemark_types::{Alert, Cluster, Severity};
 
 use super::policy::{BROKER_DOWN, CLUSTER_STALE, STORE_FAILING};
-use super::rule::Verdict;
+use super::rule::RuleResult;
 use crate::Snapshot;
 
-pub struct Symptom {
+/// The result of one health check.
+pub struct HealthCheck {
     pub rule: &'static str,
     pub severity: Severity,
-    pub verdict: Verdict,
+    pub result: RuleResult,
     pub reason: String,
 }
 
-fn symptom(rule: &'static str, severity: Severity, fault: Option<String>, otherwise: &str) -> Symptom {
-    Symptom { rule, severity, verdict: fault.is_some().into(), reason: fault.unwrap_or_else(|| otherwise.to_owned()) }
+fn health_check(rule: &'static str, severity: Severity, problem: Option<String>, healthy_reason: &str) -> HealthCheck {
+    HealthCheck {
+        rule,
+        severity,
+        result: problem.is_some().into(),
+        reason: problem.unwrap_or_else(|| healthy_reason.to_owned()),
+    }
 }
 
-pub fn staleness(cluster: &Cluster) -> Symptom {
+pub fn check_staleness(cluster: &Cluster) -> HealthCheck {
     let cause = match &cluster.last_poll {
         Some(poll) => poll.error.as_deref().unwrap_or("the last poll is too old"),
         None => "its first poll has not ended",
     };
-    let fault = cluster.stale.then(|| format!("no group can be judged: {cause}"));
-    symptom(CLUSTER_STALE, Severity::Critical, fault, "the cluster answers")
+    let problem = cluster.stale.then(|| format!("no group can be judged: {cause}"));
+    health_check(CLUSTER_STALE, Severity::Critical, problem, "the cluster answers")
 }
 
+/// The cause that is shown when a write has not failed, but has not finished in time.
 pub const TOO_SLOW: &str = "the database is too slow";
 
-/// With no polls there is nothing to write, so a store with no error proves nothing while the cluster is stale.
-pub fn store(cluster: &Cluster) -> Symptom {
+/// A stale cluster has no polls to write. So the result is unknown while the cluster is stale and the store has no
+/// error.
+pub fn check_store(cluster: &Cluster) -> HealthCheck {
     let slow = (!cluster.saved).then_some(TOO_SLOW);
-    let fault = cluster.store_error.as_deref().or(slow).map(|cause| format!("history is not being written: {cause}"));
-    let symptom = symptom(STORE_FAILING, Severity::Error, fault, "history is being written");
-    Symptom {
-        verdict: if cluster.stale && cluster.store_error.is_none() { Verdict::Unknown } else { symptom.verdict },
-        ..symptom
+    let problem = cluster.store_error.as_deref().or(slow).map(|cause| format!("history is not being written: {cause}"));
+    let check = health_check(STORE_FAILING, Severity::Error, problem, "history is being written");
+    HealthCheck {
+        result: if cluster.stale && cluster.store_error.is_none() { RuleResult::Unknown } else { check.result },
+        ..check
     }
 }
 
+/// Whether all of these alerts come from the built-in rule `store-failing`.
 pub fn is_about_store(alerts: &[Alert]) -> bool {
     alerts.iter().all(|alert| *alert.rule == *STORE_FAILING)
 }
 
-/// Met whenever a group has an unknown partition, since no rule judges such a group.
-pub fn brokers(snapshot: &Snapshot) -> Symptom {
+/// The check is also met when a group has an unknown partition, because no other rule evaluates such a group.
+pub fn check_brokers(snapshot: &Snapshot) -> HealthCheck {
     let observation = &snapshot.observation;
-    let replicas = observation.topics.values().flat_map(|topic| &topic.partitions).flat_map(|p| &p.placement.replicas);
+    let replicas = observation
+        .topics
+        .values()
+        .flat_map(|topic| &topic.partitions)
+        .flat_map(|partition| &partition.placement.replicas);
     let is_missing = |id: &&i32| observation.cluster.brokers.iter().all(|broker| broker.id != **id);
     let missing: BTreeSet<_> = replicas.filter(is_missing).collect();
     let groups = snapshot.groups.values().map(|group| &group.summary);
-    let touched =
+    let affected =
         groups.filter(|group| if group.stale { !missing.is_empty() } else { group.totals.unknown_partitions > 0 });
-    let touched: Vec<_> = touched.collect();
+    let affected: Vec<_> = affected.collect();
 
     let mut clauses: Vec<_> = missing.iter().map(|id| format!("broker {id} is offline")).collect();
-    if let Some(first) = touched.first() {
+    if let Some(first) = affected.first() {
         let cause = first.error.as_deref().unwrap_or("no current reading");
-        clauses.push(format!("{} cannot be judged, such as {}: {cause}", count(touched.len(), "group"), first.name));
+        clauses.push(format!("{} cannot be judged, such as {}: {cause}", count(affected.len(), "group"), first.name));
     }
-    let severity = if touched.is_empty() { Severity::Warning } else { Severity::Error };
-    symptom(
+    let severity = if affected.is_empty() { Severity::Warning } else { Severity::Error };
+    health_check(
         BROKER_DOWN,
         severity,
         (!clauses.is_empty()).then(|| clauses.join("; ")),

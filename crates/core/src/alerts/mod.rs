@@ -1,35 +1,36 @@
-//! Alerts: when they fire and clear, and who is told. `docs/alerts.md` states these rules for users.
+//! Alerting: when alerts fire and resolve, and which receivers are notified.
 //!
-//! A [`Watch`] folds polls into alerts, by the same code live and in a backtest. The [`Pager`] turns alerts into
-//! messages. Both report what they changed, so that the caller can keep it.
+//! A [`RuleEvaluator`] turns polls into alerts. A backtest runs the same code. The [`Dispatcher`] turns alerts into
+//! notifications. Both return what they changed, so that the caller can store it.
+//! `docs/alerts.md` states these rules for users.
 
 mod backtest;
+mod dispatcher;
+mod evaluator;
 mod group;
 mod health;
-mod message;
-mod pager;
+mod inputs;
+mod notification;
 mod policy;
 mod rule;
 mod silence;
-mod tracked;
-mod vitals;
-mod watch;
+mod tracker;
 
 pub use self::backtest::{Replay, Sightings};
+pub use self::dispatcher::{Page, PageChange, Pager, Round};
+pub use self::evaluator::Watch;
 pub use self::health::{TOO_SLOW, is_about_store};
-pub use self::message::Message;
-pub use self::pager::{Page, PageChange, Pager, Round};
+pub use self::inputs::{Sighting, Vitals};
+pub use self::notification::Message;
 pub use self::policy::{BUILT_IN_RULES, Policy, TeamPolicy};
 pub use self::rule::{AlertRule, Condition, Hold, Holds};
 pub use self::silence::{InvalidSilence, is_silenced, may_cover_group, new_silence};
-pub use self::tracked::{Change, Tick, Tracked};
-pub use self::vitals::{Sighting, Vitals};
-pub use self::watch::Watch;
+pub use self::tracker::{Change, Tick, Tracked};
 
 use sha2::{Digest, Sha256};
 use tidemark_types::Name;
 
-/// A key that depends on nothing but its parts.
+/// An id that depends only on `parts`, and so is the same after a restart and on every replica.
 fn stable_id<'a>(parts: impl IntoIterator<Item = &'a str>) -> Name {
     let mut digest = Sha256::new();
     for part in parts {

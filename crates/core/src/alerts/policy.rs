@@ -1,4 +1,4 @@
-//! Teams and rules: which rules apply to a group, and where its alerts go.
+//! The alerting policy: which rules apply to a group, and which receivers get its alerts.
 
 use std::sync::Arc;
 
@@ -11,21 +11,21 @@ pub const GROUP_VANISHED: &str = "group-vanished";
 pub const CLUSTER_STALE: &str = "cluster-stale";
 pub const STORE_FAILING: &str = "store-failing";
 pub const BROKER_DOWN: &str = "broker-down";
-/// They are always on, and no written rule may take their names.
+/// These rules are always on. A rule in the settings may not use one of their names.
 pub const BUILT_IN_RULES: [&str; 4] = [GROUP_VANISHED, CLUSTER_STALE, STORE_FAILING, BROKER_DOWN];
 
 #[derive(Clone, Debug, Default)]
 pub struct Policy {
-    /// A group belongs to the first that matches.
+    /// A group belongs to the first team that matches.
     pub teams: Vec<TeamPolicy>,
     pub rules: Vec<Arc<AlertRule>>,
-    /// Groups that no rule applies to are left alone, rather than given the default.
+    /// If set, a group that no rule applies to does not get the default rule.
     pub without_default: bool,
-    /// For groups whose rule and team name none.
+    /// The receivers for an alert whose rule and team name no receivers.
     pub default_receivers: Vec<Name>,
-    /// For the alerts about a cluster and about Tidemark itself.
+    /// The receivers for alerts about a cluster and about Tidemark itself.
     pub health_receivers: Vec<Name>,
-    /// For the default rule, the built-in alerts, and a rule that gives none.
+    /// The holds of the default rule, of the built-in rules, and of a rule that sets none.
     pub usual_holds: Holds,
     pub remind_every: Option<Millis>,
 }
@@ -34,29 +34,30 @@ pub struct Policy {
 pub struct TeamPolicy {
     pub team: Team,
     pub groups: Vec<Pattern>,
-    /// Empty means all.
+    /// Empty means all clusters.
     pub clusters: Vec<Name>,
     pub receivers: Vec<Name>,
 }
 
-/// A rule as it applies to one team.
+/// A rule with the team, the receivers and the runbook that it has for the groups of one team.
 #[derive(Debug)]
-pub struct Duty {
+pub struct BoundRule {
     pub rule: Arc<AlertRule>,
     pub team: Option<Name>,
     pub receivers: Arc<[Name]>,
     pub runbook: Option<Name>,
 }
 
-/// What applies to the groups of one team, or of none.
+/// The rules for the groups of one team, or for the groups that have no team.
 #[derive(Debug)]
-pub struct Roster {
-    pub duties: Vec<Arc<Duty>>,
-    pub vanishing: Arc<Duty>,
+pub struct TeamRules {
+    pub rules: Vec<Arc<BoundRule>>,
+    /// The built-in rule `group-vanished`.
+    pub vanished_rule: Arc<BoundRule>,
 }
 
 impl Policy {
-    /// For trying rules out.
+    /// This policy with only the given rules, for a backtest.
     pub fn with_only(&self, rules: Vec<AlertRule>) -> Self {
         Self { rules: rules.into_iter().map(Arc::new).collect(), without_default: true, ..self.clone() }
     }
@@ -65,39 +66,40 @@ impl Policy {
         BUILT_IN_RULES.contains(&name) || self.briefs().iter().any(|rule| *rule.name == *name)
     }
 
-    /// The teams of one cluster, as judging wants them.
+    /// The name and the group patterns of each team in a cluster, in the form that the judge takes.
     pub fn teams_in(&self, cluster: &str) -> Vec<(Name, Vec<Pattern>)> {
-        let present = self.teams.iter().filter(|team| is_among(cluster, &team.clusters));
+        let present = self.teams.iter().filter(|team| includes_cluster(cluster, &team.clusters));
         present.map(|team| (team.team.name.clone(), team.groups.clone())).collect()
     }
 
-    pub(super) fn team_of(&self, cluster: &str, group: &str) -> Option<usize> {
+    pub(super) fn team_index(&self, cluster: &str, group: &str) -> Option<usize> {
         self.teams.iter().position(|team| {
-            is_among(cluster, &team.clusters) && team.groups.iter().any(|pattern| pattern.matches(group))
+            includes_cluster(cluster, &team.clusters) && team.groups.iter().any(|pattern| pattern.matches(group))
         })
     }
 
-    /// A team's own rule hides a general one of its name, and any written rule hides the default.
-    pub(super) fn roster(&self, cluster: &str, team: Option<&TeamPolicy>) -> Roster {
+    /// A team's own rule overrides a general rule with the same name. Any rule in the settings replaces the default
+    /// rule.
+    pub(super) fn team_rules(&self, cluster: &str, team: Option<&TeamPolicy>) -> TeamRules {
         let is_own = |rule: &AlertRule| team.is_some_and(|team| rule.team.as_ref() == Some(&team.team.name));
-        let is_hidden = |rule: &AlertRule| self.rules.iter().any(|other| is_own(other) && other.name == rule.name);
-        let applies = |rule: &&Arc<AlertRule>| is_own(rule) || (rule.team.is_none() && !is_hidden(rule));
+        let is_overridden = |rule: &AlertRule| self.rules.iter().any(|other| is_own(other) && other.name == rule.name);
+        let applies = |rule: &&Arc<AlertRule>| is_own(rule) || (rule.team.is_none() && !is_overridden(rule));
         let mut rules: Vec<_> = self.rules.iter().filter(applies).cloned().collect();
         if rules.is_empty() && !self.without_default {
             rules.push(Arc::new(AlertRule::by_default(self.usual_holds)));
         }
-        rules.retain(|rule| is_among(cluster, &rule.clusters));
-        Roster {
-            duties: rules.into_iter().map(|rule| self.duty(rule, team)).collect(),
-            vanishing: self.duty(self.built_in(GROUP_VANISHED, Severity::Warning), team),
+        rules.retain(|rule| includes_cluster(cluster, &rule.clusters));
+        TeamRules {
+            rules: rules.into_iter().map(|rule| self.bind(rule, team)).collect(),
+            vanished_rule: self.bind(self.built_in(GROUP_VANISHED, Severity::Warning), team),
         }
     }
 
-    fn duty(&self, rule: Arc<AlertRule>, team: Option<&TeamPolicy>) -> Arc<Duty> {
-        let of_team = team.map(|team| &team.receivers).filter(|receivers| !receivers.is_empty());
-        Arc::new(Duty {
+    fn bind(&self, rule: Arc<AlertRule>, team: Option<&TeamPolicy>) -> Arc<BoundRule> {
+        let team_receivers = team.map(|team| &team.receivers).filter(|receivers| !receivers.is_empty());
+        Arc::new(BoundRule {
             team: team.map(|team| team.team.name.clone()),
-            receivers: rule.receivers.as_ref().or(of_team).unwrap_or(&self.default_receivers).as_slice().into(),
+            receivers: rule.receivers.as_ref().or(team_receivers).unwrap_or(&self.default_receivers).as_slice().into(),
             runbook: rule.runbook.clone().or_else(|| Some(team?.team.runbook.as_deref()?.into())),
             rule,
         })
@@ -107,43 +109,48 @@ impl Policy {
         Arc::new(AlertRule { name: name.into(), severity, holds: self.usual_holds, ..AlertRule::default() })
     }
 
-    pub(super) fn health_duty(&self, name: &str, severity: Severity) -> Duty {
+    pub(super) fn health_rule(&self, name: &str, severity: Severity) -> BoundRule {
         let receivers = self.health_receivers.as_slice().into();
-        Duty { rule: self.built_in(name, severity), team: None, receivers, runbook: None }
+        BoundRule { rule: self.built_in(name, severity), team: None, receivers, runbook: None }
     }
 
     /// Every rule that may apply to some group.
     pub fn briefs(&self) -> Vec<RuleBrief> {
         let default = (!self.without_default && self.rules.iter().all(|rule| rule.team.is_some()))
             .then(|| Arc::new(AlertRule::by_default(self.usual_holds)));
-        let briefs = default.iter().chain(&self.rules).map(|rule| {
+        let summaries = default.iter().chain(&self.rules).map(|rule| {
             let team = self.teams.iter().find(|team| rule.team.as_ref() == Some(&team.team.name));
-            let varies =
-                team.is_none() && rule.receivers.is_none() && self.teams.iter().any(|t| !t.receivers.is_empty());
-            let brief = self.duty(rule.clone(), team).brief();
-            RuleBrief { receivers: brief.receivers.filter(|_| !varies), ..brief }
+            let depends_on_team =
+                team.is_none() && rule.receivers.is_none() && self.teams.iter().any(|team| !team.receivers.is_empty());
+            let summary = self.bind(rule.clone(), team).summary();
+            RuleBrief { receivers: summary.receivers.filter(|_| !depends_on_team), ..summary }
         });
-        briefs.collect()
+        summaries.collect()
     }
 
-    /// The rules that apply to one group, and who is told.
+    /// The rules that apply to one group, with their receivers.
     pub fn briefs_for(&self, cluster: &str, group: &str, topics: &[Name]) -> Vec<RuleBrief> {
-        let team = self.team_of(cluster, group).map(|index| &self.teams[index]);
+        let team = self.team_index(cluster, group).map(|index| &self.teams[index]);
         let applies = |rule: &AlertRule| {
             rule.groups.allows(group)
                 && rule.topics.as_ref().is_none_or(|filter| topics.iter().any(|topic| filter.allows(topic)))
         };
-        self.roster(cluster, team).duties.iter().filter(|duty| applies(&duty.rule)).map(|duty| duty.brief()).collect()
+        self.team_rules(cluster, team)
+            .rules
+            .iter()
+            .filter(|bound| applies(&bound.rule))
+            .map(|bound| bound.summary())
+            .collect()
     }
 }
 
-/// A list that names no cluster stands for all.
-fn is_among(cluster: &str, clusters: &[Name]) -> bool {
+/// An empty list means all clusters.
+fn includes_cluster(cluster: &str, clusters: &[Name]) -> bool {
     clusters.is_empty() || clusters.iter().any(|name| **name == *cluster)
 }
 
-impl Duty {
-    fn brief(&self) -> RuleBrief {
+impl BoundRule {
+    fn summary(&self) -> RuleBrief {
         RuleBrief {
             name: self.rule.name.clone(),
             team: self.rule.team.clone(),

@@ -1,4 +1,4 @@
-//! A rule: whom it is about, and when it is met.
+//! An alert rule: which groups it applies to, and when its conditions are met.
 
 use tidemark_types::words::{count, duration, exact};
 use tidemark_types::{HOUR, Millis, Name, Severity, Status};
@@ -9,18 +9,19 @@ use crate::Filter;
 #[derive(Clone, Debug, Default)]
 pub struct AlertRule {
     pub name: Name,
-    /// Limits it to that team's groups.
+    /// If set, the rule applies only to the groups of this team.
     pub team: Option<Name>,
     pub severity: Severity,
-    /// With none, it is for all.
+    /// Empty means all clusters.
     pub clusters: Vec<Name>,
     pub groups: Filter,
-    /// With these it judges each matching topic of a group apart.
+    /// If set, the rule is evaluated separately for each matching topic of a group.
     pub topics: Option<Filter>,
     pub conditions: Vec<Condition>,
-    /// Every condition must hold, rather than any.
+    /// Whether every condition must be met. Otherwise one is enough.
     pub all: bool,
-    /// It does not fire for a dormant group, nor for the status of one that was dead when first seen.
+    /// If set, the rule does not fire for a dormant group. It also ignores the status of a group that was dead when
+    /// Tidemark first saw it.
     pub skip_dead: bool,
     pub holds: Holds,
     pub receivers: Option<Vec<Name>>,
@@ -31,7 +32,8 @@ pub struct AlertRule {
 pub enum Condition {
     Status(Vec<Status>),
     LagAbove(i64),
-    /// Once firing, it holds until the lag is down, since a reader that limps would clear and fire by turns.
+    /// The lag is above the limit and is not draining. Once the alert fires, the condition stays met until the lag is
+    /// down to the limit. Otherwise a slow consumer would make the alert flap.
     StandingLagAbove(i64),
     TimeLagAbove(Millis),
     DataLossWithin(Millis),
@@ -39,6 +41,7 @@ pub enum Condition {
     MembersAbove(u32),
 }
 
+/// How long a condition must stay met before an alert fires, or unmet before it resolves.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Hold {
     Polls(u32),
@@ -57,22 +60,22 @@ pub struct Holds {
     pub clear: Hold,
 }
 
-/// In this order, the highest of several is "any" and the lowest "all".
+/// The result of evaluating a condition or a rule. With this order, `max` means "any" and `min` means "all".
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Verdict {
+pub enum RuleResult {
     Unmet,
     Unknown,
     Met,
 }
 
-impl From<bool> for Verdict {
+impl From<bool> for RuleResult {
     fn from(met: bool) -> Self {
-        if met { Verdict::Met } else { Verdict::Unmet }
+        if met { RuleResult::Met } else { RuleResult::Unmet }
     }
 }
 
 impl AlertRule {
-    /// One rule, so that an incident which meets several of its conditions is one alert.
+    /// The default rule. It is a single rule, so that an incident that meets several conditions gives one alert.
     pub fn by_default(holds: Holds) -> Self {
         let statuses = Status::ALL.into_iter().filter(|status| status.alerts_by_default());
         Self {
@@ -88,53 +91,57 @@ impl AlertRule {
         }
     }
 
-    pub(super) fn verdict(&self, vitals: &Vitals, firing: bool) -> Verdict {
-        if vitals.status == Status::Abandoned || (self.skip_dead && vitals.dormant && !firing) {
-            return Verdict::Unmet;
+    pub(super) fn evaluate(&self, inputs: &Vitals, firing: bool) -> RuleResult {
+        if inputs.status == Status::Abandoned || (self.skip_dead && inputs.dormant && !firing) {
+            return RuleResult::Unmet;
         }
-        let verdicts = self.conditions.iter().map(|condition| self.verdict_of(condition, vitals, firing));
-        if self.all { verdicts.min() } else { verdicts.max() }.unwrap_or(Verdict::Unmet)
+        let results = self.conditions.iter().map(|condition| self.evaluate_condition(condition, inputs, firing));
+        if self.all { results.min() } else { results.max() }.unwrap_or(RuleResult::Unmet)
     }
 
-    fn verdict_of(&self, condition: &Condition, vitals: &Vitals, firing: bool) -> Verdict {
-        let members = |test: &dyn Fn(u32) -> bool| vitals.members.map_or(Verdict::Unknown, |have| test(have).into());
+    fn evaluate_condition(&self, condition: &Condition, inputs: &Vitals, firing: bool) -> RuleResult {
+        let members = |predicate: &dyn Fn(u32) -> bool| {
+            inputs.members.map_or(RuleResult::Unknown, |member_count| predicate(member_count).into())
+        };
         match condition {
-            Condition::Status(wanted) if vitals.status == Status::Unknown && wanted.contains(&Status::Unknown) => {
-                Verdict::Met
+            Condition::Status(wanted) if inputs.status == Status::Unknown && wanted.contains(&Status::Unknown) => {
+                RuleResult::Met
             }
-            // The cluster's own alert stands for all groups that a failing broker touches.
-            _ if !vitals.whole => Verdict::Unknown,
-            Condition::Status(_) if self.skip_dead && vitals.found_dead => Verdict::Unmet,
-            // It is still far behind, and a reader that just keeps pace would otherwise clear and fire by turns.
-            Condition::Status(wanted) if firing && vitals.status == Status::CatchingUp => {
+            // The cluster's `broker-down` alert covers all groups that a failing broker affects.
+            _ if !inputs.whole => RuleResult::Unknown,
+            Condition::Status(_) if self.skip_dead && inputs.found_dead => RuleResult::Unmet,
+            // The group is still far behind. Without this, a consumer that only just keeps up would make the alert
+            // flap.
+            Condition::Status(wanted) if firing && inputs.status == Status::CatchingUp => {
                 wanted.iter().any(|status| status.is_lagging()).into()
             }
-            Condition::Status(wanted) => wanted.contains(&vitals.status).into(),
-            Condition::LagAbove(limit) => (vitals.lag > Some(*limit)).into(),
-            Condition::StandingLagAbove(limit) => (vitals.lag > Some(*limit) && (firing || !vitals.draining)).into(),
-            Condition::TimeLagAbove(limit) if vitals.time_lag <= Some(*limit) => Verdict::Unmet,
-            Condition::TimeLagAbove(_) if vitals.estimated && !vitals.status.is_trouble() => Verdict::Unknown,
-            Condition::TimeLagAbove(_) => Verdict::Met,
-            Condition::DataLossWithin(limit) => {
-                (vitals.status == Status::LosingData || vitals.data_loss_in.is_some_and(|left| left <= *limit)).into()
-            }
-            Condition::MembersBelow(limit) => members(&|have| have < *limit),
-            Condition::MembersAbove(limit) => members(&|have| have > *limit),
+            Condition::Status(wanted) => wanted.contains(&inputs.status).into(),
+            Condition::LagAbove(limit) => (inputs.lag > Some(*limit)).into(),
+            Condition::StandingLagAbove(limit) => (inputs.lag > Some(*limit) && (firing || !inputs.draining)).into(),
+            Condition::TimeLagAbove(limit) if inputs.time_lag <= Some(*limit) => RuleResult::Unmet,
+            Condition::TimeLagAbove(_) if inputs.estimated && !inputs.status.is_trouble() => RuleResult::Unknown,
+            Condition::TimeLagAbove(_) => RuleResult::Met,
+            Condition::DataLossWithin(limit) => (inputs.status == Status::LosingData
+                || inputs.data_loss_in.is_some_and(|remaining| remaining <= *limit))
+            .into(),
+            Condition::MembersBelow(limit) => members(&|member_count| member_count < *limit),
+            Condition::MembersAbove(limit) => members(&|member_count| member_count > *limit),
         }
     }
 
-    /// The verdict's own reason, after the limits that are passed: a group can break a rule while its status is ok.
-    pub(super) fn reason(&self, vitals: &Vitals, firing: bool, verdict_reason: &str) -> String {
-        let is_passed = |condition: &&Condition| {
-            let is_told = matches!(
-                (condition, vitals.status),
+    /// The reason for an alert: the reason of the group's status, then the limits that are exceeded. A group can break
+    /// a rule while its status is ok, and then only the limits are given.
+    pub(super) fn reason(&self, inputs: &Vitals, firing: bool, status_reason: &str) -> String {
+        let is_exceeded = |condition: &&Condition| {
+            let is_in_status_reason = matches!(
+                (condition, inputs.status),
                 (Condition::Status(_), _) | (Condition::DataLossWithin(_), Status::LosingData)
             );
-            !is_told && self.verdict_of(condition, vitals, firing) == Verdict::Met
+            !is_in_status_reason && self.evaluate_condition(condition, inputs, firing) == RuleResult::Met
         };
-        let mut clauses: Vec<_> = self.conditions.iter().filter(is_passed).map(ToString::to_string).collect();
-        if clauses.is_empty() || vitals.status != Status::Ok {
-            clauses.insert(0, verdict_reason.to_owned());
+        let mut clauses: Vec<_> = self.conditions.iter().filter(is_exceeded).map(ToString::to_string).collect();
+        if clauses.is_empty() || inputs.status != Status::Ok {
+            clauses.insert(0, status_reason.to_owned());
         }
         clauses.join("; ")
     }
@@ -150,24 +157,28 @@ impl AlertRule {
 }
 
 impl std::fmt::Display for Condition {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Condition::Status(wanted) => {
-                write!(out, "status is {}", wanted.iter().map(|status| status.label()).collect::<Vec<_>>().join(" / "))
+                write!(
+                    formatter,
+                    "status is {}",
+                    wanted.iter().map(|status| status.label()).collect::<Vec<_>>().join(" / ")
+                )
             }
-            Condition::LagAbove(limit) => write!(out, "lag is above {}", exact(*limit)),
-            Condition::StandingLagAbove(limit) => write!(out, "lag stands above {}", exact(*limit)),
-            Condition::TimeLagAbove(limit) => write!(out, "it is more than {} behind", duration(*limit)),
-            Condition::DataLossWithin(limit) => write!(out, "data loss is due within {}", duration(*limit)),
-            Condition::MembersBelow(limit) => write!(out, "it has fewer than {}", count(*limit, "member")),
-            Condition::MembersAbove(limit) => write!(out, "it has more than {}", count(*limit, "member")),
+            Condition::LagAbove(limit) => write!(formatter, "lag is above {}", exact(*limit)),
+            Condition::StandingLagAbove(limit) => write!(formatter, "lag stands above {}", exact(*limit)),
+            Condition::TimeLagAbove(limit) => write!(formatter, "it is more than {} behind", duration(*limit)),
+            Condition::DataLossWithin(limit) => write!(formatter, "data loss is due within {}", duration(*limit)),
+            Condition::MembersBelow(limit) => write!(formatter, "it has fewer than {}", count(*limit, "member")),
+            Condition::MembersAbove(limit) => write!(formatter, "it has more than {}", count(*limit, "member")),
         }
     }
 }
 
 impl std::fmt::Display for Hold {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.write_str(&match *self {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(&match *self {
             Hold::Polls(polls) => count(polls, "poll"),
             Hold::Span(span) => duration(span),
         })

@@ -1,4 +1,6 @@
-//! A silence holds back new pages and reminders. Its alerts still fire, and their resolutions are still sent.
+//! Creates silences and matches them against alerts.
+//!
+//! A silence suppresses new notifications and reminders. Silenced alerts still fire, and resolutions are still sent.
 
 use tidemark_types::{Alert, DAY, Millis, Name, Silence, SilenceOrder, SilenceScope};
 
@@ -45,13 +47,15 @@ pub fn new_silence(request: SilenceOrder, created_by: Name, now: Millis) -> Resu
     Ok(Silence { id, scope, comment, created_by, created_at: now, expires_at: now + duration_ms })
 }
 
-fn fits(wanted: &Option<String>, name: Option<&str>) -> bool {
+fn field_matches(wanted: &Option<String>, name: Option<&str>) -> bool {
     wanted.is_none() || wanted.as_deref() == name
 }
 
-/// Whether it covers the group's alerts, or those of one of its rules.
+/// Whether the scope covers the group's alerts, either for all rules or for one rule.
 pub fn may_cover_group(scope: &SilenceScope, cluster: &str, group: Option<&str>, team: Option<&str>) -> bool {
-    fits(&scope.cluster, Some(cluster)) && fits(&scope.group, group) && fits(&scope.team, team)
+    field_matches(&scope.cluster, Some(cluster))
+        && field_matches(&scope.group, group)
+        && field_matches(&scope.team, team)
 }
 
 pub fn is_silenced(silences: &[Silence], alert: &Alert, now: Millis) -> bool {
@@ -60,6 +64,6 @@ pub fn is_silenced(silences: &[Silence], alert: &Alert, now: Millis) -> bool {
 
 fn covers(silence: &Silence, alert: &Alert, now: Millis) -> bool {
     now < silence.expires_at
-        && fits(&silence.scope.rule, Some(&alert.rule))
+        && field_matches(&silence.scope.rule, Some(&alert.rule))
         && may_cover_group(&silence.scope, &alert.cluster, alert.group.as_deref(), alert.team.as_deref())
 }

@@ -1,26 +1,27 @@
-//! What someone wants done to one group, before the cluster is asked anything.
+//! The change that a user wants for one group. It is built from the request alone, before Kafka is asked anything.
 
 use tidemark_types::words::{duration, exact};
 use tidemark_types::{Action, ApiError, AuditEntry, ChangeRequest, Group, Millis, Move, Name, Plan};
 
 use super::bad_request;
-use super::file::{Row, read_offsets};
-use super::verify::topic_id;
+use super::observed::topic_id;
+use super::offsets_file::{Row, read_offsets};
 use crate::Observation;
 
 const MAX_GROUPS: usize = 200;
+pub(super) const NOTHING_TO_UNDO: &str = "that changed no offset, so there is nothing to undo";
 
 #[derive(Clone, Debug)]
 pub struct Intent {
     pub group: Name,
-    /// Empty means every partition that has a commit, or that the aim lists.
+    /// Empty means every partition that has a commit, or every partition that `kind` lists.
     pub selection: Vec<Selection>,
     pub aim: Aim,
     pub summary: String,
     pub warnings: Vec<String>,
 }
 
-/// `orders`, or `orders:0,3`.
+/// A topic (`orders`), or some of its partitions (`orders:0,3`).
 #[derive(Clone, Debug, PartialEq)]
 pub struct Selection {
     pub topic: Name,
@@ -36,10 +37,11 @@ pub enum Aim {
     Shift(i64),
     Time(Millis),
     SkipRecord,
-    /// Each move's `to`, with the line that gave it.
+    /// The offsets from a file, in the `to` of each move, each with its line number.
     File(Vec<(usize, Move)>),
-    /// Each move's `to`, with the ids of what it belonged to.
+    /// The offsets from history, in the `to` of each move, with the cluster id and topic ids of that time.
     Restore(Plan),
+    /// The plan of the change to revert.
     Undo(Plan),
     DeleteOffsets,
     DeleteGroup,
@@ -79,37 +81,35 @@ pub fn check_groups(groups: &[String]) -> Result<(), ApiError> {
     }
 }
 
-fn needed<T>(value: Option<T>, name: &str) -> Result<T, ApiError> {
+fn required<T>(value: Option<T>, name: &str) -> Result<T, ApiError> {
     value.ok_or_else(|| bad_request(format!("this action needs `{name}`")))
 }
 
-fn in_utc(at: Millis) -> Result<String, ApiError> {
-    let moment = jiff::Timestamp::from_millisecond(at).ok().filter(|_| at >= 0);
-    Ok(moment
-        .ok_or_else(|| bad_request("the moment must lie between 1970 and 9999"))?
-        .strftime("%F %T%.f UTC")
-        .to_string())
+fn format_utc(at: Millis) -> Result<String, ApiError> {
+    let timestamp = jiff::Timestamp::from_millisecond(at).ok().filter(|_| at >= 0);
+    let timestamp = timestamp.ok_or_else(|| bad_request("the time must be between the years 1970 and 9999"))?;
+    Ok(timestamp.strftime("%F %T%.f UTC").to_string())
 }
 
 impl Intent {
-    /// One for each group. A restore or an undo rests on what was stored, and has a way of its own.
+    /// One intent for each group. A restore and an undo need stored data, so they use `for_restore` and `for_undo`.
     pub fn of_request(request: &ChangeRequest, now: Millis) -> Result<Vec<Self>, ApiError> {
         check_groups(&request.groups)?;
         let rows = request.csv.as_deref().map(read_offsets).transpose().map_err(bad_request)?;
         let intent = |group: &String| {
             let (aim, summary) = match request.action {
-                Action::FromFile => from_file(needed(rows.as_deref(), "csv")?, group, request.groups.len())?,
-                _ => aim(request, now)?,
+                Action::FromFile => from_file(required(rows.as_deref(), "csv")?, group, request.groups.len())?,
+                _ => parse_action(request, now)?,
             };
             Self::new(group, request, aim, summary)
         };
         let mut intents = request.groups.iter().map(intent).collect::<Result<Vec<_>, _>>()?;
-        let strays = rows
+        let other_groups = rows
             .iter()
             .flatten()
             .filter_map(|row| Some((row.line, row.group.as_ref().filter(|name| !request.groups.contains(name))?)));
         intents[0].warnings.extend(
-            strays
+            other_groups
                 .min()
                 .map(|(line, name)| format!("rows of other groups are left out, such as line {line}, for `{name}`")),
         );
@@ -127,25 +127,28 @@ impl Intent {
             Aim::DeleteOffsets if selection.is_empty() => {
                 Err(bad_request("name the topic whose offsets are to be deleted"))
             }
-            Aim::DeleteGroup if !selection.is_empty() => Err(bad_request("a group is deleted whole; name no topic")),
+            Aim::DeleteGroup if !selection.is_empty() => {
+                Err(bad_request("deleting a group deletes all of its offsets, so do not name a topic"))
+            }
             _ => Ok(Self { group: group.into(), selection, aim, summary, warnings: Vec::new() }),
         }
     }
 
-    /// `then` is the group as history shows it at the moment asked for, and `observed` what was read at that poll.
-    pub fn to_restore(then: &Group, observed: &Observation, request: &ChangeRequest) -> Result<Self, ApiError> {
-        let (name, read_at) = (&then.summary.name, in_utc(then.summary.as_of.or(request.at).unwrap_or(0))?);
-        let moves = then.partitions.iter().filter(|partition| partition.committed.is_some());
-        let moves = moves.map(|p| Move {
-            topic: p.topic.clone(),
-            topic_id: topic_id(observed, &p.topic),
-            partition: p.partition,
-            to: p.committed,
+    /// `past_group` is the group as history has it at the requested time. `observed` is what that poll read.
+    pub fn to_restore(past_group: &Group, observed: &Observation, request: &ChangeRequest) -> Result<Self, ApiError> {
+        let name = &past_group.summary.name;
+        let read_at = format_utc(past_group.summary.as_of.or(request.at).unwrap_or(0))?;
+        let moves = past_group.partitions.iter().filter(|partition| partition.committed.is_some());
+        let moves = moves.map(|partition| Move {
+            topic: partition.topic.clone(),
+            topic_id: topic_id(observed, &partition.topic),
+            partition: partition.partition,
+            to: partition.committed,
             ..Move::default()
         });
         let moves: Vec<_> = moves.collect();
         if moves.is_empty() {
-            return Err(bad_request(format!("history has no commits of `{name}` at that moment")));
+            return Err(bad_request(format!("history has no commits of `{name}` at that time")));
         }
         let mut intent = Self::new(
             name,
@@ -153,15 +156,16 @@ impl Intent {
             Aim::Restore(Plan { moves, cluster_id: observed.cluster.id.clone(), ..Plan::default() }),
             format!("restore to where it stood at {read_at}"),
         )?;
-        let gap = format!("Tidemark could not see the group at the moment asked for; these offsets are from {read_at}");
-        intent.warnings.extend(then.summary.stale.then_some(gap));
+        let stale_warning =
+            format!("Tidemark could not see the group at the requested time; these offsets are from {read_at}");
+        intent.warnings.extend(past_group.summary.stale.then_some(stale_warning));
         Ok(intent)
     }
 
     pub fn to_undo(change: &AuditEntry) -> Result<Self, ApiError> {
         let plan = change.plan.as_ref().filter(|_| change.outcome.can_be_undone());
-        let plan = plan.ok_or_else(|| bad_request("that changed no offset, so there is nothing to undo"))?;
-        let summary = format!("undo the change of {}", in_utc(change.at / 1_000 * 1_000)?);
+        let plan = plan.ok_or_else(|| bad_request(NOTHING_TO_UNDO))?;
+        let summary = format!("undo the change of {}", format_utc(change.at / 1_000 * 1_000)?);
         Ok(Self {
             group: plan.group.clone(),
             selection: Vec::new(),
@@ -172,47 +176,47 @@ impl Intent {
     }
 }
 
-fn aim(request: &ChangeRequest, now: Millis) -> Result<(Aim, String), ApiError> {
-    let offset = || needed(request.offset, "offset");
-    let plain = |aim, summary: &str| (aim, summary.to_owned());
+fn parse_action(request: &ChangeRequest, now: Millis) -> Result<(Aim, String), ApiError> {
+    let offset = || required(request.offset, "offset");
+    let with_summary = |aim, summary: &str| (aim, summary.to_owned());
     Ok(match request.action {
-        Action::ToEarliest => plain(Aim::Earliest, "move to the earliest offset"),
-        Action::ToLatest => plain(Aim::Latest, "move to the latest offset"),
-        Action::ToCurrent => plain(Aim::Current, "commit the current offsets"),
+        Action::ToEarliest => with_summary(Aim::Earliest, "move to the earliest offset"),
+        Action::ToLatest => with_summary(Aim::Latest, "move to the latest offset"),
+        Action::ToCurrent => with_summary(Aim::Current, "commit the current offsets"),
         Action::ToOffset => (Aim::Offset(offset()?), format!("move to offset {}", offset()?)),
         Action::ShiftBy => (Aim::Shift(offset()?), format!("shift by {}", exact(offset()?))),
         Action::ToTime => {
-            let at = needed(request.at, "at")?;
-            (Aim::Time(at), format!("move to {}", in_utc(at)?))
+            let at = required(request.at, "at")?;
+            (Aim::Time(at), format!("move to {}", format_utc(at)?))
         }
         Action::ByDuration => {
-            let span = needed(request.duration_ms.filter(|span| *span >= 0), "duration_ms")?;
+            let span = required(request.duration_ms.filter(|span| *span >= 0), "duration_ms")?;
             let at = (now - span).max(0);
-            (Aim::Time(at), format!("move to {} ago, {}", duration(span), in_utc(at / 1_000 * 1_000)?))
+            (Aim::Time(at), format!("move to {} ago, {}", duration(span), format_utc(at / 1_000 * 1_000)?))
         }
-        Action::SkipRecord => plain(Aim::SkipRecord, "skip one record"),
-        Action::DeleteOffsets => plain(Aim::DeleteOffsets, "delete offsets"),
-        Action::DeleteGroup => plain(Aim::DeleteGroup, "delete the group"),
+        Action::SkipRecord => with_summary(Aim::SkipRecord, "skip one record"),
+        Action::DeleteOffsets => with_summary(Aim::DeleteOffsets, "delete offsets"),
+        Action::DeleteGroup => with_summary(Aim::DeleteGroup, "delete the group"),
         Action::FromFile | Action::Restore | Action::Undo => {
-            return Err(bad_request("this action needs what it rests on"));
+            return Err(bad_request("this action needs a file, history or an earlier change to take its offsets from"));
         }
     })
 }
 
-fn from_file(rows: &[Row], group: &str, groups: usize) -> Result<(Aim, String), ApiError> {
-    if groups > 1 && rows.iter().any(|row| row.group.is_none()) {
+fn from_file(rows: &[Row], group: &str, group_count: usize) -> Result<(Aim, String), ApiError> {
+    if group_count > 1 && rows.iter().any(|row| row.group.is_none()) {
         return Err(bad_request("for several groups, the file's rows must be group,topic,partition,offset"));
     }
-    let own = rows.iter().filter(|row| row.group.as_deref().is_none_or(|name| name == group));
-    let step = |row: &Row| Move {
+    let group_rows = rows.iter().filter(|row| row.group.as_deref().is_none_or(|name| name == group));
+    let to_move = |row: &Row| Move {
         topic: row.topic.as_str().into(),
         partition: row.partition,
         to: Some(row.offset),
         ..Move::default()
     };
-    match (own.map(|row| (row.line, step(row))).collect::<Vec<_>>(), rows.iter().min_by_key(|row| row.line)) {
+    match (group_rows.map(|row| (row.line, to_move(row))).collect::<Vec<_>>(), rows.iter().min_by_key(|row| row.line)) {
         (moves, Some(Row { line, group: Some(other), .. })) if moves.is_empty() => {
-            Err(bad_request(format!("line {line}: it is for the group `{other}`, and no row is for `{group}`")))
+            Err(bad_request(format!("line {line}: the row is for the group `{other}`, and no row is for `{group}`")))
         }
         (moves, _) => Ok((Aim::File(moves), "move to the offsets of a file".to_owned())),
     }

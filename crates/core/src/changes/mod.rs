@@ -1,19 +1,23 @@
-//! Changes to offsets, planned once for every surface. `docs/changes.md` states these rules for users.
+//! Plans changes to offsets, in the same way for the pages, the API and the command line.
 //!
-//! A request becomes an [`Intent`], which with a fresh observation becomes a `Plan`. The plan is verified against
-//! another observation before it is written, and concluded from a third.
+//! A change takes three observations of the cluster. `docs/changes.md` states these rules for users.
+//! 1. A request becomes an [`Intent`]. [`plan()`] turns the intent and the first observation into a `Plan`.
+//! 2. [`verify()`] checks the plan against the second observation, just before the offsets are written.
+//! 3. [`record_results`] compares the plan with the third observation, after the write.
 
-mod file;
 mod intent;
-mod places;
+mod observed;
+mod offsets_file;
+mod partitions;
 mod plan;
 mod verify;
 
-pub use self::file::{as_text, write_offsets};
 pub use self::intent::{Aim, Intent, InvalidSelection, Selection, check_groups};
-pub use self::places::{Place, places};
+pub use self::observed::{Place, UnreadableGroup};
+pub use self::offsets_file::{as_text, write_offsets};
+pub use self::partitions::places;
 pub use self::plan::{Lookups, Survey, plan};
-pub use self::verify::{ClusterChange, Refusals, UnreadableGroup, VerifyError, conclude, verify};
+pub use self::verify::{ClusterChange, Refusals, VerifyError, conclude, verify};
 
 use tidemark_types::{ApiError, ErrorCode, bad_request};
 

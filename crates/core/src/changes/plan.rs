@@ -1,93 +1,105 @@
-//! Works out each partition's move. The results are those of `kafka-consumer-groups --reset-offsets`.
+//! Plans the move of each partition. The results match `kafka-consumer-groups --reset-offsets`.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use tidemark_types::{ApiError, Move, Name, Plan};
 
-use super::places::{Place, places, reading};
-use super::verify::{commits, live_members, topic_id};
-use super::{Aim, Intent, bad_request, conflict};
+use super::intent::{Aim, Intent};
+use super::observed::{Place, commits, live_members_refusal, topic_id};
+use super::partitions::{group_to_change, places};
+use super::{bad_request, conflict};
 use crate::{Fault, GroupReading, Observation, Offset};
 
-/// The offset of the first record that the aim asks about; `None` if there is no such record.
+/// For each partition, the offset of the record that a move by time or a skip looked up. `None` if there is no such
+/// record.
 pub type Lookups = BTreeMap<Place, Result<Option<Offset>, Fault>>;
 
-/// What the cluster said for one plan.
+/// What was read from the cluster to make one plan.
 pub struct Survey<'a> {
     pub observation: &'a Observation,
-    /// The text stored with each commit.
+    /// The metadata of each commit.
     pub metadata: BTreeMap<Place, Name>,
     pub lookups: Lookups,
     pub brokers: &'a str,
 }
 
-pub fn plan(intent: &Intent, survey: &Survey<'_>) -> Result<Plan, ApiError> {
-    let (observation, reading) = (survey.observation, reading(intent, survey.observation)?);
-    let mut planner =
-        Planner { intent, survey, committed: commits(reading), listed: listed(&intent.aim), warnings: BTreeSet::new() };
-    let moves = places(intent, observation)?.into_iter().filter_map(|place| planner.step(place).transpose());
+pub fn plan(intent: &Intent, inputs: &Survey<'_>) -> Result<Plan, ApiError> {
+    let observation = inputs.observation;
+    let observed = group_to_change(intent, observation)?;
+    let mut planner = Planner {
+        intent,
+        inputs,
+        committed: commits(observed),
+        listed: listed_moves(&intent.aim),
+        warnings: BTreeSet::new(),
+    };
+    let moves = places(intent, observation)?.into_iter().filter_map(|key| planner.plan_partition(key).transpose());
     let moves: Vec<_> = moves.collect::<Result<_, _>>()?;
     let undoes_creation =
         matches!(&intent.aim, Aim::Undo(earlier) if earlier.creates_group) && moves.len() == planner.committed.len();
-    let deletes_group =
-        matches!(intent.aim, Aim::DeleteGroup) || (undoes_creation && moves.iter().all(|step| step.from.is_some()));
+    let deletes_group = matches!(intent.aim, Aim::DeleteGroup)
+        || (undoes_creation && moves.iter().all(|planned| planned.from.is_some()));
     if moves.is_empty() && !deletes_group {
         return Err(conflict(planner.warnings.into_iter().collect::<Vec<_>>().join("; ")));
     }
-    planner.warn_of_the_group(reading, &moves, deletes_group);
+    planner.add_group_warnings(observed, &moves, deletes_group);
     Ok(Plan {
         group: intent.group.clone(),
         cluster_id: observation.cluster.id.clone(),
         summary: intent.summary.clone(),
-        creates_group: reading.is_none(),
+        creates_group: observed.is_none(),
         deletes_group,
-        refusal: reading.and_then(live_members),
+        refusal: observed.and_then(live_members_refusal),
         warnings: intent.warnings.iter().cloned().chain(planner.warnings).collect(),
         command: moves
             .first()
             .filter(|_| matches!(intent.aim, Aim::SkipRecord))
-            .map(|step| printing_command(step, survey.brokers)),
+            .map(|planned| print_record_command(planned, inputs.brokers)),
         moves,
     })
 }
 
-/// Kafka allows no character in a topic's name that a shell would read.
-fn printing_command(step: &Move, brokers: &str) -> String {
-    let plain = |text: &str| text.replace(|c: char| !c.is_ascii_alphanumeric() && !"._-:,[]".contains(c), "?");
+/// The shell command that prints the record to skip. Characters that a shell could interpret become `?`. No valid topic
+/// name has one.
+fn print_record_command(planned: &Move, brokers: &str) -> String {
+    let sanitize = |text: &str| text.replace(|c: char| !c.is_ascii_alphanumeric() && !"._-:,[]".contains(c), "?");
     format!(
         "kafka-console-consumer.sh --bootstrap-server '{}' --topic '{}' --partition {} --offset {} --max-messages 1",
-        plain(brokers),
-        plain(&step.topic),
-        step.partition,
-        step.to.unwrap_or(1) - 1
+        sanitize(brokers),
+        sanitize(&planned.topic),
+        planned.partition,
+        planned.to.unwrap_or(1) - 1
     )
 }
 
-fn listed(aim: &Aim) -> BTreeMap<Place, &Move> {
+/// The moves that a file, a restore or an undo lists, by partition.
+fn listed_moves(aim: &Aim) -> BTreeMap<Place, &Move> {
     let moves: Vec<_> = match aim {
-        Aim::File(rows) => rows.iter().map(|(_, step)| step).collect(),
+        Aim::File(rows) => rows.iter().map(|(_, planned)| planned).collect(),
         Aim::Restore(earlier) | Aim::Undo(earlier) => earlier.moves.iter().collect(),
         _ => Vec::new(),
     };
-    moves.into_iter().map(|step| ((step.topic.clone(), step.partition), step)).collect()
+    moves.into_iter().map(|planned| ((planned.topic.clone(), planned.partition), planned)).collect()
 }
 
 struct Planner<'a> {
     intent: &'a Intent,
-    survey: &'a Survey<'a>,
+    inputs: &'a Survey<'a>,
     committed: BTreeMap<Place, Offset>,
     listed: BTreeMap<Place, &'a Move>,
     warnings: BTreeSet<String>,
 }
 
 impl Planner<'_> {
-    /// `None` for a partition that is no longer what an earlier offset belonged to.
-    fn step(&mut self, place: Place) -> Result<Option<Move>, ApiError> {
-        let (observation, (topic, partition)) = (self.survey.observation, place.clone());
+    /// Plans one partition. Returns `None` if its topic was deleted or recreated after the listed offset was recorded.
+    fn plan_partition(&mut self, key: Place) -> Result<Option<Move>, ApiError> {
+        let observation = self.inputs.observation;
+        let (topic, partition) = key.clone();
         let log = observation.partition(&topic, partition).map(|partition| partition.log.clone());
         let (start, end) = log.clone().and_then(Result::ok).map_or((None, None), |log| (log.start, Some(log.end)));
-        let (from, from_metadata) = (self.committed.get(&place).copied(), self.survey.metadata.get(&place).cloned());
-        let mut step = Move {
+        let from = self.committed.get(&key).copied();
+        let from_metadata = self.inputs.metadata.get(&key).cloned();
+        let mut planned = Move {
             topic_id: topic_id(observation, &topic),
             topic,
             partition,
@@ -97,32 +109,33 @@ impl Planner<'_> {
             end,
             ..Move::default()
         };
-        let earlier_id = self.listed.get(&place).and_then(|earlier| earlier.topic_id.as_ref());
-        let is_another = earlier_id.zip(step.topic_id.as_ref()).is_some_and(|(then, now)| then != now);
+        let earlier_id = self.listed.get(&key).and_then(|earlier| earlier.topic_id.as_ref());
+        let is_recreated =
+            earlier_id.zip(planned.topic_id.as_ref()).is_some_and(|(earlier, current)| earlier != current);
         match (&self.intent.aim, start.zip(end)) {
             (Aim::DeleteGroup | Aim::DeleteOffsets, _) => {}
-            _ if log.is_none() || is_another => {
-                self.warnings.insert(format!("{} has since been deleted or made anew, and is left out", step.topic));
+            _ if log.is_none() || is_recreated => {
+                self.warnings.insert(format!("{} has since been deleted or recreated, and is left out", planned.topic));
                 return Ok(None);
             }
             (_, None) => {
-                let cause = log.and_then(Result::err).unwrap_or_else(|| "its start cannot be read".into());
-                return Err(conflict(format!("partition {partition} of {} cannot be changed: {cause}", step.topic)));
+                let cause = log.and_then(Result::err).unwrap_or_else(|| "its start offset cannot be read".into());
+                return Err(conflict(format!("partition {partition} of {} cannot be changed: {cause}", planned.topic)));
             }
-            (Aim::Undo(_), Some(edges)) => self.take_back(&mut step, self.listed[&place], edges),
-            (_, Some(edges)) => self.aim(&mut step, &place, edges)?,
+            (Aim::Undo(_), Some(bounds)) => self.set_undo_target(&mut planned, self.listed[&key], bounds),
+            (_, Some(bounds)) => self.set_target(&mut planned, &key, bounds)?,
         }
-        count_records(&mut step);
-        Ok(Some(step))
+        count_skipped_and_replayed(&mut planned);
+        Ok(Some(planned))
     }
 
-    fn aim(&mut self, step: &mut Move, place: &Place, (start, end): (Offset, Offset)) -> Result<(), ApiError> {
-        let name = format!("partition {} of {}", step.partition, step.topic);
-        let from = step.from.ok_or_else(|| bad_request(format!("{name} has no commit to move from")));
-        let looked_up = self.survey.lookups.get(place).cloned().unwrap_or_else(|| Err("no answer".into()));
-        let mut clamp = |asked: Offset| {
-            let to = asked.min(end).max(start);
-            step.clamped_from = (to != asked).then_some(asked);
+    fn set_target(&mut self, planned: &mut Move, key: &Place, (start, end): (Offset, Offset)) -> Result<(), ApiError> {
+        let name = format!("partition {} of {}", planned.partition, planned.topic);
+        let from = planned.from.ok_or_else(|| bad_request(format!("{name} has no commit to move from")));
+        let looked_up = self.inputs.lookups.get(key).cloned().unwrap_or_else(|| Err("no answer".into()));
+        let mut clamp = |requested: Offset| {
+            let to = requested.min(end).max(start);
+            planned.clamped_from = (to != requested).then_some(requested);
             to
         };
         let to = match self.intent.aim {
@@ -144,33 +157,36 @@ impl Planner<'_> {
                 });
                 record.ok_or_else(|| conflict(format!("{name} has no unread record to skip")))? + 1
             }
-            _ => clamp(self.listed.get(place).and_then(|listed| listed.to).unwrap_or(end)),
+            _ => clamp(self.listed.get(key).and_then(|listed| listed.to).unwrap_or(end)),
         };
-        step.to = Some(to);
-        step.to_metadata = step.from_metadata.clone().filter(|_| step.from == step.to);
+        planned.to = Some(to);
+        planned.to_metadata = planned.from_metadata.clone().filter(|_| planned.from == planned.to);
         Ok(())
     }
 
-    /// The old commit is put back as it was, even where no record has that offset.
-    fn take_back(&mut self, step: &mut Move, earlier: &Move, (start, end): (Offset, Offset)) {
-        (step.to, step.to_metadata) = (earlier.from, earlier.from_metadata.clone());
-        if ![earlier.to, earlier.from].contains(&step.from) {
-            self.warnings.insert("the group has moved since that change, and this takes that back too".to_owned());
+    /// Restores the old commit exactly, even if that offset is outside the log.
+    fn set_undo_target(&mut self, planned: &mut Move, earlier: &Move, (start, end): (Offset, Offset)) {
+        planned.to = earlier.from;
+        planned.to_metadata = earlier.from_metadata.clone();
+        if ![earlier.to, earlier.from].contains(&planned.from) {
+            self.warnings
+                .insert("the group has moved since that change, and this undo also reverts that progress".to_owned());
         }
-        if step.to.is_some_and(|to| !(start..=end).contains(&to)) {
+        if planned.to.is_some_and(|to| !(start..=end).contains(&to)) {
             self.warnings.insert(
-                "an old offset lies outside the log, so auto.offset.reset will decide where reading resumes".to_owned(),
+                "an old offset is outside the log, so auto.offset.reset will decide where reading resumes".to_owned(),
             );
         }
     }
 
-    fn warn_of_the_group(&mut self, reading: Option<&GroupReading>, moves: &[Move], deletes_group: bool) {
-        let is_self_assigned = reading.is_some_and(|reading| reading.roster.protocol_type.is_empty());
+    fn add_group_warnings(&mut self, observed: Option<&GroupReading>, moves: &[Move], deletes_group: bool) {
+        let is_self_assigned = observed.is_some_and(|observed| observed.roster.protocol_type.is_empty());
         if let (Aim::Restore(_), Some((topic, _))) =
-            (&self.intent.aim, self.committed.keys().find(|place| !self.listed.contains_key(place)))
+            (&self.intent.aim, self.committed.keys().find(|key| !self.listed.contains_key(key)))
         {
-            self.warnings
-                .insert(format!("commits that history lacks for that moment are left as they are, such as on {topic}"));
+            self.warnings.insert(format!(
+                "some partitions have no commit in history at that time and are left unchanged, such as in {topic}"
+            ));
         }
         let warnings = [
             (
@@ -178,16 +194,16 @@ impl Planner<'_> {
                 "this group may assign its own partitions, so Kafka cannot tell whether it runs; if it is still committing, this change will be overwritten",
             ),
             (
-                moves.iter().any(|step| step.clamped_from.is_some()),
-                "an offset that was asked for lies outside the log, and is clamped to it",
+                moves.iter().any(|planned| planned.clamped_from.is_some()),
+                "a requested offset is outside the log, and is clamped to the nearest end",
             ),
             (
-                !deletes_group && moves.iter().any(|step| step.to.is_none()),
+                !deletes_group && moves.iter().any(|planned| planned.to.is_none()),
                 "with no commit, auto.offset.reset will decide where reading resumes",
             ),
             (
                 deletes_group && matches!(self.intent.aim, Aim::Undo(_)),
-                "that change made the group, so this deletes it",
+                "that change created the group, so this undo deletes the group",
             ),
         ];
         self.warnings
@@ -195,9 +211,12 @@ impl Planner<'_> {
     }
 }
 
-fn count_records(step: &mut Move) {
-    let Some(((from, to), (start, end))) = step.from.zip(step.to).zip(step.start.zip(step.end)) else { return };
+fn count_skipped_and_replayed(planned: &mut Move) {
+    let Some(((from, to), (start, end))) = planned.from.zip(planned.to).zip(planned.start.zip(planned.end)) else {
+        return;
+    };
     let retained = |offset: Offset| offset.min(end).max(start);
     let forward = retained(to) - retained(from);
-    (step.skipped, step.replayed) = (Some(forward.max(0)), Some((-forward).max(0)));
+    planned.skipped = Some(forward.max(0));
+    planned.replayed = Some((-forward).max(0));
 }

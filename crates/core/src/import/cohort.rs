@@ -1,34 +1,34 @@
-//! Finds the groups that can share their times and ends without a sample changing.
+//! Finds the groups whose polls can be stored together without changing any sample.
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::Member;
+use super::GroupPolls;
 
-/// Its members have passes at the same times, and saw the same ends.
-pub struct Cohort(pub(super) Vec<Member>);
+/// Groups that were polled at the same times and saw the same end offsets.
+pub struct Cohort(pub(super) Vec<GroupPolls>);
 
 impl Cohort {
     pub fn samples(&self) -> usize {
-        self.0.iter().flat_map(|member| &member.passes).map(|pass| pass.readings.len()).sum()
+        self.0.iter().flat_map(|group| &group.polls).map(|poll| poll.rows.len()).sum()
     }
 }
 
-pub(super) fn form(members: impl Iterator<Item = Member>) -> Vec<Cohort> {
-    let mut by_times = BTreeMap::<Vec<_>, Vec<Member>>::new();
-    for member in members {
-        by_times.entry(member.passes.iter().map(|pass| (pass.at, pass.follows)).collect()).or_default().push(member);
+pub(super) fn form_cohorts(groups: impl Iterator<Item = GroupPolls>) -> Vec<Cohort> {
+    let mut by_times = BTreeMap::<Vec<_>, Vec<GroupPolls>>::new();
+    for group in groups {
+        by_times.entry(group.polls.iter().map(|poll| (poll.at, poll.previous_at)).collect()).or_default().push(group);
     }
-    let cohorts = by_times.into_iter().flat_map(|(times, members)| {
-        match members.len() == 1 || (0..times.len()).all(|index| agree_on_ends(&members, index)) {
-            true => vec![Cohort(members)],
-            false => members.into_iter().map(|member| Cohort(vec![member])).collect(),
+    let cohorts = by_times.into_iter().flat_map(|(times, groups)| {
+        match groups.len() == 1 || (0..times.len()).all(|index| agree_on_ends(&groups, index)) {
+            true => vec![Cohort(groups)],
+            false => groups.into_iter().map(|group| Cohort(vec![group])).collect(),
         }
     });
     cohorts.collect()
 }
 
-fn agree_on_ends(members: &[Member], pass: usize) -> bool {
+fn agree_on_ends(groups: &[GroupPolls], index: usize) -> bool {
     let mut ends = HashMap::new();
-    let mut readings = members.iter().flat_map(|member| &member.passes[pass].readings);
-    readings.all(|reading| *ends.entry((&reading.topic, reading.partition)).or_insert(reading.end) == reading.end)
+    let mut rows = groups.iter().flat_map(|group| &group.polls[index].rows);
+    rows.all(|row| *ends.entry((&row.topic, row.partition)).or_insert(row.end) == row.end)
 }

@@ -1,42 +1,42 @@
 //! Turns KafkaOffsetMonitor's rows into judged polls.
 //!
-//! It read one group after another, so each group has its own times and its own ends. Groups that agree in both
-//! form a cohort, and are stored together as a cluster's groups are.
+//! KafkaOffsetMonitor read one group after another, so each group has its own poll times and its own end offsets.
+//! Groups that agree in both form a cohort. A cohort is stored together, like the groups of a normal poll.
 
+mod batch;
 mod cohort;
 mod observe;
-mod window;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use tidemark_types::{Millis, Name, SECOND};
 
+use self::batch::GroupPoll;
+pub use self::batch::{Reading, Window};
 pub use self::cohort::Cohort;
 pub use self::observe::NO_OWNER;
-use self::window::Pass;
-pub use self::window::{Reading, Window};
 use crate::{ClusterFacts, Judge, Observation, Rules, Snapshot, stale_after};
 
-/// What is remembered from one window to the next.
+/// The state that an import carries from one batch to the next.
 pub struct Importer {
     rules: Rules,
-    groups: HashMap<Name, Memory>,
-    /// The most that any group has read.
+    groups: HashMap<Name, GroupImportState>,
+    /// For each topic, the highest partition count that any group has shown.
     partitions: HashMap<Name, usize>,
 }
 
 #[derive(Default)]
-struct Memory {
+struct GroupImportState {
     judge: Judge,
     last_at: Option<Millis>,
     refresh: Option<Millis>,
 }
 
-/// One group's passes that are still to be stored.
-struct Member {
+/// One group's polls that are not stored yet.
+struct GroupPolls {
     name: Name,
     refresh: Millis,
-    passes: Vec<Pass>,
+    polls: Vec<GroupPoll>,
 }
 
 impl Importer {
@@ -44,67 +44,73 @@ impl Importer {
         Self { rules, groups: HashMap::new(), partitions: HashMap::new() }
     }
 
-    /// Leaves out the passes that `is_stored` knows, by group and time.
-    pub fn sort(&mut self, window: Window, is_stored: impl Fn(&str, Millis) -> bool) -> Vec<Cohort> {
-        // Groups that were silent for a whole window are forgotten, so that memory follows the present.
-        self.groups.retain(|name, _| window.groups.contains_key(name));
-        let members = window.groups.into_iter().map(|(name, mut passes)| {
-            passes.iter().flat_map(|pass| &pass.readings).for_each(|reading| self.note_partition(reading));
-            let refresh = self.groups.entry(name.clone()).or_default().link(&mut passes);
-            passes.retain(|pass| !is_stored(&name, pass.at));
-            Member { name, refresh, passes }
+    /// Divides a batch into cohorts. Skips the polls for which `is_stored(group, time)` is true.
+    pub fn sort(&mut self, batch: Window, is_stored: impl Fn(&str, Millis) -> bool) -> Vec<Cohort> {
+        // Drop the state of groups that have no rows in this batch, so that memory does not grow with old groups.
+        self.groups.retain(|name, _| batch.groups.contains_key(name));
+        let groups = batch.groups.into_iter().map(|(name, mut polls)| {
+            polls.iter().flat_map(|poll| &poll.rows).for_each(|row| self.update_partition_count(row));
+            let refresh = self.groups.entry(name.clone()).or_default().link_polls(&mut polls);
+            polls.retain(|poll| !is_stored(&name, poll.at));
+            GroupPolls { name, refresh, polls }
         });
-        cohort::form(members.filter(|member| !member.passes.is_empty()))
+        cohort::form_cohorts(groups.filter(|group| !group.polls.is_empty()))
     }
 
-    fn note_partition(&mut self, reading: &Reading) {
-        let count = self.partitions.entry(reading.topic.clone()).or_default();
-        *count = (reading.partition as usize + 1).max(*count);
+    fn update_partition_count(&mut self, row: &Reading) {
+        let count = self.partitions.entry(row.topic.clone()).or_default();
+        *count = (row.partition as usize + 1).max(*count);
     }
 
-    /// Each poll, with the time of the one before unless there was a break.
+    /// Judges each poll of the cohort. Also returns the time of the previous poll, unless there was a gap before this
+    /// one.
     pub fn polls<'a>(&'a mut self, cohort: &'a Cohort) -> impl Iterator<Item = (Snapshot, Option<Millis>)> + 'a {
-        let kinds: Vec<_> = cohort.0.iter().map(|member| observe::kind_of(&member.passes)).collect();
-        let times =
-            cohort.0.first().into_iter().flat_map(|first| first.passes.iter().map(|pass| (pass, first.refresh)));
-        times.enumerate().map(move |(index, (pass, refresh_ms))| {
-            let blank = Observation {
-                at: pass.at,
+        let kinds: Vec<_> = cohort.0.iter().map(|group| observe::infer_group_type(&group.polls)).collect();
+        let times = cohort.0.first().into_iter().flat_map(|first| first.polls.iter().map(|poll| (poll, first.refresh)));
+        times.enumerate().map(move |(index, (poll, refresh_ms))| {
+            let empty = Observation {
+                at: poll.at,
                 cluster: ClusterFacts { refresh_ms, ..ClusterFacts::default() },
                 ..Observation::default()
             };
-            let readings = cohort.0.iter().flat_map(|member| &member.passes[index].readings);
-            let (topics, mut whole) = (observe::topics(readings, &self.partitions), Snapshot::default());
-            whole.observation = blank.clone();
-            for (Member { name, passes, .. }, kind) in cohort.0.iter().zip(&kinds) {
-                let reading = observe::group(&passes[index].readings, *kind);
-                let own = reading.topics.keys().filter_map(|topic| Some((topic.clone(), topics.get(topic)?.clone())));
-                let alone = Observation {
-                    topics: own.collect(),
-                    groups: BTreeMap::from([(name.clone(), reading)]),
-                    ..blank.clone()
+            let rows = cohort.0.iter().flat_map(|group| &group.polls[index].rows);
+            let topics = observe::observe_topics(rows, &self.partitions);
+            let mut combined = Snapshot { observation: empty.clone(), ..Snapshot::default() };
+            for (GroupPolls { name, polls, .. }, kind) in cohort.0.iter().zip(&kinds) {
+                let observed = observe::observe_group(&polls[index].rows, *kind);
+                let group_topics =
+                    observed.topics.keys().filter_map(|topic| Some((topic.clone(), topics.get(topic)?.clone())));
+                let single_group = Observation {
+                    topics: group_topics.collect(),
+                    groups: BTreeMap::from([(name.clone(), observed)]),
+                    ..empty.clone()
                 };
-                let judged = self.groups.entry(name.clone()).or_default().judge.step(alone, &self.rules, None);
-                whole.observation.groups.extend(judged.observation.groups);
-                whole.groups.extend(judged.groups);
+                let judged = self.groups.entry(name.clone()).or_default().judge.step(
+                    single_group,
+                    &self.rules,
+                    None,
+                    &BTreeSet::new(),
+                );
+                combined.observation.groups.extend(judged.observation.groups);
+                combined.groups.extend(judged.groups);
             }
-            whole.observation.topics = topics;
-            (whole, pass.follows)
+            combined.observation.topics = topics;
+            (combined, poll.previous_at)
         })
     }
 }
 
-impl Memory {
-    /// Says of each pass which it follows, and returns the usual time between them, which the file does not hold.
-    fn link(&mut self, passes: &mut [Pass]) -> Millis {
-        let mut gaps: Vec<_> = passes.windows(2).map(|pair| pair[1].at - pair[0].at).collect();
-        gaps.sort_unstable();
-        let since_last = || Some(passes.first()?.at - self.last_at?);
-        let usual = gaps.get(gaps.len().saturating_sub(1) / 2).copied().or(self.refresh).or_else(since_last);
+impl GroupImportState {
+    /// Sets `previous_at` of each poll. Returns the usual interval between polls, which the file does not record.
+    fn link_polls(&mut self, polls: &mut [GroupPoll]) -> Millis {
+        let mut intervals: Vec<_> = polls.windows(2).map(|pair| pair[1].at - pair[0].at).collect();
+        intervals.sort_unstable();
+        let since_last = || Some(polls.first()?.at - self.last_at?);
+        let usual = intervals.get(intervals.len().saturating_sub(1) / 2).copied().or(self.refresh).or_else(since_last);
         self.refresh = usual.map(|usual| ((usual + SECOND / 2) / SECOND * SECOND).max(SECOND));
         let refresh = self.refresh.unwrap_or(10 * SECOND);
-        for pass in passes {
-            pass.follows = self.last_at.replace(pass.at).filter(|last| pass.at - last <= stale_after(refresh, 0));
+        for poll in polls {
+            poll.previous_at = self.last_at.replace(poll.at).filter(|last| poll.at - last <= stale_after(refresh, 0));
         }
         refresh
     }

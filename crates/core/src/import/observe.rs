@@ -1,80 +1,83 @@
-//! What a poll would have read, had it seen these rows.
+//! Converts imported rows into the observations that a poll would have made.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use tidemark_types::{GroupState, GroupType, Name, Owner};
 
-use super::window::{Pass, Reading};
+use super::batch::{GroupPoll, Reading};
 use crate::{Cursor, Fault, GroupReading, Log, Placement, Roster, RosterMember, Topic, TopicPartition};
 
-/// What KafkaOffsetMonitor writes for no owner, unless the group is in ZooKeeper.
+/// The owner that KafkaOffsetMonitor writes for a partition with no owner, unless the group is in ZooKeeper.
 pub const NO_OWNER: &str = "NA";
 
-/// The file does not say, but only ZooKeeper gives an owner that is null, or a name without a host.
-pub fn kind_of(passes: &[Pass]) -> GroupType {
-    let is_kafkas = |owner: &str| owner == NO_OWNER || owner.contains('/');
-    let mut readings = passes.iter().flat_map(|pass| &pass.readings);
-    if readings.all(|reading| reading.owner.as_deref().is_some_and(is_kafkas)) {
+/// Infers the type of a group, which the file does not record. Only a group in ZooKeeper has a null owner, or an owner
+/// with no host.
+pub fn infer_group_type(polls: &[GroupPoll]) -> GroupType {
+    let is_kafka_owner = |owner: &str| owner == NO_OWNER || owner.contains('/');
+    let mut rows = polls.iter().flat_map(|poll| &poll.rows);
+    if rows.all(|row| row.owner.as_deref().is_some_and(is_kafka_owner)) {
         GroupType::Classic
     } else {
         GroupType::Zookeeper
     }
 }
 
-pub fn topics<'a>(
-    readings: impl Iterator<Item = &'a Reading>,
+pub fn observe_topics<'a>(
+    rows: impl Iterator<Item = &'a Reading>,
     partitions: &HashMap<Name, usize>,
 ) -> BTreeMap<Name, Topic> {
-    let unread = TopicPartition { placement: Placement::default(), log: Err(Fault::from("its end was not recorded")) };
+    let unknown = TopicPartition { placement: Placement::default(), log: Err(Fault::from("its end was not recorded")) };
     let mut topics = BTreeMap::new();
-    for Reading { topic, partition, end, .. } in readings {
-        let blank =
-            || Topic { id: None, partitions: vec![unread.clone(); partitions.get(topic).copied().unwrap_or(0)] };
-        let place = topics.entry(topic.clone()).or_insert_with(blank).partitions.get_mut(*partition as usize);
-        if let Some(place) = place.filter(|_| *end >= 0) {
-            place.log = Ok(Log { start: None, stable: None, end: *end });
+    for Reading { topic, partition, end, .. } in rows {
+        let unknown_topic =
+            || Topic { id: None, partitions: vec![unknown.clone(); partitions.get(topic).copied().unwrap_or(0)] };
+        let observed =
+            topics.entry(topic.clone()).or_insert_with(unknown_topic).partitions.get_mut(*partition as usize);
+        if let Some(observed) = observed.filter(|_| *end >= 0) {
+            observed.log = Ok(Log { start: None, stable: None, end: *end });
         }
     }
     topics
 }
 
-pub fn group(readings: &[Reading], kind: GroupType) -> GroupReading {
-    let owner_of = |reading: &Reading| reading.owner.clone().filter(|owner| &**owner != NO_OWNER);
-    let owners = Vec::from_iter(readings.iter().filter_map(owner_of).collect::<BTreeSet<_>>());
-    let (mut held, mut topics) = (vec![0; owners.len()], BTreeMap::<Name, Vec<Cursor>>::new());
-    for reading in readings {
-        let owner = owner_of(reading).and_then(|owner| owners.binary_search(&owner).ok());
-        owner.into_iter().for_each(|index| held[index] += 1);
-        topics.entry(reading.topic.clone()).or_default().push(Cursor {
-            partition: reading.partition,
-            committed: Some(reading.committed).filter(|committed| *committed >= 0),
+pub fn observe_group(rows: &[Reading], kind: GroupType) -> GroupReading {
+    let owner_of = |row: &Reading| row.owner.clone().filter(|owner| &**owner != NO_OWNER);
+    let owners = Vec::from_iter(rows.iter().filter_map(owner_of).collect::<BTreeSet<_>>());
+    let mut partition_counts = vec![0; owners.len()];
+    let mut topics = BTreeMap::<Name, Vec<Cursor>>::new();
+    for row in rows {
+        let owner = owner_of(row).and_then(|owner| owners.binary_search(&owner).ok());
+        owner.into_iter().for_each(|index| partition_counts[index] += 1);
+        topics.entry(row.topic.clone()).or_default().push(Cursor {
+            partition: row.partition,
+            committed: Some(row.committed).filter(|committed| *committed >= 0),
             owner: owner.map(|index| index as u32),
             ..Cursor::default()
         });
     }
-    for cursors in topics.values_mut() {
-        cursors.sort_by_key(|cursor| cursor.partition);
-        cursors.dedup_by_key(|cursor| cursor.partition);
+    for partitions in topics.values_mut() {
+        partitions.sort_by_key(|partition| partition.partition);
+        partitions.dedup_by_key(|partition| partition.partition);
     }
-    let member = |(text, partitions): (&Name, u32)| RosterMember { identity: Arc::new(owner(text)), partitions };
-    // `NA` also stands for an owner that it could not see.
-    let are_seen = !owners.is_empty() || kind == GroupType::Zookeeper;
-    let roster = Roster {
+    let member = |(text, partitions): (&Name, u32)| RosterMember { identity: Arc::new(parse_owner(text)), partitions };
+    // KafkaOffsetMonitor also writes `NA` for an owner that it could not see, so `NA` does not prove an empty group.
+    let are_members_known = !owners.is_empty() || kind == GroupType::Zookeeper;
+    let description = Roster {
         state: match owners.is_empty() {
             false => GroupState::Stable,
-            true if are_seen => GroupState::Empty,
+            true if are_members_known => GroupState::Empty,
             true => GroupState::Unknown,
         },
         protocol_type: "consumer".into(),
-        members: are_seen.then(|| owners.iter().zip(held).map(member).collect()),
+        members: are_members_known.then(|| owners.iter().zip(partition_counts).map(member).collect()),
         ..Roster::unseen(kind)
     };
-    GroupReading { roster, topics: topics.into() }
+    GroupReading { roster: description, topics: topics.into() }
 }
 
-/// `app-1/10.0.0.7` is a client and its host.
-fn owner(text: &Name) -> Owner {
+/// Splits an owner such as `app-1/10.0.0.7` into its client id and its host.
+fn parse_owner(text: &Name) -> Owner {
     let (client, host) = text.split_at(text.rfind('/').unwrap_or(text.len()));
     Owner { member_id: text.clone(), client_id: client.into(), host: host.into() }
 }

@@ -1,4 +1,4 @@
-//! All that is known of a cluster at one moment.
+//! A cluster's health together with its latest snapshot.
 
 use std::sync::Arc;
 
@@ -9,24 +9,25 @@ use crate::Snapshot;
 #[derive(Clone)]
 pub struct ClusterView {
     pub health: Cluster,
-    /// The last good poll, however old.
+    /// The snapshot of the last successful poll, however old it is.
     pub snapshot: Option<Arc<Snapshot>>,
-    /// Why that is not current.
+    /// Why the snapshot is stale, if it is.
     pub cause: Option<Arc<str>>,
 }
 
 impl ClusterView {
-    /// For names, which stay useful when figures do not.
+    /// The latest snapshot, even a stale one. Use it for names, which stay useful when figures do not.
     pub fn last_known(&self) -> Result<&Arc<Snapshot>, ApiError> {
         self.snapshot.as_ref().ok_or_else(|| self.unavailable("has not been read"))
     }
 
+    /// The latest snapshot, or an error if it is stale.
     pub fn current(&self) -> Result<&Arc<Snapshot>, ApiError> {
         if self.health.stale { Err(self.unavailable("has no current figures")) } else { self.last_known() }
     }
 
-    fn unavailable(&self, what: &str) -> ApiError {
+    fn unavailable(&self, problem: &str) -> ApiError {
         let cause = self.cause.as_deref().unwrap_or_default();
-        ApiError::new(ErrorCode::Unavailable, format!("cluster `{}` {what}: {cause}", self.health.name))
+        ApiError::new(ErrorCode::Unavailable, format!("cluster `{}` {problem}: {cause}", self.health.name))
     }
 }

@@ -1,4 +1,4 @@
-//! Answers that are read straight off a snapshot: filtered, ordered and cut into pages.
+//! Builds API responses from a snapshot: filters, sorts and paginates.
 
 mod cluster;
 mod groups;
@@ -12,7 +12,7 @@ pub use self::partitions::group_detail;
 pub use self::topics::{active_topics_of, is_under_replicated, list_topics, readers_of, topic_detail};
 pub use self::topology::{cluster_detail, flows};
 
-/// Text to look for in names, in any case. None at all matches every name.
+/// Text to search for in names, ignoring case. Empty text matches every name.
 pub struct Needle(String);
 
 impl Needle {
@@ -23,14 +23,12 @@ impl Needle {
     pub fn is_in(&self, name: &str) -> bool {
         match self.0.as_bytes() {
             [] => true,
-            needle if name.is_ascii() => {
-                name.as_bytes().windows(needle.len()).any(|part| part.eq_ignore_ascii_case(needle))
-            }
+            text if name.is_ascii() => name.as_bytes().windows(text.len()).any(|part| part.eq_ignore_ascii_case(text)),
             _ => name.to_lowercase().contains(&self.0),
         }
     }
 }
 
-fn page<T>(items: impl IntoIterator<Item = T>, offset: u32, limit: Option<u32>) -> impl Iterator<Item = T> {
+fn paginate<T>(items: impl IntoIterator<Item = T>, offset: u32, limit: Option<u32>) -> impl Iterator<Item = T> {
     items.into_iter().skip(offset as usize).take(limit.map_or(usize::MAX, |limit| limit as usize))
 }

@@ -1,52 +1,54 @@
+//! The list of topics, and the detail of one topic with the groups that read it.
+
 use std::collections::HashMap;
 
-use crate::PackedGroup;
 use tidemark_types::{
     Name, PartitionPlace, Status, TopicDetail, TopicQuery, TopicReader, TopicSummary, TopicTotals, Topics, TopicsQuery,
 };
 
-use super::{Needle, page};
-use crate::{Placement, Snapshot, Topic};
+use super::{Needle, paginate};
+use crate::{PackedGroup, Placement, Snapshot, Topic};
 
 pub fn list_topics(snapshot: &Snapshot, query: &TopicsQuery, stale: bool) -> Topics {
     let mut readers = HashMap::<&Name, Vec<TopicReader>>::new();
-    for (group, totals) in readings(snapshot) {
-        readers.entry(&totals.topic).or_default().push(reader(group, totals, stale));
+    for (group, totals) in group_topics(snapshot) {
+        readers.entry(&totals.topic).or_default().push(topic_reader(group, totals, stale));
     }
-    let needle = Needle::new(query.q.as_deref());
-    let matching = snapshot.observation.topics.iter().filter(|(name, _)| needle.is_in(name));
+    let search = Needle::new(query.q.as_deref());
+    let matching = snapshot.observation.topics.iter().filter(|(name, _)| search.is_in(name));
     let mut topics: Vec<_> = matching
-        .map(|(name, topic)| summary(snapshot, name, topic, readers.get(name).map_or(&[], Vec::as_slice)))
+        .map(|(name, topic)| topic_summary(snapshot, name, topic, readers.get(name).map_or(&[], Vec::as_slice)))
         .collect();
     topics.sort_by_key(|topic| topic.name.starts_with("__"));
     if query.by_rate {
-        topics.sort_by(|one, other| other.produce_rate.unwrap_or(-1.0).total_cmp(&one.produce_rate.unwrap_or(-1.0)));
+        topics.sort_by(|left, right| right.produce_rate.unwrap_or(-1.0).total_cmp(&left.produce_rate.unwrap_or(-1.0)));
     }
-    Topics { total: topics.len() as u32, topics: page(topics, query.offset, query.limit).collect(), stale }
+    Topics { total: topics.len() as u32, topics: paginate(topics, query.offset, query.limit).collect(), stale }
 }
 
 pub fn topic_detail(snapshot: &Snapshot, query: &TopicQuery, stale: bool) -> Option<TopicDetail> {
     let (name, topic) = snapshot.observation.topics.get_key_value(query.name.as_str())?;
     let groups = readers_of(snapshot, name, stale);
-    let partitions =
-        page(0..topic.partitions.len(), query.offset, query.limit).map(|number| place(snapshot, name, topic, number));
+    let partitions = paginate(0..topic.partitions.len(), query.offset, query.limit)
+        .map(|number| partition_detail(snapshot, name, topic, number));
     Some(TopicDetail {
-        summary: summary(snapshot, name, topic, &groups),
+        summary: topic_summary(snapshot, name, topic, &groups),
         stale,
         groups,
         partitions: partitions.collect(),
     })
 }
 
-/// Active ones first, then worst first.
+/// The groups that read a topic: active groups first, then worst status first.
 pub fn readers_of(snapshot: &Snapshot, topic: &str, stale: bool) -> Vec<TopicReader> {
-    let of_topic = readings(snapshot).filter(|(_, totals)| *totals.topic == *topic);
-    let mut readers: Vec<_> = of_topic.map(|(group, totals)| reader(group, totals, stale)).collect();
+    let matching = group_topics(snapshot).filter(|(_, totals)| *totals.topic == *topic);
+    let mut readers: Vec<_> = matching.map(|(group, totals)| topic_reader(group, totals, stale)).collect();
     readers.sort_by_key(|reader| (!reader.active, reader.dormant, reader.status));
     readers
 }
 
-pub(super) fn readings(snapshot: &Snapshot) -> impl Iterator<Item = (&PackedGroup, &TopicTotals)> {
+/// Every group with its totals in each of its topics.
+pub(super) fn group_topics(snapshot: &Snapshot) -> impl Iterator<Item = (&PackedGroup, &TopicTotals)> {
     snapshot.groups.values().flat_map(|group| group.topic_totals.iter().map(move |totals| (&**group, totals)))
 }
 
@@ -58,7 +60,7 @@ pub fn active_topics_of(group: &PackedGroup) -> impl Iterator<Item = &Name> {
     group.topic_totals.iter().filter(|totals| is_active_in(group, totals)).map(|totals| &totals.topic)
 }
 
-pub(super) fn reader(group: &PackedGroup, totals: &TopicTotals, stale: bool) -> TopicReader {
+pub(super) fn topic_reader(group: &PackedGroup, totals: &TopicTotals, stale: bool) -> TopicReader {
     let summary = &group.summary;
     TopicReader {
         name: summary.name.clone(),
@@ -70,9 +72,9 @@ pub(super) fn reader(group: &PackedGroup, totals: &TopicTotals, stale: bool) -> 
     }
 }
 
-pub(super) fn summary(snapshot: &Snapshot, name: &Name, topic: &Topic, readers: &[TopicReader]) -> TopicSummary {
-    let count = |test: fn(&Placement) -> bool| {
-        topic.partitions.iter().filter(|partition| test(&partition.placement)).count() as u32
+pub(super) fn topic_summary(snapshot: &Snapshot, name: &Name, topic: &Topic, readers: &[TopicReader]) -> TopicSummary {
+    let count = |predicate: fn(&Placement) -> bool| {
+        topic.partitions.iter().filter(|partition| predicate(&partition.placement)).count() as u32
     };
     let logs = || topic.partitions.iter().map(|partition| partition.log.as_ref().ok());
     let rates = snapshot.produce_rates.get(name).filter(|_| logs().all(|log| log.is_some()));
@@ -94,10 +96,10 @@ pub fn is_under_replicated(placement: &Placement) -> bool {
     placement.replicas.iter().any(|replica| !placement.in_sync.contains(replica))
 }
 
-pub(super) fn place(snapshot: &Snapshot, name: &Name, topic: &Topic, number: usize) -> PartitionPlace {
-    let (Placement { leader, replicas, in_sync }, log) =
-        (&topic.partitions[number].placement, &topic.partitions[number].log);
-    let replicas_where = |test: &dyn Fn(&i32) -> bool| replicas.iter().copied().filter(test).collect();
+pub(super) fn partition_detail(snapshot: &Snapshot, name: &Name, topic: &Topic, number: usize) -> PartitionPlace {
+    let Placement { leader, replicas, in_sync } = &topic.partitions[number].placement;
+    let log = &topic.partitions[number].log;
+    let replicas_where = |predicate: &dyn Fn(&i32) -> bool| replicas.iter().copied().filter(predicate).collect();
     let brokers = &snapshot.observation.cluster.brokers;
     PartitionPlace {
         topic: name.clone(),

@@ -1,13 +1,15 @@
+//! The detail of a cluster with its brokers, and the flows from topics to groups.
+
 use std::collections::{BTreeMap, HashMap};
 
 use tidemark_types::{BrokerLoad, ClusterDetail, Committer, Flow, Flows, FlowsQuery, Name, OffsetsTopic, Status};
 
-use super::topics::{is_under_replicated, place, reader, readings, summary};
-use super::{Needle, page};
+use super::topics::{group_topics, is_under_replicated, partition_detail, topic_reader, topic_summary};
+use super::{Needle, paginate};
 use crate::{BrokerId, OFFSETS_TOPIC, Snapshot};
 
-const UNHEALTHY_SHOWN: usize = 100;
-const COMMITTERS_SHOWN: usize = 10;
+const MAX_UNHEALTHY_PARTITIONS: usize = 100;
+const MAX_COMMITTERS: usize = 10;
 
 pub fn cluster_detail(
     name: Name,
@@ -19,14 +21,18 @@ pub fn cluster_detail(
     let partitions = || {
         let topics = observation.topics.iter();
         topics.flat_map(|(name, topic)| {
-            topic.partitions.iter().enumerate().map(move |(number, p)| (&p.placement, name, topic, number))
+            topic
+                .partitions
+                .iter()
+                .enumerate()
+                .map(move |(number, partition)| (&partition.placement, name, topic, number))
         })
     };
     let mut unhealthy: Vec<_> =
         partitions().filter(|(placement, ..)| placement.leader.is_none() || is_under_replicated(placement)).collect();
     unhealthy.sort_by_key(|(placement, ..)| placement.leader.is_some());
     let offsets_topic =
-        observation.topics.get_key_value(OFFSETS_TOPIC).map(|(name, topic)| summary(snapshot, name, topic, &[]));
+        observation.topics.get_key_value(OFFSETS_TOPIC).map(|(name, topic)| topic_summary(snapshot, name, topic, &[]));
     ClusterDetail {
         name,
         id: observation.cluster.id.clone(),
@@ -39,15 +45,15 @@ pub fn cluster_detail(
         leaderless: unhealthy.iter().filter(|(placement, ..)| placement.leader.is_none()).count() as u32,
         unhealthy: unhealthy
             .iter()
-            .take(UNHEALTHY_SHOWN)
-            .map(|(_, name, topic, number)| place(snapshot, name, topic, *number))
+            .take(MAX_UNHEALTHY_PARTITIONS)
+            .map(|(_, name, topic, number)| partition_detail(snapshot, name, topic, *number))
             .collect(),
         offsets_topic: offsets_topic.map(|topic| OffsetsTopic {
             partition_count: topic.partition_count,
             under_replicated: topic.under_replicated,
             leaderless: topic.leaderless,
             write_rate: topic.produce_rate,
-            busiest_groups: committers.map(|all| all.into_iter().take(COMMITTERS_SHOWN).collect()),
+            busiest_groups: committers.map(|all| all.into_iter().take(MAX_COMMITTERS).collect()),
         }),
     }
 }
@@ -77,12 +83,12 @@ fn broker_loads(snapshot: &Snapshot) -> Vec<BrokerLoad> {
 }
 
 pub fn flows(snapshot: &Snapshot, query: &FlowsQuery, stale: bool) -> Flows {
-    let needle = Needle::new(query.q.as_deref());
-    let flows = readings(snapshot).filter_map(|(group, totals)| {
-        let reader = reader(group, totals, stale);
+    let search = Needle::new(query.q.as_deref());
+    let flows = group_topics(snapshot).filter_map(|(group, totals)| {
+        let reader = topic_reader(group, totals, stale);
         let is_troubled = totals.status.is_trouble() && !reader.dormant;
         let is_wanted = (is_troubled || (reader.active && !query.trouble))
-            && (needle.is_in(&totals.topic) || needle.is_in(&reader.name));
+            && (search.is_in(&totals.topic) || search.is_in(&reader.name));
         is_wanted.then(|| Flow { topic: totals.topic.clone(), group: reader.name, status: reader.status })
     });
     let mut flows: Vec<_> = flows.collect();
@@ -91,5 +97,5 @@ pub fn flows(snapshot: &Snapshot, query: &FlowsQuery, stale: bool) -> Flows {
         worst.entry(flow.topic.clone()).and_modify(|status| *status = flow.status.min(*status)).or_insert(flow.status);
     }
     flows.sort_by_cached_key(|flow| (worst.get(&flow.topic).copied(), flow.topic.clone(), flow.status));
-    Flows { total: flows.len() as u32, flows: page(flows, query.offset, query.limit).collect() }
+    Flows { total: flows.len() as u32, flows: paginate(flows, query.offset, query.limit).collect() }
 }

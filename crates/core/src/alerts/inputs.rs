@@ -1,15 +1,15 @@
-//! The figures that rules look at. They are no finer than history keeps them, so that a backtest sees the same.
+//! The figures that alert rules read. They are no more precise than history, so a backtest sees the same values.
 
 use tidemark_types::{Certainty, Finding, GroupSummary, Millis, Name, SECOND, Status, TopicTotals, Totals};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Vitals {
     pub status: Status,
-    /// Every partition was read.
+    /// Whether every partition was read.
     pub whole: bool,
     pub lag: Option<i64>,
     pub time_lag: Option<Millis>,
-    /// Only a producer's timestamp stands behind the time lag.
+    /// Whether the time lag is based only on a producer's timestamp.
     pub estimated: bool,
     pub data_loss_in: Option<Millis>,
     pub members: Option<u32>,
@@ -23,7 +23,7 @@ pub struct Vitals {
 pub struct Sighting<'a> {
     pub vitals: Vitals,
     pub reason: &'a str,
-    /// May be left empty for a group that has no rule on topics.
+    /// The inputs for each topic. May be empty if no rule of the group selects topics.
     pub topics: &'a [(Name, Vitals)],
 }
 
@@ -49,26 +49,26 @@ impl Vitals {
         Self { members, draining, dormant, found_dead, ..Self::UNREAD }.with_totals(group.status, &group.totals)
     }
 
-    /// The group's vitals, narrowed to one of its topics.
+    /// The group's inputs, with the status and the totals of one of its topics.
     pub fn in_topic(self, topic: &TopicTotals) -> Self {
         self.with_totals(topic.status, &topic.totals)
     }
 
     fn with_totals(self, status: Status, totals: &Totals) -> Self {
-        let to_the_second = |span: Millis| span / SECOND * SECOND;
+        let floor_to_second = |span: Millis| span / SECOND * SECOND;
         Self {
             status,
             whole: totals.unknown_partitions == 0,
             lag: totals.lag,
-            time_lag: totals.time_lag_ms.map(to_the_second),
+            time_lag: totals.time_lag_ms.map(floor_to_second),
             estimated: totals.time_lag_certainty == Some(Certainty::Estimate),
-            data_loss_in: totals.pace.data_loss_in_ms.map(to_the_second),
+            data_loss_in: totals.pace.data_loss_in_ms.map(floor_to_second),
             ..self
         }
     }
 
-    /// A part of a sum would pass for the whole in a message, so it is left out.
-    pub fn finding(&self, as_of: Millis, reason: String) -> Finding {
+    /// The figures for an alert. A partial sum is left out, because a notification would show it as the total.
+    pub fn evidence(&self, as_of: Millis, reason: String) -> Finding {
         Finding {
             as_of,
             reason,

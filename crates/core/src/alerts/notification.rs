@@ -1,4 +1,4 @@
-//! What a receiver is told.
+//! A notification: what one receiver is sent about one alert or one digest.
 
 use serde::{Deserialize, Serialize};
 use tidemark_types::{Alert, AlertState, Finding, Millis, Name, Resolution, Severity, Status};
@@ -7,7 +7,7 @@ use super::stable_id;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Message {
-    /// The page's: the same in its firing message, its reminders and its resolution.
+    /// The same in the firing notification, its reminders and its resolution.
     pub id: Name,
     pub resolved: bool,
     pub reminder: bool,
@@ -16,9 +16,9 @@ pub struct Message {
 }
 
 impl Message {
-    /// Says plainly that it is a test, and has every field that a real one can have.
+    /// A test notification. It says that it is a test, and has the fields of a real notification.
     pub fn of_test(now: Millis) -> Self {
-        let finding = Finding {
+        let evidence = Finding {
             as_of: now,
             reason: "this is a test from Tidemark; nothing is wrong".to_owned(),
             status: Some(Status::Ok),
@@ -43,16 +43,18 @@ impl Message {
             fired_at: Some(now),
             resolved_at: None,
             resolution: None,
-            latest: finding.clone(),
-            trigger: Some(finding),
+            latest: evidence.clone(),
+            trigger: Some(evidence),
         };
         Self { id: alert.id.clone(), resolved: false, reminder: false, alerts: vec![alert] }
     }
 
+    /// The resolution of this notification, with all of its alerts recovered at `now`.
     pub fn resolved_at(mut self, now: Millis) -> Self {
         for alert in &mut self.alerts {
-            (alert.state, alert.resolved_at, alert.resolution) =
-                (AlertState::Resolved, Some(now), Some(Resolution::Recovered));
+            alert.state = AlertState::Resolved;
+            alert.resolved_at = Some(now);
+            alert.resolution = Some(Resolution::Recovered);
         }
         Self { resolved: true, ..self }
     }

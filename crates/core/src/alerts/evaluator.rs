@@ -1,0 +1,154 @@
+//! Evaluates the alert rules and the health checks of one cluster.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use tidemark_types::{Alert, Cluster, Finding, Millis, Name, Resolution};
+
+use super::group::GroupEvaluator;
+use super::health::{self, HealthCheck};
+use super::policy::TeamRules;
+use super::tracker::{AlertTracker, Subject};
+use super::{Change, Policy, Sighting, Tick, Tracked, Vitals};
+use crate::{Filter, PackedGroup, Snapshot};
+
+pub struct Watch {
+    rules: ClusterRules,
+    groups: BTreeMap<Name, GroupEvaluator>,
+    health: AlertTracker,
+}
+
+/// A policy, resolved into the rules of each team in one cluster.
+pub(super) struct ClusterRules {
+    cluster: Name,
+    policy: Arc<Policy>,
+    /// One entry for each team, then a last entry for the groups that have no team.
+    by_team: Vec<TeamRules>,
+}
+
+impl ClusterRules {
+    pub fn new(cluster: Name, policy: Arc<Policy>) -> Self {
+        let teams = policy.teams.iter().map(Some).chain([None]);
+        Self { by_team: teams.map(|team| policy.team_rules(&cluster, team)).collect(), cluster, policy }
+    }
+
+    pub fn new_group_evaluator(&self, group: &Name) -> GroupEvaluator {
+        let team = self.policy.team_index(&self.cluster, group).unwrap_or(self.policy.teams.len());
+        GroupEvaluator::new(&self.cluster, group, &self.by_team[team])
+    }
+}
+
+impl Watch {
+    pub fn new(cluster: Name, policy: Arc<Policy>) -> Self {
+        Self { rules: ClusterRules::new(cluster, policy), groups: BTreeMap::new(), health: AlertTracker::default() }
+    }
+
+    /// Replaces the alerts with stored ones, after a restart or a takeover from another replica. If `included` excludes
+    /// a group, its alerts are withdrawn, and the group does not count as vanished.
+    pub fn restore(&mut self, stored: Vec<Tracked>, included: &Filter, now: Millis) -> Vec<Change> {
+        let mut changes = Vec::new();
+        self.health.0.clear();
+        self.groups.values_mut().for_each(|evaluator| evaluator.tracker.0.clear());
+        for active in stored {
+            match active.alert.group.clone() {
+                Some(group) => self.group_evaluator(&group).tracker.0.push(active),
+                None => self.health.0.push(active),
+            }
+        }
+        self.groups.retain(|name, evaluator| {
+            evaluator.tracker.close(|_| !included.allows(name), Resolution::Withdrawn, now, &mut changes);
+            evaluator.withdraw_alerts_without_rule(now, &mut changes);
+            included.allows(name)
+        });
+        changes
+    }
+
+    fn group_evaluator(&mut self, name: &Name) -> &mut GroupEvaluator {
+        self.groups.entry(name.clone()).or_insert_with(|| self.rules.new_group_evaluator(name))
+    }
+
+    /// Lets the group vanish without an alert until the given time, because someone is changing it through Tidemark.
+    pub fn excuse(&mut self, group: &Name, until: Millis) {
+        self.group_evaluator(group).deletion_expected_until = until;
+    }
+
+    /// Switches to a new policy. An alert continues if the new policy has a rule with the same name.
+    pub fn adopt(&mut self, policy: Arc<Policy>, now: Millis) -> Vec<Change> {
+        let mut changes = Vec::new();
+        self.rules = ClusterRules::new(self.rules.cluster.clone(), policy);
+        for (name, evaluator) in &mut self.groups {
+            let earlier = std::mem::replace(evaluator, self.rules.new_group_evaluator(name));
+            evaluator.take_over_from(earlier, now, &mut changes);
+        }
+        changes
+    }
+
+    /// Evaluates one poll. `previous_at` is the time of the previous poll, unless there was a gap between the two.
+    pub fn step(&mut self, snapshot: &Snapshot, previous_at: Option<Millis>) -> Vec<Change> {
+        let poll = Tick { at: snapshot.observation.at, follows: previous_at };
+        let mut changes = Vec::new();
+        self.visit_groups(snapshot, |evaluator, sample| evaluator.observe(poll, sample, &mut changes));
+        self.observe_health_check(health::check_brokers(snapshot), poll, &mut changes);
+        changes
+    }
+
+    /// Used instead of `step` while another replica holds the alerts lease. Changes the state of no alert.
+    pub fn look_on(&mut self, snapshot: &Snapshot) {
+        let poll = Tick { at: snapshot.observation.at, follows: None };
+        let vanish_window = 2 * snapshot.observation.watch_limit();
+        self.visit_groups(snapshot, |evaluator, sample| evaluator.refresh_evidence(poll, sample, vanish_window));
+    }
+
+    /// Visits the groups in the snapshot, and the absent groups whose evaluators are not idle yet.
+    fn visit_groups(&mut self, snapshot: &Snapshot, mut visit: impl FnMut(&mut GroupEvaluator, Option<Sighting<'_>>)) {
+        if !self.groups.keys().eq(snapshot.groups.keys()) {
+            snapshot.groups.keys().for_each(|name| _ = self.group_evaluator(name));
+        }
+        let mut present = snapshot.groups.iter().peekable();
+        let mut topics = Vec::new();
+        self.groups.retain(|name, evaluator| {
+            let group = present.next_if(|(next, _)| *next == name);
+            let sample = group.map(|(_, group)| group_sample(group, evaluator.has_topic_rules(), &mut topics));
+            visit(evaluator, sample);
+            group.is_some() || !evaluator.is_idle()
+        });
+    }
+
+    /// Runs the health checks. A timer calls this, because a collector that hangs makes no polls.
+    pub fn check_health(&mut self, cluster: &Cluster, tick: Tick) -> Vec<Change> {
+        let mut changes = Vec::new();
+        for check in [health::check_staleness(cluster), health::check_store(cluster)] {
+            self.observe_health_check(check, tick, &mut changes);
+        }
+        changes
+    }
+
+    fn observe_health_check(&mut self, check: HealthCheck, poll: Tick, changes: &mut Vec<Change>) {
+        let HealthCheck { rule, severity, result, reason } = check;
+        let ClusterRules { cluster, policy, .. } = &self.rules;
+        let bound = policy.health_rule(rule, severity);
+        let subject = Subject { cluster, group: None, topic: None, poll };
+        self.health.observe(
+            &bound,
+            subject,
+            |_| result,
+            |_| Finding { as_of: poll.at, reason, ..Finding::default() },
+            changes,
+        );
+    }
+
+    /// The pending and firing alerts.
+    pub fn alerts(&self) -> impl Iterator<Item = &Alert> {
+        let trackers = [&self.health].into_iter().chain(self.groups.values().map(|evaluator| &evaluator.tracker));
+        trackers.flat_map(|tracker| &tracker.0).map(|active| &active.alert)
+    }
+}
+
+fn group_sample<'a>(group: &'a PackedGroup, with_topics: bool, topics: &'a mut Vec<(Name, Vitals)>) -> Sighting<'a> {
+    let inputs = Vitals::of_group(&group.summary);
+    topics.clear();
+    if with_topics && !group.summary.stale {
+        topics.extend(group.topic_totals.iter().map(|topic| (topic.topic.clone(), inputs.in_topic(topic))));
+    }
+    Sighting { vitals: inputs, reason: &group.summary.reason, topics }
+}
