@@ -19,9 +19,7 @@ fn commit_json(sample: &CommitSample) -> Value {
 }
 
 fn owner_host_and_client(partition: Option<&Partition>) -> (&str, &str) {
-    partition
-        .and_then(|partition| partition.owner.as_deref())
-        .map_or(("", ""), |owner| (&owner.host, &owner.client_id))
+    partition.and_then(|partition| partition.owner.as_deref()).map_or(("", ""), |owner| (&owner.host, &owner.client_id))
 }
 
 /// As in Burrow, a partition with no commit has a lag of 0. A partition that cannot be read has no lag.
