@@ -1,4 +1,4 @@
-//! Writes the assets, with their compressed forms, as a table for the binary to include.
+//! Writes the assets and their compressed versions as a table that the binary includes.
 
 use std::fmt::Write as _;
 use std::io::Write as _;
@@ -7,15 +7,16 @@ use std::path::Path;
 use anyhow::Result;
 
 pub fn write(assets: &[(String, Vec<u8>)], out: &Path, compress: bool) -> Result<()> {
-    let (mut table, mut digest) = (String::new(), crc32fast::Hasher::new());
+    let mut table = String::new();
+    let mut digest = crc32fast::Hasher::new();
     for (name, content) in assets {
         digest.update(content);
-        let mut forms = vec![("identity", content.clone())];
+        let mut encodings = vec![("identity", content.clone())];
         if compress {
-            forms.splice(0..0, [("br", brotli(content)?), ("gzip", gzip(content)?)]);
+            encodings.splice(0..0, [("br", brotli(content)?), ("gzip", gzip(content)?)]);
         }
         write!(table, "({name:?}, &[")?;
-        for (encoding, bytes) in forms {
+        for (encoding, bytes) in encodings {
             let path = out.join(format!("{name}.{encoding}"));
             std::fs::write(&path, bytes)?;
             write!(table, "({encoding:?}, include_bytes!({path:?})),")?;

@@ -1,4 +1,4 @@
-//! Builds the browser's half of the app, so that plain cargo gives one binary with every asset inside it.
+//! Builds the web app's assets, so that a plain `cargo build` gives one binary that contains them all.
 
 mod embed;
 mod wasm;
@@ -9,24 +9,25 @@ use anyhow::{Context, Result};
 
 fn main() -> Result<()> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
-    let out = PathBuf::from(std::env::var_os("OUT_DIR").context("cargo sets OUT_DIR")?);
+    let out =
+        PathBuf::from(std::env::var_os("OUT_DIR").context("OUT_DIR is not set; run this build script through cargo")?);
     let release = std::env::var("PROFILE")? == "release";
     for input in ["crates/frontend", "crates/types", "style", "public", "Cargo.toml", "Cargo.lock"] {
         println!("cargo:rerun-if-changed={}", root.join(input).display());
     }
-    // Rust's unwinder would otherwise need libgcc_s, the one library beyond the C library.
+    // Links the unwinder statically. Otherwise the binary would need libgcc_s as well as the C library.
     if std::env::var("TARGET")?.ends_with("-linux-gnu") {
         println!("cargo:rustc-link-lib=static:-bundle,+whole-archive=gcc_eh");
     }
     let mut assets = wasm::build(&root, &out, release)?;
-    let sheets = files_in(&root.join("style"))?.into_iter().flat_map(|(_, sheet)| sheet);
+    let sheets = read_files(&root.join("style"))?.into_iter().flat_map(|(_, sheet)| sheet);
     assets.push(("app.css".to_owned(), sheets.collect()));
-    assets.extend(files_in(&root.join("public"))?);
+    assets.extend(read_files(&root.join("public"))?);
     embed::write(&assets, &out, release)
 }
 
-/// Names and contents, in order of name.
-fn files_in(folder: &Path) -> Result<Vec<(String, Vec<u8>)>> {
+/// Returns the name and the content of each file in `folder`, sorted by name.
+fn read_files(folder: &Path) -> Result<Vec<(String, Vec<u8>)>> {
     let mut files = Vec::new();
     for entry in std::fs::read_dir(folder)? {
         let entry = entry?;

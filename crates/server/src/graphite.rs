@@ -1,4 +1,4 @@
-//! Sends the first cluster's figures to Graphite, as KafkaOffsetMonitor's plugin did.
+//! Sends the first cluster's offsets and lags to Graphite, as KafkaOffsetMonitor's plugin does.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,15 +12,18 @@ use tokio::io::{AsyncWriteExt, BufWriter};
 use tokio::net::TcpStream;
 use tokio::time::{MissedTickBehavior, interval, timeout};
 
-const PATIENCE: Duration = Duration::from_secs(30);
+const SEND_TIMEOUT: Duration = Duration::from_secs(30);
 
-pub async fn report(settings: Settings, storage: Option<GroupType>, engine: Arc<Engine>) {
-    let (mut ticks, mut was_failing) = (interval(Duration::from_millis(settings.period as u64)), false);
+pub async fn send_periodically(settings: Settings, storage: Option<GroupType>, engine: Arc<Engine>) {
+    let mut was_failing = false;
+    let mut ticks = interval(Duration::from_millis(settings.period as u64));
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
     loop {
         ticks.tick().await;
         let Ok(snapshot) = engine.first_view().current().cloned() else { continue };
-        let sent = timeout(PATIENCE, send(&settings, &snapshot, storage)).await.unwrap_or_else(|late| Err(late.into()));
+        let sent = timeout(SEND_TIMEOUT, send(&settings, &snapshot, storage))
+            .await
+            .unwrap_or_else(|elapsed| Err(elapsed.into()));
         if let Some(error) = sent.as_ref().err().filter(|_| !was_failing) {
             tracing::warn!("cannot send to Graphite at {}:{}: {error}", settings.host, settings.port);
         }
@@ -29,7 +32,8 @@ pub async fn report(settings: Settings, storage: Option<GroupType>, engine: Arc<
 }
 
 async fn send(settings: &Settings, snapshot: &Snapshot, storage: Option<GroupType>) -> std::io::Result<()> {
-    let (mut connection, now) = (BufWriter::new(TcpStream::connect((&*settings.host, settings.port)).await?), now());
+    let mut connection = BufWriter::new(TcpStream::connect((&*settings.host, settings.port)).await?);
+    let now = now();
     for (name, group) in groups_by_name(snapshot, storage) {
         connection.write_all(lines(&settings.prefix, (&name, &group.unpacked()), now).as_bytes()).await?;
     }

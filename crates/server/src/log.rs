@@ -1,4 +1,4 @@
-//! The process's log, on standard error.
+//! Sets up the log, which is written to standard error.
 
 use std::io::IsTerminal;
 use std::sync::OnceLock;
@@ -16,10 +16,10 @@ pub enum Format {
 
 static FORMAT: OnceLock<Format> = OnceLock::new();
 
-pub fn start(format: Format) {
+pub fn init(format: Format) {
     let filter = EnvFilter::try_from_env("TIDEMARK_LOG")
         .unwrap_or_else(|_| EnvFilter::new("info,sqlx=error,zookeeper_client=off"));
-    // On a full disk its complaint could not be written either, and that would panic.
+    // On a full disk, reporting a failed write would also fail, and that would panic. So it is turned off.
     let log = tracing_subscriber::fmt().with_env_filter(filter).log_internal_errors(false).with_writer(std::io::stderr);
     match FORMAT.get_or_init(|| format) {
         Format::Text => log.with_target(false).with_ansi(std::io::stderr().is_terminal()).init(),
@@ -27,10 +27,10 @@ pub fn start(format: Format) {
     }
 }
 
-/// Why the process ends.
-pub fn last_words(error: &str) {
+/// Reports the error that ends the process, as a log record if the log is JSON.
+pub fn report_fatal_error(error: &str) {
     match FORMAT.get() {
         Some(Format::Json) => tracing::error!("{error}"),
-        _ => crate::commands::remark(format_args!("error: {}", tidemark_notify::one_line(error))),
+        _ => crate::terminal::print_notice(format_args!("error: {}", tidemark_notify::one_line(error))),
     }
 }

@@ -1,21 +1,53 @@
-//! `tidemark backtest`: when rules would have fired, from the database alone.
+//! `tidemark backtest`: shows when alert rules would have fired. It needs only the database.
 
+use std::path::PathBuf;
+
+use clap::Args;
 use tidemark_engine::backtest_database;
 use tidemark_types::words::{count, duration};
 use tidemark_types::{Alert, Backtest, BacktestQuery};
 
-use super::table::table;
-use super::{Failure, block_on, print};
-use crate::cli::{BacktestFlags, Output, ServeFlags};
-use crate::settings::{self, Source, rules_to_try};
+use super::{CommandError, block_on};
+use crate::flags::{Output, ServeFlags};
+use crate::settings::{self, Source, parse_backtest_rules};
+use crate::terminal::{print, table};
+use crate::values::{Moment, PositiveDuration};
 
-pub fn run(flags: BacktestFlags) -> Result<(), Failure> {
-    let place = ServeFlags::of_files(flags.config, flags.db);
-    let settings = settings::resolve(&place, false).map_err(Failure::Usage)?.engine;
-    let in_force = &*settings.alerting.policy;
-    let tried =
-        flags.rules.map(|path| rules_to_try(&Source::read(&path)?, in_force)).transpose().map_err(Failure::Usage)?;
-    let policy = tried.map_or_else(|| in_force.clone(), |rules| in_force.with_only(rules));
+#[derive(Args)]
+pub struct BacktestFlags {
+    /// File of [[rule]] tables to test [default: the rules in the settings]
+    #[arg(long, value_name = "FILE")]
+    rules: Option<PathBuf>,
+    /// TOML settings file, which gives the teams, the rules and the database
+    #[arg(long, env = "TIDEMARK_CONFIG", value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Database that holds the history; a running Tidemark may be using it [default: tidemark.db]
+    #[arg(long, env = "TIDEMARK_DB", value_name = "FILE|URL", hide_env_values = true)]
+    db: Option<String>,
+    /// Test only this cluster
+    #[arg(long, value_name = "NAME")]
+    cluster: Option<String>,
+    /// Length of the period to test [default: 24h]
+    #[arg(long, value_name = "DURATION", conflicts_with = "from")]
+    last: Option<PositiveDuration>,
+    /// Start of the period, such as 2026-01-31T08:00; a time with no zone is UTC
+    #[arg(long, value_name = "MOMENT")]
+    from: Option<Moment>,
+    /// End of the period [default: now]
+    #[arg(long, value_name = "MOMENT")]
+    to: Option<Moment>,
+    /// Output format
+    #[arg(long, default_value = "table")]
+    output: Output,
+}
+
+pub fn run(flags: BacktestFlags) -> Result<(), CommandError> {
+    let serve_flags = ServeFlags::from_config_and_db(flags.config, flags.db);
+    let settings = settings::resolve(&serve_flags, false).map_err(CommandError::usage)?.engine;
+    let configured = &*settings.alerting.policy;
+    let rules = flags.rules.map(|path| parse_backtest_rules(&Source::read(&path)?, configured));
+    let rules = rules.transpose().map_err(CommandError::usage)?;
+    let policy = rules.map_or_else(|| configured.clone(), |rules| configured.with_only(rules));
     let query = BacktestQuery {
         rules: None,
         cluster: flags.cluster,
@@ -23,24 +55,24 @@ pub fn run(flags: BacktestFlags) -> Result<(), Failure> {
         span: flags.last.map(|span| span.0),
         to: flags.to.map(|moment| moment.at),
     };
-    let result = block_on(backtest_database(&settings.database, policy, &query))?.map_err(Failure::of)?;
-    Ok(print(if flags.output == Output::Json { serde_json::to_string(&result)? } else { report(&result) })?)
+    let result = block_on(backtest_database(&settings.database, policy, &query))?.map_err(CommandError::from_api)?;
+    Ok(print(if flags.output == Output::Json { serde_json::to_string(&result)? } else { format_result(&result) })?)
 }
 
-fn report(result: &Backtest) -> String {
+fn format_result(result: &Backtest) -> String {
     let Backtest { alerts, total, polls, groups } = result;
     let summary = format!("{} over {} of {}.", count(*total, "alert"), count(*polls, "poll"), count(*groups, "group"));
     match alerts.len() {
         0 => summary,
         shown => format!(
             "{}\n\n{summary}{}",
-            table(["FIRED", "LASTED", "RULE", "CLUSTER", "GROUP", "REASON"], alerts.iter().map(row)),
+            table(["FIRED", "LASTED", "RULE", "CLUSTER", "GROUP", "REASON"], alerts.iter().map(alert_row)),
             if shown < *total as usize { format!(" The first {shown} are shown.") } else { String::new() }
         ),
     }
 }
 
-fn row(alert: &Alert) -> [String; 6] {
+fn alert_row(alert: &Alert) -> [String; 6] {
     let fired_at = alert.fired_at.unwrap_or(alert.pending_since);
     let topic = alert.topic.as_ref().map(|topic| format!(" in {topic}")).unwrap_or_default();
     [

@@ -1,4 +1,4 @@
-//! `tidemark backup`: a copy of a database that may be in use.
+//! `tidemark backup`: copies a SQLite database, even while it is in use.
 
 use std::path::PathBuf;
 
@@ -6,38 +6,40 @@ use anyhow::anyhow;
 use clap::Args;
 use tidemark_types::words::count;
 
-use super::{Failure, block_on, print};
-use crate::cli::ServeFlags;
+use super::{CommandError, block_on};
+use crate::flags::ServeFlags;
 use crate::settings;
+use crate::terminal::print;
 
 #[derive(Args)]
 pub struct BackupFlags {
-    /// The new file; to restore, start Tidemark with it as --db
+    /// Backup file to create; to restore it, start Tidemark with this file as --db
     file: PathBuf,
-    /// The SQLite file to copy [default: tidemark.db]
+    /// SQLite file to back up [default: tidemark.db]
     #[arg(long, env = "TIDEMARK_DB", value_name = "FILE", hide_env_values = true)]
     db: Option<String>,
-    /// TOML file of settings, for the database
+    /// TOML settings file, which gives the database
     #[arg(long, env = "TIDEMARK_CONFIG", value_name = "FILE")]
     config: Option<PathBuf>,
 }
 
-/// The copy gets its name only once it is whole, and never replaces a file.
-pub fn run(BackupFlags { file, db, config }: BackupFlags) -> Result<(), Failure> {
-    let place = ServeFlags::of_files(config, db);
-    let database = settings::sqlite_file_of(&place, "back it up with its own tools, such as pg_dump or mariadb-dump")
-        .map_err(Failure::Usage)?;
-    let failed = |cause: &dyn std::fmt::Display| anyhow!("cannot back up into {}: {cause}", file.display());
+/// Writes a temporary file, and renames it when it is complete. An existing file is never replaced.
+pub fn run(BackupFlags { file, db, config }: BackupFlags) -> Result<(), CommandError> {
+    let serve_flags = ServeFlags::from_config_and_db(config, db);
+    let database =
+        settings::resolve_sqlite_file(&serve_flags, "back it up with its own tools, such as pg_dump or mariadb-dump")
+            .map_err(CommandError::usage)?;
+    let backup_error = |cause: &dyn std::fmt::Display| anyhow!("cannot back up into {}: {cause}", file.display());
     if file.exists() {
-        return Err(failed(&"it exists already").into());
+        return Err(backup_error(&"it exists already").into());
     }
     let folder = std::path::absolute(&file)?.with_file_name("");
     let copy = tempfile::Builder::new()
         .prefix(".tidemark-backup-")
         .tempfile_in(folder)
-        .map_err(|error| failed(&error.kind()))?;
-    block_on(tidemark_engine::back_up(&database, copy.path()))?.map_err(|cause| failed(&cause))?;
+        .map_err(|error| backup_error(&error.kind()))?;
+    block_on(tidemark_engine::back_up(&database, copy.path()))?.map_err(|cause| backup_error(&cause))?;
     copy.as_file().sync_all()?;
-    let size = copy.persist_noclobber(&file).map_err(|error| failed(&error.error))?.metadata()?.len();
+    let size = copy.persist_noclobber(&file).map_err(|error| backup_error(&error.error))?.metadata()?.len();
     Ok(print(format_args!("Copied {} to {}.", count(size, "byte"), file.display()))?)
 }

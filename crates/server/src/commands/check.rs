@@ -1,35 +1,49 @@
-//! `tidemark check`: finds what is wrong before a start or a reload would, and says what to change.
+//! `tidemark check`: checks the settings and the connections before a start or a reload, and says what to fix.
 
 use anyhow::anyhow;
+use clap::Args;
 use tidemark_core::Observation;
 use tidemark_engine::{ClusterSettings, Finding, Profile, Step, checkup, look_once};
 use tidemark_notify::one_line;
 use tidemark_types::GroupType;
 use tidemark_types::words::count;
 
-use super::{Failure, block_on, print};
-use crate::cli::CheckFlags;
+use super::{CommandError, block_on};
+use crate::flags::ServeFlags;
 use crate::settings;
+use crate::terminal::print;
 
-pub fn run(flags: CheckFlags) -> Result<(), Failure> {
-    let needs_cluster = !flags.offline || flags.serve.reach.config.is_none();
-    let settings = settings::resolve(&flags.serve, needs_cluster).map_err(Failure::Usage)?;
+#[derive(Args)]
+#[command(args_override_self = true)]
+pub struct CheckFlags {
+    /// Check only the files, without connecting to any cluster
+    #[arg(long)]
+    offline: bool,
+    #[command(flatten)]
+    serve: ServeFlags,
+}
+
+pub fn run(flags: CheckFlags) -> Result<(), CommandError> {
+    let needs_cluster = !flags.offline || flags.serve.cluster_flags.config.is_none();
+    let settings = settings::resolve(&flags.serve, needs_cluster).map_err(CommandError::usage)?;
     if let Some(files) = &settings.tls {
-        block_on(files.load())?.map_err(Failure::Usage)?;
+        block_on(files.load())?.map_err(CommandError::usage)?;
     }
-    let (settings, mut unreadable) = (settings.engine, 0);
+    let settings = settings.engine;
     let profiles = settings
         .clusters
         .iter()
         .map(settings::check_connection)
         .collect::<Result<Vec<_>, _>>()
-        .map_err(Failure::Usage)?;
+        .map_err(CommandError::usage)?;
     let alerting = &settings.alerting;
-    let (teams, rules) = (count(alerting.policy.teams.len(), "team"), count(alerting.policy.rules.len(), "rule"));
+    let teams = count(alerting.policy.teams.len(), "team");
+    let rules = count(alerting.policy.rules.len(), "rule");
     print(format_args!(
         "The settings are valid: {teams}, {rules} and {}.",
         count(alerting.receivers.len(), "receiver")
     ))?;
+    let mut unreadable = 0;
     for (cluster, profile) in settings.clusters.into_iter().zip(&profiles).filter(|_| !flags.offline) {
         unreadable += usize::from(!check_cluster(cluster, profile)?);
     }
@@ -40,11 +54,11 @@ pub fn run(flags: CheckFlags) -> Result<(), Failure> {
     }
 }
 
-fn line(verdict: &str, step: &str, text: &str) -> std::io::Result<()> {
-    print(format_args!("  {verdict:<8}{step:<11}{}", one_line(text)))
+fn print_step(outcome: &str, step: &str, text: &str) -> std::io::Result<()> {
+    print(format_args!("  {outcome:<8}{step:<11}{}", one_line(text)))
 }
 
-fn label(step: Step) -> &'static str {
+fn step_label(step: Step) -> &'static str {
     match step {
         Step::Settings => "settings",
         Step::Address => "address",
@@ -56,50 +70,55 @@ fn label(step: Step) -> &'static str {
     }
 }
 
-/// Returns whether every lag can be had.
+/// Returns whether the lag of every group can be read.
 fn check_cluster(ClusterSettings { name, collector, .. }: ClusterSettings, profile: &Profile) -> std::io::Result<bool> {
     print(format_args!("\nCluster {}", one_line(&name)))?;
-    line("ok", label(Step::Settings), &profile.protocol)?;
-    let found = checkup(&collector.connection, &collector.topics);
-    found.passed.iter().try_for_each(|Finding { step, text }| line("ok", label(*step), text))?;
-    if let Some(Finding { step, text }) = found.failed {
-        return line("FAILED", label(step), &text).map(|()| false);
+    print_step("ok", step_label(Step::Settings), &profile.protocol)?;
+    let diagnosis = checkup(&collector.connection, &collector.topics);
+    diagnosis.passed.iter().try_for_each(|Finding { step, text }| print_step("ok", step_label(*step), text))?;
+    if let Some(Finding { step, text }) = diagnosis.failed {
+        return print_step("FAILED", step_label(step), &text).map(|()| false);
     }
-    found.lacking.iter().try_for_each(|right| line("lacks", label(Step::Rights), right))?;
-    let is_whole = match look_once(collector) {
-        Ok(seen) => report_poll(&seen)?,
-        Err(cause) => line("FAILED", "poll", &cause).map(|()| false)?,
+    diagnosis.lacking.iter().try_for_each(|acl| print_step("lacks", step_label(Step::Rights), acl))?;
+    let is_complete = match look_once(collector) {
+        Ok(observation) => report_poll(&observation)?,
+        Err(cause) => print_step("FAILED", "poll", &cause.to_string()).map(|()| false)?,
     };
-    print(least_rights(profile.user())).map(|()| is_whole)
+    print(format_acl_commands(profile.user())).map(|()| is_complete)
 }
 
-fn report_poll(seen: &Observation) -> std::io::Result<bool> {
-    let (topics, groups) = (count(seen.topics.len(), "topic"), count(seen.groups.len(), "group"));
-    line("ok", "poll", &format!("it answers: {}, {topics} and {groups}", count(seen.cluster.brokers.len(), "broker")))?;
-    seen.cluster.notices.iter().try_for_each(|notice| line("note", "poll", notice))?;
-    // One poll does not wait for the topic in which a share group's progress is.
-    let groups = seen.groups.iter().filter(|(_, reading)| reading.roster.kind != GroupType::Share);
-    let unread = Vec::from_iter(groups.filter_map(|(name, reading)| Some((name, reading.roster.fault.as_ref()?))));
-    if let Some((name, fault)) = unread.first() {
-        line(
+fn report_poll(observation: &Observation) -> std::io::Result<bool> {
+    let topics = count(observation.topics.len(), "topic");
+    let groups = count(observation.groups.len(), "group");
+    print_step(
+        "ok",
+        "poll",
+        &format!("found {}, {topics} and {groups}", count(observation.cluster.brokers.len(), "broker")),
+    )?;
+    observation.cluster.notices.iter().try_for_each(|notice| print_step("note", "poll", notice))?;
+    // Share groups are skipped. Their progress is in an internal topic, which a single poll does not wait for.
+    let groups = observation.groups.iter().filter(|(_, group)| group.roster.kind != GroupType::Share);
+    let failed_groups = Vec::from_iter(groups.filter_map(|(name, group)| Some((name, group.roster.fault.as_ref()?))));
+    if let Some((name, error)) = failed_groups.first() {
+        print_step(
             "FAILED",
             "groups",
-            &format!("{} cannot be read, such as `{name}`: {fault}", count(unread.len(), "group")),
+            &format!("{} cannot be read, such as `{name}`: {error}", count(failed_groups.len(), "group")),
         )?;
     }
-    Ok(unread.is_empty())
+    Ok(failed_groups.is_empty())
 }
 
-fn least_rights(user: Option<&str>) -> String {
+fn format_acl_commands(user: Option<&str>) -> String {
     let principal = format!("User:{}", one_line(user.unwrap_or("NAME")));
     let add = format!(
         "kafka-acls --bootstrap-server … --add --allow-principal {}",
         shlex::try_quote(&principal).unwrap_or_default()
     );
     format!(
-        "\nThe least ACLs, which give every lag:\n  {add} --operation Describe --cluster --group '*' --topic '*'\n\
+        "\nThe minimum ACLs, which are enough to read every lag:\n  {add} --operation Describe --cluster --group '*' --topic '*'\n\
         For exact backlogs, the age of old records, commit times, and Streams and share groups:\n  \
         {add} --operation Read --topic '*'\n\
-        To change offsets, with that:\n  {add} --operation Read --operation Delete --group '*'"
+        To change offsets, add these as well:\n  {add} --operation Read --operation Delete --group '*'"
     )
 }

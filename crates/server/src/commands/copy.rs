@@ -1,4 +1,4 @@
-//! `tidemark copy`: a SQLite installation into PostgreSQL or MySQL.
+//! `tidemark copy`: copies a SQLite database into PostgreSQL or MySQL.
 
 use std::path::PathBuf;
 
@@ -7,27 +7,28 @@ use clap::Args;
 use tidemark_engine::{Location, copy_to_server};
 use tidemark_types::words::count;
 
-use super::{Failure, block_on, print, progress_bar};
-use crate::cli::ServeFlags;
+use super::{CommandError, block_on};
+use crate::flags::ServeFlags;
 use crate::settings;
+use crate::terminal::{print, progress_bar};
 
 #[derive(Args)]
 pub struct CopyFlags {
     /// The postgres:// or mysql:// URL of an empty database
     #[arg(long, env = "TIDEMARK_COPY_TO", value_name = "URL", hide_env_values = true)]
     to: String,
-    /// The SQLite file to copy; stop its Tidemark first [default: tidemark.db]
+    /// SQLite file to copy; first stop the Tidemark that uses it [default: tidemark.db]
     #[arg(long, env = "TIDEMARK_DB", value_name = "FILE", hide_env_values = true)]
     db: Option<String>,
-    /// TOML file of settings, for the database
+    /// TOML settings file, which gives the database
     #[arg(long, env = "TIDEMARK_CONFIG", value_name = "FILE")]
     config: Option<PathBuf>,
 }
 
-pub fn run(CopyFlags { to, db, config }: CopyFlags) -> Result<(), Failure> {
-    let file = settings::sqlite_file_of(&ServeFlags::of_files(config, db), "name the file with --db")
-        .map_err(Failure::Usage)?;
-    let target = server(&to).map_err(Failure::Usage)?;
+pub fn run(CopyFlags { to, db, config }: CopyFlags) -> Result<(), CommandError> {
+    let file = settings::resolve_sqlite_file(&ServeFlags::from_config_and_db(config, db), "name the file with --db")
+        .map_err(CommandError::usage)?;
+    let target = parse_target(&to).map_err(CommandError::usage)?;
     let bar = progress_bar("rows")?;
     let copied = block_on(copy_to_server(&file, &target, |copied, total| {
         bar.set_length(total);
@@ -35,13 +36,17 @@ pub fn run(CopyFlags { to, db, config }: CopyFlags) -> Result<(), Failure> {
     }));
     bar.finish_and_clear();
     let rows = copied?.map_err(|cause| anyhow!("nothing was copied: {cause}"))?;
-    Ok(print(format_args!("Copied {} to {target}. Start Tidemark with its URL as --db.", count(rows, "row")))?)
+    Ok(print(format_args!(
+        "Copied {} to {target}. Start Tidemark with that database's URL as --db.",
+        count(rows, "row")
+    ))?)
 }
 
-fn server(url: &str) -> anyhow::Result<Location> {
+fn parse_target(url: &str) -> anyhow::Result<Location> {
     anyhow::ensure!(
         url.contains("://"),
         "--to must be a postgres:// or mysql:// URL; `tidemark backup` copies to a file"
     );
-    url.parse().map_err(|cause: String| anyhow!(cause.replace("--db", "--to")))
+    // The parser's message names `--db`, but here the URL comes from `--to`.
+    url.parse::<Location>().map_err(|cause| anyhow!(cause.to_string().replace("--db", "--to")))
 }

@@ -1,4 +1,4 @@
-//! `tidemark import`: a KafkaOffsetMonitor history file into the database.
+//! `tidemark import`: imports a KafkaOffsetMonitor history file into the database.
 
 use std::path::{Path, PathBuf};
 
@@ -7,61 +7,63 @@ use tidemark_engine::{ImportProgress, Location, import_history, now};
 use tidemark_types::words::{count, duration, exact};
 use tidemark_types::{DAY, Millis};
 
-use super::{Failure, block_on, print, progress_bar, remark};
-use crate::cli::ServeFlags;
-use crate::settings::{self, DEFAULT_CLUSTER};
+use super::{CommandError, block_on};
+use crate::flags::{DEFAULT_CLUSTER, ServeFlags};
+use crate::settings;
+use crate::terminal::{print, print_notice, progress_bar};
 
 #[derive(Args)]
 pub struct ImportFlags {
-    /// KafkaOffsetMonitor's file, such as offsetapp.db; it is only read
+    /// KafkaOffsetMonitor's history file, such as offsetapp.db; the file is not changed
     file: PathBuf,
-    /// The database to import into; it may be in use [default: tidemark.db]
+    /// Database to import into; a running Tidemark may be using it [default: tidemark.db]
     #[arg(long, env = "TIDEMARK_DB", value_name = "FILE|URL", hide_env_values = true)]
     db: Option<String>,
-    /// The cluster whose history it is
+    /// Cluster that the history belongs to
     #[arg(long, value_name = "NAME", default_value = DEFAULT_CLUSTER)]
     cluster: String,
-    /// TOML file of settings, for the database and for what counts as stalled
+    /// TOML settings file, which gives the database and the thresholds for a stalled group
     #[arg(long, env = "TIDEMARK_CONFIG", value_name = "FILE")]
     config: Option<PathBuf>,
 }
 
-pub fn run(flags: ImportFlags) -> Result<(), Failure> {
-    let place = ServeFlags::of_files(flags.config, flags.db);
-    let (database, rules) = settings::import_target(&place, &flags.cluster).map_err(Failure::Usage)?;
+pub fn run(flags: ImportFlags) -> Result<(), CommandError> {
+    let serve_flags = ServeFlags::from_config_and_db(flags.config, flags.db);
+    let (database, rules) =
+        settings::resolve_import_target(&serve_flags, &flags.cluster).map_err(CommandError::usage)?;
     let bar = progress_bar("samples")?;
-    let show = |progress: &ImportProgress| {
+    let show_progress = |progress: &ImportProgress| {
         bar.set_length(progress.total);
         bar.set_position(progress.read);
     };
-    let imported = block_on(import_history(&flags.file, &database, (&flags.cluster, rules), show));
+    let imported = block_on(import_history(&flags.file, &database, (&flags.cluster, rules), show_progress));
     bar.finish_and_clear();
     let ImportProgress { read, added, period, .. } = imported??;
-    let known =
+    let duplicates =
         if added < read { format!("; {} were there already", exact((read - added) as i64)) } else { String::new() };
-    print(format_args!("Imported {} into cluster {}{known}.", count(added, "sample"), flags.cluster))?;
+    print(format_args!("Imported {} into cluster {}{duplicates}.", count(added, "sample"), flags.cluster))?;
     if flags.cluster != DEFAULT_CLUSTER {
-        remark(format_args!("It is shown once the settings have a [[cluster]] named {}.", flags.cluster));
+        print_notice(format_args!(
+            "Tidemark shows this history once the settings have a [[cluster]] named {}.",
+            flags.cluster
+        ));
     }
-    period.into_iter().for_each(|period| remark(on_retention(now() - period.start())));
+    period.into_iter().for_each(|period| print_notice(retention_hint(now() - period.start())));
     Ok(())
 }
 
-fn on_retention(age: Millis) -> String {
+fn retention_hint(age: Millis) -> String {
     let days = age / DAY + 1;
     format!(
-        "The oldest is {} old. Tidemark deletes what is older than --retain, so {days}d or more keeps it.",
+        "The oldest sample is {} old. Tidemark deletes history older than --retain, so set {days}d or more to keep it.",
         duration(age)
     )
 }
 
-/// For a start with KafkaOffsetMonitor's flags, beside its file.
-pub fn advice(file: &Path, database: &Location) -> String {
+/// The notice that `tidemark serve` prints when it finds a KafkaOffsetMonitor file that is not imported yet.
+pub fn import_hint(file: &Path, database: &Location) -> String {
     let words =
         ["tidemark".into(), "import".into(), file.to_string_lossy(), "--db".into(), database.to_string().into()];
     let command = shlex::try_join(words.iter().map(|word| &**word)).unwrap_or_default();
-    format!(
-        "KafkaOffsetMonitor's history is in {}. To bring it along, also while Tidemark runs: {command}",
-        file.display()
-    )
+    format!("KafkaOffsetMonitor's history is in {}. To import it, even while Tidemark runs: {command}", file.display())
 }

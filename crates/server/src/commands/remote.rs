@@ -1,77 +1,97 @@
-//! A running Tidemark, asked through its API.
+//! A client for the API of a running Tidemark.
 
-use anyhow::{Result, anyhow};
 use clap::Args;
-use reqwest::{Method, RequestBuilder, Url};
+use reqwest::{Method, RequestBuilder, StatusCode, Url};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tidemark_types::ApiError;
 use tokio::runtime::{Builder, Runtime};
 
-use crate::settings::values::WebAddress;
+use crate::values::HttpUrl;
 
-const SERVER: &str = "A running Tidemark";
+const SERVER_HEADING: &str = "A running Tidemark";
 
 #[derive(Args)]
 pub struct RemoteFlags {
-    /// Its address, with the base path
-    #[arg(long, env = "TIDEMARK_URL", value_name = "URL", help_heading = SERVER)]
-    pub url: Option<WebAddress>,
-    /// An API token, where it asks for sign-in; the variable keeps it out of the list of processes
-    #[arg(long, env = "TIDEMARK_TOKEN", hide_env_values = true, help_heading = SERVER)]
+    /// URL of the server, including its base path
+    #[arg(long, env = "TIDEMARK_URL", value_name = "URL", help_heading = SERVER_HEADING)]
+    pub url: Option<HttpUrl>,
+    /// API token, if the server requires sign-in; use the variable to keep the token out of the process list
+    #[arg(long, env = "TIDEMARK_TOKEN", hide_env_values = true, help_heading = SERVER_HEADING)]
     token: Option<String>,
 }
 
-pub struct Remote {
-    base: String,
+type Cause = Box<dyn std::error::Error + Send + Sync>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum RemoteError {
+    #[error("give --url, the address of a running Tidemark")]
+    NoUrl,
+    #[error("--url: {0}")]
+    InvalidUrl(Cause),
+    #[error("{0}")]
+    Setup(Cause),
+    #[error("cannot reach Tidemark at {url}: {}", .cause.root_cause())]
+    Unreachable { url: String, cause: anyhow::Error },
+    #[error("{url} returned {status}, but the response is not from Tidemark's API; check --url")]
+    NotTidemark { url: String, status: StatusCode },
+    /// The server rejected the request.
+    #[error(transparent)]
+    Api(ApiError),
+}
+
+pub struct ApiClient {
+    base_url: String,
     token: Option<String>,
     runtime: Runtime,
 }
 
 #[derive(Deserialize)]
-struct Refusal {
+struct ErrorBody {
     error: ApiError,
 }
 
 impl RemoteFlags {
-    pub fn connect(&self) -> Result<Remote> {
-        let url = self.url.as_ref().ok_or_else(|| anyhow!("give --url, the address of a running Tidemark"))?;
-        Ok(Remote {
-            base: url.0.trim_end_matches('/').to_owned(),
+    pub fn client(&self) -> Result<ApiClient, RemoteError> {
+        let url = self.url.as_ref().ok_or(RemoteError::NoUrl)?;
+        let runtime = Builder::new_current_thread().enable_all().build();
+        Ok(ApiClient {
+            base_url: url.0.trim_end_matches('/').to_owned(),
             token: self.token.as_deref().map(str::trim).filter(|token| !token.is_empty()).map(str::to_owned),
-            runtime: Builder::new_current_thread().enable_all().build()?,
+            runtime: runtime.map_err(|cause| RemoteError::Setup(cause.into()))?,
         })
     }
 }
 
-impl Remote {
-    /// An answer of Tidemark's that refuses is an `ApiError`.
-    pub fn ask<T: DeserializeOwned>(&self, route: &str, query: &[(&str, &str)]) -> Result<T> {
+impl ApiClient {
+    pub fn get<T: DeserializeOwned>(&self, route: &str, query: &[(&str, &str)]) -> Result<T, RemoteError> {
         self.send(self.request(Method::GET, route)?.query(query))
     }
 
-    pub fn order<T: DeserializeOwned>(&self, route: &str, order: &impl Serialize) -> Result<T> {
-        self.send(self.request(Method::POST, route)?.json(order))
+    pub fn post<T: DeserializeOwned>(&self, route: &str, body: &impl Serialize) -> Result<T, RemoteError> {
+        self.send(self.request(Method::POST, route)?.json(body))
     }
 
-    fn request(&self, method: Method, route: &str) -> Result<RequestBuilder> {
-        let url = Url::parse(&format!("{}/api/v1/{route}", self.base)).map_err(|error| anyhow!("--url: {error}"))?;
-        let request = tidemark_notify::client_for(&url).map_err(anyhow::Error::msg)?.request(method, url);
-        Ok(self.token.iter().fold(request, RequestBuilder::bearer_auth))
+    fn request(&self, method: Method, route: &str) -> Result<RequestBuilder, RemoteError> {
+        let url = Url::parse(&format!("{}/api/v1/{route}", self.base_url))
+            .map_err(|cause| RemoteError::InvalidUrl(cause.into()))?;
+        let client = tidemark_notify::client_for(&url).map_err(|cause| RemoteError::Setup(cause.into()))?;
+        Ok(self.token.iter().fold(client.request(method, url), RequestBuilder::bearer_auth))
     }
 
-    fn send<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T> {
+    fn send<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T, RemoteError> {
         let exchange = async {
             let response = request.send().await?;
             Ok((response.status(), response.bytes().await?))
         };
         let (status, body) = self.runtime.block_on(exchange).map_err(|error: reqwest::Error| {
-            anyhow!("cannot reach Tidemark at {}: {}", self.base, anyhow::Error::from(error.without_url()).root_cause())
+            RemoteError::Unreachable { url: self.base_url.clone(), cause: error.without_url().into() }
         })?;
-        let foreign = |_| anyhow!("{} answers {status}, but not as Tidemark does; check --url", self.base);
-        match status.is_success() {
-            true => serde_json::from_slice(&body).map_err(foreign),
-            false => Err(serde_json::from_slice::<Refusal>(&body).map_err(foreign)?.error.into()),
+        let not_tidemark = |_| RemoteError::NotTidemark { url: self.base_url.clone(), status };
+        if status.is_success() {
+            serde_json::from_slice(&body).map_err(not_tidemark)
+        } else {
+            Err(RemoteError::Api(serde_json::from_slice::<ErrorBody>(&body).map_err(not_tidemark)?.error))
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Starts the engine and the server, and stops them on a signal.
+//! `tidemark serve`: starts the engine and the HTTP server, and stops them on a signal.
 
 use std::net::TcpListener;
 use std::sync::Arc;
@@ -8,88 +8,95 @@ use anyhow::{Result, anyhow};
 use tidemark_engine::{Engine, Gate};
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::{Failure, import, print, remark};
-use crate::cli::ServeFlags;
+use super::{CommandError, import};
+use crate::flags::ServeFlags;
 use crate::http;
 use crate::settings::{self, Settings};
+use crate::terminal::{print, print_notice};
 
-/// How long a stop waits for the changes, sends and writes that are under way.
-const LAST_WORK: Duration = Duration::from_secs(15);
+/// How long a shutdown waits for offset changes, notifications and database writes that are in progress.
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(15);
 
-pub fn run(flags: &ServeFlags) -> Result<(), Failure> {
-    let settings = settings::resolve(flags, true).map_err(Failure::Usage)?;
+pub fn run(flags: &ServeFlags) -> Result<(), CommandError> {
+    let settings = settings::resolve(flags, true).map_err(CommandError::usage)?;
     settings
         .engine
         .clusters
         .iter()
         .try_for_each(|cluster| settings::check_connection(cluster).map(drop))
-        .map_err(Failure::Usage)?;
-    // Leptos renders a page by recursion, which in a debug build outgrows the usual stack.
+        .map_err(CommandError::usage)?;
+    // Leptos renders a page recursively, which overflows the default stack in a debug build.
     let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(16 << 20).build()?;
     let served = runtime.block_on(serve(settings));
-    // The collectors may be waiting for Kafka, and have nothing to lose; the runtime must outlive them.
+    // The collectors may still be waiting for Kafka. They hold nothing unsaved, but the runtime must outlive them.
     std::mem::forget(runtime);
     Ok(served?)
 }
 
 async fn serve(mut settings: Settings) -> Result<()> {
-    let stopped = stop_signal()?;
-    // Before the store, so that a port in use or a bad certificate leaves no file behind.
+    let shutdown = shutdown_signal()?;
+    // The port and the certificate come before the store, so that an error in either leaves no database file behind.
     let address = &settings.listen.0;
     let listener = TcpListener::bind(address)
         .map_err(|error| anyhow!("cannot listen on {address}: {error}; choose another address with --listen"))?;
-    let (bound, tls) =
-        (listener.local_addr()?, if let Some(files) = &settings.tls { Some(files.follow().await?) } else { None });
-    let origin = format!("{}://{bound}", if tls.is_some() { "https" } else { "http" });
-    let (base, public_url) = (settings.base_path.0.clone(), settings.link_base(&origin));
+    let local_address = listener.local_addr()?;
+    let tls = if let Some(files) = &settings.tls { Some(files.load_and_watch().await?) } else { None };
+    let origin = format!("{}://{local_address}", if tls.is_some() { "https" } else { "http" });
+    let base = settings.base_path.0.clone();
+    let public_url = settings.link_base(&origin);
     settings.engine.public_url.clone_from(&public_url);
 
-    let (access, database) = (settings.engine.access.clone(), settings.engine.database.clone());
+    let access = settings.engine.access.clone();
+    let database = settings.engine.database.clone();
     let engine = Arc::new(Engine::start(settings.engine).await?);
-    if let Some(file) = settings.predecessor_file.filter(|file| file.is_file())
+    if let Some(file) = settings.offset_monitor_file.filter(|file| file.is_file())
         && !engine.has_imported().await
     {
-        remark(import::advice(&file, &database));
+        print_notice(import::import_hint(&file, &database));
     }
     settings.graphite.map(|graphite| {
-        tokio::spawn(crate::graphite::report(graphite, settings.compatibility.storage, engine.clone()))
+        tokio::spawn(crate::graphite::send_periodically(graphite, settings.compatibility.storage, engine.clone()))
     });
-    let (files, followed) = (settings.files, engine.clone());
-    std::thread::Builder::new().name("settings".to_owned()).spawn(move || files.follow(followed))?;
-    let door = http::Door {
-        is_on_loopback: bound.ip().is_loopback(),
+    let reloader = settings.reloader;
+    let reload_engine = engine.clone();
+    std::thread::Builder::new().name("settings".to_owned()).spawn(move || reloader.watch(reload_engine))?;
+    let guard = http::RequestGuard {
+        settings: settings.guard,
+        is_on_loopback: local_address.ip().is_loopback(),
         is_https: public_url.starts_with("https:"),
-        ..settings.door
     };
-    let gate = Gate::new(engine.clone(), access);
-    if !door.is_on_loopback && !gate.has_sign_in() {
+    let authenticator = Gate::new(engine.clone(), access);
+    if !guard.is_on_loopback && !authenticator.has_sign_in() {
         tracing::warn!(
-            "there is no sign-in, so whoever reaches {bound} may look, and nobody may change or silence anything"
+            "sign-in is off, so anyone who can reach {local_address} has read access, and nobody can change offsets or \
+             silence alerts; to turn sign-in on, create an account with `tidemark user add`"
         );
     }
-    let app = http::router(http::Server {
-        gate,
-        door,
-        provider: settings.provider,
+    let app = http::router(http::ServerState {
+        gate: authenticator,
+        guard: Arc::new(guard),
+        provider: settings.oidc.map(http::OidcProvider::new),
         compatibility: settings.compatibility,
-        address: bound,
+        address: local_address,
         base: base.clone(),
         public_url,
     })?;
     print(format_args!("Tidemark is at {origin}{base}/")).ok();
     tokio::select! {
         served = http::serve(listener, tls, app) => served?,
-        () = stopped => {}
+        () = shutdown => {}
     }
-    if tokio::time::timeout(LAST_WORK, engine.stop()).await.is_err() {
-        tracing::warn!("stopping without waiting any longer; all that was shown as saved is in the database");
+    if tokio::time::timeout(SHUTDOWN_TIMEOUT, engine.stop()).await.is_err() {
+        tracing::warn!("the shutdown timed out, so Tidemark exits now; all polls shown as saved are in the database");
     }
     Ok(())
 }
 
-/// Listens from now on. A file that may grow no further also sends a signal, which would end the process.
-fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+/// Installs the signal handlers at once, and returns a future that ends on SIGTERM or SIGINT. SIGXFSZ is ignored,
+/// because it would kill the process when a file reaches its size limit.
+fn shutdown_signal() -> std::io::Result<impl Future<Output = ()>> {
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
     drop(signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?);
     Ok(async move {
         tokio::select! { _ = terminate.recv() => {} _ = interrupt.recv() => {} }

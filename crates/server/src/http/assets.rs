@@ -1,22 +1,25 @@
-//! The web app's files, from inside the binary.
+//! Serves the web app's files, which are embedded in the binary. tower-http's `ServeDir` reads only from disk, so the
+//! encoding and the content type are chosen here.
 
 use axum::extract::Path;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 
-/// A file's content in each encoding that it has, smallest first.
-type Forms = &'static [(&'static str, &'static [u8])];
+/// A file's content in each of its encodings, smallest first.
+type Encodings = &'static [(&'static str, &'static [u8])];
 
-const ASSETS: &[(&str, Forms)] = include!(concat!(env!("OUT_DIR"), "/assets.rs"));
-/// A digest of all the files. It is part of their addresses, so they can be cached for good.
+const ASSETS: &[(&str, Encodings)] = include!(concat!(env!("OUT_DIR"), "/assets.rs"));
+/// A digest of all the files. It is part of their URLs, so browsers can cache them for ever.
 pub const VERSION: &str = env!("TIDEMARK_ASSETS_VERSION");
 
 pub async fn serve(Path((version, name)): Path<(String, String)>, request: HeaderMap) -> Response {
     let accepted = request.get(header::ACCEPT_ENCODING).and_then(|value| value.to_str().ok()).unwrap_or_default();
-    let forms =
-        ASSETS.iter().find(|(known, _)| *known == name && version == VERSION).map_or(&[][..], |(_, forms)| forms);
+    let encodings = ASSETS
+        .iter()
+        .find(|(known, _)| *known == name && version == VERSION)
+        .map_or(&[][..], |(_, encodings)| encodings);
     let Some((encoding, content)) =
-        forms.iter().find(|(encoding, _)| *encoding == "identity" || accepts(accepted, encoding))
+        encodings.iter().find(|(encoding, _)| *encoding == "identity" || accepts_encoding(accepted, encoding))
     else {
         return (StatusCode::NOT_FOUND, "no such file\n").into_response();
     };
@@ -28,7 +31,7 @@ pub async fn serve(Path((version, name)): Path<(String, String)>, request: Heade
     (headers, (*encoding != "identity").then_some([(header::CONTENT_ENCODING, *encoding)]), *content).into_response()
 }
 
-fn accepts(header: &str, encoding: &str) -> bool {
+fn accepts_encoding(header: &str, encoding: &str) -> bool {
     header.split(',').any(|offer| {
         let (name, weight) = offer.split_once(';').unwrap_or((offer, ""));
         name.trim() == encoding && weight.trim().trim_start_matches("q=").parse::<f32>() != Ok(0.0)

@@ -1,17 +1,20 @@
-//! Rules to try out arrive as text, which only this crate can read.
+//! Runs a backtest for the API and the web pages. Its rules arrive as TOML, which only this crate parses.
 
 use tidemark_engine::Engine;
 use tidemark_types::{ApiError, Backtest, BacktestQuery, bad_request};
 
-use crate::settings::{Source, rules_to_try};
+use crate::settings::{Source, parse_backtest_rules};
 
-const MAX_RULES_TEXT: usize = 16 << 10;
+const MAX_RULES_BYTES: usize = 16 << 10;
 
 pub async fn backtest(engine: &Engine, query: &BacktestQuery) -> Result<Backtest, ApiError> {
     let parse = |text: &String| {
-        anyhow::ensure!(text.len() <= MAX_RULES_TEXT, "`rules` may be at most 16 KiB");
-        rules_to_try(&Source { path: "rules".into(), text: text.clone() }, &engine.policy())
+        if text.len() > MAX_RULES_BYTES {
+            return Err(bad_request("`rules` may be at most 16 KiB"));
+        }
+        let source = Source { path: "rules".into(), text: text.clone() };
+        parse_backtest_rules(&source, &engine.policy()).map_err(|error| bad_request(error.to_string()))
     };
-    let rules = query.rules.as_ref().map(parse).transpose();
-    engine.backtest(rules.map_err(|error| bad_request(error.to_string()))?, query).await
+    let rules = query.rules.as_ref().map(parse).transpose()?;
+    engine.backtest(rules, query).await
 }

@@ -1,4 +1,4 @@
-//! History and offsets as CSV.
+//! Serves history and offsets as CSV downloads.
 
 use std::borrow::Cow;
 
@@ -13,10 +13,10 @@ use super::visitor::Admitted;
 const COLUMNS: [&str; 10] =
     ["time", "group", "topic", "partition", "committed", "end", "lag", "lag_min", "lag_max", "time_lag_ms"];
 
-/// The same as `history`, as CSV with times in UTC; `points` defaults to its maximum
+/// A group's history as CSV, with times in UTC; `points` defaults to its maximum
 #[utoipa::path(get, path = "/api/v1/history.csv", params(HistoryQuery), responses(
-    (status = 200, description = "A row for each point; unknown is empty", content_type = "text/csv", body = String),
-    (status = "default", description = "Why there is none", body = Failure),
+    (status = 200, description = "A row for each point; an unknown figure is an empty cell", content_type = "text/csv", body = String),
+    (status = "default", description = "The request failed", body = Failure),
 ))]
 pub async fn history_csv(
     Admitted(engine, _): Admitted,
@@ -24,29 +24,29 @@ pub async fn history_csv(
 ) -> Result<impl IntoResponse, Failure> {
     query.points.get_or_insert(HistoryQuery::MAX_POINTS);
     let points = engine.history(&query).await?.points;
-    let table = table(&query, &points)
+    let table = history_table(&query, &points)
         .map_err(|error| ApiError::new(ErrorCode::Internal, format!("cannot write CSV: {error}")))?;
-    Ok(download(&query.group, "history", table))
+    Ok(download_response(&query.group, "history", table))
 }
 
-/// A group's commits as `topic,partition,offset`, which `from_file` and Kafka's own tool read
+/// A group's committed offsets as `topic,partition,offset` rows, which `from_file` and `kafka-consumer-groups` can read
 #[utoipa::path(get, path = "/api/v1/offsets.csv", params(OffsetsQuery), responses(
     (status = 200, description = "A row for each commit, and no header", content_type = "text/csv", body = String),
-    (status = "default", description = "Why there is none", body = Failure),
+    (status = "default", description = "The request failed", body = Failure),
 ))]
 pub async fn offsets_csv(
     Admitted(engine, _): Admitted,
     Query(query): Query<OffsetsQuery>,
 ) -> Result<impl IntoResponse, Failure> {
-    Ok(download(&query.group, "offsets", engine.offsets(query.clone()).await?.into()))
+    Ok(download_response(&query.group, "offsets", engine.offsets(query.clone()).await?.into()))
 }
 
-fn download(group: &str, what: &str, table: Vec<u8>) -> impl IntoResponse + use<> {
-    let disposition = format!("attachment; filename=\"{}-{what}.csv\"", file_name(group));
+fn download_response(group: &str, kind: &str, table: Vec<u8>) -> impl IntoResponse + use<> {
+    let disposition = format!("attachment; filename=\"{}-{kind}.csv\"", safe_file_name(group));
     ([(header::CONTENT_TYPE, "text/csv; charset=utf-8".to_owned()), (header::CONTENT_DISPOSITION, disposition)], table)
 }
 
-fn table(query: &HistoryQuery, points: &[Point]) -> anyhow::Result<Vec<u8>> {
+fn history_table(query: &HistoryQuery, points: &[Point]) -> anyhow::Result<Vec<u8>> {
     let number = |figure: Option<i64>| Cow::from(figure.map(|figure| figure.to_string()).unwrap_or_default());
     let mut table = csv::Writer::from_writer(Vec::new());
     table.write_record(COLUMNS)?;
@@ -67,6 +67,6 @@ fn table(query: &HistoryQuery, points: &[Point]) -> anyhow::Result<Vec<u8>> {
     Ok(table.into_inner()?)
 }
 
-fn file_name(group: &str) -> String {
+fn safe_file_name(group: &str) -> String {
     group.chars().take(80).map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' }).collect()
 }

@@ -1,4 +1,4 @@
-//! Every error of the API has one shape.
+//! The JSON error response of the API, and the extractors and fallbacks that return it.
 
 use axum::Json;
 use axum::body::HttpBody;
@@ -11,7 +11,11 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tidemark_types::{ApiError, ErrorCode, bad_request};
 
+/// Large enough for a file of 50,000 offsets.
+pub const MAX_BODY_BYTES: usize = 4 << 20;
+
 #[derive(Serialize, utoipa::ToSchema)]
+#[schema(as = Failure)]
 pub struct Failure {
     error: ApiError,
 }
@@ -29,7 +33,7 @@ impl IntoResponse for Failure {
     }
 }
 
-/// A query string whose faults are answered in that shape, naming the parameter.
+/// Extracts the query string. Unlike axum's extractor, it accepts repeated parameters and returns a JSON error.
 pub struct Query<T>(pub T);
 
 impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
@@ -42,32 +46,33 @@ impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
     }
 }
 
-/// A JSON body, likewise.
+/// Extracts a JSON body. Unlike axum's extractor, it needs no content type and returns a JSON error.
 pub struct Body<T>(pub T);
 
 impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Body<T> {
     type Rejection = Failure;
 
     async fn from_request(request: Request, _: &S) -> Result<Self, Failure> {
-        let bad = |cause: &dyn std::fmt::Display| bad_request(format!("bad body: {cause}"));
-        let bytes = axum::body::to_bytes(request.into_body(), super::MAX_BODY).await.map_err(|error| bad(&error))?;
+        let invalid = |cause: &dyn std::fmt::Display| bad_request(format!("bad body: {cause}"));
+        let bytes = axum::body::to_bytes(request.into_body(), MAX_BODY_BYTES).await.map_err(|error| invalid(&error))?;
         let mut json = serde_json::Deserializer::from_slice(&bytes);
-        Ok(Body(serde_path_to_error::deserialize(&mut json).map_err(|error| bad(&error))?))
+        Ok(Body(serde_path_to_error::deserialize(&mut json).map_err(|error| invalid(&error))?))
     }
 }
 
-/// By its stated length, before any of it is read. One that states none is cut off as it is read.
-pub async fn refuse_large_body(request: Request, next: Next) -> Response {
-    match request.body().size_hint().lower() > super::MAX_BODY as u64 {
+/// Rejects a body by its declared length, before reading it. A body with no declared length is limited as it is read.
+/// tower-http's `RequestBodyLimitLayer` does the same, but its response is not JSON.
+pub async fn reject_large_body(request: Request, next: Next) -> Response {
+    match request.body().size_hint().lower() > MAX_BODY_BYTES as u64 {
         true => Failure::from(ApiError::new(ErrorCode::TooLarge, "a body may be at most 4 MiB")).into_response(),
         false => next.run(request).await,
     }
 }
 
-pub async fn no_such_route(OriginalUri(uri): OriginalUri) -> Failure {
+pub async fn route_not_found(OriginalUri(uri): OriginalUri) -> Failure {
     ApiError::new(ErrorCode::NotFound, format!("there is no route {}", uri.path())).into()
 }
 
-pub async fn wrong_method(method: Method) -> Failure {
+pub async fn method_not_allowed(method: Method) -> Failure {
     ApiError::new(ErrorCode::MethodNotAllowed, format!("this route does not take {method}")).into()
 }

@@ -1,18 +1,19 @@
+//! `/healthz` and `/readyz`.
+
 use std::sync::Arc;
 
 use axum::extract::State;
-
 use tidemark_types::{ApiError, ErrorCode};
 
-use super::Server;
 use super::failure::Failure;
+use super::state::ServerState;
 
-pub async fn alive() -> &'static str {
+pub async fn live() -> &'static str {
     "ok\n"
 }
 
-/// It stays ready when Kafka later fails: that is when the pages are needed most.
-pub async fn ready(State(server): State<Arc<Server>>) -> Result<&'static str, Failure> {
+/// The server stays ready if Kafka fails later, because users need the web pages most at that time.
+pub async fn ready(State(server): State<Arc<ServerState>>) -> Result<&'static str, Failure> {
     if server.gate.is_ready() {
         Ok("ready\n")
     } else {

@@ -17,32 +17,34 @@ use tidemark_frontend::{Site, document};
 use tidemark_types::{ApiError, ErrorCode};
 
 use super::backend::EngineBackend;
+use super::failure::{self, MAX_BODY_BYTES};
+use super::state::Routes;
 use super::visitor::Visitor;
-use super::{MAX_BODY, Routes, assets, cookies, failure};
+use super::{assets, cookies};
 
 pub fn server_functions() -> Routes {
-    leptos::server_fn::axum::server_fn_paths().map(|(path, _)| (path, post(call))).collect()
+    leptos::server_fn::axum::server_fn_paths().map(|(path, _)| (path, post(call_server_function))).collect()
 }
 
-/// The body is taken here because Leptos would read one of any size.
-async fn call(visitor: Visitor, head: Parts, body: Body) -> Response {
-    let Ok(body) = axum::body::to_bytes(body, MAX_BODY).await else {
+/// Reads the body here, with a limit, because Leptos would read a body of any size.
+async fn call_server_function(context: Visitor, head: Parts, body: Body) -> Response {
+    let Ok(body) = axum::body::to_bytes(body, MAX_BODY_BYTES).await else {
         return StatusCode::PAYLOAD_TOO_LARGE.into_response();
     };
-    let backend: Arc<dyn Backend> = Arc::new(EngineBackend { visitor, complaint: None });
+    let backend: Arc<dyn Backend> = Arc::new(EngineBackend { visitor: context, complaint: None });
     let request = Request::from_parts(head, body.into());
     let mut response = leptos_axum::handle_server_fns_with_context(move || provide_context(backend.clone()), request)
         .await
         .into_response();
-    // Our own errors travel in the answer, so one of Leptos's is a body that it could not read.
+    // Tidemark's own errors are part of a successful response. So a 500 means that Leptos could not parse the request.
     if response.status() == StatusCode::INTERNAL_SERVER_ERROR {
         *response.status_mut() = StatusCode::BAD_REQUEST;
     }
     response
 }
 
-pub async fn render(visitor: Visitor, request: Parts) -> Response {
-    let base = visitor.server.base.as_str();
+pub async fn render(context: Visitor, request: Parts) -> Response {
+    let base = context.server.base.as_str();
     let Some(page) = request
         .uri
         .path()
@@ -52,43 +54,46 @@ pub async fn render(visitor: Visitor, request: Parts) -> Response {
         return (StatusCode::NOT_FOUND, format!("Tidemark is at {base}/\n")).into_response();
     };
     if ![Method::GET, Method::HEAD].contains(&request.method) {
-        return failure::wrong_method(request.method).await.into_response();
+        return failure::method_not_allowed(request.method).await.into_response();
     }
-    let here = request.uri.path_and_query().map(ToString::to_string).unwrap_or_default();
-    match visitor.engine().err().filter(|_| page != SIGN_IN) {
+    let current_url = request.uri.path_and_query().map(ToString::to_string).unwrap_or_default();
+    match context.engine().err().filter(|_| page != SIGN_IN) {
         Some(ApiError { code: ErrorCode::Unauthorized, .. }) => {
-            Redirect::to(&sign_in_page(base, &here)).into_response()
+            Redirect::to(&sign_in_url(base, &current_url)).into_response()
         }
-        Some(error) => sign_in_again(visitor, request, &here, error).await,
-        None => show(EngineBackend { visitor, complaint: None }, request).await,
+        Some(error) => render_sign_in_error(context, request, &current_url, error).await,
+        None => render_document(EngineBackend { visitor: context, complaint: None }, request).await,
     }
 }
 
-fn sign_in_page(base: &str, next: &str) -> String {
+fn sign_in_url(base: &str, next: &str) -> String {
     format!("{base}{SIGN_IN}?{}", form_urlencoded::Serializer::new(String::new()).append_pair("next", next).finish())
 }
 
-/// The sign-in page in place of what was asked for, with the error and its status.
-pub async fn sign_in_again(visitor: Visitor, mut request: Parts, next: &str, error: ApiError) -> Response {
+/// Renders the sign-in page instead of the requested page, with the error's message and HTTP status.
+pub async fn render_sign_in_error(context: Visitor, mut request: Parts, next: &str, error: ApiError) -> Response {
     let status = StatusCode::from_u16(error.http_status()).unwrap_or(StatusCode::UNAUTHORIZED);
-    (request.method, request.uri) = (Method::GET, sign_in_page(&visitor.server.base, next).parse().unwrap_or_default());
+    request.method = Method::GET;
+    request.uri = sign_in_url(&context.server.base, next).parse().unwrap_or_default();
     request.extensions.clear();
-    (status, show(EngineBackend { visitor, complaint: Some(error.message) }, request).await).into_response()
+    (status, render_document(EngineBackend { visitor: context, complaint: Some(error.message) }, request).await)
+        .into_response()
 }
 
-async fn show(backend: EngineBackend, request: Parts) -> Response {
+async fn render_document(backend: EngineBackend, request: Parts) -> Response {
     let site = Site {
         base: backend.visitor.server.base.clone(),
         version: assets::VERSION.to_owned(),
         rendered_at: now(),
-        cookies: cookies::all(&request.headers),
+        cookies: cookies::join(&request.headers),
     };
-    // The sign-in page also stands in at other addresses, where the browser's router would expect another page.
+    // The sign-in page gets no scripts. It is also served at other URLs, where the browser's router expects another
+    // page.
     let scripts = request.uri.path() != format!("{}{SIGN_IN}", site.base);
     let backend: Arc<dyn Backend> = Arc::new(backend);
     let prepare = move || {
         provide_context(backend.clone());
-        set_content_policy();
+        set_content_security_policy();
     };
     leptos_axum::render_app_async_with_context(prepare, move || document(site.clone(), scripts))(Request::from_parts(
         request,
@@ -97,8 +102,8 @@ async fn show(backend: EngineBackend, request: Parts) -> Response {
     .await
 }
 
-/// The nonce is for the scripts in which Leptos hands a page its data.
-fn set_content_policy() {
+/// The nonce allows the inline scripts in which Leptos passes data to the page.
+fn set_content_security_policy() {
     let Some((nonce, response)) = leptos::nonce::use_nonce().zip(use_context::<ResponseOptions>()) else { return };
     let policy = format!(
         "default-src 'none'; script-src 'self' 'nonce-{nonce}' 'wasm-unsafe-eval'; style-src 'self'; img-src 'self' data:; \

@@ -1,67 +1,87 @@
-//! Signing in and out. These are plain forms and redirects, and need no script.
+//! The routes for signing in and out. They use plain forms and redirects, and need no JavaScript.
 
 use std::sync::Arc;
 
 use axum::Form;
 use axum::extract::State;
 use axum::http::request::Parts;
+use axum::http::{HeaderName, header};
 use axum::response::{AppendHeaders, IntoResponse, Redirect, Response};
 use axum::routing::{get, post};
+use cookie::{Cookie, SameSite};
 use serde::Deserialize;
-use tidemark_types::{ApiError, ErrorCode, MINUTE};
+use tidemark_types::{ApiError, ErrorCode, MINUTE, Millis};
 
 use super::failure::{Failure, Query};
 use super::oidc::Attempt;
+use super::state::{Routes, ServerState};
 use super::visitor::Visitor;
-use super::{Routes, Server, cookies, pages};
+use super::{cookies, pages};
 
-const CALLBACK: &str = "/auth/oidc/callback";
+const CALLBACK_PATH: &str = "/auth/oidc/callback";
 
 pub fn routes() -> Routes {
     vec![
-        ("/auth/sign-in", post(with_password)),
+        ("/auth/sign-in", post(sign_in_with_password)),
         ("/auth/sign-out", post(sign_out)),
-        ("/auth/oidc", get(go_to_provider)),
-        (CALLBACK, get(come_from_provider)),
+        ("/auth/oidc", get(start_oidc)),
+        (CALLBACK_PATH, get(finish_oidc)),
     ]
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Fields {
+struct SignInForm {
     name: String,
     password: String,
-    /// Where to go on to.
+    /// The path to open after signing in.
     next: String,
 }
 
-/// Only ever a page of Tidemark's own.
-fn own_page<'a>(server: &Server, next: &'a str) -> Option<&'a str> {
+/// Returns `next` only if it is a path within Tidemark, so that sign-in cannot redirect to another site.
+fn safe_redirect_target<'a>(server: &ServerState, next: &'a str) -> Option<&'a str> {
     let is_plain = next.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\\');
     (is_plain && next.starts_with(&format!("{}/", server.base)) && !next.starts_with("//") && !next.contains("/.."))
         .then_some(next)
 }
 
-fn let_in(server: &Server, request: &Parts, secret: &str, next: &str) -> Response {
-    let session = cookies::set(server, request, (cookies::SESSION, secret), server.gate.session_lasts());
-    let home = format!("{}/", server.base);
-    let headers = AppendHeaders([session, cookies::set(server, request, (cookies::ATTEMPT, ""), 0)]);
-    (headers, Redirect::to(own_page(server, next).unwrap_or(&home))).into_response()
+/// Builds a `Set-Cookie` header. Scripts cannot read the cookie, and browsers do not send it with a form from another
+/// site. A `max_age` of zero removes the cookie.
+fn set_cookie(
+    server: &ServerState,
+    request: &Parts,
+    (name, value): (&str, &str),
+    max_age: Millis,
+) -> (HeaderName, String) {
+    let cookie = Cookie::build((name, value))
+        .path(if server.base.is_empty() { "/" } else { &server.base })
+        .http_only(true)
+        .same_site(SameSite::Lax)
+        .secure(server.guard.is_secure(request))
+        .max_age(cookie::time::Duration::seconds((max_age + 999) / 1_000));
+    (header::SET_COOKIE, cookie.to_string())
 }
 
-async fn with_password(visitor: Visitor, request: Parts, Form(fields): Form<Fields>) -> Response {
-    let server = visitor.server.clone();
-    match server.gate.sign_in(&fields.name, &fields.password, server.door.client(&request)).await {
-        Ok(secret) => let_in(&server, &request, &secret, &fields.next),
-        Err(error) => pages::sign_in_again(visitor, request, &fields.next, error).await,
+fn signed_in_response(server: &ServerState, request: &Parts, secret: &str, next: &str) -> Response {
+    let session = set_cookie(server, request, (cookies::SESSION, secret), server.gate.session_lasts());
+    let home = format!("{}/", server.base);
+    let headers = AppendHeaders([session, set_cookie(server, request, (cookies::ATTEMPT, ""), 0)]);
+    (headers, Redirect::to(safe_redirect_target(server, next).unwrap_or(&home))).into_response()
+}
+
+async fn sign_in_with_password(context: Visitor, request: Parts, Form(form): Form<SignInForm>) -> Response {
+    let server = context.server.clone();
+    match server.gate.sign_in(&form.name, &form.password, server.guard.client_address(&request)).await {
+        Ok(secret) => signed_in_response(&server, &request, &secret, &form.next),
+        Err(error) => pages::render_sign_in_error(context, request, &form.next, error).await,
     }
 }
 
-async fn sign_out(State(server): State<Arc<Server>>, request: Parts) -> Result<Response, Failure> {
+async fn sign_out(State(server): State<Arc<ServerState>>, request: Parts) -> Result<Response, Failure> {
     if let Some(secret) = cookies::read(&request.headers, cookies::SESSION) {
         server.gate.sign_out(&secret).await?;
     }
-    let removal = cookies::set(&server, &request, (cookies::SESSION, ""), 0);
+    let removal = set_cookie(&server, &request, (cookies::SESSION, ""), 0);
     Ok(([removal], Redirect::to(&format!("{}/", server.base))).into_response())
 }
 
@@ -69,42 +89,46 @@ fn no_provider() -> ApiError {
     ApiError::new(ErrorCode::NotFound, "OpenID Connect is not set up")
 }
 
-async fn go_to_provider(visitor: Visitor, request: Parts, Query(fields): Query<Fields>) -> Result<Response, Failure> {
-    let server = visitor.server.clone();
+async fn start_oidc(context: Visitor, request: Parts, Query(form): Query<SignInForm>) -> Result<Response, Failure> {
+    let server = context.server.clone();
     let provider = server.provider.as_ref().ok_or_else(no_provider)?;
-    let next = own_page(&server, &fields.next).unwrap_or_default();
-    Ok(match provider.begin(format!("{}{CALLBACK}", server.public_url), next).await {
-        Ok((address, attempt)) => {
-            let cookie = cookies::set(&server, &request, (cookies::ATTEMPT, &attempt.to_string()), 10 * MINUTE);
-            ([cookie], Redirect::to(&address)).into_response()
+    let next = safe_redirect_target(&server, &form.next).unwrap_or_default();
+    Ok(match provider.begin(format!("{}{CALLBACK_PATH}", server.public_url), next).await {
+        Ok((url, attempt)) => {
+            let cookie = set_cookie(&server, &request, (cookies::ATTEMPT, &attempt.to_string()), 10 * MINUTE);
+            ([cookie], Redirect::to(&url)).into_response()
         }
-        Err(error) => pages::sign_in_again(visitor, request, next, error).await,
+        Err(error) => pages::render_sign_in_error(context, request, next, error).await,
     })
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Reply {
+struct CallbackQuery {
     state: String,
     code: Option<String>,
 }
 
-async fn come_from_provider(visitor: Visitor, request: Parts, Query(reply): Query<Reply>) -> Result<Response, Failure> {
-    let server = visitor.server.clone();
+async fn finish_oidc(
+    context: Visitor,
+    request: Parts,
+    Query(query): Query<CallbackQuery>,
+) -> Result<Response, Failure> {
+    let server = context.server.clone();
     let provider = server.provider.as_ref().ok_or_else(no_provider)?;
     let attempt = cookies::read(&request.headers, cookies::ATTEMPT).and_then(|cookie| Attempt::parse(&cookie));
     let next = attempt.as_ref().map(|attempt| attempt.next.clone()).unwrap_or_default();
     let signing_in = async {
-        let refused = |why| ApiError::new(ErrorCode::Unauthorized, why);
-        let attempt = attempt.filter(|attempt| attempt.state == reply.state);
-        let attempt =
-            attempt.ok_or_else(|| refused("this sign-in was begun too long ago, or in another browser; try again"))?;
-        let code = reply.code.ok_or_else(|| refused("the provider did not sign you in"))?;
-        let (name, groups) = provider.finish(format!("{}{CALLBACK}", server.public_url), attempt, code).await?;
-        server.gate.sign_in_provided(name, groups, server.door.client(&request)).await
+        let unauthorized = |message| ApiError::new(ErrorCode::Unauthorized, message);
+        let attempt = attempt.filter(|attempt| attempt.state == query.state);
+        let attempt = attempt
+            .ok_or_else(|| unauthorized("this sign-in has expired, or was started in another browser; try again"))?;
+        let code = query.code.ok_or_else(|| unauthorized("the provider did not sign you in"))?;
+        let (name, groups) = provider.finish(format!("{}{CALLBACK_PATH}", server.public_url), attempt, code).await?;
+        server.gate.sign_in_provided(name, groups, server.guard.client_address(&request)).await
     };
     Ok(match signing_in.await {
-        Ok(secret) => let_in(&server, &request, &secret, &next),
-        Err(error) => pages::sign_in_again(visitor, request, &next, error).await,
+        Ok(secret) => signed_in_response(&server, &request, &secret, &next),
+        Err(error) => pages::render_sign_in_error(context, request, &next, error).await,
     })
 }

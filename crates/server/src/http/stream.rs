@@ -1,7 +1,6 @@
-//! Tells open pages when there is something new to fetch.
+//! The event stream that tells open web pages when there is new data to fetch.
 
 use std::convert::Infallible;
-
 use std::time::Duration;
 
 use axum::response::IntoResponse;
@@ -14,17 +13,17 @@ use super::assets;
 use super::failure::Failure;
 use super::visitor::Visitor;
 
-/// Server-sent events: one at once, one after each poll, and one every few seconds to show that the server lives
+/// Server-sent events: one at once, one after each poll, and one every few seconds to show that the server is running
 #[utoipa::path(get, path = "/api/v1/stream", responses(
     (status = 200, description = "Each event's data is JSON", content_type = "text/event-stream", body = Beat),
 ))]
-pub async fn polls(visitor: Visitor) -> Result<impl IntoResponse, Failure> {
-    let later = stream::unfold((visitor.engine()?.polls(), visitor), |(mut polls, visitor)| async move {
+pub async fn polls(context: Visitor) -> Result<impl IntoResponse, Failure> {
+    let later_events = stream::unfold((context.engine()?.polls(), context), |(mut polls, context)| async move {
         let waited = tokio::time::timeout(Duration::from_millis(Beat::INTERVAL as u64), polls.changed()).await;
-        let goes_on = waited.as_ref().map_or(true, Result::is_ok) && visitor.is_still_admitted().await;
-        goes_on.then_some((waited.is_ok(), (polls, visitor)))
+        let is_open = waited.as_ref().map_or(true, Result::is_ok) && context.is_still_authorized().await;
+        is_open.then_some((waited.is_ok(), (polls, context)))
     });
-    let events = stream::iter([true]).chain(later).map(|changed| {
+    let events = stream::iter([true]).chain(later_events).map(|changed| {
         let beat = Beat { now: now(), changed, version: assets::VERSION.to_owned() };
         Ok::<_, Infallible>(Event::default().json_data(beat).unwrap_or_default())
     });

@@ -1,4 +1,4 @@
-//! Whoever sent a request.
+//! Extractors that identify the caller of a request and check their access.
 
 use std::sync::Arc;
 
@@ -7,45 +7,47 @@ use axum::http::request::Parts;
 use tidemark_engine::{Credentials, Engine};
 use tidemark_types::{ApiError, Caller};
 
-use super::Server;
 use super::failure::Failure;
+use super::state::ServerState;
 
+/// The caller of a request, who may have no access at all.
 #[derive(Clone)]
 pub struct Visitor {
-    pub server: Arc<Server>,
+    pub server: Arc<ServerState>,
     pub caller: Caller,
     credentials: Credentials,
 }
 
 impl Visitor {
+    /// Returns the engine if the caller has read access.
     pub fn engine(&self) -> Result<&Arc<Engine>, ApiError> {
         self.server.gate.admit(&self.caller)
     }
 
-    /// For a response that outlasts a session or a token.
-    pub async fn is_still_admitted(&self) -> bool {
-        let gate = &self.server.gate;
-        gate.identify(&self.credentials).await.is_ok_and(|caller| gate.admit(&caller).is_ok())
+    /// Checks the credentials again, for a response that can last longer than a session or a token.
+    pub async fn is_still_authorized(&self) -> bool {
+        let authenticator = &self.server.gate;
+        authenticator.identify(&self.credentials).await.is_ok_and(|caller| authenticator.admit(&caller).is_ok())
     }
 }
 
-impl FromRequestParts<Arc<Server>> for Visitor {
+impl FromRequestParts<Arc<ServerState>> for Visitor {
     type Rejection = Failure;
 
-    async fn from_request_parts(request: &mut Parts, server: &Arc<Server>) -> Result<Self, Failure> {
-        let credentials = server.door.credentials(request);
+    async fn from_request_parts(request: &mut Parts, server: &Arc<ServerState>) -> Result<Self, Failure> {
+        let credentials = server.guard.credentials(request);
         Ok(Self { server: server.clone(), caller: server.gate.identify(&credentials).await?, credentials })
     }
 }
 
-/// A visitor who may look. Anyone else is turned away before their query or body is read.
+/// A caller who has read access. Any other caller is rejected before the query or the body is read.
 pub struct Admitted(pub Arc<Engine>, pub Caller);
 
-impl FromRequestParts<Arc<Server>> for Admitted {
+impl FromRequestParts<Arc<ServerState>> for Admitted {
     type Rejection = Failure;
 
-    async fn from_request_parts(request: &mut Parts, server: &Arc<Server>) -> Result<Self, Failure> {
-        let visitor = Visitor::from_request_parts(request, server).await?;
-        Ok(Self(visitor.engine()?.clone(), visitor.caller))
+    async fn from_request_parts(request: &mut Parts, server: &Arc<ServerState>) -> Result<Self, Failure> {
+        let context = Visitor::from_request_parts(request, server).await?;
+        Ok(Self(context.engine()?.clone(), context.caller))
     }
 }

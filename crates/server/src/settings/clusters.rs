@@ -1,67 +1,66 @@
-//! The clusters: that of the flags or the top of the file, and those of its `[[cluster]]` tables.
+//! Resolves the settings of the default cluster and of each `[[cluster]]` table.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow, bail, ensure};
 use tidemark_core::access::Openness;
 use tidemark_core::{Filter, GroupRule, Pattern, Rules};
 use tidemark_engine::{Bootstrap, ClusterSettings, CollectorSettings, Connection, Profile, Security, ZooKeeper};
 use tidemark_notify::one_line;
 use tidemark_types::{Millis, SECOND};
 
+use super::error::{Cause, Result, SettingsError};
 use super::file::{self, File};
-use super::source::{Source, Text, all, given};
-use super::values::{Brokers, ZooKeeperAddress};
-use super::{DEFAULT_CLUSTER, refresh, span};
-use crate::cli::{ReachFlags, ServeFlags};
+use super::source::{Source, Text, all, given, resolve_duration};
+use crate::flags::{ClusterFlags, DEFAULT_CLUSTER, ServeFlags};
+use crate::values::{Brokers, PositiveDuration, ZooKeeperAddress};
 
-pub const NO_CLUSTER: &str = "there is no cluster; give --brokers HOST:PORT, or a --config file that names one";
+const MIN_REFRESH: Millis = 100;
 
-pub fn all_clusters(flags: &ServeFlags, source: &Source, file: &File) -> Result<Vec<ClusterSettings>> {
-    let (reach, beside) = (flags.reach.clone(), |path: &Option<PathBuf>| path.as_ref().map(|path| source.beside(path)));
-    let top = ReachFlags {
-        brokers: reach.brokers.or(given(&file.brokers)),
-        zk: reach.zk.or(given(&file.zk)),
-        storm_base: reach.storm_base.or(given(&file.storm_base)),
-        command_config: reach.command_config.or(beside(&file.command_config)),
-        security_protocol: reach.security_protocol.or(file.security_protocol.clone()),
-        jaas_config: reach.jaas_config.or(beside(&file.jaas_config)).or_else(jaas_file_of_java),
-        cluster_id: reach.cluster_id.or(file.cluster_id.clone()),
-        ..reach
+pub fn resolve_all(flags: &ServeFlags, source: &Source, file: &File) -> Result<Vec<ClusterSettings>> {
+    let cluster_flags = flags.cluster_flags.clone();
+    let resolve_path = |path: &Option<PathBuf>| path.as_ref().map(|path| source.beside(path));
+    let top_level = ClusterFlags {
+        brokers: cluster_flags.brokers.or(given(&file.brokers)),
+        zk: cluster_flags.zk.or(given(&file.zk)),
+        storm_base: cluster_flags.storm_base.or(given(&file.storm_base)),
+        command_config: cluster_flags.command_config.or(resolve_path(&file.command_config)),
+        security_protocol: cluster_flags.security_protocol.or(file.security_protocol.clone()),
+        jaas_config: cluster_flags.jaas_config.or(resolve_path(&file.jaas_config)).or_else(jaas_file_from_java_options),
+        cluster_id: cluster_flags.cluster_id.or(file.cluster_id.clone()),
+        ..cluster_flags
     };
-    let default = top.names_a_cluster().then(|| cluster(flags, file, top, None));
-    // No cluster is ever sent another's credentials.
+    let default = top_level.specifies_cluster().then(|| build_cluster(flags, file, top_level, None));
+    // A `[[cluster]]` inherits no connection settings, so that no cluster is sent the credentials of another.
     let named = file.cluster.iter().map(|table| {
-        let own = ReachFlags {
+        let own = ClusterFlags {
             brokers: given(&table.brokers),
             zk: given(&table.zk),
             storm_base: given(&table.storm_base),
-            command_config: beside(&table.command_config),
+            command_config: resolve_path(&table.command_config),
             security_protocol: table.security_protocol.clone(),
-            jaas_config: beside(&table.jaas_config),
+            jaas_config: resolve_path(&table.jaas_config),
             cluster_id: table.cluster_id.clone(),
-            ..ReachFlags::default()
+            ..ClusterFlags::default()
         };
-        cluster(flags, file, own, Some(table))
+        build_cluster(flags, file, own, Some(table))
     });
     let clusters = default.into_iter().chain(named).collect::<Result<Vec<_>>>()?;
     check_names(clusters.iter().map(|cluster| &*cluster.name))?;
     Ok(clusters)
 }
 
-fn jaas_file_of_java() -> Option<PathBuf> {
+fn jaas_file_from_java_options() -> Option<PathBuf> {
     let options = ["KAFKA_OPTS", "JAVA_OPTS", "JAVA_TOOL_OPTIONS"]
         .into_iter()
         .filter_map(|name| shlex::split(&std::env::var(name).ok()?));
     options.flatten().find_map(|option| Some(option.strip_prefix("-Djava.security.auth.login.config=")?.into()))
 }
 
-/// Opens the files of its connection, and logs the settings in them that have no effect.
+/// Checks that the files of the cluster's connection can be used, and logs the settings in them that have no effect.
 pub fn check_connection(cluster: &ClusterSettings) -> Result<Profile> {
-    let profile =
-        cluster.collector.connection.check_files().map_err(|cause| anyhow!("cluster `{}`: {cause}", cluster.name))?;
+    let profile = cluster.collector.connection.check_files().map_err(|cause| connection_error(&cluster.name, cause))?;
     if !profile.unused.is_empty() {
         tracing::warn!(
             "cluster `{}`: these settings have no effect: {}",
@@ -72,30 +71,42 @@ pub fn check_connection(cluster: &ClusterSettings) -> Result<Profile> {
     Ok(profile)
 }
 
-/// The one that is named, or that of the flags, or the only one.
-pub fn choose(mut all: Vec<ClusterSettings>, reach: &ReachFlags, name: Option<&str>) -> Result<ClusterSettings> {
-    ensure!(!all.is_empty(), NO_CLUSTER);
-    let name = name.or(reach.names_a_cluster().then_some(DEFAULT_CLUSTER));
-    let Some(index) = all.iter().position(|cluster| name.map_or(all.len() == 1, |name| *cluster.name == *name)) else {
-        bail!("--cluster must be one of {}", all.iter().map(|cluster| &*cluster.name).collect::<Vec<_>>().join(", "));
+fn connection_error(cluster: &str, cause: impl Into<Cause>) -> SettingsError {
+    SettingsError::Connection { cluster: cluster.into(), cause: cause.into() }
+}
+
+/// Chooses the cluster called `name`, or else the cluster that the flags describe, or else the only cluster.
+pub fn choose(mut clusters: Vec<ClusterSettings>, flags: &ClusterFlags, name: Option<&str>) -> Result<ClusterSettings> {
+    if clusters.is_empty() {
+        return Err(SettingsError::NoCluster);
+    }
+    let name = name.or(flags.specifies_cluster().then_some(DEFAULT_CLUSTER));
+    let is_wanted = |cluster: &ClusterSettings| name.map_or(clusters.len() == 1, |name| *cluster.name == *name);
+    let Some(index) = clusters.iter().position(is_wanted) else {
+        let known = clusters.iter().map(|cluster| cluster.name.to_string()).collect();
+        return Err(SettingsError::ClusterChoice { known });
     };
-    let chosen = all.swap_remove(index);
-    // `--brokers` must not be a way around `read_only`.
+    let chosen = clusters.swap_remove(index);
+    // A read-only cluster with one of the same addresses is chosen instead, so that `--brokers` cannot bypass
+    // `read_only`.
     let addresses = |cluster: &ClusterSettings| {
         BTreeSet::from_iter(cluster.collector.connection.addresses().split(',').map(str::to_owned))
     };
-    let is_the_same = |other: &ClusterSettings| !addresses(other).is_disjoint(&addresses(&chosen));
-    Ok(all.into_iter().find(|other| other.openness == Openness::ReadOnly && is_the_same(other)).unwrap_or(chosen))
+    let shares_address = |other: &ClusterSettings| !addresses(other).is_disjoint(&addresses(&chosen));
+    Ok(clusters
+        .into_iter()
+        .find(|other| other.openness == Openness::ReadOnly && shares_address(other))
+        .unwrap_or(chosen))
 }
 
-fn cluster(
+fn build_cluster(
     flags: &ServeFlags,
     file: &File,
-    reach: ReachFlags,
+    cluster_flags: ClusterFlags,
     table: Option<&file::Cluster>,
 ) -> Result<ClusterSettings> {
     let name = table.map_or(DEFAULT_CLUSTER, |table| &table.name);
-    let zookeeper = reach.zk.clone().map(|address| zookeeper(&reach, address));
+    let zookeeper = cluster_flags.zk.clone().map(|address| build_zookeeper(&cluster_flags, address));
     let filter = |own: fn(&file::Cluster) -> &Option<Vec<Text<Pattern>>>,
                   flag: &[Pattern],
                   setting: &[Text<Pattern>]| match table.and_then(|table| own(table).as_ref()) {
@@ -104,10 +115,10 @@ fn cluster(
         None => flag.to_vec(),
     };
     let collector = CollectorSettings {
-        cluster_id: reach.cluster_id.clone(),
-        connection: connection(reach, zookeeper.clone()).map_err(|cause| anyhow!("cluster `{name}`: {cause}"))?,
+        cluster_id: cluster_flags.cluster_id.clone(),
+        connection: build_connection(name, cluster_flags, zookeeper.clone())?,
         zookeeper,
-        refresh: lasting(refresh(table.and_then(|table| given(&table.refresh)).or(flags.refresh), file)?),
+        refresh: to_duration(resolve_refresh(table.and_then(|table| given(&table.refresh)).or(flags.refresh), file)?),
         groups: Filter {
             include: filter(|own| &own.include_groups, &flags.include_groups, &file.include_groups),
             exclude: filter(|own| &own.exclude_groups, &flags.exclude_groups, &file.exclude_groups),
@@ -124,59 +135,70 @@ fn cluster(
         true => Openness::Open,
         false => Openness::NotAllowed,
     };
-    Ok(ClusterSettings { name: name.into(), collector, rules: rules(flags, file), openness })
+    Ok(ClusterSettings { name: name.into(), collector, rules: resolve_judge_rules(flags, file), openness })
 }
 
-fn connection(reach: ReachFlags, zookeeper: Option<ZooKeeper>) -> Result<Connection, String> {
+fn build_connection(name: &str, cluster_flags: ClusterFlags, zookeeper: Option<ZooKeeper>) -> Result<Connection> {
     let security = Security {
-        command_config: reach.command_config,
-        jaas_file: reach.jaas_config,
-        protocol: reach.security_protocol,
+        command_config: cluster_flags.command_config,
+        jaas_file: cluster_flags.jaas_config,
+        protocol: cluster_flags.security_protocol,
     };
-    let bootstrap = match (reach.brokers, zookeeper) {
+    let bootstrap = match (cluster_flags.brokers, zookeeper) {
         (Some(brokers), _) => Bootstrap::Brokers(brokers.0),
         (None, Some(zookeeper)) => Bootstrap::ZooKeeper(zookeeper),
         (None, None) => {
-            let listed = Profile::read(&security)?
-                .brokers
-                .ok_or("it needs brokers, `zk`, or `bootstrap.servers` in its command config")?;
-            Bootstrap::Listed(listed.parse::<Brokers>()?.0)
+            let profile = Profile::read(&security).map_err(|cause| connection_error(name, cause))?;
+            let listed = profile.brokers.ok_or_else(|| SettingsError::NoBrokers(name.into()))?;
+            Bootstrap::Listed(listed.parse::<Brokers>().map_err(|cause| connection_error(name, cause))?.0)
         }
     };
     Ok(Connection::new(bootstrap, security))
 }
 
-fn lasting(span: Millis) -> Duration {
-    Duration::from_millis(span as u64)
+pub fn resolve_refresh(flag: Option<PositiveDuration>, file: &File) -> Result<Millis> {
+    let refresh = resolve_duration(flag, &file.refresh).unwrap_or(10 * SECOND);
+    if refresh < MIN_REFRESH {
+        return Err(SettingsError::RefreshTooShort { min: MIN_REFRESH });
+    }
+    Ok(refresh)
 }
 
-fn zookeeper(reach: &ReachFlags, address: ZooKeeperAddress) -> ZooKeeper {
-    let [session_timeout, connection_timeout] = [reach.zk_session_timeout, reach.zk_connection_timeout]
-        .map(|given| lasting(given.map_or(30 * SECOND, |span| span.0)));
-    let storm_base = reach.storm_base.clone().map_or("/stormconsumers".to_owned(), |path| path.0);
+fn to_duration(millis: Millis) -> Duration {
+    Duration::from_millis(millis as u64)
+}
+
+fn build_zookeeper(cluster_flags: &ClusterFlags, address: ZooKeeperAddress) -> ZooKeeper {
+    let [session_timeout, connection_timeout] = [cluster_flags.zk_session_timeout, cluster_flags.zk_connection_timeout]
+        .map(|flag| to_duration(flag.map_or(30 * SECOND, |span| span.0)));
+    let storm_base = cluster_flags.storm_base.clone().map_or("/stormconsumers".to_owned(), |path| path.0);
     ZooKeeper { address: address.0, session_timeout, connection_timeout, storm_base }
 }
 
 fn check_names<'a>(names: impl Iterator<Item = &'a str>) -> Result<()> {
     let mut seen = BTreeSet::new();
     for name in names {
-        ensure!(!name.trim().is_empty(), "a cluster has an empty name");
-        ensure!(seen.insert(name), "two clusters are named `{name}`");
+        if name.trim().is_empty() {
+            return Err(SettingsError::EmptyClusterName);
+        }
+        if !seen.insert(name) {
+            return Err(SettingsError::DuplicateCluster(name.into()));
+        }
     }
     Ok(())
 }
 
-pub fn rules(flags: &ServeFlags, file: &File) -> Rules {
+pub fn resolve_judge_rules(flags: &ServeFlags, file: &File) -> Rules {
     let defaults = Rules::default();
     let groups = file.group.iter().map(|group| GroupRule {
         pattern: group.pattern.0.clone(),
-        stall_after: span(None, &group.stall_after),
+        stall_after: resolve_duration(None, &group.stall_after),
         allowed_lag: group.allowed_lag.map(i64::from),
-        runs_every: span(None, &group.runs_every),
+        runs_every: resolve_duration(None, &group.runs_every),
     });
     Rules {
-        stall_after: span(flags.stall_after, &file.stall_after).unwrap_or(defaults.stall_after),
-        dormant_after: span(flags.dormant_after, &file.dormant_after).unwrap_or(defaults.dormant_after),
+        stall_after: resolve_duration(flags.stall_after, &file.stall_after).unwrap_or(defaults.stall_after),
+        dormant_after: resolve_duration(flags.dormant_after, &file.dormant_after).unwrap_or(defaults.dormant_after),
         groups: groups.collect(),
         teams: Vec::new(),
     }

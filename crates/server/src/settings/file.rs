@@ -1,4 +1,4 @@
-//! The TOML file of settings.
+//! The structure of the TOML settings file.
 
 use std::path::PathBuf;
 
@@ -8,13 +8,11 @@ use tidemark_adapters::offset_monitor::graphite::PluginArguments;
 use tidemark_core::Pattern;
 use toml::Spanned;
 
-use super::access::Auth;
+use super::auth::Auth;
 use super::receiver::{Receiver, SecretSetting};
-use super::rule::{HoldText, Rule};
+use super::rule::{HoldValue, Names, Rule};
 use super::source::Text;
-use super::values::{BasePath, Brokers, Listen, Span, WebAddress, ZooKeeperAddress, ZooKeeperPath};
-
-pub type Names = Vec<Spanned<String>>;
+use crate::values::{BasePath, Brokers, HttpUrl, ListenAddress, PositiveDuration, ZooKeeperAddress, ZooKeeperPath};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -26,14 +24,14 @@ pub struct File {
     pub security_protocol: Option<String>,
     pub jaas_config: Option<PathBuf>,
     pub cluster_id: Option<String>,
-    pub listen: Option<Text<Listen>>,
+    pub listen: Option<Text<ListenAddress>>,
     pub db: Option<String>,
-    pub refresh: Option<Text<Span>>,
-    pub retain: Option<Text<Span>>,
-    pub stall_after: Option<Text<Span>>,
-    pub dormant_after: Option<Text<Span>>,
+    pub refresh: Option<Text<PositiveDuration>>,
+    pub retain: Option<Text<PositiveDuration>>,
+    pub stall_after: Option<Text<PositiveDuration>>,
+    pub dormant_after: Option<Text<PositiveDuration>>,
     pub base_path: Option<Text<BasePath>>,
-    pub public_url: Option<Text<WebAddress>>,
+    pub public_url: Option<Text<HttpUrl>>,
     pub include_groups: Vec<Text<Pattern>>,
     pub exclude_groups: Vec<Text<Pattern>>,
     pub include_topics: Vec<Text<Pattern>>,
@@ -65,10 +63,10 @@ pub struct File {
 pub struct Alerts {
     pub receivers: Option<Names>,
     pub health_receivers: Option<Names>,
-    pub remind_every: Option<Text<Span>>,
-    pub heartbeat_every: Option<Text<Span>>,
-    pub fire_after: Option<Text<HoldText>>,
-    pub clear_after: Option<Text<HoldText>>,
+    pub remind_every: Option<Text<PositiveDuration>>,
+    pub heartbeat_every: Option<Text<PositiveDuration>>,
+    pub fire_after: Option<Text<HoldValue>>,
+    pub clear_after: Option<Text<HoldValue>>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -84,8 +82,8 @@ pub struct Cluster {
     pub cluster_id: Option<String>,
     #[serde(default)]
     pub read_only: bool,
-    // Each of these stands in for the flag or the setting at the top.
-    pub refresh: Option<Text<Span>>,
+    // Each field below overrides the flag and the top-level setting of the same name.
+    pub refresh: Option<Text<PositiveDuration>>,
     pub include_groups: Option<Vec<Text<Pattern>>>,
     pub exclude_groups: Option<Vec<Text<Pattern>>>,
     pub include_topics: Option<Vec<Text<Pattern>>>,
@@ -98,23 +96,23 @@ pub struct Cluster {
 #[serde(deny_unknown_fields)]
 pub struct Group {
     pub pattern: Text<Pattern>,
-    pub stall_after: Option<Text<Span>>,
+    pub stall_after: Option<Text<PositiveDuration>>,
     pub allowed_lag: Option<u32>,
-    pub runs_every: Option<Text<Span>>,
+    pub runs_every: Option<Text<PositiveDuration>>,
 }
 
 /// A `[[team]]` table, or the whole of a team's own file.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Team {
-    /// Default: the name of its file.
+    /// Defaults to the name of the team's file, without its extension.
     pub name: Option<String>,
     pub groups: Vec<Text<Pattern>>,
-    /// None means all.
+    /// An empty list means all clusters.
     #[serde(default)]
     pub clusters: Names,
     pub contact: Option<String>,
-    pub runbook: Option<Text<WebAddress>>,
+    pub runbook: Option<Text<HttpUrl>>,
     pub receivers: Option<Names>,
     #[serde(default)]
     pub rule: Vec<Spanned<Rule>>,
@@ -122,7 +120,7 @@ pub struct Team {
     pub receiver: Vec<Spanned<Receiver>>,
 }
 
-/// Rules to try out.
+/// A file of rules for a backtest.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Rules {

@@ -1,9 +1,11 @@
-//! Puts the settings together: flags and variables win over the file, and the file over the defaults.
+//! Resolves the settings. Flags and environment variables override the file, and the file overrides the defaults.
 
-mod access;
 mod alerting;
+mod auth;
 mod clusters;
+mod error;
 mod file;
+mod http;
 mod receiver;
 #[cfg(test)]
 mod reference;
@@ -11,96 +13,101 @@ mod reload;
 mod rule;
 mod source;
 mod tls;
-pub mod values;
 
 use std::path::PathBuf;
 
-use anyhow::{Result, bail, ensure};
 use tidemark_adapters::offset_monitor::graphite;
 use tidemark_core::Rules;
 use tidemark_engine::{ClusterSettings, Location};
-use tidemark_types::{DAY, Millis, SECOND};
+use tidemark_types::DAY;
 
-pub use self::access::unknown_limit;
-use self::alerting::Fixed;
-pub use self::alerting::rules_to_try;
+use self::alerting::StartupInputs;
+pub use self::alerting::parse_backtest_rules;
+pub use self::auth::find_unknown_scope;
 pub use self::clusters::check_connection;
-use self::clusters::{NO_CLUSTER, all_clusters};
+use self::error::{Result, SettingsError};
 use self::file::File;
-use self::reload::Files;
+pub use self::http::{Compatibility, GuardSettings, OidcSettings};
+use self::reload::{Reloader, WatchedPaths};
 pub use self::source::Source;
-use self::source::{Text, given};
+use self::source::{given, resolve_duration};
 use self::tls::TlsFiles;
-use self::values::{BasePath, Listen, Span, WebAddress};
-use crate::cli::ServeFlags;
-use crate::http::{Compatibility, Door, Provider};
-
-pub const DEFAULT_CLUSTER: &str = "default";
-const MIN_REFRESH: Millis = 100;
+use crate::flags::ServeFlags;
+use crate::values::{BasePath, HttpUrl, ListenAddress};
 
 #[derive(Debug)]
 pub struct Settings {
-    pub listen: Listen,
+    pub listen: ListenAddress,
     pub base_path: BasePath,
-    pub public_url: Option<WebAddress>,
-    pub files: Files,
-    pub door: Door,
-    pub provider: Option<Provider>,
+    pub public_url: Option<HttpUrl>,
+    pub reloader: Reloader,
+    pub guard: GuardSettings,
+    pub oidc: Option<OidcSettings>,
     pub tls: Option<TlsFiles>,
     pub compatibility: Compatibility,
     pub graphite: Option<graphite::Settings>,
-    pub predecessor_file: Option<PathBuf>,
+    pub offset_monitor_file: Option<PathBuf>,
     pub engine: tidemark_engine::Settings,
 }
 
 impl Settings {
-    /// Where links in messages lead. `--public-url` may be given with the base path or without.
-    pub fn link_base(&self, bound: &str) -> String {
-        let origin = self.public_url.as_ref().map_or(bound, |url| &url.0);
-        let (origin, base) = (origin.trim_end_matches('/'), &self.base_path.0);
+    /// The URL that links in notifications start with. `--public-url` may include the base path or omit it.
+    pub fn link_base(&self, default_origin: &str) -> String {
+        let origin = self.public_url.as_ref().map_or(default_origin, |url| &url.0).trim_end_matches('/');
+        let base = &self.base_path.0;
         format!("{}{base}", origin.strip_suffix(base).unwrap_or(origin))
     }
 }
 
-fn read(flags: &ServeFlags) -> Result<(Source, File)> {
-    let source = flags.reach.config.as_deref().map(Source::read).transpose()?.unwrap_or_default();
+fn read_file(flags: &ServeFlags) -> Result<(Source, File)> {
+    let source = flags.cluster_flags.config.as_deref().map(Source::read).transpose()?.unwrap_or_default();
     let file = source.parse()?;
     Ok((source, file))
 }
 
+/// Resolves and validates all settings, including the secrets that they name.
 pub fn resolve(flags: &ServeFlags, needs_cluster: bool) -> Result<Settings> {
-    let (source, file) = read(flags)?;
-    let (refresh, retain) = (refresh(flags.refresh, &file)?, span(flags.retain, &file.retain).unwrap_or(30 * DAY));
-    ensure!(retain >= refresh, "--retain must be at least as long as --refresh");
-    let clusters = all_clusters(flags, &source, &file)?;
-    ensure!(!clusters.is_empty() || !needs_cluster, NO_CLUSTER);
-    let fixed = Fixed {
+    let (source, file) = read_file(flags)?;
+    let refresh = clusters::resolve_refresh(flags.refresh, &file)?;
+    let retain = resolve_duration(flags.retain, &file.retain).unwrap_or(30 * DAY);
+    if retain < refresh {
+        return Err(SettingsError::RetainTooShort);
+    }
+    let clusters = clusters::resolve_all(flags, &source, &file)?;
+    if needs_cluster && clusters.is_empty() {
+        return Err(SettingsError::NoCluster);
+    }
+
+    let startup = StartupInputs {
         clusters: clusters.iter().map(|cluster| cluster.name.clone()).collect(),
         webhook: flags.webhook.clone(),
         heartbeat: flags.heartbeat.clone(),
     };
-    let (files, alerting) = Files::load(fixed, flags.reach.config.clone().zip(Some(teams_folder(&source, &file)?)))?;
-    let (database, access) = (database(flags, &file)?, file.auth.access(&source, flags, retain)?);
-    file.auth.check_limits(&source, &clusters, &alerting.policy)?;
+    let teams_folder = teams_folder(&source, &file)?;
+    let paths = flags.cluster_flags.config.clone().map(|main_file| WatchedPaths { main_file, teams_folder });
+    let (reloader, alerting) = Reloader::load(startup, paths)?;
+
+    let database = database_location(flags, &file)?;
+    let access = file.auth.access_settings(&source, flags, retain)?;
+    file.auth.check_grant_scopes(&source, &clusters, &alerting.policy)?;
     let public_url = flags.public_url.clone().or(given(&file.public_url));
-    let hosts =
-        public_url.iter().map(WebAddress::host).chain(file.allowed_hosts.clone()).map(|host| host.to_lowercase());
+    let hosts = public_url.iter().map(HttpUrl::host).chain(file.allowed_hosts.clone()).map(|host| host.to_lowercase());
     let replica = format!("{}/{}", gethostname::gethostname().display(), std::process::id()).into();
     Ok(Settings {
-        listen: listen(flags, &file),
+        listen: listen_address(flags, &file),
         compatibility: Compatibility {
             metrics_page: flags.metrics_page.or(given(&file.metrics_page)).unwrap_or_default(),
             partition_metrics: flags.partition_metrics.unwrap_or(file.partition_metrics),
-            storage: flags.reach.storage(),
+            storage: flags.cluster_flags.preferred_storage(),
         },
-        graphite: graphite(flags, &file),
-        predecessor_file: predecessor_file(flags),
+        graphite: graphite_settings(flags, &file),
+        offset_monitor_file: offset_monitor_file(flags),
         base_path: flags.base_path.clone().or(given(&file.base_path)).unwrap_or_default(),
-        door: Door { hosts: hosts.collect(), ..file.auth.door(&source)? },
-        provider: file.auth.provider(&source)?,
-        tls: tls(flags, &source, &file)?,
+        guard: file.auth.guard_settings(&source, hosts.collect())?,
+        oidc: file.auth.oidc_settings(&source)?,
+        tls: tls_files(flags, &source, &file)?,
         public_url,
-        files,
+        reloader,
         engine: tidemark_engine::Settings {
             database,
             replica,
@@ -113,100 +120,92 @@ pub fn resolve(flags: &ServeFlags, needs_cluster: bool) -> Result<Settings> {
     })
 }
 
-/// The log starts first, so a file that cannot be read is left for `resolve` to report.
+/// Ignores errors in the settings file. The log starts first, and [`resolve`] reports them afterwards.
 pub fn log_format(flags: &ServeFlags) -> crate::log::Format {
-    flags.log_format.or_else(|| read(flags).ok()?.1.log_format).unwrap_or_default()
+    flags.log_format.or_else(|| read_file(flags).ok()?.1.log_format).unwrap_or_default()
 }
 
-/// For a command that must work without the server's secrets, as must `one_cluster`.
-pub fn database_of(flags: &ServeFlags) -> Result<Location> {
-    database(flags, &read(flags)?.1)
+/// Resolves only the database, for a command that must work without access to the server's secrets.
+pub fn resolve_database(flags: &ServeFlags) -> Result<Location> {
+    let (_, file) = read_file(flags)?;
+    database_location(flags, &file)
 }
 
-/// The one that is named, or that of `--brokers`, or the only one.
-pub fn one_cluster(flags: &ServeFlags, name: Option<&str>) -> Result<ClusterSettings> {
-    let (source, file) = read(flags)?;
-    let cluster = clusters::choose(all_clusters(flags, &source, &file)?, &flags.reach, name)?;
-    check_connection(&cluster).map(|_| cluster)
-}
-
-/// The database, and the rules by which imported history is judged. History under a name that the settings do not
-/// have would never be shown.
-pub fn import_target(flags: &ServeFlags, cluster: &str) -> Result<(Location, Rules)> {
-    let (source, file) = read(flags)?;
-    let known = all_clusters(flags, &source, &file)?;
-    if !known.is_empty() {
-        clusters::choose(known, &flags.reach, Some(cluster))?;
+/// Resolves the database for a command that works only on SQLite. `advice` ends the error for any other database.
+pub fn resolve_sqlite_file(flags: &ServeFlags, advice: &'static str) -> Result<PathBuf> {
+    match resolve_database(flags)? {
+        Location::File(path) => Ok(path),
+        server => Err(SettingsError::NotSqlite { database: server.to_string(), advice }),
     }
-    Ok((database(flags, &file)?, clusters::rules(flags, &file)))
 }
 
-/// KafkaOffsetMonitor's `--pluginsArgs` may be for another plugin, and so are no error.
-fn graphite(flags: &ServeFlags, file: &File) -> Option<graphite::Settings> {
+/// Resolves only one cluster, for a command that must work without access to the server's secrets.
+pub fn resolve_cluster(flags: &ServeFlags, name: Option<&str>) -> Result<ClusterSettings> {
+    let (source, file) = read_file(flags)?;
+    let cluster = clusters::choose(clusters::resolve_all(flags, &source, &file)?, &flags.cluster_flags, name)?;
+    check_connection(&cluster)?;
+    Ok(cluster)
+}
+
+/// Resolves the database to import into, and the rules for judging the imported history. If the settings list
+/// clusters, `cluster` must be among them, because history under another name would never be shown.
+pub fn resolve_import_target(flags: &ServeFlags, cluster: &str) -> Result<(Location, Rules)> {
+    let (source, file) = read_file(flags)?;
+    let known = clusters::resolve_all(flags, &source, &file)?;
+    if !known.is_empty() {
+        clusters::choose(known, &flags.cluster_flags, Some(cluster))?;
+    }
+    Ok((database_location(flags, &file)?, clusters::resolve_judge_rules(flags, &file)))
+}
+
+/// Arguments with no Graphite key are not an error, because `--pluginsArgs` may be meant for another plugin.
+fn graphite_settings(flags: &ServeFlags, file: &File) -> Option<graphite::Settings> {
     let arguments = flags.graphite.clone().or(given(&file.graphite))?;
     if arguments.0.is_none() {
-        tracing::warn!("nothing is sent to Graphite, since its arguments have no key such as graphiteHost");
+        tracing::warn!("nothing is sent to Graphite, because --graphite has no Graphite key, such as graphiteHost");
     }
     arguments.0
 }
 
-fn listen(flags: &ServeFlags, file: &File) -> Listen {
+fn listen_address(flags: &ServeFlags, file: &File) -> ListenAddress {
     match (flags.listen.clone().or(given(&file.listen)), flags.port) {
         (listen, Some(port)) => {
             let host = listen.as_ref().and_then(|listen| listen.0.rsplit_once(':')).map_or("0.0.0.0", |(host, _)| host);
-            Listen(format!("{host}:{port}"))
+            ListenAddress(format!("{host}:{port}"))
         }
-        (listen, None) => listen.unwrap_or_else(|| Listen("127.0.0.1:8080".to_owned())),
+        (listen, None) => listen.unwrap_or_else(|| ListenAddress("127.0.0.1:8080".to_owned())),
     }
 }
 
-/// Where KafkaOffsetMonitor would have kept its history, if these are its flags.
-fn predecessor_file(flags: &ServeFlags) -> Option<PathBuf> {
-    let are_its_own = flags.reach.zk.is_some() || flags.port.is_some() || flags.db_name.is_some();
-    are_its_own.then(|| format!("{}.db", flags.db_name.as_deref().unwrap_or("offsetapp")).into())
+/// The file in which KafkaOffsetMonitor would store its history, if any of that program's flags are given.
+fn offset_monitor_file(flags: &ServeFlags) -> Option<PathBuf> {
+    let uses_offset_monitor_flags = flags.cluster_flags.zk.is_some() || flags.port.is_some() || flags.db_name.is_some();
+    uses_offset_monitor_flags.then(|| format!("{}.db", flags.db_name.as_deref().unwrap_or("offsetapp")).into())
 }
 
-fn refresh(given: Option<Span>, file: &File) -> Result<Millis> {
-    let refresh = span(given, &file.refresh).unwrap_or(10 * SECOND);
-    ensure!(refresh >= MIN_REFRESH, "--refresh must be at least {MIN_REFRESH}ms");
-    Ok(refresh)
-}
-
-fn tls(flags: &ServeFlags, source: &Source, file: &File) -> Result<Option<TlsFiles>> {
+fn tls_files(flags: &ServeFlags, source: &Source, file: &File) -> Result<Option<TlsFiles>> {
     let path = |flag: &Option<PathBuf>, setting: &Option<PathBuf>| {
         flag.clone().or_else(|| Some(source.beside(setting.as_ref()?)))
     };
     match (path(&flags.tls_cert, &file.tls_cert), path(&flags.tls_key, &file.tls_key)) {
         (Some(certificate), Some(key)) => Ok(Some(TlsFiles { certificate, key })),
         (None, None) => Ok(None),
-        _ => bail!("HTTPS needs both --tls-cert and --tls-key"),
+        _ => Err(SettingsError::IncompleteTls),
     }
 }
 
-/// The usual one need not exist; one that is named must, or a misspelling would leave every team unpaged.
+/// The default folder may be absent. A configured folder must exist, because otherwise a misspelt name would stop
+/// every team's notifications.
 fn teams_folder(source: &Source, file: &File) -> Result<PathBuf> {
     let folder = source.beside(file.teams_folder.as_deref().unwrap_or("teams".as_ref()));
-    ensure!(
-        file.teams_folder.is_none() || folder.is_dir(),
-        "`teams_folder` names {}, which is no folder",
-        folder.display()
-    );
+    if file.teams_folder.is_some() && !folder.is_dir() {
+        return Err(SettingsError::NoTeamsFolder(folder));
+    }
     Ok(folder)
 }
 
-fn span(flag: Option<Span>, setting: &Option<Text<Span>>) -> Option<Millis> {
-    flag.or(given(setting)).map(|span| span.0)
-}
-
-fn database(flags: &ServeFlags, file: &File) -> Result<Location> {
-    let usual = || flags.db_name.as_ref().map_or("tidemark.db".to_owned(), |name| format!("{name}.tidemark.db"));
-    flags.db.clone().or(file.db.clone()).unwrap_or_else(usual).parse().map_err(anyhow::Error::msg)
-}
-
-/// For a command that only SQLite needs.
-pub fn sqlite_file_of(flags: &ServeFlags, otherwise: &str) -> Result<PathBuf> {
-    match database_of(flags)? {
-        Location::File(path) => Ok(path),
-        server => bail!("{server} is no SQLite file; {otherwise}"),
-    }
+fn database_location(flags: &ServeFlags, file: &File) -> Result<Location> {
+    let default = || flags.db_name.as_ref().map_or("tidemark.db".to_owned(), |name| format!("{name}.tidemark.db"));
+    let text = flags.db.clone().or(file.db.clone()).unwrap_or_else(default);
+    text.parse::<Location>().map_err(|cause| SettingsError::Database(cause.into()))
 }

@@ -1,23 +1,23 @@
-//! Makes the reference in `docs/settings.md` from the flags and the file's types.
+//! Generates the reference in `docs/settings.md` from the flags and the types of the settings file.
 
 use clap::{Arg, Args, Command};
 
 use super::file::File;
-use crate::cli::ServeFlags;
+use crate::flags::ServeFlags;
 
 const TABLES: [&str; 8] =
     ["[[cluster]]", "[[group]]", "[[team]]", "[[rule]]", "[[receiver]]", "[alerts]", "[auth]", "[auth.oidc]"];
 
-/// From serde's complaint about a key that the table does not have.
-fn keys_of(table: &str) -> Vec<String> {
-    let complaint = toml::from_str::<File>(&format!("{table}\nstray = 0")).unwrap_err();
-    let (_, expected) = complaint.message().split_once("expected").unwrap();
+/// Lists a table's keys. serde has no API for that, but its error for an unknown key names them all.
+fn table_keys(table: &str) -> Vec<String> {
+    let error = toml::from_str::<File>(&format!("{table}\nunknown_key = 0")).unwrap_err();
+    let (_, expected) = error.message().split_once("expected").unwrap();
     expected.split('`').skip(1).step_by(2).map(str::to_owned).collect()
 }
 
-fn row(flag: &Arg) -> String {
+fn flag_row(flag: &Arg) -> String {
     let key = flag.get_id().to_string();
-    let table = ["", "[auth]"].into_iter().find(|table| keys_of(table).contains(&key));
+    let table = ["", "[auth]"].into_iter().find(|table| table_keys(table).contains(&key));
     let value = flag.get_value_names().map_or(String::new(), |names| match flag.is_require_equals_set() {
         true => format!("[={}]", names[0]),
         false => format!(" {}", names[0]),
@@ -40,11 +40,11 @@ fn the_reference_lists_every_flag_and_key() {
             || TABLES.iter().any(|table| table.trim_matches(['[', ']']) == key)
     };
     let line = |place: &str, keys: Vec<String>| format!("| {place} | `{}` |\n", keys.join("`, `"));
-    let others = line("At the top", keys_of("").into_iter().filter(|key| !is_listed(key)).collect());
+    let others = line("At the top", table_keys("").into_iter().filter(|key| !is_listed(key)).collect());
     let reference = format!(
         "| Flag | In the file | Meaning |\n|---|---|---|\n{}\n| Only in the file | Keys |\n|---|---|\n{others}{}",
-        String::from_iter(flags().map(row)),
-        String::from_iter(TABLES.map(|table| line(&format!("`{table}`"), keys_of(table)))),
+        String::from_iter(flags().map(flag_row)),
+        String::from_iter(TABLES.map(|table| line(&format!("`{table}`"), table_keys(table)))),
     );
     tidemark_testkit::assert_reference("settings.md", &reference);
 }

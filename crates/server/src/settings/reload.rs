@@ -1,4 +1,5 @@
-//! Follows the files of teams, rules and receivers. A bad one keeps its last good version, and costs no other.
+//! Reloads teams, rules and receivers when their files change. An invalid file keeps its last valid version, and
+//! does not block changes to other files.
 
 use std::collections::BTreeMap;
 use std::io::ErrorKind;
@@ -6,131 +7,167 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow};
 use tidemark_engine::{Alerting, Engine};
 
-use super::alerting::{Fixed, assemble};
+use super::alerting::{StartupInputs, build_alerting};
+use super::error::{Result, SettingsError};
 use super::source::Source;
 
-/// Files are read rather than watched, which also works through Kubernetes' swapped links and on network mounts.
-const LOOK_EVERY: Duration = Duration::from_secs(1);
+/// The files are read at an interval, because change notifications from the operating system do not work on network
+/// mounts, or through the symbolic links that Kubernetes swaps.
+const SCAN_INTERVAL: Duration = Duration::from_secs(1);
 
 type Sources = BTreeMap<PathBuf, Source>;
-/// Each file's text, or why it cannot be read.
-type Look = BTreeMap<PathBuf, Result<Source, String>>;
 
 #[derive(Debug)]
-pub struct Files {
-    fixed: Fixed,
-    /// The main file, and the folder of teams.
-    places: Option<(PathBuf, PathBuf)>,
-    in_force: Sources,
+pub struct WatchedPaths {
+    pub main_file: PathBuf,
+    pub teams_folder: PathBuf,
 }
 
-impl Files {
-    /// At the start there is no old version to keep, so any bad file is an error.
-    pub fn load(fixed: Fixed, places: Option<(PathBuf, PathBuf)>) -> Result<(Self, Alerting)> {
-        let mut files = Self { fixed, places, in_force: Sources::new() };
-        let read = files.look().into_iter().map(|(path, source)| Ok((path, source.map_err(anyhow::Error::msg)?)));
-        let sources = read.collect::<Result<_>>()?;
-        let alerting = files.assemble(&sources)?;
-        files.in_force = sources;
-        Ok((files, alerting))
+/// The state of the files at one time.
+#[derive(Default, PartialEq)]
+struct Scan {
+    sources: Sources,
+    /// The error message for each path that cannot be read.
+    unreadable: BTreeMap<PathBuf, String>,
+}
+
+#[derive(Debug)]
+pub struct Reloader {
+    startup: StartupInputs,
+    /// `None` if there is no settings file.
+    paths: Option<WatchedPaths>,
+    /// The version of each file that is in use.
+    loaded: Sources,
+}
+
+impl Reloader {
+    /// Loads the files at startup. There is no earlier version to keep, so any invalid file is an error.
+    pub fn load(startup: StartupInputs, paths: Option<WatchedPaths>) -> Result<(Self, Alerting)> {
+        let mut reloader = Self { startup, paths, loaded: Sources::new() };
+        let sources = reloader.read_files().into_iter().map(|(path, source)| Ok((path, source?)));
+        let sources = sources.collect::<Result<Sources>>()?;
+        let alerting = reloader.build(&sources)?;
+        reloader.loaded = sources;
+        Ok((reloader, alerting))
     }
 
-    fn assemble(&self, sources: &Sources) -> Result<Alerting> {
-        let main = self.places.as_ref().and_then(|(main, _)| sources.get(main)).cloned().unwrap_or_default();
-        assemble(&self.fixed, &main, sources.values().filter(|source| source.path != main.path), &|source| {
-            self.in_force.get(&source.path) != Some(source)
-        })
-    }
-
-    fn look(&self) -> Look {
-        let Some((main, folder)) = &self.places else { return Look::new() };
-        let read = |path: &PathBuf| (path.clone(), Source::read(path).map_err(|error| error.to_string()));
-        match team_files(folder) {
-            Ok(paths) => paths.iter().chain([main]).map(read).collect(),
-            Err(error) => self.in_force.keys().map(read).chain([(folder.clone(), Err(error.to_string()))]).collect(),
-        }
-    }
-
-    /// Takes every change that it can. Returns why it refuses the others.
-    fn take(&mut self, look: &Look) -> Vec<String> {
-        let mut wanted = self.in_force.clone();
-        wanted.retain(|path, _| look.contains_key(path));
-        wanted.extend(look.iter().filter_map(|(path, source)| Some((path.clone(), source.clone().ok()?))));
-        let mut refusals: Vec<_> = look.values().filter_map(|source| source.clone().err()).collect();
-        match self.assemble(&wanted) {
-            Ok(_) => self.in_force = wanted,
-            Err(_) => refusals.extend(self.take_one_by_one(&wanted)),
-        }
-        refusals
-    }
-
-    /// One change may make another good, so it goes on until none does.
-    fn take_one_by_one(&mut self, wanted: &Sources) -> Vec<String> {
-        loop {
-            let mut changed: Vec<_> =
-                wanted.keys().chain(self.in_force.keys().filter(|path| !wanted.contains_key(*path))).cloned().collect();
-            changed.retain(|path| wanted.get(path) != self.in_force.get(path));
-            let refusals: Vec<_> =
-                changed.iter().filter_map(|path| self.take_one(path, wanted.get(path)).err()).collect();
-            if refusals.len() == changed.len() {
-                return refusals;
+    /// Watches the files for ever, on the calling thread. A change is applied only when two scans in a row agree,
+    /// so that a half-written file is not loaded.
+    pub fn watch(mut self, engine: Arc<Engine>) {
+        let mut previous_scan = Scan::default();
+        let mut errors = Vec::new();
+        while self.paths.is_some() {
+            std::thread::sleep(SCAN_INTERVAL);
+            let scan = self.scan();
+            let is_loaded = scan.unreadable.is_empty() && scan.sources == self.loaded;
+            if scan == previous_scan && !(is_loaded && errors.is_empty()) {
+                errors = self.reload(&scan, &errors, &engine);
             }
+            previous_scan = scan;
         }
     }
 
-    fn take_one(&mut self, path: &Path, source: Option<&Source>) -> Result<(), String> {
-        let mut candidate = self.in_force.clone();
-        candidate.remove(path);
-        candidate.extend(source.map(|source| (path.to_owned(), source.clone())));
-        let shown = path.display().to_string();
-        self.assemble(&candidate).map_err(|error| match error.to_string() {
-            cause if cause.starts_with(&shown) => cause,
-            cause => format!("{shown} no longer fits {cause}"),
-        })?;
-        self.in_force = candidate;
-        Ok(())
-    }
-
-    /// A file counts once two looks agree, so that one that is half written is never taken.
-    pub fn follow(mut self, engine: Arc<Engine>) {
-        let (mut last_look, mut refused) = (Look::new(), Vec::new());
-        while self.places.is_some() {
-            std::thread::sleep(LOOK_EVERY);
-            let look = self.look();
-            let is_steady = look == std::mem::replace(&mut last_look, look.clone());
-            let is_in_force = look.values().map(|source| source.as_ref().ok()).eq(self.in_force.values().map(Some));
-            if is_steady && !(is_in_force && refused.is_empty()) {
-                refused = self.reload(&look, &refused, &engine);
-            }
-        }
-    }
-
-    fn reload(&mut self, look: &Look, refused_before: &[String], engine: &Engine) -> Vec<String> {
-        let before = self.in_force.clone();
-        let refused = self.take(look);
-        if self.in_force != before
-            && let Ok(alerting) = self.assemble(&self.in_force)
+    /// Gives the engine the valid changes. Returns an error message for each of the others.
+    fn reload(&mut self, scan: &Scan, previous_errors: &[String], engine: &Engine) -> Vec<String> {
+        let before = self.loaded.clone();
+        let errors = self.apply_changes(scan);
+        if self.loaded != before
+            && let Ok(alerting) = self.build(&self.loaded)
         {
             engine.adopt(alerting);
-            tracing::info!("teams, rules and receivers are reloaded");
+            tracing::info!("reloaded the teams, rules and receivers");
         }
-        for refusal in refused.iter().filter(|refusal| !refused_before.contains(refusal)) {
-            tracing::error!("a changed file is refused, and its old version stays in force: {refusal}");
+        for error in errors.iter().filter(|error| !previous_errors.contains(error)) {
+            tracing::error!("cannot reload a settings file, so its previous version stays in use: {error}");
         }
-        engine.note_refusals(refused.clone());
-        refused
+        engine.note_refusals(errors.clone());
+        errors
+    }
+
+    fn build(&self, sources: &Sources) -> Result<Alerting> {
+        let main = self.paths.as_ref().and_then(|paths| sources.get(&paths.main_file)).cloned().unwrap_or_default();
+        let team_files = sources.values().filter(|source| source.path != main.path);
+        build_alerting(&self.startup, &main, team_files, &|source| self.loaded.get(&source.path) != Some(source))
+    }
+
+    fn read_files(&self) -> BTreeMap<PathBuf, Result<Source>> {
+        let Some(WatchedPaths { main_file, teams_folder }) = &self.paths else { return BTreeMap::new() };
+        let read = |path: &PathBuf| (path.clone(), Source::read(path));
+        match list_team_files(teams_folder) {
+            Ok(paths) => paths.iter().chain([main_file]).map(read).collect(),
+            Err(error) => self.loaded.keys().map(read).chain([(teams_folder.clone(), Err(error))]).collect(),
+        }
+    }
+
+    fn scan(&self) -> Scan {
+        let mut scan = Scan::default();
+        for (path, source) in self.read_files() {
+            match source {
+                Ok(source) => _ = scan.sources.insert(path, source),
+                Err(error) => _ = scan.unreadable.insert(path, error.to_string()),
+            }
+        }
+        scan
+    }
+
+    /// Applies every valid change to `loaded`. Returns an error message for each of the others.
+    fn apply_changes(&mut self, scan: &Scan) -> Vec<String> {
+        let mut wanted = self.loaded.clone();
+        wanted.retain(|path, _| scan.unreadable.contains_key(path));
+        wanted.extend(scan.sources.clone());
+        let mut errors = Vec::from_iter(scan.unreadable.values().cloned());
+        match self.build(&wanted) {
+            Ok(_) => self.loaded = wanted,
+            Err(_) => errors.extend(self.apply_file_by_file(&wanted)),
+        }
+        errors
+    }
+
+    /// A change to one file can make another file valid, so this repeats until a round applies no change.
+    fn apply_file_by_file(&mut self, wanted: &Sources) -> Vec<String> {
+        loop {
+            let removed = self.loaded.keys().filter(|path| !wanted.contains_key(*path));
+            let mut changed = Vec::from_iter(wanted.keys().chain(removed).cloned());
+            changed.retain(|path| wanted.get(path) != self.loaded.get(path));
+            let mut errors = Vec::new();
+            for path in &changed {
+                if let Err(error) = self.apply_file(path, wanted.get(path)) {
+                    errors.push(describe_rejection(path, &error));
+                }
+            }
+            if errors.len() == changed.len() {
+                return errors;
+            }
+        }
+    }
+
+    /// `source` is `None` if the file was removed.
+    fn apply_file(&mut self, path: &Path, source: Option<&Source>) -> Result<()> {
+        let mut candidate = self.loaded.clone();
+        candidate.remove(path);
+        candidate.extend(source.map(|source| (path.to_owned(), source.clone())));
+        self.build(&candidate)?;
+        self.loaded = candidate;
+        Ok(())
     }
 }
 
-/// Hidden files are editors' scraps, or a mounted volume's own.
-fn team_files(folder: &Path) -> Result<Vec<PathBuf>> {
+/// A change can cause an error in another file. The message then names both files.
+fn describe_rejection(changed_file: &Path, error: &SettingsError) -> String {
+    match error {
+        SettingsError::AtLine { path, .. } if path.as_path() == changed_file => error.to_string(),
+        _ => format!("the change to {} conflicts with {error}", changed_file.display()),
+    }
+}
+
+/// Skips hidden files, which are an editor's temporary files or belong to a mounted volume.
+fn list_team_files(folder: &Path) -> Result<Vec<PathBuf>> {
     let listed = std::fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
     let mut paths: Vec<PathBuf> = match listed {
         Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
-        listed => listed.map_err(|error| anyhow!("cannot read the folder {}: {error}", folder.display()))?,
+        listed => listed.map_err(|cause| SettingsError::ReadFolder { path: folder.into(), cause })?,
     };
     let is_hidden = |path: &Path| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
     paths.retain(|path| {

@@ -1,4 +1,4 @@
-//! A `[[rule]]` table.
+//! Validates a `[[rule]]` table, and builds its alert rule.
 
 use std::str::FromStr;
 
@@ -6,10 +6,30 @@ use serde::Deserialize;
 use tidemark_core::alerts::{AlertRule, BUILT_IN_RULES, Condition, Hold, Holds};
 use tidemark_core::{Filter, Pattern};
 use tidemark_types::{Severity, Status};
+use toml::Spanned;
 
-use super::file::Names;
 use super::source::{Text, all, given};
-use super::values::{Span, WebAddress};
+use crate::values::{HttpUrl, PositiveDuration, ValueError};
+
+/// Names of clusters or receivers, each with its position in the file for error messages.
+pub type Names = Vec<Spanned<String>>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum RuleError {
+    #[error("a rule needs a `name`")]
+    NoName,
+    #[error("`{0}` is the name of a built-in alert; choose another name")]
+    ReservedName(String),
+    #[error(
+        "rule `{0}` has no condition; give `status`, `lag_above`, `time_lag_above`, `data_loss_within`, \
+         `members_below` or `members_above`"
+    )]
+    NoCondition(String),
+    #[error("rule `{0}` has `unless_draining` without `lag_above`")]
+    DrainingWithoutLag(String),
+    #[error("rule `{0}` names the status `abandoned`, which never alerts")]
+    AbandonedStatus(String),
+}
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -25,74 +45,72 @@ pub struct Rule {
     status: Vec<Status>,
     lag_above: Option<u64>,
     unless_draining: bool,
-    time_lag_above: Option<Text<Span>>,
-    data_loss_within: Option<Text<Span>>,
+    time_lag_above: Option<Text<PositiveDuration>>,
+    data_loss_within: Option<Text<PositiveDuration>>,
     members_below: Option<u32>,
     members_above: Option<u32>,
     all: bool,
     skip_dead: bool,
-    fire_after: Option<Text<HoldText>>,
-    clear_after: Option<Text<HoldText>>,
+    fire_after: Option<Text<HoldValue>>,
+    clear_after: Option<Text<HoldValue>>,
     pub receivers: Option<Names>,
-    runbook: Option<Text<WebAddress>>,
+    runbook: Option<Text<HttpUrl>>,
 }
 
-/// `3 polls`, or a duration.
+/// How long a state must last before an alert fires or clears: a count such as `3 polls`, or a duration.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct HoldText(pub Hold);
+pub struct HoldValue(pub Hold);
 
-impl FromStr for HoldText {
-    type Err = String;
+impl FromStr for HoldValue {
+    type Err = ValueError;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, ValueError> {
         let hold = match text.trim().trim_end_matches('s').strip_suffix("poll") {
             Some(number) => number.trim().parse().ok().filter(|polls| *polls > 0).map(Hold::Polls),
             None if ["0", "0s"].contains(&text.trim()) => Some(Hold::Polls(1)),
-            None => text.parse().ok().map(|Span(span)| Hold::Span(span)),
+            None => text.parse().ok().map(|PositiveDuration(span)| Hold::Span(span)),
         };
-        hold.map(Self).ok_or_else(|| {
-            format!("`{text}` is not a hold; write a count or a duration, such as \"3 polls\" or \"5m\"")
-        })
+        hold.map(Self).ok_or_else(|| ValueError::Hold(text.to_owned()))
     }
 }
 
-pub fn holds(fire: &Option<Text<HoldText>>, clear: &Option<Text<HoldText>>, otherwise: Holds) -> Holds {
+pub fn resolve_holds(fire: &Option<Text<HoldValue>>, clear: &Option<Text<HoldValue>>, defaults: Holds) -> Holds {
     Holds {
-        fire: given(fire).map_or(otherwise.fire, |hold| hold.0),
-        clear: given(clear).map_or(otherwise.clear, |hold| hold.0),
+        fire: given(fire).map_or(defaults.fire, |hold| hold.0),
+        clear: given(clear).map_or(defaults.clear, |hold| hold.0),
     }
 }
 
 impl Rule {
-    /// Its team, clusters and receivers are left for the caller, who knows their names.
-    pub fn build(&self, usual_holds: Holds) -> Result<AlertRule, String> {
+    /// Leaves the team, the clusters and the receivers empty. The caller sets them, because it knows which exist.
+    pub fn build(&self, default_holds: Holds) -> Result<AlertRule, RuleError> {
         let filter = |include, exclude| Filter { include: all(include), exclude: all(exclude) };
-        let names_topics = !(self.topics.is_empty() && self.exclude_topics.is_empty());
+        let filters_topics = !(self.topics.is_empty() && self.exclude_topics.is_empty());
         Ok(AlertRule {
             name: self.checked_name()?.into(),
             team: None,
             severity: self.severity,
             clusters: Vec::new(),
             groups: filter(&self.groups, &self.exclude_groups),
-            topics: names_topics.then(|| filter(&self.topics, &self.exclude_topics)),
+            topics: filters_topics.then(|| filter(&self.topics, &self.exclude_topics)),
             conditions: self.conditions()?,
             all: self.all,
             skip_dead: self.skip_dead,
-            holds: holds(&self.fire_after, &self.clear_after, usual_holds),
+            holds: resolve_holds(&self.fire_after, &self.clear_after, default_holds),
             receivers: None,
             runbook: given(&self.runbook).map(|address| address.0.into()),
         })
     }
 
-    fn checked_name(&self) -> Result<&str, String> {
+    fn checked_name(&self) -> Result<&str, RuleError> {
         match self.name.as_str() {
-            name if name.trim().is_empty() => Err("a rule needs a `name`".to_owned()),
-            name if BUILT_IN_RULES.contains(&name) => Err(format!("`{name}` is the name of a built-in alert")),
+            name if name.trim().is_empty() => Err(RuleError::NoName),
+            name if BUILT_IN_RULES.contains(&name) => Err(RuleError::ReservedName(name.to_owned())),
             name => Ok(name),
         }
     }
 
-    fn conditions(&self) -> Result<Vec<Condition>, String> {
+    fn conditions(&self) -> Result<Vec<Condition>, RuleError> {
         let lag = if self.unless_draining { Condition::StandingLagAbove } else { Condition::LagAbove };
         let conditions = [
             (!self.status.is_empty()).then(|| Condition::Status(self.status.clone())),
@@ -103,15 +121,15 @@ impl Rule {
             self.members_above.map(Condition::MembersAbove),
         ];
         let conditions: Vec<_> = conditions.into_iter().flatten().collect();
-        let complaint = match () {
-            () if conditions.is_empty() => {
-                "has no condition; give `status`, `lag_above`, `time_lag_above`, `data_loss_within`, `members_below` or `members_above`"
-            }
-            () if self.unless_draining && self.lag_above.is_none() => "has `unless_draining` without `lag_above`",
-            () if self.status.contains(&Status::Abandoned) => "names the status `abandoned`, which never alerts",
-            () => return Ok(conditions),
-        };
-        Err(format!("rule `{}` {complaint}", self.name))
+        if conditions.is_empty() {
+            Err(RuleError::NoCondition(self.name.clone()))
+        } else if self.unless_draining && self.lag_above.is_none() {
+            Err(RuleError::DrainingWithoutLag(self.name.clone()))
+        } else if self.status.contains(&Status::Abandoned) {
+            Err(RuleError::AbandonedStatus(self.name.clone()))
+        } else {
+            Ok(conditions)
+        }
     }
 }
 
@@ -120,16 +138,16 @@ mod tests {
     use super::*;
 
     #[test]
-    fn holds() {
-        let good = [
+    fn a_hold_is_a_number_of_polls_or_a_duration() {
+        let valid = [
             ("3 polls", Hold::Polls(3)),
             ("1 poll", Hold::Polls(1)),
             ("0s", Hold::Polls(1)),
             ("90s", Hold::Span(90_000)),
         ];
-        for (text, hold) in good {
-            assert_eq!(text.parse(), Ok(HoldText(hold)));
+        for (text, hold) in valid {
+            assert_eq!(text.parse(), Ok(HoldValue(hold)));
         }
-        assert!(["3", "0 polls", "-1 polls", "polls", ""].iter().all(|text| text.parse::<HoldText>().is_err()));
+        assert!(["3", "0 polls", "-1 polls", "polls", ""].iter().all(|text| text.parse::<HoldValue>().is_err()));
     }
 }

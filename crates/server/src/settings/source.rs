@@ -1,15 +1,17 @@
-//! The text of a file of settings, so that a complaint can name its line.
+//! Holds the text of a settings file, so that an error can name its line.
 
 use std::fmt::Display;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use anyhow::{Error, Result, anyhow};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
+use tidemark_types::Millis;
 
+use super::error::{Result, SettingsError};
 use crate::files::read_at_most;
+use crate::values::PositiveDuration;
 
 const MAX_MEBIBYTES: u64 = 4;
 
@@ -21,28 +23,30 @@ pub struct Source {
 
 impl Source {
     pub fn read(path: &Path) -> Result<Self> {
-        let failed = |cause: &dyn Display| anyhow!("cannot read the settings in {}: {cause}", path.display());
-        let bytes = read_at_most(path, MAX_MEBIBYTES).map_err(|error| failed(&error))?;
-        let text = String::from_utf8(bytes).map_err(|_| failed(&"it is not UTF-8; save it in that encoding"))?;
+        let bytes =
+            read_at_most(path, MAX_MEBIBYTES).map_err(|cause| SettingsError::ReadFile { path: path.into(), cause })?;
+        let text = String::from_utf8(bytes).map_err(|_| SettingsError::Encoding(path.into()))?;
         Ok(Self { path: path.into(), text })
     }
 
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
-        toml::from_str(&self.text).map_err(|error| self.fault(error.span().unwrap_or_default(), error.message().trim()))
+        toml::from_str(&self.text)
+            .map_err(|error| self.error_at(error.span().unwrap_or_default(), error.message().trim()))
     }
 
-    pub fn fault(&self, span: Range<usize>, cause: impl Display) -> Error {
+    /// An error that names this file and the line on which `span` starts.
+    pub fn error_at(&self, span: Range<usize>, cause: impl Display) -> SettingsError {
         let line = self.text.bytes().take(span.start).filter(|byte| *byte == b'\n').count() + 1;
-        anyhow!("{}, line {line}: {}", self.path.display(), cause.to_string().replace('\n', "; "))
+        SettingsError::AtLine { path: self.path.clone(), line, message: cause.to_string().replace('\n', "; ") }
     }
 
-    /// A path that the file gives is taken from the file's own folder.
+    /// Resolves a path that this file names. A relative path starts at the file's own folder.
     pub fn beside(&self, path: impl AsRef<Path>) -> PathBuf {
         self.path.parent().unwrap_or(Path::new("")).join(path)
     }
 }
 
-/// A value that is written as it would be on the command line.
+/// A TOML string that is parsed in the same way as the value of a flag.
 #[derive(Clone, Debug)]
 pub struct Text<T>(pub T);
 
@@ -54,6 +58,11 @@ impl<'de, T: FromStr<Err: Display>> Deserialize<'de> for Text<T> {
 
 pub fn given<T: Clone>(setting: &Option<Text<T>>) -> Option<T> {
     setting.as_ref().map(|text| text.0.clone())
+}
+
+/// The duration from the flag, or else from the setting.
+pub fn resolve_duration(flag: Option<PositiveDuration>, setting: &Option<Text<PositiveDuration>>) -> Option<Millis> {
+    flag.or(given(setting)).map(|duration| duration.0)
 }
 
 pub fn all<T: Clone>(setting: &[Text<T>]) -> Vec<T> {

@@ -1,12 +1,13 @@
-//! The certificate and key for HTTPS.
+//! Loads the certificate and the key for HTTPS, and reloads them when they are renewed.
 
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Error, Result, anyhow};
 use axum_server::tls_rustls::RustlsConfig;
 
-const RELOAD_EVERY: Duration = Duration::from_secs(60);
+use super::error::{Result, SettingsError};
+
+const RELOAD_INTERVAL: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Debug)]
 pub struct TlsFiles {
@@ -17,30 +18,27 @@ pub struct TlsFiles {
 impl TlsFiles {
     pub async fn load(&self) -> Result<RustlsConfig> {
         tidemark_notify::choose_cryptography();
-        RustlsConfig::from_pem_file(&self.certificate, &self.key).await.map_err(|error| self.unusable(error))
+        RustlsConfig::from_pem_file(&self.certificate, &self.key).await.map_err(|cause| SettingsError::Tls {
+            certificate: self.certificate.clone(),
+            key: self.key.clone(),
+            cause,
+        })
     }
 
-    /// Renewed files are taken up without a restart.
-    pub async fn follow(&self) -> Result<RustlsConfig> {
+    /// Loads the files, and spawns a task that reloads them, so that a renewal needs no restart.
+    pub async fn load_and_watch(&self) -> Result<RustlsConfig> {
         let config = self.load().await?;
-        let (files, followed) = (self.clone(), config.clone());
+        let files = self.clone();
+        let live_config = config.clone();
         tokio::spawn(async move {
             loop {
-                tokio::time::sleep(RELOAD_EVERY).await;
+                tokio::time::sleep(RELOAD_INTERVAL).await;
                 match files.load().await {
-                    Ok(renewed) => followed.reload_from_config(renewed.get_inner()),
-                    Err(error) => tracing::warn!("{error}; the old ones stay in use"),
+                    Ok(renewed) => live_config.reload_from_config(renewed.get_inner()),
+                    Err(error) => tracing::warn!("{error}; the previous certificate stays in use"),
                 }
             }
         });
         Ok(config)
-    }
-
-    fn unusable(&self, cause: std::io::Error) -> Error {
-        anyhow!(
-            "cannot use the certificate {} with the key {}: {cause}",
-            self.certificate.display(),
-            self.key.display()
-        )
     }
 }

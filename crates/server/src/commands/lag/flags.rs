@@ -1,44 +1,46 @@
+//! The flags of `tidemark lag` and `tidemark wait`.
+
 use clap::{Args, ValueEnum};
 use tidemark_adapters::offset_monitor::print::Options;
 use tidemark_core::Thresholds;
 
-use crate::cli::{PREDECESSOR, ReachFlags};
 use crate::commands::remote::RemoteFlags;
-use crate::settings::values::{Ago, Span};
+use crate::flags::{ClusterFlags, OFFSET_MONITOR_HEADING};
+use crate::values::{NonNegativeDuration, PositiveDuration};
 
-const LIMITS: &str = "Thresholds";
+const THRESHOLDS_HEADING: &str = "Thresholds";
 
-/// Which groups, and where to ask about them.
+// The groups to report, and the cluster or server to read them from.
 #[derive(Args)]
-pub struct Subject {
-    /// Only this group, with its partitions; may be repeated
+pub struct TargetFlags {
+    /// Show only this group, with its partitions; may be repeated
     #[arg(long, value_name = "NAME", allow_hyphen_values = true)]
     pub group: Vec<String>,
-    /// Which of the settings' or the server's clusters
+    /// Cluster to use, if the settings or the server have several
     #[arg(long, value_name = "NAME")]
     pub cluster: Option<String>,
     #[command(flatten)]
-    pub reach: ReachFlags,
+    pub cluster_flags: ClusterFlags,
     #[command(flatten)]
     pub remote: RemoteFlags,
 }
 
 #[derive(Args)]
 pub struct ThresholdFlags {
-    /// The most lag that a group may have
-    #[arg(long, value_name = "OFFSETS", value_parser = clap::value_parser!(i64).range(0..), help_heading = LIMITS)]
+    /// Maximum lag of a group, summed over its partitions
+    #[arg(long, value_name = "OFFSETS", value_parser = clap::value_parser!(i64).range(0..), help_heading = THRESHOLDS_HEADING)]
     max_lag: Option<i64>,
-    /// The longest that a record may have waited
-    #[arg(long, value_name = "DURATION", help_heading = LIMITS)]
-    max_time_lag: Option<Ago>,
-    /// No group may have a status worse than ok
-    #[arg(long, help_heading = LIMITS)]
+    /// Maximum time that a record may have waited unread
+    #[arg(long, value_name = "DURATION", help_heading = THRESHOLDS_HEADING)]
+    max_time_lag: Option<NonNegativeDuration>,
+    /// Require that no group has a status worse than ok
+    #[arg(long, help_heading = THRESHOLDS_HEADING)]
     healthy: bool,
 }
 
 impl ThresholdFlags {
     pub fn get(&self) -> Thresholds {
-        Thresholds { lag: self.max_lag, time_lag: self.max_time_lag.map(|ago| ago.0), trouble: self.healthy }
+        Thresholds { lag: self.max_lag, time_lag: self.max_time_lag.map(|limit| limit.0), trouble: self.healthy }
     }
 }
 
@@ -46,7 +48,12 @@ impl ThresholdFlags {
 #[command(
     args_override_self = true,
     after_help = "\
-Exit status: 0 within the thresholds, 3 over one, 4 if that cannot be told; 1 on a failure, 2 on bad flags.
+Exit status:
+  0  every group is within the thresholds
+  1  the command failed
+  2  the flags or the settings are wrong
+  3  a group is over a threshold
+  4  the figures do not show whether a group is over a threshold
 
 Examples:
   tidemark lag --brokers localhost:9092
@@ -54,20 +61,20 @@ Examples:
 )]
 pub struct LagFlags {
     #[command(flatten)]
-    pub subject: Subject,
+    pub target: TargetFlags,
     /// Show the partitions of every group
     #[arg(long)]
     partitions: bool,
-    /// [default: table, or offset-monitor with that program's flags]
+    /// Output format [default: table, or offset-monitor if KafkaOffsetMonitor's flags are given]
     #[arg(long, short)]
     output: Option<Format>,
-    /// Look again and again, every 5s unless given
+    /// Repeat at this interval, or every 5s if no interval is given
     #[arg(long, short, value_name = "DURATION", num_args = 0..=1, default_missing_value = "5s", conflicts_with = "ThresholdFlags")]
-    pub watch: Option<Span>,
+    pub watch: Option<PositiveDuration>,
     #[command(flatten)]
     pub thresholds: ThresholdFlags,
     #[command(flatten)]
-    pub predecessor: PredecessorFlags,
+    pub offset_monitor: OffsetMonitorFlags,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -80,22 +87,22 @@ pub enum Format {
 
 #[derive(Args)]
 #[group(conflicts_with_all = ["ThresholdFlags", "watch"])]
-pub struct PredecessorFlags {
-    /// Only these topics
-    #[arg(long, value_name = "TOPIC,…", help_heading = PREDECESSOR, hide_short_help = true)]
+pub struct OffsetMonitorFlags {
+    /// Show only these topics
+    #[arg(long, value_name = "TOPIC,…", help_heading = OFFSET_MONITOR_HEADING, hide_short_help = true)]
     topics: Option<String>,
-    /// One row for each topic
-    #[arg(long = "sumPart", value_name = "BOOL", ignore_case = true, help_heading = PREDECESSOR, hide_short_help = true)]
+    /// Sum the partitions, and print one row for each topic
+    #[arg(long = "sumPart", value_name = "BOOL", ignore_case = true, help_heading = OFFSET_MONITOR_HEADING, hide_short_help = true)]
     sum_part: Option<bool>,
-    /// No header, and no brokers
-    #[arg(long = "onlyOffsets", value_name = "BOOL", ignore_case = true, help_heading = PREDECESSOR, hide_short_help = true)]
+    /// Omit the header and the list of brokers
+    #[arg(long = "onlyOffsets", value_name = "BOOL", ignore_case = true, help_heading = OFFSET_MONITOR_HEADING, hide_short_help = true)]
     only_offsets: Option<bool>,
-    /// Commas in the lag
-    #[arg(long = "formatLagOutput", value_name = "BOOL", ignore_case = true, help_heading = PREDECESSOR, hide_short_help = true)]
+    /// Print the lag with thousands separators
+    #[arg(long = "formatLagOutput", value_name = "BOOL", ignore_case = true, help_heading = OFFSET_MONITOR_HEADING, hide_short_help = true)]
     format_lag_output: Option<bool>,
 }
 
-impl PredecessorFlags {
+impl OffsetMonitorFlags {
     pub fn options(&self) -> Options {
         Options {
             topics: self
@@ -110,21 +117,22 @@ impl PredecessorFlags {
         }
     }
 
-    pub fn are_given(&self) -> bool {
+    pub fn is_any_set(&self) -> bool {
         self.topics.is_some() || self.sum_part.or(self.only_offsets).or(self.format_lag_output).is_some()
     }
 }
 
 impl LagFlags {
     pub fn with_partitions(&self) -> bool {
-        self.partitions || !self.subject.group.is_empty()
+        self.partitions || !self.target.group.is_empty()
     }
 
-    /// `--zk` with `--group` is the least that KafkaOffsetMonitor took.
+    /// `--zk` with one `--group` is KafkaOffsetMonitor's shortest command line, so it selects that program's table.
     pub fn format(&self) -> Format {
         let uses_own_flags = self.watch.is_some() || self.partitions || self.thresholds.get() != Thresholds::default();
-        let is_as_it_was = self.subject.reach.zk.is_some() && self.subject.group.len() == 1 && !uses_own_flags;
-        self.output.unwrap_or(if is_as_it_was || self.predecessor.are_given() {
+        let is_offset_monitor_usage =
+            self.target.cluster_flags.zk.is_some() && self.target.group.len() == 1 && !uses_own_flags;
+        self.output.unwrap_or(if is_offset_monitor_usage || self.offset_monitor.is_any_set() {
             Format::OffsetMonitor
         } else {
             Format::Table
@@ -133,15 +141,20 @@ impl LagFlags {
 }
 
 #[derive(Args)]
-#[command(args_override_self = true, mut_arg("group", |group| group.required(true).help("The group; may be repeated")), after_help = "\
-With no threshold, it waits until each group has read all that was there when the wait began, is healthy, and is at
-most 30s behind. Exit status: 0 once that is so; at the timeout 3, or 4 if it could not be told.")]
+#[command(args_override_self = true, mut_arg("group", |group| group.required(true).help("Group to wait for; may be repeated")), after_help = "\
+With no threshold, the command waits until each group has read every record that existed when the wait began, is
+healthy, and is at most 30s behind.
+
+Exit status:
+  0  the groups have caught up
+  3  a group had not caught up at the timeout
+  4  at the timeout, the figures did not show whether the groups had caught up")]
 pub struct WaitFlags {
     #[command(flatten)]
-    pub subject: Subject,
-    /// When to give up
+    pub target: TargetFlags,
+    /// Maximum time to wait
     #[arg(long, value_name = "DURATION", default_value = "10m")]
-    pub timeout: Span,
+    pub timeout: PositiveDuration,
     #[command(flatten)]
     pub thresholds: ThresholdFlags,
 }

@@ -1,6 +1,8 @@
-//! `tidemark lag` and `tidemark wait`: groups' figures in a terminal or a script, from a cluster or from a server.
+//! `tidemark lag` and `tidemark wait`: the lag of groups for a terminal or a script, from a cluster or a server.
 
 mod flags;
+mod offset_monitor;
+mod render;
 mod report;
 mod source;
 mod wait;
@@ -9,117 +11,73 @@ use std::io::IsTerminal;
 use std::time::{Duration, Instant};
 
 use anyhow::anyhow;
-use tidemark_adapters::offset_monitor::{find_group, print as offset_monitor};
-use tidemark_core::{Standing, Thresholds};
+use tidemark_core::Standing;
 use tidemark_notify::one_line;
 
 use self::flags::Format;
 pub use self::flags::{LagFlags, WaitFlags};
-use self::source::{Look, Source};
+use self::report::LagReport;
+use self::source::LagSource;
 pub use self::wait::wait;
-use super::{Failure, is_read, print, remark};
+use super::CommandError;
+use crate::terminal::{print_if_open, print_notice};
 
-pub fn run(flags: &LagFlags) -> Result<(), Failure> {
+pub fn run(flags: &LagFlags) -> Result<(), CommandError> {
     if flags.format() == Format::OffsetMonitor {
-        return print_as_predecessor(flags);
-    } else if flags.predecessor.are_given() {
-        return Err(Failure::Usage(anyhow!(
-            "--topics, --sumPart, --onlyOffsets and --formatLagOutput are for KafkaOffsetMonitor's table"
+        return offset_monitor::print_table(flags);
+    } else if flags.offset_monitor.is_any_set() {
+        return Err(CommandError::Usage(anyhow!(
+            "--topics, --sumPart, --onlyOffsets and --formatLagOutput work only with --output offset-monitor"
         )));
     }
-    let mut source = Source::open(&flags.subject, flags.with_partitions())?;
-    if let Some(every) = flags.watch {
-        return watch(&mut source, flags, Duration::from_millis(every.0 as u64));
+    let mut source = LagSource::open(&flags.target, flags.with_partitions())?;
+    if let Some(interval) = flags.watch {
+        return watch(&mut source, flags, Duration::from_millis(interval.0 as u64));
     }
-    let look = source.look()?;
-    show(&look, flags, true)?;
-    look.notices.iter().for_each(|notice| remark(one_line(notice)));
-    match look.standing(flags.thresholds.get()) {
+    let report = source.read()?;
+    print_report(&report, flags, true)?;
+    report.notices.iter().for_each(|notice| print_notice(one_line(notice)));
+    match report.check_thresholds(flags.thresholds.get()) {
         Standing::Within => Ok(()),
-        Standing::Unknown(why) => Err(Failure::Unknown(why)),
-        Standing::Over(why) => Err(Failure::Over(why)),
+        Standing::Unknown(reason) => Err(CommandError::Undetermined(reason)),
+        Standing::Over(reason) => Err(CommandError::OverThreshold(reason)),
     }
 }
 
-/// Returns whether anyone still reads it.
-fn show(look: &Look, flags: &LagFlags, is_first: bool) -> Result<bool, Failure> {
-    Ok(is_read(match flags.format() {
-        Format::Json => serde_json::to_string(look)?,
-        Format::Csv => report::csv(look, flags.with_partitions(), is_first)?,
-        Format::Table | Format::OffsetMonitor => report::tables(look),
+/// Returns false if the reader has closed standard output.
+fn print_report(report: &LagReport, flags: &LagFlags, is_first: bool) -> Result<bool, CommandError> {
+    Ok(print_if_open(match flags.format() {
+        Format::Json => serde_json::to_string(report)?,
+        Format::Csv => render::csv(report, flags.with_partitions(), is_first)?,
+        Format::Table | Format::OffsetMonitor => render::tables(report),
     })?)
 }
 
-/// A failed look takes the place of the table, so that old figures never stay on the screen.
-fn watch(source: &mut Source, flags: &LagFlags, every: Duration) -> Result<(), Failure> {
-    let (redraws, mut shown) = (flags.format() == Format::Table && std::io::stdout().is_terminal(), None);
+/// On a terminal, an error replaces the table, so that old figures never stay on the screen.
+fn watch(source: &mut LagSource, flags: &LagFlags, interval: Duration) -> Result<(), CommandError> {
+    let redraws = flags.format() == Format::Table && std::io::stdout().is_terminal();
+    let mut printed_as_of = None;
     loop {
-        let (began, look) = (Instant::now(), source.look());
+        let started = Instant::now();
+        let result = source.read();
         if redraws {
             println!(
                 "\x1b[H\x1b[2J{:.0}, every {}\n",
                 jiff::Timestamp::now(),
-                tidemark_types::words::duration(every.as_millis() as i64)
+                tidemark_types::words::duration(interval.as_millis() as i64)
             );
         }
-        match look {
-            Ok(look) if !redraws && look.unseen.is_empty() && shown == Some(look.as_of) => {}
-            Ok(look) if !show(&look, flags, shown.replace(look.as_of).is_none())? => return Ok(()),
-            Ok(_) => {}
-            Err(error) if source::is_lasting(&error) => return Err(error.into()),
-            Err(error) => remark(format_args!("error: {}", one_line(&error.to_string()))),
-        }
-        std::thread::sleep(every.saturating_sub(began.elapsed()));
-    }
-}
-
-fn print_as_predecessor(flags: &LagFlags) -> Result<(), Failure> {
-    let usage =
-        || Failure::Usage(anyhow!("KafkaOffsetMonitor's table is of one --group, once, straight from a cluster"));
-    if flags.thresholds.get() != Thresholds::default() {
-        return Err(Failure::Usage(anyhow!("KafkaOffsetMonitor's table has no thresholds; choose another --output")));
-    }
-    let ([name], None, Source::Cluster { mut glance, .. }) =
-        (&flags.subject.group[..], flags.watch, Source::open(&flags.subject, true)?)
-    else {
-        return Err(usage());
-    };
-    let snapshot = glance.look().map_err(anyhow::Error::msg)?;
-    let group = find_group(&snapshot, name, flags.subject.reach.storage());
-    // Its table has no way to say that something is missing.
-    let gap = match group {
-        Some(group) => group.summary.error.as_ref(),
-        None => snapshot.observation.cluster.notices.iter().find(|notice| tidemark_core::hides_groups(notice)),
-    };
-    match group.and_then(|group| {
-        offset_monitor::table(&snapshot, (name, &group.unpacked()), &flags.predecessor.options(), one_line)
-    }) {
-        Some(table) => print(table)?,
-        None if gap.is_none() => remark(format_args!("no topics for group {}", one_line(name))),
-        None => {}
-    }
-    gap.map_or(Ok(()), |cause| Err(anyhow!("not all of `{name}` can be read: {cause}").into()))
-}
-
-impl Look {
-    /// Dormant groups count only if they were asked for by name, and so does a group with nothing to measure.
-    fn standing(&self, thresholds: Thresholds) -> Standing {
-        if thresholds == Thresholds::default() {
-            return Standing::Within;
-        }
-        let of_groups = self.groups.iter().filter(|group| self.is_by_name || !group.summary.dormant).map(|group| {
-            let about = |why: String| format!("group `{}`: {why}", group.summary.name);
-            match thresholds.judge(&group.summary) {
-                Standing::Over(why) => Standing::Over(about(why)),
-                Standing::Unknown(why) => Standing::Unknown(about(why)),
-                Standing::Within if self.is_by_name && group.summary.totals.lag.is_none() => {
-                    Standing::Unknown(about("it has no commits".to_owned()))
+        match result {
+            Ok(report) if !redraws && report.missing_reasons.is_empty() && printed_as_of == Some(report.as_of) => {}
+            Ok(report) => {
+                let is_first = printed_as_of.replace(report.as_of).is_none();
+                if !print_report(&report, flags, is_first)? {
+                    return Ok(());
                 }
-                Standing::Within => Standing::Within,
             }
-        });
-        let unseen = self.unseen.iter().map(|why| Standing::Unknown(why.clone()));
-        // Of equal weight, the first is the worst group.
-        of_groups.chain(unseen).min_by_key(|standing| std::cmp::Reverse(standing.weight())).unwrap_or(Standing::Within)
+            Err(error) if error.is_permanent() => return Err(error.into()),
+            Err(error) => print_notice(format_args!("error: {}", one_line(&error.to_string()))),
+        }
+        std::thread::sleep(interval.saturating_sub(started.elapsed()));
     }
 }

@@ -1,4 +1,4 @@
-//! Waits for groups to catch up.
+//! `tidemark wait`: waits for groups to catch up.
 
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
@@ -9,73 +9,84 @@ use tidemark_types::words::duration;
 use tidemark_types::{Millis, Name, SECOND};
 
 use super::flags::WaitFlags;
-use super::source::{Look, Source, is_lasting};
-use crate::commands::{Failure, remark};
+use super::report::LagReport;
+use super::source::LagSource;
+use crate::commands::CommandError;
+use crate::terminal::print_notice;
 
 const CAUGHT_UP: Thresholds = Thresholds { lag: None, time_lag: Some(30 * SECOND), trouble: true };
-const LOOK_EVERY: Duration = Duration::from_secs(1);
-const TELL_EVERY: Duration = Duration::from_secs(15);
+const READ_INTERVAL: Duration = Duration::from_secs(1);
+const PROGRESS_INTERVAL: Duration = Duration::from_secs(15);
 
-struct Waiting {
-    /// `None` for the usual meaning of caught up.
+struct WaitState {
+    /// `None` means the default: each group reaches its goal and is within [`CAUGHT_UP`].
     thresholds: Option<Thresholds>,
-    /// Figures as old as those of the first look may be from before the deploy.
-    first_read: Option<Option<Millis>>,
+    /// The `as_of` of the first report. Only newer figures count, because these may be from before a deploy.
+    first_as_of: Option<Option<Millis>>,
     goals: HashMap<(Name, Name), Goal>,
 }
 
-pub fn wait(flags: &WaitFlags) -> Result<(), Failure> {
-    let mut source = Source::open(&flags.subject, true)?;
-    let thresholds = Some(flags.thresholds.get()).filter(|given| *given != Thresholds::default());
-    let mut waiting = Waiting { thresholds, first_read: None, goals: HashMap::new() };
-    let (began, mut told) = (Instant::now(), Instant::now());
+pub fn wait(flags: &WaitFlags) -> Result<(), CommandError> {
+    let mut source = LagSource::open(&flags.target, true)?;
+    let thresholds = Some(flags.thresholds.get()).filter(|thresholds| *thresholds != Thresholds::default());
+    let mut state = WaitState { thresholds, first_as_of: None, goals: HashMap::new() };
+    let started = Instant::now();
+    let mut last_progress = started;
     loop {
-        let standing = match source.look() {
-            Ok(look) => waiting.standing(&look),
-            Err(error) if is_lasting(&error) => return Err(error.into()),
+        let result = match source.read() {
+            Ok(report) => state.check(&report),
+            Err(error) if error.is_permanent() => return Err(error.into()),
             Err(error) => Standing::Unknown(error.to_string()),
         };
-        let waited = began.elapsed().as_millis() as Millis;
-        let late = |why| format!("not caught up after {}: {why}", duration(flags.timeout.0));
-        match standing {
-            Standing::Within => break remark(format_args!("Caught up after {}.", duration(waited))),
-            Standing::Over(why) if waited >= flags.timeout.0 => return Err(Failure::Over(late(why))),
-            Standing::Unknown(why) if waited >= flags.timeout.0 => return Err(Failure::Unknown(late(why))),
-            Standing::Over(why) | Standing::Unknown(why) if told.elapsed() >= TELL_EVERY => {
-                told = Instant::now();
-                remark(format_args!("Waiting: {}", one_line(&why)));
+        let waited = started.elapsed().as_millis() as Millis;
+        let timeout_message = |reason| format!("not caught up after {}: {reason}", duration(flags.timeout.0));
+        match result {
+            Standing::Within => break print_notice(format_args!("Caught up after {}.", duration(waited))),
+            Standing::Over(reason) if waited >= flags.timeout.0 => {
+                return Err(CommandError::OverThreshold(timeout_message(reason)));
+            }
+            Standing::Unknown(reason) if waited >= flags.timeout.0 => {
+                return Err(CommandError::Undetermined(timeout_message(reason)));
+            }
+            Standing::Over(reason) | Standing::Unknown(reason) if last_progress.elapsed() >= PROGRESS_INTERVAL => {
+                last_progress = Instant::now();
+                print_notice(format_args!("Waiting: {}", one_line(&reason)));
             }
             _ => {}
         }
-        std::thread::sleep(LOOK_EVERY);
+        std::thread::sleep(READ_INTERVAL);
     }
     Ok(())
 }
 
-impl Waiting {
-    fn standing(&mut self, look: &Look) -> Standing {
-        if look.as_of <= *self.first_read.get_or_insert(look.as_of) {
+impl WaitState {
+    fn check(&mut self, report: &LagReport) -> Standing {
+        if report.as_of <= *self.first_as_of.get_or_insert(report.as_of) {
             return Standing::Unknown(
-                look.unseen.first().map_or("no poll has ended since the wait began", String::as_str).to_owned(),
+                report
+                    .missing_reasons
+                    .first()
+                    .map_or("no poll has ended since the wait began", String::as_str)
+                    .to_owned(),
             );
         }
         match self.thresholds {
-            Some(given) => look.standing(given),
-            None => self.short_of_goal(look).unwrap_or(Standing::Within).max(look.standing(CAUGHT_UP)),
+            Some(thresholds) => report.check_thresholds(thresholds),
+            None => self.check_goals(report).unwrap_or(Standing::Within).max(report.check_thresholds(CAUGHT_UP)),
         }
     }
 
-    fn short_of_goal(&mut self, look: &Look) -> Option<Standing> {
-        let current = look.groups.iter().filter(|group| !group.summary.stale);
-        let short = current.filter_map(|group| {
+    fn check_goals(&mut self, report: &LagReport) -> Option<Standing> {
+        let current = report.groups.iter().filter(|group| !group.summary.stale);
+        let unmet = current.filter_map(|group| {
             let (name, partitions) = (&group.summary.name, group.partitions.as_deref()?);
             let goal = self.goals.entry((group.cluster.clone(), name.clone())).or_insert_with(|| Goal::of(partitions));
-            let at = goal.first_short(partitions)?;
+            let pending = goal.first_short(partitions)?;
             Some(Standing::Over(format!(
-                "group `{name}` has yet to read what was in partition {} of {}",
-                at.partition, at.topic
+                "group `{name}` has not yet read the records that were in partition {} of {} when the wait began",
+                pending.partition, pending.topic
             )))
         });
-        short.max()
+        unmet.max()
     }
 }

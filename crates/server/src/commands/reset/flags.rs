@@ -1,4 +1,4 @@
-//! The options of `kafka-consumer-groups --reset-offsets`, and Tidemark's own.
+//! The flags of `tidemark reset`: those of `kafka-consumer-groups --reset-offsets`, and Tidemark's own.
 
 use std::path::PathBuf;
 
@@ -6,21 +6,21 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use tidemark_types::{Action, ChangeRequest};
 
-use crate::cli::{Output, ReachFlags};
 use crate::files::read_text;
-use crate::settings::values::{Ago, Moment};
+use crate::flags::{ClusterFlags, Output};
+use crate::values::{Moment, NonNegativeDuration};
 
 #[derive(Args)]
 pub struct ResetFlags {
     #[command(flatten)]
-    pub reach: ReachFlags,
-    /// Which of the settings' clusters
+    pub cluster_flags: ClusterFlags,
+    /// Cluster to use, if the settings have several
     #[arg(long, value_name = "NAME")]
     pub cluster: Option<String>,
-    /// The database with the history, for --restore [default: tidemark.db]
+    /// Database that holds the history, for --restore [default: tidemark.db]
     #[arg(long, env = "TIDEMARK_DB", value_name = "FILE|URL", hide_env_values = true)]
     pub db: Option<String>,
-    /// The group; may be repeated
+    /// Group to change; may be repeated
     #[arg(
         long,
         value_name = "NAME",
@@ -29,23 +29,24 @@ pub struct ResetFlags {
         allow_hyphen_values = true
     )]
     group: Vec<String>,
-    /// A topic, or some of its partitions as in orders:0,3; may be repeated
+    /// Topic to change, or some of its partitions as in orders:0,3; may be repeated
     #[arg(long, value_name = "TOPIC[:P,…]", conflicts_with_all = ["all_topics", "undo"])]
     topic: Vec<String>,
-    /// Every partition that the group has a commit for
+    /// Change every partition for which the group has a committed offset
     #[arg(long)]
     all_topics: bool,
     #[command(flatten)]
-    pub aim: AimFlags,
-    /// Make the change; without this it is only shown
+    pub action_flags: ActionFlags,
+    /// Apply the change; without this flag the change is only previewed
     #[arg(long, conflicts_with = "dry_run")]
     pub execute: bool,
-    /// Where to keep the old offsets [default: a new file in this folder]
+    /// File in which to save the old offsets [default: a new file in the current folder]
     #[arg(long, value_name = "FILE")]
     pub undo_file: Option<PathBuf>,
-    /// Print the new offsets as CSV, for --from-file
+    /// Print the new offsets as CSV, in the format that --from-file reads
     #[arg(long, conflicts_with = "output")]
     pub export: bool,
+    /// Output format
     #[arg(long, default_value = "table")]
     pub output: Output,
     #[arg(long, hide = true)]
@@ -56,42 +57,42 @@ pub struct ResetFlags {
 
 #[derive(Args)]
 #[group(required = true, multiple = false)]
-#[command(next_help_heading = "Where to (one of these)")]
-pub struct AimFlags {
-    /// The oldest retained offset
+#[command(next_help_heading = "Action (give exactly one)")]
+pub struct ActionFlags {
+    /// Move to the oldest retained offset
     #[arg(long)]
     to_earliest: bool,
-    /// The end
+    /// Move to the end of the log
     #[arg(long)]
     to_latest: bool,
-    /// Where it is, or the end where it has no commit; with --export, a backup
+    /// Keep the committed offset, or move to the end if there is none; use with --export to make a backup
     #[arg(long)]
     to_current: bool,
-    /// This offset, clamped to the log
+    /// Move to this offset, or to the nearest offset that is in the log
     #[arg(long, value_name = "OFFSET", allow_negative_numbers = true)]
     to_offset: Option<i64>,
-    /// So many offsets forward, or back
+    /// Move forward by this many offsets, or back if the number is negative
     #[arg(long, value_name = "COUNT", allow_negative_numbers = true)]
     shift_by: Option<i64>,
-    /// The first record of this time or later, such as 2026-01-31T08:00:00.000; UTC unless it has a zone
+    /// Move to the first record at or after this time, such as 2026-01-31T08:00:00.000; a time with no zone is UTC
     #[arg(long, value_name = "MOMENT")]
     to_datetime: Option<Moment>,
-    /// The same, so long ago: PT1H30M or 1h30m
+    /// Like --to-datetime, with the time given as a duration before now: PT1H30M or 1h30m
     #[arg(long, value_name = "DURATION")]
-    by_duration: Option<Ago>,
-    /// The offsets of a CSV file: topic,partition,offset
+    by_duration: Option<NonNegativeDuration>,
+    /// Move to the offsets in a CSV file whose rows are topic,partition,offset
     #[arg(long, value_name = "FILE")]
     from_file: Option<PathBuf>,
-    /// Past the record that one partition is stuck on
+    /// Skip the record on which one partition is stuck
     #[arg(long)]
     skip_record: bool,
-    /// Where history shows that the group stood at this moment
+    /// Move to the offsets that the group had at this time, according to the history
     #[arg(long, value_name = "MOMENT")]
     restore: Option<Moment>,
-    /// Back to the offsets of an undo file
+    /// Move back to the offsets saved in an undo file
     #[arg(long, value_name = "FILE")]
     pub undo: Option<PathBuf>,
-    /// Delete the group's offsets on the topics named
+    /// Delete the group's offsets for the given topics
     #[arg(long)]
     delete_offsets: bool,
     /// Delete the group
@@ -101,11 +102,12 @@ pub struct AimFlags {
 
 impl ResetFlags {
     pub fn moment(&self) -> Option<Moment> {
-        self.aim.to_datetime.or(self.aim.restore)
+        self.action_flags.to_datetime.or(self.action_flags.restore)
     }
 
     pub fn request(&self, cluster: &str) -> Result<ChangeRequest> {
-        let (aim, action) = (&self.aim, self.aim.action());
+        let action_flags = &self.action_flags;
+        let action = action_flags.action();
         let has_own_scope =
             matches!(action, Action::FromFile | Action::Restore | Action::DeleteOffsets | Action::DeleteGroup);
         ensure!(has_own_scope || self.all_topics || !self.topic.is_empty(), "give --topic or --all-topics");
@@ -114,16 +116,16 @@ impl ResetFlags {
             groups: self.group.clone(),
             topics: self.topic.clone(),
             action,
-            offset: aim.to_offset.or(aim.shift_by),
+            offset: action_flags.to_offset.or(action_flags.shift_by),
             at: self.moment().map(|moment| moment.at),
-            duration_ms: aim.by_duration.map(|ago| ago.0),
-            csv: aim.from_file.as_deref().map(read_text).transpose()?,
+            duration_ms: action_flags.by_duration.map(|ago| ago.0),
+            csv: action_flags.from_file.as_deref().map(read_text).transpose()?,
             change: None,
         })
     }
 }
 
-impl AimFlags {
+impl ActionFlags {
     fn action(&self) -> Action {
         let chosen = [
             (self.to_earliest, Action::ToEarliest),

@@ -1,7 +1,7 @@
-//! `tidemark reset`: a change straight on a cluster, with an undo file in place of the audit log.
+//! `tidemark reset`: changes offsets directly on a cluster. It writes an undo file instead of the audit log.
 
 mod flags;
-mod report;
+mod render;
 mod undo_file;
 
 use anyhow::anyhow;
@@ -12,21 +12,23 @@ use tidemark_types::{Action, Outcome, Plan};
 
 pub use self::flags::ResetFlags;
 use self::undo_file::UndoFile;
-use super::{Failure, block_on, operator, print, remark};
-use crate::cli::{Output, ServeFlags};
+use super::{CommandError, audit_actor, block_on};
+use crate::flags::{Output, ServeFlags};
 use crate::settings;
+use crate::terminal::{print, print_notice};
 
-pub fn run(flags: &ResetFlags) -> Result<(), Failure> {
-    let place = ServeFlags { reach: flags.reach.clone(), db: flags.db.clone(), ..ServeFlags::default() };
-    let cluster = settings::one_cluster(&place, flags.cluster.as_deref()).map_err(Failure::Usage)?;
-    let intents = intents(flags, &place, &cluster)?;
+pub fn run(flags: &ResetFlags) -> Result<(), CommandError> {
+    let serve_flags =
+        ServeFlags { cluster_flags: flags.cluster_flags.clone(), db: flags.db.clone(), ..ServeFlags::default() };
+    let cluster = settings::resolve_cluster(&serve_flags, flags.cluster.as_deref()).map_err(CommandError::usage)?;
+    let intents = build_intents(flags, &serve_flags, &cluster)?;
     let groups: Vec<_> = intents.iter().map(|intent| intent.group.clone()).collect();
-    let mut desk = Desk::open(cluster.collector.connection.clone(), cluster.collector.cluster_id.clone(), &groups)?;
-    let plans = desk.preview(&intents, |_| None).map_err(Failure::of)?;
+    let mut changer = Desk::open(cluster.collector.connection.clone(), cluster.collector.cluster_id.clone(), &groups)?;
+    let plans = changer.preview(&intents, |_| None).map_err(CommandError::from_api)?;
     if flags.moment().is_some_and(|moment| !moment.has_zone) {
-        remark("The time has no zone, so it is taken as UTC.");
+        print_notice("The time has no zone, so it is taken as UTC.");
     }
-    report::cautions(&plans).iter().for_each(remark);
+    render::summary_lines(&plans).iter().for_each(print_notice);
 
     let refusal =
         plans.iter().find_map(|plan| Some(anyhow!("`{}` cannot be changed: {}", plan.group, plan.refusal.as_ref()?)));
@@ -34,53 +36,59 @@ pub fn run(flags: &ResetFlags) -> Result<(), Failure> {
         .then(|| anyhow!("cluster `{}` is read-only", cluster.name))
         .or(refusal);
     if flags.execute && refusal.is_none() {
-        return execute(flags, &mut desk, plans);
+        return execute(flags, &mut changer, plans);
     }
-    show(flags, &plans)?;
-    // An export is a backup as much as a plan, and a running group's is as good as any.
+    print_plans(flags, &plans)?;
+    // An export also serves as a backup, so it succeeds even if the group cannot be changed, as when it is running.
     refusal.filter(|_| flags.execute || !flags.export).map_or(Ok(()), Err)?;
-    remark("Nothing was changed; --execute makes the change.");
+    print_notice("Nothing was changed. Add --execute to apply the change.");
     Ok(())
 }
 
-fn intents(flags: &ResetFlags, place: &ServeFlags, cluster: &ClusterSettings) -> Result<Vec<Intent>, Failure> {
-    if let Some(path) = &flags.aim.undo {
-        return undo_file::intents(path).map_err(Failure::Usage);
+fn build_intents(
+    flags: &ResetFlags,
+    serve_flags: &ServeFlags,
+    cluster: &ClusterSettings,
+) -> Result<Vec<Intent>, CommandError> {
+    if let Some(path) = &flags.action_flags.undo {
+        return undo_file::read_intents(path).map_err(CommandError::usage);
     }
-    let request = flags.request(&cluster.name).map_err(Failure::Usage)?;
+    let request = flags.request(&cluster.name).map_err(CommandError::usage)?;
     let intents = match request.action {
-        Action::Restore => {
-            block_on(restoring_from_database(&settings::database_of(place).map_err(Failure::Usage)?, &request))?
-        }
+        Action::Restore => block_on(restoring_from_database(
+            &settings::resolve_database(serve_flags).map_err(CommandError::usage)?,
+            &request,
+        ))?,
         _ => Intent::of_request(&request, now()),
     };
-    intents.map_err(Failure::of)
+    intents.map_err(CommandError::from_api)
 }
 
-fn execute(flags: &ResetFlags, desk: &mut Desk, plans: Vec<Plan>) -> Result<(), Failure> {
-    let verified = desk.verify(&plans)?;
-    let mut entries: Vec<_> = plans.into_iter().map(|plan| begun(&operator(), None, plan, None)).collect();
+fn execute(flags: &ResetFlags, changer: &mut Desk, plans: Vec<Plan>) -> Result<(), CommandError> {
+    let verified = changer.verify(&plans)?;
+    let mut entries: Vec<_> = plans.into_iter().map(|plan| begun(&audit_actor(), None, plan, None)).collect();
     let undo = UndoFile::create(flags.undo_file.as_deref(), &entries)?;
-    remark(format_args!("The old offsets are saved. To go back:\n  {}", undo.command(flags)));
-    desk.carry_out(verified, &mut entries);
-    undo.replace(&entries)
-        .unwrap_or_else(|error| remark(format_args!("The undo file still works, but lacks the results: {error}")));
-    show(flags, &entries.iter().filter_map(|entry| entry.plan.clone()).collect::<Vec<_>>())?;
+    print_notice(format_args!("The old offsets are saved. To undo the change, run:\n  {}", undo.undo_command(flags)));
+    changer.carry_out(verified, &mut entries);
+    undo.replace(&entries).unwrap_or_else(|error| {
+        print_notice(format_args!("The undo file still works, but the results could not be added to it: {error}"))
+    });
+    print_plans(flags, &entries.iter().filter_map(|entry| entry.plan.clone()).collect::<Vec<_>>())?;
     match entries.iter().find(|entry| entry.outcome != Outcome::Done) {
-        None => remark("Done, and read back."),
+        None => print_notice("Done. The change was verified by reading it back from Kafka."),
         Some(entry) => {
-            let (group, cause) =
-                (entry.group.as_deref().unwrap_or_default(), entry.cause.as_deref().unwrap_or_default());
+            let group = entry.group.as_deref().unwrap_or_default();
+            let cause = entry.cause.as_deref().unwrap_or_default();
             return Err(anyhow!("the result for `{group}` is {}: {cause}", entry.outcome.key()).into());
         }
     }
     Ok(())
 }
 
-fn show(flags: &ResetFlags, plans: &[Plan]) -> Result<(), Failure> {
+fn print_plans(flags: &ResetFlags, plans: &[Plan]) -> Result<(), CommandError> {
     Ok(print(match flags.output {
         _ if flags.export => write_offsets(plans).trim_end().to_owned(),
         Output::Json => serde_json::json!({ "plans": plans }).to_string(),
-        Output::Table => report::moves(plans),
+        Output::Table => render::moves_table(plans),
     })?)
 }

@@ -1,4 +1,4 @@
-//! KafkaOffsetMonitor's `#/…` addresses. A fragment never reaches a server, so `bookmarks.js` sends it here.
+//! Redirects KafkaOffsetMonitor's `#/…` URLs. Browsers do not send a fragment, so `bookmarks.js` passes it in a query.
 
 use std::sync::Arc;
 
@@ -8,9 +8,9 @@ use serde::Deserialize;
 use tidemark_adapters::offset_monitor::find_group;
 use tidemark_frontend::paths;
 
-use super::decoded;
-use crate::http::Server;
+use super::path::percent_decode;
 use crate::http::failure::{Failure, Query};
+use crate::http::state::ServerState;
 use crate::http::visitor::Admitted;
 
 #[derive(Deserialize)]
@@ -18,9 +18,9 @@ pub struct Bookmark {
     to: String,
 }
 
-pub async fn follow(
+pub async fn redirect(
     Admitted(engine, _): Admitted,
-    State(server): State<Arc<Server>>,
+    State(server): State<Arc<ServerState>>,
     Query(Bookmark { to }): Query<Bookmark>,
 ) -> Result<Redirect, Failure> {
     let cluster = engine.first_view();
@@ -29,8 +29,9 @@ pub async fn follow(
             cluster.snapshot.as_ref().and_then(|snapshot| find_group(snapshot, name, server.compatibility.storage));
         found.map_or(name.to_owned(), |group| group.summary.name.to_string())
     };
-    let segments: Vec<_> = to.split('?').next().unwrap_or_default().trim_matches('/').split('/').map(decoded).collect();
-    let (path, names) = match Vec::from_iter(segments.iter().map(String::as_str))[..] {
+    let segments: Vec<_> =
+        to.split('?').next().unwrap_or_default().trim_matches('/').split('/').map(percent_decode).collect();
+    let (path, parameters) = match Vec::from_iter(segments.iter().map(String::as_str))[..] {
         ["group", name] => (paths::GROUP, vec![("name", group(name))]),
         ["group", name, topic] => (paths::GROUP, vec![("name", group(name)), ("topic", topic.to_owned())]),
         ["topics"] => (paths::TOPICS, Vec::new()),
@@ -43,6 +44,6 @@ pub async fn follow(
     Ok(Redirect::to(&format!(
         "{}{path}?{}",
         server.base,
-        query.append_pair("cluster", &cluster.health.name).extend_pairs(names).finish()
+        query.append_pair("cluster", &cluster.health.name).extend_pairs(parameters).finish()
     )))
 }

@@ -1,3 +1,5 @@
+//! Serves Prometheus metrics, in Tidemark's format or in that of another exporter.
+
 use std::convert::Infallible;
 use std::sync::Arc;
 
@@ -10,38 +12,39 @@ use tidemark_adapters::metrics::{Page, Scrape};
 use tidemark_engine::Engine;
 use tidemark_types::{ApiError, ErrorCode};
 
-use crate::http::Server;
 use crate::http::failure::{Failure, Query};
+use crate::http::state::ServerState;
 use crate::http::visitor::Admitted;
 
 #[derive(Deserialize)]
-pub struct Choice {
+pub struct MetricsQuery {
     cluster: Option<String>,
     partitions: Option<bool>,
 }
 
-pub async fn chosen(
+pub async fn serve_default(
     Admitted(engine, _): Admitted,
-    State(server): State<Arc<Server>>,
-    Query(choice): Query<Choice>,
+    State(server): State<Arc<ServerState>>,
+    Query(query): Query<MetricsQuery>,
 ) -> Result<Response, Failure> {
-    scrape(&engine, &server, server.compatibility.metrics_page, choice)
+    scrape(&engine, &server, server.compatibility.metrics_page, query)
 }
 
-pub async fn named(
+pub async fn serve_named(
     Admitted(engine, _): Admitted,
-    State(server): State<Arc<Server>>,
+    State(server): State<Arc<ServerState>>,
     Path(page): Path<String>,
-    Query(choice): Query<Choice>,
+    Query(query): Query<MetricsQuery>,
 ) -> Result<Response, Failure> {
-    scrape(&engine, &server, page.parse().map_err(|cause: String| ApiError::new(ErrorCode::NotFound, cause))?, choice)
+    let page = page.parse::<Page>().map_err(|cause| ApiError::new(ErrorCode::NotFound, cause.to_string()))?;
+    scrape(&engine, &server, page, query)
 }
 
-fn scrape(engine: &Engine, server: &Server, page: Page, choice: Choice) -> Result<Response, Failure> {
+fn scrape(engine: &Engine, server: &ServerState, page: Page, query: MetricsQuery) -> Result<Response, Failure> {
     let scrape = Scrape {
         page,
-        with_partitions: choice.partitions.unwrap_or(server.compatibility.partition_metrics),
-        clusters: engine.views(choice.cluster.as_deref())?,
+        with_partitions: query.partitions.unwrap_or(server.compatibility.partition_metrics),
+        clusters: engine.views(query.cluster.as_deref())?,
         version: env!("CARGO_PKG_VERSION"),
         firing_alerts: engine.firing_alerts(),
     };

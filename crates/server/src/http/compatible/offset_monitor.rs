@@ -1,4 +1,4 @@
-//! KafkaOffsetMonitor's JSON routes, which are about the first cluster.
+//! KafkaOffsetMonitor's JSON routes. They serve only the first cluster.
 
 use std::sync::Arc;
 
@@ -8,16 +8,17 @@ use axum::http::{Uri, header};
 use axum::response::{IntoResponse, Response};
 use futures::{Stream, StreamExt, stream};
 use serde_json::{Value, json};
-use tidemark_adapters::{group_names, offset_monitor as shapes, topic_names};
+use tidemark_adapters::{group_names, offset_monitor as adapter, topic_names};
 use tidemark_core::PackedGroup;
 use tidemark_core::Snapshot;
 use tidemark_core::views::{ClusterView, readers_of};
 use tidemark_engine::Engine;
 use tidemark_types::{ApiError, GroupType, Name};
 
-use super::{decoded, refuse_if_stale, segments, with_windows};
-use crate::http::Server;
+use super::groups::{ensure_current, load_with_windows};
+use super::path::{percent_decode, segments};
 use crate::http::failure::{self, Failure};
+use crate::http::state::ServerState;
 use crate::http::visitor::Admitted;
 
 pub const PATHS: [&str; 13] = [
@@ -36,54 +37,56 @@ pub const PATHS: [&str; 13] = [
     "/consumergroup/",
 ];
 
-struct Question {
+struct ClusterReader {
     engine: Arc<Engine>,
     cluster: ClusterView,
     storage: Option<GroupType>,
 }
 
-pub async fn answer(
+pub async fn handle(
     Admitted(engine, _): Admitted,
-    State(server): State<Arc<Server>>,
+    State(server): State<Arc<ServerState>>,
     original: OriginalUri,
     uri: Uri,
 ) -> Result<Response, Failure> {
-    let asked = Question { cluster: engine.first_view(), engine, storage: server.compatibility.storage };
-    let whole = |value: Value| Body::from(value.to_string());
+    let reader = ClusterReader { cluster: engine.first_view(), engine, storage: server.compatibility.storage };
+    let json_body = |value: Value| Body::from(value.to_string());
     let body = match segments(&uri)[..] {
-        ["group"] => whole(group_names(asked.cluster.last_known()?)),
-        ["group", name] => whole(asked.group(name)?),
-        ["group", name, topic] => asked.history(name, decoded(topic).into()),
-        ["topiclist"] => whole(topic_names(asked.cluster.last_known()?)),
-        ["topicdetails", topic] => whole(shapes::topic_details(asked.cluster.current()?, &decoded(topic))),
-        ["topic", topic, "consumer"] => whole(asked.consumers(&decoded(topic))?),
-        ["activetopics"] => whole(shapes::active_topics(asked.cluster.current()?)),
-        ["clusterlist"] => whole(shapes::cluster_list(asked.cluster.current()?)),
-        ["consumergroup"] => asked.statuses()?,
-        _ => return Err(failure::no_such_route(original).await),
+        ["group"] => json_body(group_names(reader.cluster.last_known()?)),
+        ["group", name] => json_body(reader.group(name)?),
+        ["group", name, topic] => reader.history(name, percent_decode(topic).into()),
+        ["topiclist"] => json_body(topic_names(reader.cluster.last_known()?)),
+        ["topicdetails", topic] => json_body(adapter::topic_details(reader.cluster.current()?, &percent_decode(topic))),
+        ["topic", topic, "consumer"] => json_body(reader.consumers(&percent_decode(topic))?),
+        ["activetopics"] => json_body(adapter::active_topics(reader.cluster.current()?)),
+        ["clusterlist"] => json_body(adapter::cluster_list(reader.cluster.current()?)),
+        ["consumergroup"] => reader.statuses()?,
+        _ => return Err(failure::route_not_found(original).await),
     };
     Ok(([(header::CONTENT_TYPE, "application/json; charset=utf-8")], body).into_response())
 }
 
-impl Question {
-    /// The original did not decode its paths, so a name with a `%` in it is also found as it stands.
+impl ClusterReader {
+    /// KafkaOffsetMonitor does not decode its paths, so a name that contains `%` is also looked up undecoded.
     fn find(&self, segment: &str) -> (String, Option<&Arc<PackedGroup>>) {
         let find =
-            |name: String| Some((shapes::find_group(self.cluster.snapshot.as_ref()?, &name, self.storage)?, name));
-        let found = find(decoded(segment)).or_else(|| find(segment.to_owned()));
-        found.map_or_else(|| (decoded(segment), None), |(group, name)| (name, Some(group)))
+            |name: String| Some((adapter::find_group(self.cluster.snapshot.as_ref()?, &name, self.storage)?, name));
+        let found = find(percent_decode(segment)).or_else(|| find(segment.to_owned()));
+        found.map_or_else(|| (percent_decode(segment), None), |(group, name)| (name, Some(group)))
     }
 
     fn group(&self, segment: &str) -> Result<Value, ApiError> {
-        let (snapshot, (name, group)) = (self.cluster.current()?, self.find(segment));
-        let Some(group) = group else { return Ok(shapes::unknown_group(&name)) };
-        refuse_if_stale(group)?;
-        Ok(self.info(snapshot, &name, group, None))
+        let snapshot = self.cluster.current()?;
+        let (name, group) = self.find(segment);
+        let Some(group) = group else { return Ok(adapter::unknown_group(&name)) };
+        ensure_current(group)?;
+        Ok(self.group_info(snapshot, &name, group, None))
     }
 
-    fn info(&self, snapshot: &Snapshot, name: &str, group: &PackedGroup, topic: Option<&str>) -> Value {
-        let (engine, cluster) = (&self.engine, &self.cluster.health.name);
-        shapes::group_info(snapshot, (name, &engine.with_commit_times(cluster, group)), topic, |partition| {
+    fn group_info(&self, snapshot: &Snapshot, name: &str, group: &PackedGroup, topic: Option<&str>) -> Value {
+        let engine = &self.engine;
+        let cluster = &self.cluster.health.name;
+        adapter::group_info(snapshot, (name, &engine.with_commit_times(cluster, group)), topic, |partition| {
             engine.first_commit_at(cluster, &group.summary.name, &partition.topic, partition.partition)
         })
     }
@@ -94,42 +97,46 @@ impl Question {
         readers
             .iter()
             .filter_map(|reader| snapshot.groups.get(&reader.name))
-            .try_for_each(|group| refuse_if_stale(group))?;
-        Ok(shapes::topic_consumers(snapshot, topic, |group| {
-            self.info(snapshot, &group.summary.name, group, Some(topic))
+            .try_for_each(|group| ensure_current(group))?;
+        Ok(adapter::topic_consumers(snapshot, topic, |group| {
+            self.group_info(snapshot, &group.summary.name, group, Some(topic))
         }))
     }
 
-    /// All of it, an hour at a time.
+    /// Streams the whole history, one hour at a time.
     fn history(&self, segment: &str, topic: Name) -> Body {
         let (name, found) = self.find(segment);
         let opening = format!(r#"{{"group":{},"topic":{},"offsets":["#, json!(name), json!(topic));
         let group = found.map_or(name.into(), |group| group.summary.name.clone());
-        let (engine, cluster) = (self.engine.clone(), self.cluster.health.name.clone());
+        let engine = self.engine.clone();
+        let cluster = self.cluster.health.name.clone();
         let hours = stream::try_unfold(0, move |from| {
             engine.clone().samples_from(cluster.clone(), group.clone(), topic.clone(), from)
         });
-        let points = hours.map(|hour| Ok(Vec::from_iter(hour?.iter().map(|sample| shapes::point(sample).to_string()))));
-        array(opening, points, "]}")
+        let points =
+            hours.map(|hour| Ok(Vec::from_iter(hour?.iter().map(|sample| adapter::point(sample).to_string()))));
+        stream_array(opening, points, "]}")
     }
 
     fn statuses(&self) -> Result<Body, ApiError> {
-        let (snapshot, engine, cluster) =
-            (self.cluster.current()?, self.engine.clone(), self.cluster.health.name.clone());
+        let snapshot = self.cluster.current()?;
+        let engine = self.engine.clone();
+        let cluster = self.cluster.health.name.clone();
         let at = snapshot.observation.at;
         let statuses = stream::iter(Vec::from_iter(snapshot.groups.values().cloned())).then(move |group| {
-            let (engine, cluster) = (engine.clone(), cluster.clone());
+            let engine = engine.clone();
+            let cluster = cluster.clone();
             async move {
-                let (group, windows) = with_windows(&engine, &cluster, &group, at).await;
-                Ok(vec![shapes::group_status(&group, &windows).to_string()])
+                let (group, windows) = load_with_windows(&engine, &cluster, &group, at).await;
+                Ok(vec![adapter::group_status(&group, &windows).to_string()])
             }
         });
-        Ok(array("[".to_owned(), statuses, "]"))
+        Ok(stream_array("[".to_owned(), statuses, "]"))
     }
 }
 
-/// An error breaks the answer off, so that a part cannot pass for the whole.
-fn array(
+/// Streams a JSON array. An error aborts the response, so that a client cannot mistake a part for the whole.
+fn stream_array(
     opening: String,
     items: impl Stream<Item = Result<Vec<String>, ApiError>> + Send + 'static,
     closing: &str,

@@ -1,43 +1,40 @@
-//! Durations and moments.
+//! Parses durations and points in time.
 
 use std::str::FromStr;
 
 use jiff::SpanRelativeTo;
 use tidemark_types::{DAY, Millis};
 
+use super::error::ValueError;
+
 /// A positive duration, such as `90s`, `5m`, `1h30m` or `30d`, or KafkaOffsetMonitor's `10.seconds`.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Span(pub Millis);
+pub struct PositiveDuration(pub Millis);
 
-impl FromStr for Span {
-    type Err = String;
+impl FromStr for PositiveDuration {
+    type Err = ValueError;
 
-    fn from_str(text: &str) -> Result<Self, String> {
-        let plain =
+    fn from_str(text: &str) -> Result<Self, ValueError> {
+        let normalised =
             match text.trim().rsplit_once('.').filter(|(_, unit)| unit.trim_start().starts_with(char::is_alphabetic)) {
                 Some((number, _)) if number.contains('.') => {
-                    return Err(format!(
-                        "`{text}` is ambiguous, as KafkaOffsetMonitor took it for {}; \
-                    write a whole number and a unit, such as 90.minutes",
-                        text.replacen('.', "", 1)
-                    ));
+                    let old_meaning = text.replacen('.', "", 1);
+                    return Err(ValueError::AmbiguousDuration { text: text.to_owned(), old_meaning });
                 }
                 Some((number, unit)) => format!("{number}{unit}"),
                 None => text.trim().to_owned(),
             };
         let duration =
-            plain.parse::<jiff::Span>().and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
+            normalised.parse::<jiff::Span>().and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
         match duration.map(|duration| duration.as_millis()) {
             Ok(millis @ 1..) if millis <= i128::from(100 * 365 * DAY) => Ok(Self(millis as Millis)),
-            Ok(_) => Err(format!("`{text}` must be more than zero and at most 100 years")),
-            Err(_) => {
-                Err(format!("`{text}` is not a duration; write a number and a unit, such as 500ms, 10s, 5m, 2h or 30d"))
-            }
+            Ok(_) => Err(ValueError::DurationOutOfRange(text.to_owned())),
+            Err(_) => Err(ValueError::Duration(text.to_owned())),
         }
     }
 }
 
-/// A date and time, or epoch milliseconds. With no zone it is UTC, as it is to Kafka's own tools.
+/// A date and time, or epoch milliseconds. A time with no zone is UTC, as in Kafka's own tools.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Moment {
     pub at: Millis,
@@ -45,10 +42,10 @@ pub struct Moment {
 }
 
 impl FromStr for Moment {
-    type Err = String;
+    type Err = ValueError;
 
-    fn from_str(text: &str) -> Result<Self, String> {
-        // Fewer digits are a date with no dashes, or seconds.
+    fn from_str(text: &str) -> Result<Self, ValueError> {
+        // A shorter number is probably epoch seconds or a date without dashes, so it is not read as milliseconds.
         let epoch = || text.parse().ok().filter(|_| text.len() > 11);
         let zoned = || Some(text.parse::<jiff::Timestamp>().ok()?.as_millisecond());
         let in_utc = || {
@@ -63,22 +60,20 @@ impl FromStr for Moment {
             .or_else(zoned)
             .map(|at| Self { at, has_zone: true })
             .or_else(|| Some(Self { at: in_utc()?, has_zone: false }));
-        moment.ok_or_else(|| {
-            format!("`{text}` is not a moment; write 2026-01-31T08:00:00, or with a zone 2026-01-31T08:00:00+01:00")
-        })
+        moment.ok_or_else(|| ValueError::Moment(text.to_owned()))
     }
 }
 
-/// As a `Span`, but it may be zero.
+/// Like [`PositiveDuration`], but zero is allowed.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Ago(pub Millis);
+pub struct NonNegativeDuration(pub Millis);
 
-impl FromStr for Ago {
-    type Err = String;
+impl FromStr for NonNegativeDuration {
+    type Err = ValueError;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, ValueError> {
         let is_zero = text.parse::<jiff::Span>().is_ok_and(|span| span.is_zero());
-        if is_zero { Ok(Self(0)) } else { text.parse().map(|Span(span)| Self(span)) }
+        if is_zero { Ok(Self(0)) } else { text.parse().map(|PositiveDuration(millis)| Self(millis)) }
     }
 }
 
@@ -87,7 +82,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn durations() {
+    fn durations_need_a_unit_and_must_be_in_range() {
         for (text, millis) in [
             ("500ms", 500),
             ("10s", 10_000),
@@ -102,17 +97,17 @@ mod tests {
             ("250.millis", 250),
             ("2000.µs", 2),
         ] {
-            assert_eq!(text.parse(), Ok(Span(millis)), "{text}");
+            assert_eq!(text.parse(), Ok(PositiveDuration(millis)), "{text}");
         }
         for text in
             ["", "1.5.hours", "10", "0s", "-5s", "ten seconds", "1 month", "1us", "99999999999999999999d", "1000000d"]
         {
-            assert!(text.parse::<Span>().is_err(), "{text}");
+            assert!(text.parse::<PositiveDuration>().is_err(), "{text}");
         }
     }
 
     #[test]
-    fn moments() {
+    fn times_are_parsed_with_or_without_a_zone() {
         for (text, has_zone) in [
             ("2026-01-31T08:00:00.000", false),
             ("2026-01-31 08:00", false),

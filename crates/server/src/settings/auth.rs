@@ -1,11 +1,6 @@
-//! The `[auth]` table: who may sign in, and as what.
+//! The `[auth]` table: how users sign in, and which roles they get.
 
-use std::net::IpAddr;
-use std::str::FromStr;
-
-use anyhow::{Result, bail};
 use axum::http::HeaderName;
-use ipnet::IpNet;
 use serde::Deserialize;
 use tidemark_core::access::{Mapping, check_grant};
 use tidemark_core::alerts::Policy;
@@ -13,20 +8,20 @@ use tidemark_engine::{AccessSettings, ClusterSettings};
 use tidemark_types::{DAY, Grant, Millis, Role};
 use toml::Spanned;
 
-use super::DEFAULT_CLUSTER;
+use super::error::{Result, SettingsError};
+use super::http::{GuardSettings, OidcSettings, ProxyHeaders};
 use super::receiver::SecretSetting;
 use super::source::{Source, Text, all, given};
-use super::values::{Span, WebAddress};
-use crate::cli::ServeFlags;
-use crate::http::{Door, Provider, Proxy};
+use crate::flags::{DEFAULT_CLUSTER, ServeFlags};
+use crate::values::{HttpUrl, Network, PositiveDuration};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Auth {
     sign_in: bool,
     anonymous_viewing: bool,
-    session_lasts: Option<Text<Span>>,
-    audit_retain: Option<Text<Span>>,
+    session_lasts: Option<Text<PositiveDuration>>,
+    audit_retain: Option<Text<PositiveDuration>>,
     trusted_proxies: Vec<Text<Network>>,
     proxy: Option<Spanned<ProxyTable>>,
     oidc: Option<Spanned<OidcTable>>,
@@ -43,7 +38,7 @@ struct ProxyTable {
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct OidcTable {
-    issuer: Text<WebAddress>,
+    issuer: Text<HttpUrl>,
     client_id: String,
     client_secret: Option<SecretSetting>,
     scopes: Option<Vec<String>>,
@@ -65,64 +60,48 @@ struct GrantTable {
     clusters: Vec<String>,
 }
 
-#[derive(Clone, Debug)]
-struct Network(IpNet);
-
-impl FromStr for Network {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let network = text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
-        network.map(Self).map_err(|_| format!("`{text}` is not an address or a network, such as 10.0.0.0/8"))
-    }
-}
-
 impl Auth {
-    /// The audit log is kept at least twice as long as history.
-    pub fn access(&self, source: &Source, flags: &ServeFlags, retain: Millis) -> Result<AccessSettings> {
+    /// By default, the audit log is retained twice as long as history, and for at least 400 days.
+    pub fn access_settings(&self, source: &Source, flags: &ServeFlags, retain: Millis) -> Result<AccessSettings> {
         let audit_retain = given(&self.audit_retain).map_or((2 * retain).max(400 * DAY), |span| span.0);
         if audit_retain < retain {
-            bail!("`audit_retain` must be at least as long as --retain");
+            return Err(SettingsError::AuditRetainTooShort);
         }
         Ok(AccessSettings {
             sign_in: flags.sign_in.unwrap_or(self.sign_in) || self.oidc.is_some() || self.proxy.is_some(),
             anonymous_viewing: flags.anonymous_viewing.unwrap_or(self.anonymous_viewing),
-            mappings: self
-                .grant
-                .iter()
-                .map(|table| mapping(table.get_ref()).map_err(|why| source.fault(table.span(), why)))
-                .collect::<Result<_>>()?,
+            mappings: self.grant.iter().map(|table| build_mapping(source, table)).collect::<Result<_>>()?,
             session_lasts: given(&self.session_lasts).map_or(7 * DAY, |span| span.0),
             audit_retain,
         })
     }
 
-    /// A misspelt name would make an operator of nothing.
-    pub fn check_limits(&self, source: &Source, clusters: &[ClusterSettings], policy: &Policy) -> Result<()> {
+    /// Rejects a grant that names an unknown team or cluster. A misspelt name would grant nothing, with no warning.
+    pub fn check_grant_scopes(&self, source: &Source, clusters: &[ClusterSettings], policy: &Policy) -> Result<()> {
         for table in &self.grant {
             let GrantTable { teams, clusters: named, .. } = table.get_ref();
-            if let Some(unknown) = unknown_limit(teams, named, clusters, policy) {
-                return Err(source.fault(table.span(), format_args!("the settings have no {unknown}")));
+            if let Some(unknown) = find_unknown_scope(teams, named, clusters, policy) {
+                return Err(source.error_at(table.span(), format_args!("the settings have no {unknown}")));
             }
         }
         Ok(())
     }
 
-    pub fn door(&self, source: &Source) -> Result<Door> {
+    pub fn guard_settings(&self, source: &Source, hosts: Vec<String>) -> Result<GuardSettings> {
         if let Some(proxy) = self.proxy.as_ref().filter(|_| self.trusted_proxies.is_empty()) {
-            return Err(
-                source.fault(proxy.span(), "a proxy's header is believed only from `trusted_proxies`, which is empty")
-            );
+            let message = "`[auth.proxy]` needs `trusted_proxies`; list the addresses of your proxies there";
+            return Err(source.error_at(proxy.span(), message));
         }
         let proxy = self.proxy.as_ref().map(Spanned::get_ref);
-        Ok(Door {
+        Ok(GuardSettings {
+            hosts,
             trusted_proxies: all(&self.trusted_proxies).into_iter().map(|network| network.0).collect(),
-            proxy: proxy.map(|table| Proxy { user: table.user_header.0.clone(), groups: given(&table.groups_header) }),
-            ..Door::default()
+            proxy_headers: proxy
+                .map(|table| ProxyHeaders { user: table.user_header.0.clone(), groups: given(&table.groups_header) }),
         })
     }
 
-    pub fn provider(&self, source: &Source) -> Result<Option<Provider>> {
+    pub fn oidc_settings(&self, source: &Source) -> Result<Option<OidcSettings>> {
         let Some((span, table)) = self.oidc.as_ref().map(|table| (table.span(), table.get_ref())) else {
             return Ok(None);
         };
@@ -130,8 +109,8 @@ impl Auth {
         client_secret
             .iter()
             .try_for_each(|secret| secret.reveal().map(drop))
-            .map_err(|cause| source.fault(span, cause))?;
-        Ok(Some(Provider {
+            .map_err(|cause| source.error_at(span, cause))?;
+        Ok(Some(OidcSettings {
             issuer: table.issuer.0.0.clone(),
             client_id: table.client_id.clone(),
             client_secret,
@@ -142,17 +121,20 @@ impl Auth {
     }
 }
 
-fn mapping(table: &GrantTable) -> Result<Mapping, &'static str> {
+fn build_mapping(source: &Source, spanned: &Spanned<GrantTable>) -> Result<Mapping> {
+    let table = spanned.get_ref();
     let grant = Grant { role: table.role, teams: table.teams.clone(), clusters: table.clusters.clone() };
-    check_grant(&grant)?;
-    match table.users.is_empty() && table.groups.is_empty() {
-        true => Err("a grant needs `users` or `groups`; `users = [\"*\"]` is everyone"),
-        false => Ok(Mapping { users: table.users.clone(), groups: table.groups.clone(), grant }),
+    check_grant(&grant).map_err(|cause| source.error_at(spanned.span(), cause))?;
+    if table.users.is_empty() && table.groups.is_empty() {
+        let message = "a grant needs `users` or `groups`; `users = [\"*\"]` means everyone";
+        return Err(source.error_at(spanned.span(), message));
     }
+    Ok(Mapping { users: table.users.clone(), groups: table.groups.clone(), grant })
 }
 
-/// The first of these teams and clusters that does not exist, in words. `--brokers` may yet add the default cluster.
-pub fn unknown_limit(
+/// Describes the first of `teams` and `clusters` that the settings do not have. The default cluster is always
+/// accepted, because `--brokers` can add it when the server starts.
+pub fn find_unknown_scope(
     teams: &[String],
     clusters: &[String],
     known: &[ClusterSettings],

@@ -1,4 +1,4 @@
-//! The flags of the server.
+//! The flags of `tidemark serve`, from which the settings are resolved.
 
 use std::path::PathBuf;
 
@@ -7,100 +7,100 @@ use tidemark_adapters::metrics::Page;
 use tidemark_adapters::offset_monitor::graphite::PluginArguments;
 use tidemark_core::Pattern;
 
-use super::{PREDECESSOR, ReachFlags};
-use crate::settings::values::{BasePath, Listen, Span, WebAddress};
+use super::cluster::{ClusterFlags, OFFSET_MONITOR_HEADING};
+use crate::values::{BasePath, HttpUrl, ListenAddress, PositiveDuration};
 
 #[derive(Args, Debug, Default)]
 #[command(args_override_self = true)]
 pub struct ServeFlags {
     #[command(flatten)]
-    pub reach: ReachFlags,
-    /// Address to serve on [default: 127.0.0.1:8080]
+    pub cluster_flags: ClusterFlags,
+    /// Address to listen on [default: 127.0.0.1:8080]
     #[arg(long, env = "TIDEMARK_LISTEN", value_name = "HOST:PORT")]
-    pub listen: Option<Listen>,
-    /// SQLite file for the history, or a postgres:// or mysql:// URL [default: tidemark.db]
+    pub listen: Option<ListenAddress>,
+    /// Database: a SQLite file, or a postgres:// or mysql:// URL [default: tidemark.db]
     #[arg(long, env = "TIDEMARK_DB", value_name = "FILE|URL", hide_env_values = true)]
     pub db: Option<String>,
     /// Time between polls [default: 10s]
     #[arg(long, env = "TIDEMARK_REFRESH", value_name = "DURATION", allow_hyphen_values = true)]
-    pub refresh: Option<Span>,
-    /// How long history is kept [default: 30d]
+    pub refresh: Option<PositiveDuration>,
+    /// How long history is retained [default: 30d]
     #[arg(long, env = "TIDEMARK_RETAIN", value_name = "DURATION", allow_hyphen_values = true)]
-    pub retain: Option<Span>,
-    /// How long records may wait before a group is in trouble [default: 5m]
+    pub retain: Option<PositiveDuration>,
+    /// How long records may wait unread before their group is reported as in trouble [default: 5m]
     #[arg(long, env = "TIDEMARK_STALL_AFTER", value_name = "DURATION", allow_hyphen_values = true)]
-    pub stall_after: Option<Span>,
-    /// How long a group shows no sign of life before it is set aside as dormant [default: 1d]
+    pub stall_after: Option<PositiveDuration>,
+    /// How long a group must be inactive before it is listed as dormant [default: 1d]
     #[arg(long, env = "TIDEMARK_DORMANT_AFTER", value_name = "DURATION", allow_hyphen_values = true)]
-    pub dormant_after: Option<Span>,
-    /// Path under which a proxy serves Tidemark, such as /lag
+    pub dormant_after: Option<PositiveDuration>,
+    /// URL path under which a reverse proxy serves Tidemark, such as /lag
     #[arg(long, env = "TIDEMARK_BASE_PATH", value_name = "PATH")]
     pub base_path: Option<BasePath>,
-    /// Address at which people reach Tidemark, for the links in alerts
+    /// URL at which users open Tidemark, used for the links in notifications
     #[arg(long, env = "TIDEMARK_PUBLIC_URL", value_name = "URL")]
-    pub public_url: Option<WebAddress>,
-    /// Post alerts to this address as JSON
+    pub public_url: Option<HttpUrl>,
+    /// URL to which notifications are posted as JSON
     #[arg(long, env = "TIDEMARK_WEBHOOK", value_name = "URL", hide_env_values = true)]
     pub webhook: Option<String>,
-    /// Ask for this address each minute, for as long as polling and alerting work
+    /// URL that Tidemark requests every minute while polling and alerting work
     #[arg(long, env = "TIDEMARK_HEARTBEAT", value_name = "URL", hide_env_values = true)]
     pub heartbeat: Option<String>,
-    /// Let offsets be changed; off loopback that also needs sign-in
+    /// Allow users to change offsets; this also needs sign-in, unless Tidemark listens on a loopback address
     #[arg(long, env = "TIDEMARK_ALLOW_CHANGES", value_name = "BOOL", num_args = ..=1, require_equals = true, default_missing_value = "true")]
     pub allow_changes: Option<bool>,
-    /// Ask for sign-in, as it does anyway once an account, a provider or a proxy is set up
+    /// Require sign-in; it is always required once an account, an OpenID Connect provider or a sign-in proxy is set up
     #[arg(long, env = "TIDEMARK_SIGN_IN", value_name = "BOOL", num_args = ..=1, require_equals = true, default_missing_value = "true")]
     pub sign_in: Option<bool>,
-    /// Let anyone look without signing in
+    /// Allow read-only access without sign-in
     #[arg(long, env = "TIDEMARK_ANONYMOUS_VIEWING", value_name = "BOOL", num_args = ..=1, require_equals = true, default_missing_value = "true")]
     pub anonymous_viewing: Option<bool>,
     /// Serve HTTPS with this PEM certificate chain
     #[arg(long, env = "TIDEMARK_TLS_CERT", value_name = "FILE")]
     pub tls_cert: Option<PathBuf>,
-    /// The certificate's PEM key
+    /// PEM private key for --tls-cert
     #[arg(long, env = "TIDEMARK_TLS_KEY", value_name = "FILE")]
     pub tls_key: Option<PathBuf>,
-    /// Watch only groups that match this regular expression; may be repeated
+    /// Monitor only the groups that match this regular expression; may be repeated
     #[arg(long, env = "TIDEMARK_INCLUDE_GROUPS", value_name = "PATTERN")]
     pub include_groups: Vec<Pattern>,
-    /// Ignore groups that match; may be repeated
+    /// Ignore the groups that match this regular expression; may be repeated
     #[arg(long, env = "TIDEMARK_EXCLUDE_GROUPS", value_name = "PATTERN")]
     pub exclude_groups: Vec<Pattern>,
-    /// Watch only topics that match; may be repeated
+    /// Monitor only the topics that match this regular expression; may be repeated
     #[arg(long, env = "TIDEMARK_INCLUDE_TOPICS", value_name = "PATTERN")]
     pub include_topics: Vec<Pattern>,
-    /// Ignore topics that match; may be repeated
+    /// Ignore the topics that match this regular expression; may be repeated
     #[arg(long, env = "TIDEMARK_EXCLUDE_TOPICS", value_name = "PATTERN")]
     pub exclude_topics: Vec<Pattern>,
-    /// Read Kafka's internal topics, for commit times and for Streams and share groups [default: true]
+    /// Read Kafka's internal topics, to get commit times and the progress of Streams and share groups [default: true]
     #[arg(long, env = "TIDEMARK_FOLLOW", value_name = "BOOL")]
     pub follow: Option<bool>,
-    /// Read a few unread records, to count and date a backlog [default: true]
+    /// Fetch a few unread records, to measure the size and the age of a backlog [default: true]
     #[arg(long, env = "TIDEMARK_PROBE", value_name = "BOOL")]
     pub probe: Option<bool>,
-    /// What /metrics serves: tidemark, kafka-exporter, kafka-lag-exporter or burrow [default: tidemark]
+    /// Format of /metrics: tidemark, kafka-exporter, kafka-lag-exporter or burrow [default: tidemark]
     #[arg(long, env = "TIDEMARK_METRICS_PAGE", value_name = "PAGE")]
     pub metrics_page: Option<Page>,
-    /// Give Tidemark's own metrics a series for each partition
+    /// Add a series for each partition to the metrics in the tidemark format
     #[arg(long, env = "TIDEMARK_PARTITION_METRICS", value_name = "BOOL", num_args = ..=1, require_equals = true, default_missing_value = "true")]
     pub partition_metrics: Option<bool>,
-    /// How the log is written: text, or json for an object a line [default: text]
+    /// Log format: text, or json for one object per line [default: text]
     #[arg(long, env = "TIDEMARK_LOG_FORMAT", value_name = "FORMAT", hide_possible_values = true)]
     pub log_format: Option<crate::log::Format>,
     /// Send offsets and lags to Graphite: graphiteHost=HOST,graphitePort=2003,graphitePrefix=…,graphiteReportPeriod=30
     #[arg(long, alias = "pluginsArgs", env = "TIDEMARK_GRAPHITE", value_name = "KEY=VALUE,…")]
     pub graphite: Option<PluginArguments>,
-    /// Serve on this port of every interface, or of the host of --listen
-    #[arg(long, help_heading = PREDECESSOR, hide_short_help = true)]
+    /// Listen on this port, on the host of --listen or else on every interface
+    #[arg(long, help_heading = OFFSET_MONITOR_HEADING, hide_short_help = true)]
     pub port: Option<u16>,
-    /// Its history is in NAME.db, and Tidemark's then goes into NAME.tidemark.db
-    #[arg(long = "dbName", value_name = "NAME", help_heading = PREDECESSOR, hide_short_help = true)]
+    /// Name of KafkaOffsetMonitor's database, NAME.db; Tidemark stores its own history in NAME.tidemark.db
+    #[arg(long = "dbName", value_name = "NAME", help_heading = OFFSET_MONITOR_HEADING, hide_short_help = true)]
     pub db_name: Option<String>,
 }
 
 impl ServeFlags {
-    /// For a command that takes only the settings file and the database.
-    pub fn of_files(config: Option<PathBuf>, db: Option<String>) -> Self {
-        Self { reach: ReachFlags { config, ..ReachFlags::default() }, db, ..Self::default() }
+    /// For a command whose only settings flags are `--config` and `--db`.
+    pub fn from_config_and_db(config: Option<PathBuf>, db: Option<String>) -> Self {
+        Self { cluster_flags: ClusterFlags { config, ..ClusterFlags::default() }, db, ..Self::default() }
     }
 }

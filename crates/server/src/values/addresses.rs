@@ -1,9 +1,14 @@
-//! Addresses and paths.
+//! Parses network addresses, URLs and paths.
 
+use std::net::IpAddr;
 use std::str::FromStr;
 
+use ipnet::IpNet;
+
+use super::error::ValueError;
+
 /// The port of a well-formed `host:port` or `[ipv6]:port`.
-fn port_of(address: &str) -> Option<u16> {
+fn parse_port(address: &str) -> Option<u16> {
     let (host, port) = address.rsplit_once(':')?;
     let is_name = !host.is_empty() && host.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c));
     let is_ipv6 = || {
@@ -19,12 +24,12 @@ fn port_of(address: &str) -> Option<u16> {
 pub struct Brokers(pub String);
 
 impl FromStr for Brokers {
-    type Err = String;
+    type Err = ValueError;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, ValueError> {
         let addresses: Vec<_> = text.trim().trim_end_matches(',').split(',').map(str::trim).collect();
-        match addresses.iter().find(|address| port_of(address).is_none_or(|port| port == 0)) {
-            Some(bad) => Err(format!("`{bad}` is not a broker's address; write HOST:PORT, such as localhost:9092")),
+        match addresses.iter().find(|address| parse_port(address).is_none_or(|port| port == 0)) {
+            Some(invalid) => Err(ValueError::Broker((*invalid).to_owned())),
             None => Ok(Self(addresses.join(","))),
         }
     }
@@ -35,19 +40,17 @@ impl FromStr for Brokers {
 pub struct ZooKeeperAddress(pub String);
 
 impl FromStr for ZooKeeperAddress {
-    type Err = String;
+    type Err = ValueError;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, ValueError> {
         let (hosts, chroot) = text.trim().split_once('/').unwrap_or((text.trim(), ""));
-        let with_port = |host: &str| if port_of(host).is_some() { host.to_owned() } else { format!("{host}:2181") };
+        let with_port = |host: &str| if parse_port(host).is_some() { host.to_owned() } else { format!("{host}:2181") };
         let servers = Vec::from_iter(hosts.trim_end_matches(',').split(',').map(|host| with_port(host.trim())))
             .join(",")
             .parse::<Brokers>();
         match (servers, chroot.parse::<ZooKeeperPath>()) {
             (Ok(servers), Ok(chroot)) => Ok(Self(servers.0 + &chroot.0)),
-            _ => Err(format!(
-                "`{text}` is not ZooKeeper's address; write HOST[:PORT],…[/CHROOT], such as zk-1:2181/kafka"
-            )),
+            _ => Err(ValueError::ZooKeeperAddress(text.to_owned())),
         }
     }
 }
@@ -57,26 +60,25 @@ impl FromStr for ZooKeeperAddress {
 pub struct ZooKeeperPath(pub String);
 
 impl FromStr for ZooKeeperPath {
-    type Err = String;
+    type Err = ValueError;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, ValueError> {
         let nodes = text.split('/').filter(|node| !node.is_empty());
         match nodes.clone().any(|node| [".", ".."].contains(&node) || node.contains(char::is_control)) {
-            true => Err(format!("`{text}` is not a path in ZooKeeper")),
+            true => Err(ValueError::ZooKeeperPath(text.to_owned())),
             false => Ok(Self(nodes.flat_map(|node| ["/", node]).collect())),
         }
     }
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Listen(pub String);
+pub struct ListenAddress(pub String);
 
-impl FromStr for Listen {
-    type Err = String;
+impl FromStr for ListenAddress {
+    type Err = ValueError;
 
-    fn from_str(text: &str) -> Result<Self, String> {
-        let complaint = || format!("`{text}` is not an address to listen on; write HOST:PORT, such as 127.0.0.1:8080");
-        port_of(text).map(|_| Self(text.to_owned())).ok_or_else(complaint)
+    fn from_str(text: &str) -> Result<Self, ValueError> {
+        parse_port(text).map(|_| Self(text.to_owned())).ok_or_else(|| ValueError::ListenAddress(text.to_owned()))
     }
 }
 
@@ -85,39 +87,52 @@ impl FromStr for Listen {
 pub struct BasePath(pub String);
 
 impl FromStr for BasePath {
-    type Err = String;
+    type Err = ValueError;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, ValueError> {
         let segments = text.split('/').filter(|segment| !segment.is_empty());
         let is_plain = |segment: &str| {
             !segment.starts_with('.') && segment.chars().all(|c| c.is_ascii_alphanumeric() || "-._~".contains(c))
         };
         match segments.clone().all(is_plain) {
             true => Ok(Self(segments.flat_map(|segment| ["/", segment]).collect())),
-            false => Err(format!("`{text}` is not a base path; use letters, digits and dashes, such as /lag")),
+            false => Err(ValueError::BasePath(text.to_owned())),
         }
     }
 }
 
-/// An address that is safe to put in a link.
+/// An `http` or `https` URL. Other schemes, such as `javascript:`, are not safe in a link.
 #[derive(Clone, Debug, PartialEq)]
-pub struct WebAddress(pub String);
+pub struct HttpUrl(pub String);
 
-impl FromStr for WebAddress {
-    type Err = String;
+impl FromStr for HttpUrl {
+    type Err = ValueError;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, ValueError> {
         let rest = text.strip_prefix("https://").or(text.strip_prefix("http://"));
         match rest.is_some_and(|rest| !rest.is_empty()) {
             true => Ok(Self(text.to_owned())),
-            false => Err(format!("`{text}` must begin with https:// or http://")),
+            false => Err(ValueError::HttpUrl(text.to_owned())),
         }
     }
 }
 
-impl WebAddress {
+impl HttpUrl {
     pub fn host(&self) -> String {
         self.0.parse::<axum::http::Uri>().ok().and_then(|uri| Some(uri.host()?.to_owned())).unwrap_or_default()
+    }
+}
+
+/// A network in CIDR notation, or a single IP address.
+#[derive(Clone, Debug)]
+pub struct Network(pub IpNet);
+
+impl FromStr for Network {
+    type Err = ValueError;
+
+    fn from_str(text: &str) -> Result<Self, ValueError> {
+        let network = text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
+        network.map(Self).map_err(|_| ValueError::Network(text.to_owned()))
     }
 }
 
@@ -126,7 +141,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn broker_lists() {
+    fn broker_lists_are_trimmed_and_validated() {
         assert_eq!(" a:1, [::1]:9092 ,".parse(), Ok(Brokers("a:1,[::1]:9092".to_owned())));
         for text in ["", "kafka", "kafka:", ":9092", "kafka:0", "kafka:99999", "a:1,,b:2", "http://kafka:9092", "a b:1"]
         {
@@ -135,13 +150,13 @@ mod tests {
     }
 
     #[test]
-    fn zookeeper_addresses() {
+    fn zookeeper_addresses_get_the_default_port() {
         assert_eq!("a:1, b/kafka/x/".parse(), Ok(ZooKeeperAddress("a:1,b:2181/kafka/x".to_owned())));
         assert!(["", "/kafka", "a:b", "a/.."].iter().all(|text| text.parse::<ZooKeeperAddress>().is_err()));
     }
 
     #[test]
-    fn base_paths() {
+    fn base_paths_are_normalised_and_validated() {
         for (text, path) in [("/", ""), ("lag", "/lag"), ("/tools/lag/", "/tools/lag")] {
             assert_eq!(text.parse(), Ok(BasePath(path.to_owned())));
         }

@@ -1,0 +1,9 @@
+//! Value types for flags and settings. Each is validated as it is parsed, so both sources follow the same rules.
+
+mod addresses;
+mod error;
+mod times;
+
+pub use self::addresses::*;
+pub use self::error::ValueError;
+pub use self::times::*;
