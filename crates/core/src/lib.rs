@@ -1,6 +1,6 @@
 //! Tidemark's rules, as pure functions. No clock, I/O or async: every time is passed in.
 //!
-//! An [`Observation`] is what one poll read. A [`Judge`] folds observations into [`Snapshot`]s, so the same
+//! An [`Observation`] is what one poll read. A [`Judge`] turns observations into [`Snapshot`]s. The same
 //! observations always give the same verdicts, whether they come from Kafka or from the store.
 
 pub mod access;
@@ -22,7 +22,7 @@ mod throttle;
 pub mod views;
 
 pub use events::events_between;
-pub use judge::{Judge, PastVerdict, ProbeRequest, lag, past_group};
+pub use judge::{Judge, PastVerdict, ProbeRequest, lag, past_group, state as judge_state};
 pub use observation::*;
 pub use packed::{Packed, PackedGroup};
 pub use rules::*;

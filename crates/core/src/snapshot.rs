@@ -1,4 +1,4 @@
-//! A judged poll, and how it reads once it is no longer current.
+//! A judged poll, and how its groups are marked when their figures are stale.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -10,22 +10,22 @@ use crate::{Observation, PackedGroup};
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Snapshot {
     pub observation: Observation,
-    /// A group that has not changed is shared with the snapshot before.
+    /// A group that has not changed is shared with the previous snapshot.
     pub groups: BTreeMap<Name, Arc<PackedGroup>>,
-    /// Offsets written a second, by topic and partition.
+    /// Offsets written per second, by topic and partition.
     pub produce_rates: BTreeMap<Name, Vec<Option<f64>>>,
 }
 
 /// Why figures are not current.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Staleness {
-    /// When they were read, if ever.
+    /// When the figures were read, if ever.
     pub as_of: Option<Millis>,
     pub cause: Name,
 }
 
 impl Staleness {
-    /// Keeps the figures and withdraws the verdict.
+    /// Keeps the figures, and replaces the verdict with `unknown`.
     pub fn mark_summary(&self, summary: &mut GroupSummary) {
         if !summary.stale {
             summary.as_of = self.as_of;

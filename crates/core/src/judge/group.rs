@@ -1,240 +1,211 @@
-//! The verdict on one group.
+//! Judges one group, and holds what the judge knows of the group from earlier polls.
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
-use tidemark_types::{Group, GroupSummary, Member, Millis, Name, Partition, Status, TopicTotals};
+use tidemark_types::{Group, GroupSummary, Millis, Name, Partition};
 
-use super::cursor::Setting;
-use super::cursors::{Cursors, PackedCursors, memory_of};
+use super::context::{GroupReasonContext, PollContext};
 use super::drain::Drain;
-use super::habit::Habit;
-use super::partition::{Reading, judge_partition};
-use super::reason::{Circumstances, group_reason};
+use super::packed_partitions::{PackedPartitionStates, PartitionStates, find_or_insert};
+use super::partition::{PartitionInputs, judge_partition};
+use super::reason::group_reason;
 use super::rebalances::Rebalances;
 use super::recovery::Recovery;
-use super::status::{Long, Tenure};
-use super::topic::{TopicMemory, rate_window};
-use super::totals::totals;
-use crate::{Fault, GroupReading, Limits, Observation, Roster, offsets_partition};
+use super::status::{LagThresholds, StatusSince};
+use super::summary::build_group;
+use super::topic::{TopicState, rate_window};
+use super::usual_wait::UsualWait;
+use crate::{Fault, GroupReading, Limits, Observation, Roster};
 
-/// What a group is judged against.
+/// What judging a group needs, besides the group's own observation and state.
 #[derive(Clone, Copy)]
-pub struct Surroundings<'a> {
+pub struct GroupInputs<'a> {
     pub observation: &'a Observation,
-    pub topics: &'a BTreeMap<Name, TopicMemory>,
+    pub topics: &'a BTreeMap<Name, TopicState>,
     pub limits: Limits,
     pub is_first_poll: bool,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct GroupMemory {
-    cursors: PackedCursors,
-    /// For each cursor of the last reading, whether its commit had just moved.
-    pub moved: Vec<bool>,
-    read_at: Option<Millis>,
-    first_seen: Option<Millis>,
-    /// The last poll at which it had a member or a commit moved.
-    alive_at: Option<Millis>,
-    advanced_at: Option<Millis>,
-    found_dead: bool,
-    drain: Drain,
-    habit: Habit,
-    rebalances: Rebalances,
-    recovery: Recovery,
-    tenure: Tenure,
+/// The judge's state for one group. (`GroupState` is Kafka's state of the group.)
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct GroupJudgeState {
+    pub partitions: PackedPartitionStates,
+    /// For each partition of the last observation, whether its commit moved at that poll.
+    pub just_moved: Vec<bool>,
+    /// The last poll that could read the group.
+    pub read_at: Option<Millis>,
+    pub first_seen_at: Option<Millis>,
+    /// The last poll at which the group had a member or a commit moved.
+    pub alive_at: Option<Millis>,
+    /// The last poll at which a commit moved forward.
+    pub advanced_at: Option<Millis>,
+    /// The group already had lag at the cluster's first poll.
+    pub found_dead: bool,
+    pub drain: Drain,
+    pub usual_wait: UsualWait,
+    pub rebalances: Rebalances,
+    pub recovery: Recovery,
+    pub status_since: StatusSince,
 }
 
-impl GroupMemory {
-    pub fn judge(&mut self, name: &Name, reading: &GroupReading, around: Surroundings<'_>) -> Group {
-        let setting =
-            Setting { recovering: self.is_recovering(reading, around), ..self.setting(&reading.roster, around) };
-        let mut cursors = self.cursors.unpacked();
-        self.observe(&mut cursors, reading, around, &setting);
-        let partitions = judge_partitions(&mut cursors, reading, around, &setting);
-        self.cursors = cursors.into();
-        let mut group = describe(name, &reading.roster, partitions, around.observation);
-        group.summary.since = Some(self.tenure.since(group.summary.status, setting.now));
-        self.flag_life(&mut group.summary, reading, around, &setting);
-        let ordinary = around.limits.runs_every.map_or(2 * self.habit.usual_wait(), |_| setting.long.patience);
-        group.summary.draining =
-            self.drain.observe(&group.summary.totals, ordinary.max(around.observation.cluster.refresh_ms), &setting);
-        let circumstances = Circumstances { setting, rebalances: self.rebalances.recent(), topics: around.topics };
-        group.summary.reason = group_reason(&group, &circumstances);
-        self.read_at = Some(setting.now);
+impl GroupJudgeState {
+    pub(super) fn judge(&mut self, name: &Name, observed: &GroupReading, inputs: GroupInputs<'_>) -> Group {
+        let recovering = self.observe_recovery(observed, inputs);
+        let context = self.poll_context(&observed.roster, inputs, recovering);
+        let mut states = self.partitions.unpack();
+        self.observe(&mut states, observed, inputs, &context);
+        let partitions = judge_partitions(&mut states, observed, inputs, &context);
+        self.partitions = states.into();
+
+        let mut group = build_group(name, &observed.roster, partitions, inputs.observation);
+        group.summary.since = Some(self.status_since.observe(group.summary.status, context.now));
+        self.set_activity_flags(&mut group.summary, observed, inputs, &context);
+        let normal_wait =
+            inputs.limits.runs_every.map_or(2 * self.usual_wait.estimate(), |_| context.thresholds.max_wait);
+        let normal_wait = normal_wait.max(inputs.observation.cluster.refresh_ms);
+        group.summary.draining = self.drain.observe(&group.summary.totals, normal_wait, &context);
+        let recent_rebalances = self.rebalances.recent_count();
+        group.summary.reason =
+            group_reason(&group, &GroupReasonContext { poll: context, recent_rebalances, topics: inputs.topics });
+        self.read_at = Some(context.now);
         group
     }
 
-    fn flag_life(
+    /// Sets `dormant`, `active` and `found_dead`.
+    fn set_activity_flags(
         &mut self,
         summary: &mut GroupSummary,
-        reading: &GroupReading,
-        around: Surroundings<'_>,
-        setting: &Setting,
+        observed: &GroupReading,
+        inputs: GroupInputs<'_>,
+        context: &PollContext,
     ) {
-        let is_scheduled = around.limits.runs_every.is_some();
-        let quiet_for = setting.now - self.last_sign_of_life(reading).unwrap_or(setting.now);
-        summary.dormant = quiet_for >= around.limits.dormant_after && !is_scheduled;
-        let commits_lately = self.advanced_at.is_some_and(|at| setting.now - at <= setting.long.patience);
-        summary.active = summary.member_count > Some(0) || (commits_lately && self.advanced_at >= self.alive_at);
-        self.found_dead |= around.is_first_poll && summary.totals.committed != summary.totals.end;
+        let is_scheduled = inputs.limits.runs_every.is_some();
+        let inactive_for = context.now - self.last_activity(observed).unwrap_or(context.now);
+        summary.dormant = inactive_for >= inputs.limits.dormant_after && !is_scheduled;
+        let committed_recently = self.advanced_at.is_some_and(|at| context.now - at <= context.thresholds.max_wait);
+        summary.active = summary.member_count > Some(0) || (committed_recently && self.advanced_at >= self.alive_at);
+        self.found_dead |= inputs.is_first_poll && summary.totals.committed != summary.totals.end;
         summary.found_dead = self.found_dead && self.alive_at.is_none() && !is_scheduled;
     }
 
-    fn setting(&self, roster: &Roster, around: Surroundings<'_>) -> Setting {
-        let usual_wait = self.habit.usual_wait();
-        Setting {
-            now: around.observation.at,
-            watch_limit: around.observation.watch_limit(),
-            rate_window: rate_window(around.observation).max(2 * usual_wait),
-            long: Long { stall: around.limits.stall_after, patience: around.limits.patience(usual_wait) },
-            allowed_lag: around.limits.allowed_lag,
-            rebalancing: roster.state.is_rebalancing() || roster.members.is_none(),
-            recovering: false,
+    fn poll_context(&self, description: &Roster, inputs: GroupInputs<'_>, recovering: bool) -> PollContext {
+        let GroupInputs { observation, limits, .. } = inputs;
+        let usual_wait = self.usual_wait.estimate();
+        PollContext {
+            now: observation.at,
+            max_poll_gap: observation.watch_limit(),
+            rate_window: rate_window(observation).max(2 * usual_wait),
+            thresholds: LagThresholds { stall_after: limits.stall_after, max_wait: limits.patience(usual_wait) },
+            allowed_lag: limits.allowed_lag,
+            rebalancing: description.state.is_rebalancing() || description.members.is_none(),
+            recovering,
         }
     }
 
-    fn is_recovering(
-        &mut self,
-        reading: &GroupReading,
-        Surroundings { observation, limits, .. }: Surroundings<'_>,
-    ) -> bool {
-        let unknown = reading.topics.iter().map(|(topic, cursors)| {
+    /// Returns whether the group is in its grace period after an outage.
+    fn observe_recovery(&mut self, observed: &GroupReading, inputs: GroupInputs<'_>) -> bool {
+        let GroupInputs { observation, limits, .. } = inputs;
+        let unknown_by_topic = observed.topics.iter().map(|(topic, positions)| {
             let partitions = observation.topics.get(topic).map_or(&[][..], |topic| &topic.partitions);
-            cursors
+            positions
                 .iter()
-                .filter(|cursor| partitions.get(cursor.partition as usize).is_some_and(|at| at.log.is_err()))
+                .filter_map(|position| partitions.get(position.partition as usize))
+                .filter(|partition| partition.log.is_err())
                 .count() as u32
         });
         let after_gap = self.read_at.is_some_and(|at| observation.at - at > observation.watch_limit());
-        self.recovery.observe(observation.at, after_gap, unknown.sum(), limits.stall_after)
+        self.recovery.observe(observation.at, after_gap, unknown_by_topic.sum(), limits.stall_after)
     }
 
-    fn observe(&mut self, memories: &mut Cursors, reading: &GroupReading, around: Surroundings<'_>, setting: &Setting) {
-        let members = reading.roster.members();
+    /// Records the commits, owners and members of this poll.
+    fn observe(
+        &mut self,
+        states: &mut PartitionStates,
+        observed: &GroupReading,
+        inputs: GroupInputs<'_>,
+        context: &PollContext,
+    ) {
+        let members = observed.roster.members();
         let mut ended_wait = None;
-        self.moved.clear();
-        memories.retain(|topic, _| setting.rebalancing || reading.topics.contains_key(topic));
-        for (topic, cursors) in reading.topics.iter() {
-            let recreated = around.topics.get(topic).is_some_and(|topic| topic.recreated_at > self.read_at);
-            let remembered = memories.entry(topic.clone()).or_default();
-            if !setting.rebalancing {
-                remembered.retain(|(number, _)| cursors.binary_search_by_key(number, |c| c.partition).is_ok());
+        self.just_moved.clear();
+        states.retain(|topic, _| context.rebalancing || observed.topics.contains_key(topic));
+        for (topic, positions) in observed.topics.iter() {
+            let recreated = inputs.topics.get(topic).is_some_and(|topic| topic.recreated_at > self.read_at);
+            let topic_states = states.entry(topic.clone()).or_default();
+            if !context.rebalancing {
+                topic_states.retain(|(number, _)| {
+                    positions.binary_search_by_key(number, |position| position.partition).is_ok()
+                });
             }
-            for cursor in cursors {
-                let memory = memory_of(remembered, cursor);
+            for position in positions {
+                let state = find_or_insert(topic_states, position.partition);
                 if recreated {
-                    memory.forget_offsets();
+                    state.reset_offsets();
                 }
-                ended_wait = ended_wait.max(memory.observe_commit(cursor, setting));
-                self.moved.push(memory.has_just_moved());
-                let owner = cursor.owner.and_then(|index| members.get(index as usize));
-                memory.observe_owner(owner.map(|member| &member.identity), setting);
+                ended_wait = ended_wait.max(state.observe_commit(position, context));
+                self.just_moved.push(state.has_just_moved());
+                let owner = position.owner.and_then(|index| members.get(index as usize));
+                state.observe_owner(owner.map(|member| &member.identity), context);
             }
         }
         if let Some(wait) = ended_wait {
-            self.learn_habit(wait, setting);
+            self.record_ended_wait(wait, context);
         }
-        self.first_seen.get_or_insert(setting.now);
-        if self.moved.contains(&true) || !members.is_empty() {
-            self.alive_at = Some(setting.now);
+        self.first_seen_at.get_or_insert(context.now);
+        if self.just_moved.contains(&true) || !members.is_empty() {
+            self.alive_at = Some(context.now);
         }
-        self.rebalances.observe(&reading.roster, setting.now);
+        self.rebalances.observe(&observed.roster, context.now);
     }
 
-    fn learn_habit(&mut self, wait: Millis, setting: &Setting) {
-        let watched = self.read_at.is_some_and(|read_at| setting.now - read_at <= setting.watch_limit);
-        if let Some(began) = self.advanced_at.or(self.first_seen).filter(|_| watched) {
-            // One pause counts once, although the partitions resume one after another.
-            let elapsed = setting.now - began;
-            self.habit.record(wait.min(elapsed), elapsed);
+    fn record_ended_wait(&mut self, wait: Millis, context: &PollContext) {
+        let has_no_gap = self.read_at.is_some_and(|read_at| context.now - read_at <= context.max_poll_gap);
+        if let Some(began_at) = self.advanced_at.or(self.first_seen_at).filter(|_| has_no_gap) {
+            // The limit makes one pause count once, although the partitions resume one after another.
+            let elapsed = context.now - began_at;
+            self.usual_wait.record(wait.min(elapsed), elapsed);
         }
-        self.advanced_at = Some(setting.now);
+        self.advanced_at = Some(context.now);
     }
 
-    fn last_sign_of_life(&self, reading: &GroupReading) -> Option<Millis> {
-        let last_commit = || reading.cursors().map(|(_, cursor)| cursor.untouched_since).reduce(later_if_both)?;
-        self.alive_at.or_else(last_commit).or(self.first_seen).max(reading.roster.commit_hour)
+    fn last_activity(&self, observed: &GroupReading) -> Option<Millis> {
+        let last_commit =
+            || observed.cursors().map(|(_, position)| position.untouched_since).reduce(max_if_both_known)?;
+        self.alive_at.or_else(last_commit).or(self.first_seen_at).max(observed.roster.commit_hour)
     }
 }
 
 fn judge_partitions(
-    memories: &mut Cursors,
-    reading: &GroupReading,
-    around: Surroundings<'_>,
-    setting: &Setting,
+    states: &mut PartitionStates,
+    observed: &GroupReading,
+    inputs: GroupInputs<'_>,
+    context: &PollContext,
 ) -> Vec<Partition> {
-    let mut partitions = Vec::with_capacity(reading.topics.values().map(Vec::len).sum());
-    for (topic, cursors) in reading.topics.iter() {
-        let remembered = memories.entry(topic.clone()).or_default();
+    let mut partitions = Vec::with_capacity(observed.topics.values().map(Vec::len).sum());
+    for (topic, positions) in observed.topics.iter() {
+        let topic_states = states.entry(topic.clone()).or_default();
         let topic_is_unread =
-            !reading.roster.members().is_empty() && remembered.iter().all(|(_, memory)| !memory.ever_owned);
-        let logs = around.observation.topics.get(topic).zip(around.topics.get(topic));
-        for cursor in cursors {
-            let index = usize::try_from(cursor.partition).unwrap_or(usize::MAX);
-            let log = match logs.and_then(|(now, past)| now.partitions.get(index).zip(past.partitions.get(index))) {
-                Some((partition, history)) => partition.log.clone().map(|log| (log, history)),
+            !observed.roster.members().is_empty() && topic_states.iter().all(|(_, state)| !state.ever_owned);
+        let logs = inputs.observation.topics.get(topic).zip(inputs.topics.get(topic));
+        for position in positions {
+            let index = usize::try_from(position.partition).unwrap_or(usize::MAX);
+            let found =
+                logs.and_then(|(current, state)| current.partitions.get(index).zip(state.partitions.get(index)));
+            let log = match found {
+                Some((partition, log_state)) => partition.log.clone().map(|log| (log, log_state)),
                 None => Err(Fault::from("the cluster does not list this partition")),
             };
-            let reading = Reading { topic, cursor, log, topic_is_unread };
-            partitions.push(judge_partition(&reading, memory_of(remembered, cursor), setting));
+            let state = find_or_insert(topic_states, position.partition);
+            partitions.push(judge_partition(
+                &PartitionInputs { topic, position, log, topic_is_unread },
+                state,
+                context,
+            ));
         }
     }
     partitions
 }
 
-fn later_if_both(one: Option<Millis>, other: Option<Millis>) -> Option<Millis> {
-    Some(one?.max(other?))
-}
-
-/// A group with its totals and worst status; what needs memory is left for the caller to fill in.
-pub fn describe(name: &Name, roster: &Roster, partitions: Vec<Partition>, observation: &Observation) -> Group {
-    let worst = |partitions: &[Partition]| partitions.iter().map(|partition| partition.status).min();
-    let topic_totals: Vec<_> = partitions
-        .chunk_by(|one, other| one.topic == other.topic)
-        .map(|of_topic| TopicTotals {
-            topic: of_topic[0].topic.clone(),
-            status: worst(of_topic).unwrap_or(Status::Ok),
-            owned: of_topic.iter().any(|partition| partition.owner.is_some()),
-            totals: totals(of_topic),
-        })
-        .collect();
-    let summary = GroupSummary {
-        name: name.clone(),
-        kind: roster.kind,
-        state: roster.state,
-        status: worst(&partitions).unwrap_or(Status::Ok).min(Status::Ok),
-        since: None,
-        reason: String::new(),
-        stale: false,
-        as_of: None,
-        error: partitions.iter().find_map(|partition| partition.error.clone()),
-        dormant: false,
-        active: false,
-        found_dead: false,
-        draining: false,
-        totals: totals(partitions.iter().filter(|partition| partition.status != Status::Abandoned)),
-        member_count: roster.members.as_ref().map(|members| members.len() as u32),
-        team: None,
-        topics: topic_totals.iter().map(|totals| totals.topic.clone()).collect(),
-        coordinator: roster.coordinator,
-        offsets_partition: observation
-            .cluster
-            .offsets_partitions
-            .filter(|_| !roster.kind.is_kept_in_zookeeper())
-            .and_then(|count| offsets_partition(name, count)),
-    };
-    let members = roster.members().iter();
-    Group {
-        summary,
-        protocol_type: roster.protocol_type.clone(),
-        generation: roster.generation,
-        assignor: roster.assignor.clone(),
-        members: members
-            .map(|member| Member { identity: member.identity.clone(), partitions: member.partitions })
-            .collect(),
-        topic_totals,
-        partitions,
-        recent_commits: Vec::new(),
-    }
+fn max_if_both_known(left: Option<Millis>, right: Option<Millis>) -> Option<Millis> {
+    Some(left?.max(right?))
 }

@@ -1,124 +1,146 @@
-//! Folds observations into verdicts. `docs/statuses.md` states these rules for users.
+//! Turns each observation into verdicts. `docs/statuses.md` states the rules for users.
 
 mod backlog;
 mod causes;
-mod cursor;
-mod cursors;
+mod context;
 mod drain;
 mod group;
-mod habit;
+mod group_partition;
 mod pace;
+mod packed_partitions;
 mod partition;
 mod past;
 mod probing;
 mod reason;
 pub(crate) mod rebalances;
 mod recovery;
+pub mod state;
 mod status;
+mod summary;
 mod time_lag;
 mod timeline;
 mod topic;
 mod totals;
 mod trend;
+mod usual_wait;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
 use tidemark_types::{Group, GroupType, Name};
 
 pub use self::backlog::lag;
-use self::group::{GroupMemory, Surroundings, describe};
+use self::group::GroupInputs;
 pub use self::past::{PastVerdict, past_group};
+use self::probing::ProbePlanner;
 pub use self::probing::ProbeRequest;
-use self::probing::Wishes;
-use self::topic::TopicMemory;
+use self::state::JudgeState;
+use self::summary::build_group;
 use crate::{Fault, Observation, PackedGroup, Roster, Rules, Snapshot, Staleness};
 
-/// All that judging remembers of one cluster from earlier polls. The store keeps it as a checkpoint.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+/// Judges the polls of one cluster, in order.
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Judge {
-    topics: BTreeMap<Name, TopicMemory>,
-    groups: BTreeMap<Name, GroupMemory>,
-    has_judged: bool,
-    /// The groups that have a firing alert, and so are not dormant.
-    pub alerting: BTreeSet<Name>,
+    state: JudgeState,
+}
+
+impl From<JudgeState> for Judge {
+    fn from(state: JudgeState) -> Self {
+        Self { state }
+    }
 }
 
 impl Judge {
-    /// For a cluster that has been watched before, so that its stopped groups do not pass for long dead.
+    /// A judge for a cluster that was polled before, but whose state is lost. Unlike a new judge, it does not flag
+    /// the stopped groups of its first poll as `found_dead`.
     pub fn having_forgotten() -> Self {
-        Self { has_judged: true, ..Self::default() }
+        JudgeState { has_judged: true, ..JudgeState::default() }.into()
     }
 
-    /// Judges the next poll. No verdict depends on `previous`: it lends the last figures of groups that could not
-    /// be read, and the groups that have not changed.
-    pub fn step(&mut self, observation: Observation, rules: &Rules, previous: Option<&Snapshot>) -> Snapshot {
-        self.topics.retain(|name, _| observation.topics.contains_key(name));
+    pub fn state(&self) -> &JudgeState {
+        &self.state
+    }
+
+    /// Judges the next poll.
+    ///
+    /// No verdict depends on `previous`. It supplies the last figures of groups that could not be read, and lets the
+    /// snapshots share groups that have not changed. A group in `firing_groups` has a firing alert, so it is never
+    /// dormant.
+    pub fn step(
+        &mut self,
+        observation: Observation,
+        rules: &Rules,
+        previous: Option<&Snapshot>,
+        firing_groups: &BTreeSet<Name>,
+    ) -> Snapshot {
+        let state = &mut self.state;
+        state.topics.retain(|name, _| observation.topics.contains_key(name));
         for (name, topic) in &observation.topics {
-            self.topics.entry(name.clone()).or_default().observe(topic, &observation);
+            state.topics.entry(name.clone()).or_default().observe(topic, &observation);
         }
-        self.groups.retain(|name, _| observation.groups.contains_key(name));
-        let groups = observation.groups.iter().map(|(name, reading)| {
+        state.groups.retain(|name, _| observation.groups.contains_key(name));
+        let groups = observation.groups.iter().map(|(name, observed)| {
             let before = previous.and_then(|previous| Some((previous, previous.groups.get(name)?)));
-            let mut group = match &reading.roster.fault {
-                Some(fault) => unread_group(name, &reading.roster, fault, &observation, before),
+            let mut group = match &observed.roster.fault {
+                Some(error) => build_stale_group(name, &observed.roster, error, &observation, before),
                 None => {
-                    let around = Surroundings {
+                    let inputs = GroupInputs {
                         observation: &observation,
-                        topics: &self.topics,
+                        topics: &state.topics,
                         limits: rules.limits(name),
-                        is_first_poll: !self.has_judged,
+                        is_first_poll: !state.has_judged,
                     };
-                    self.groups.entry(name.clone()).or_default().judge(name, reading, around)
+                    state.groups.entry(name.clone()).or_default().judge(name, observed, inputs)
                 }
             };
             group.summary.team = rules.team_of(name);
-            group.summary.dormant &= !self.alerting.contains(name);
+            group.summary.dormant &= !firing_groups.contains(name);
             let group = PackedGroup::from(group);
             let unchanged = before.map(|(_, before)| before).filter(|before| ***before == group);
             (name.clone(), unchanged.cloned().unwrap_or_else(|| Arc::new(group)))
         });
         let groups = groups.collect();
-        self.has_judged = true;
-        let produce_rates = self.topics.iter().map(|(name, topic)| (name.clone(), topic.produce_rates())).collect();
+        state.has_judged = true;
+        let produce_rates = state.topics.iter().map(|(name, topic)| (name.clone(), topic.produce_rates())).collect();
         Snapshot { observation, groups, produce_rates }
     }
 
-    /// The probes that would sharpen the snapshot that `step` has just returned.
+    /// The probes that would make the figures more exact. `snapshot` must be the last one that `step` returned.
     pub fn probes_wanted(&self, snapshot: &Snapshot, denied_topics: &BTreeSet<Name>) -> Vec<ProbeRequest> {
         let observation = &snapshot.observation;
-        let mut wishes = Wishes::default();
-        for ((name, reading), group) in observation.groups.iter().zip(snapshot.groups.values()) {
-            let Some(memory) = self.groups.get(name).filter(|_| group.summary.totals.lag > Some(0)) else { continue };
-            // A share group reads out of order, so the records after its start say nothing of its backlog.
-            if reading.roster.kind == GroupType::Share {
+        let mut planner = ProbePlanner::default();
+        for ((name, observed), group) in observation.groups.iter().zip(snapshot.groups.values()) {
+            let has_lag = group.summary.totals.lag > Some(0);
+            let Some(state) = self.state.groups.get(name).filter(|_| has_lag) else { continue };
+            // A share group reads out of order, so the records after its start offset do not show its backlog.
+            if observed.roster.kind == GroupType::Share {
                 continue;
             }
-            for (((topic, cursor), verdict), has_moved) in reading.cursors().zip(group.partitions()).zip(&memory.moved)
-            {
-                if let Some(Ok(log)) = observation.partition(topic, cursor.partition).map(|partition| &partition.log)
+            let partitions = observed.cursors().zip(group.partitions()).zip(&state.just_moved);
+            for (((topic, position), verdict), has_moved) in partitions {
+                if let Some(Ok(log)) = observation.partition(topic, position.partition).map(|partition| &partition.log)
                     && !denied_topics.contains(topic)
                 {
-                    wishes.consider(&verdict, cursor, *log, *has_moved, observation.at);
+                    planner.consider(&verdict, position, *log, *has_moved, observation.at);
                 }
             }
         }
-        wishes.most_useful_first()
+        planner.into_requests()
     }
 }
 
-fn unread_group(
+/// A group that this poll could not read: its last figures, if there are any, marked as stale.
+fn build_stale_group(
     name: &Name,
-    roster: &Roster,
-    fault: &Fault,
+    description: &Roster,
+    error: &Fault,
     observation: &Observation,
     before: Option<(&Snapshot, &Arc<PackedGroup>)>,
 ) -> Group {
     let mut group = match before {
         Some((_, group)) => group.unpacked(),
-        None => describe(name, roster, Vec::new(), observation),
+        None => build_group(name, description, Vec::new(), observation),
     };
-    Staleness { as_of: before.map(|(snapshot, _)| snapshot.observation.at), cause: fault.clone() }.mark(&mut group);
+    Staleness { as_of: before.map(|(snapshot, _)| snapshot.observation.at), cause: error.clone() }.mark(&mut group);
     group
 }

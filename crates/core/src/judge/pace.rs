@@ -1,67 +1,69 @@
-//! How fast offsets move, and where that leads.
+//! Measures how fast offsets move, and estimates the time until a consumer catches up or loses data.
 
 use serde::{Deserialize, Serialize};
 use tidemark_types::Millis;
 
 use crate::Offset;
 
-type Reading = (Millis, Offset);
+type OffsetSample = (Millis, Offset);
 
-/// The rate of a rising offset over the last one to two windows. A step back starts it afresh.
+/// The rate of a rising offset over the last one to two windows. If the offset falls, the measurement restarts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Meter {
-    anchors: Option<[Reading; 2]>,
-    last: Reading,
+pub struct RateMeter {
+    /// The first samples of the previous window and of the current window.
+    pub window_starts: Option<[OffsetSample; 2]>,
+    pub last: OffsetSample,
 }
 
-impl Meter {
-    pub fn record(&mut self, at: Millis, offset: Offset, window: Millis) {
-        let now = (at, offset);
-        self.anchors = match self.anchors {
-            Some(_) if offset < self.last.1 => Some([now, now]),
-            Some([_, newer]) if at - newer.0 >= window => Some([newer, now]),
-            None => Some([now, now]),
+impl RateMeter {
+    pub(super) fn record(&mut self, at: Millis, offset: Offset, window: Millis) {
+        let sample = (at, offset);
+        self.window_starts = match self.window_starts {
+            Some(_) if offset < self.last.1 => Some([sample, sample]),
+            Some([_, newer]) if at - newer.0 >= window => Some([newer, sample]),
+            None => Some([sample, sample]),
             unchanged => unchanged,
         };
-        self.last = now;
+        self.last = sample;
     }
 
-    pub fn per_second(&self) -> Option<f64> {
-        per_second(self.anchors?[0], self.last)
+    pub(super) fn per_second(&self) -> Option<f64> {
+        per_second(self.window_starts?[0], self.last)
     }
 }
 
-fn per_second(from: Reading, to: Reading) -> Option<f64> {
+fn per_second(from: OffsetSample, to: OffsetSample) -> Option<f64> {
     (to.0 > from.0).then(|| (to.1 - from.1) as f64 * 1_000.0 / (to.0 - from.0) as f64)
 }
 
-/// The advance of a partition's start, which comes in jumps as whole segments are deleted.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Erosion {
-    start: Option<Offset>,
-    jumps: Vec<Reading>,
+/// How fast retention moves a partition's start offset. The offset jumps, because Kafka deletes whole segments.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct RetentionRate {
+    pub start: Option<Offset>,
+    pub jumps: Vec<OffsetSample>,
 }
 
-impl Erosion {
-    const KEPT_JUMPS: usize = 8;
+impl RetentionRate {
+    const MAX_JUMPS: usize = 8;
 
-    pub fn record(&mut self, at: Millis, start: Offset) {
+    pub(super) fn record(&mut self, at: Millis, start: Offset) {
         match self.start.replace(start) {
             Some(before) if start > before => self.jumps.push((at, start)),
             Some(before) if start < before => self.jumps.clear(),
             _ => {}
         }
-        if self.jumps.len() > Self::KEPT_JUMPS {
+        if self.jumps.len() > Self::MAX_JUMPS {
             self.jumps.remove(0);
         }
     }
 
-    /// Time until the start passes a commit. `None` unless two jumps were seen, and they have not ceased.
-    pub fn overtakes_in(&self, now: Millis, committed: Offset, consume_rate: f64) -> Option<Millis> {
-        let (first, last) = (*self.jumps.first()?, *self.jumps.last()?);
+    /// The time until the start offset passes a commit. `None` before the second jump, and after the jumps stop.
+    pub(super) fn time_to_overtake(&self, now: Millis, committed: Offset, consume_rate: f64) -> Option<Millis> {
+        let first = *self.jumps.first()?;
+        let last = *self.jumps.last()?;
         let rate = per_second(first, last).filter(|_| now - last.0 <= 2 * (last.0 - first.0))?;
-        let due = rate * (now - last.0) as f64 / 1_000.0;
-        time_to_close(((committed - last.1) as f64 - due).max(0.0), rate - consume_rate)
+        let due_for_deletion = rate * (now - last.0) as f64 / 1_000.0;
+        time_to_close(((committed - last.1) as f64 - due_for_deletion).max(0.0), rate - consume_rate)
     }
 }
 

@@ -1,31 +1,36 @@
-//! The verdict on one partition.
+//! Judges one partition of a group.
 
 use std::sync::Arc;
 
 use tidemark_types::{Name, Owner, Pace, Partition, Status};
 
-use super::cursor::{CursorMemory, Setting};
+use super::context::PollContext;
+use super::group_partition::GroupPartitionState;
 use super::reason::partition_reason;
-use super::status::status;
-use super::topic::LogMemory;
+use super::status::decide_status;
+use super::topic::LogState;
 use crate::{Cursor, Fault, Log};
 
-/// One partition's reading, with the history of its log.
-pub struct Reading<'a> {
+/// What this poll observed of one partition, with the judge's state for the partition's log.
+pub struct PartitionInputs<'a> {
     pub topic: &'a Name,
-    pub cursor: &'a Cursor,
-    pub log: Result<(Log, &'a LogMemory), Fault>,
+    pub position: &'a Cursor,
+    pub log: Result<(Log, &'a LogState), Fault>,
     /// The group has members, and none of them reads this topic.
     pub topic_is_unread: bool,
 }
 
-pub fn judge_partition(reading: &Reading<'_>, memory: &mut CursorMemory, setting: &Setting) -> Partition {
-    let abandoned = memory.is_abandoned(reading.topic_is_unread, setting);
-    let mut partition = without_figures(reading.topic, reading.cursor, memory.owner.clone());
-    match reading.log {
-        Ok((log, history)) => {
-            let figures = memory.measure(reading.cursor, log, history, setting);
-            let mut evidence = memory.weigh(&figures, log, history, setting);
+pub fn judge_partition(
+    inputs: &PartitionInputs<'_>,
+    state: &mut GroupPartitionState,
+    context: &PollContext,
+) -> Partition {
+    let abandoned = state.is_abandoned(inputs.topic_is_unread, context);
+    let mut partition = unknown_partition(inputs.topic, inputs.position, state.owner.clone());
+    match inputs.log {
+        Ok((log, log_state)) => {
+            let figures = state.measure(inputs.position, log, log_state, context);
+            let mut evidence = state.collect_evidence(&figures, log, log_state, context);
             evidence.abandoned = abandoned;
             partition = Partition {
                 start: log.start,
@@ -37,23 +42,23 @@ pub fn judge_partition(reading: &Reading<'_>, memory: &mut CursorMemory, setting
                 time_lag_ms: figures.time_lag.map(|lag| lag.wait),
                 time_lag_certainty: figures.time_lag.map(|lag| lag.certainty),
                 pace: figures.pace,
-                status: status(&evidence, setting.long),
+                status: decide_status(&evidence, context.thresholds),
                 waiting_since: figures.waiting_since,
                 ..partition
             };
         }
-        Err(ref fault) => partition.error = Some(fault.clone()),
+        Err(ref error) => partition.error = Some(error.clone()),
     }
-    partition.since = Some(memory.tenure.since(partition.status, setting.now));
-    partition.reason = partition_reason(&partition, &setting.into());
+    partition.since = Some(state.status_since.observe(partition.status, context.now));
+    partition.reason = partition_reason(&partition, &context.into());
     partition
 }
 
-pub fn without_figures(topic: &Name, cursor: &Cursor, owner: Option<Arc<Owner>>) -> Partition {
+pub fn unknown_partition(topic: &Name, position: &Cursor, owner: Option<Arc<Owner>>) -> Partition {
     Partition {
         topic: topic.clone(),
-        partition: cursor.partition,
-        committed: cursor.committed,
+        partition: position.partition,
+        committed: position.committed,
         start: None,
         end: None,
         lag: None,

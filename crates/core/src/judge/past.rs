@@ -5,12 +5,12 @@
 use tidemark_types::{Certainty, Group, Millis, Name, Pace, Partition, Status};
 
 use super::backlog::{backlog, backlog_without_commit, lag};
-use super::group::describe;
-use super::partition::without_figures;
-use super::reason::{Wording, partition_reason};
+use super::partition::unknown_partition;
+use super::reason::{PartitionReasonContext, partition_reason};
+use super::summary::build_group;
 use crate::{Cursor, GroupReading, Observation};
 
-/// What judging said of a partition, that its observation alone cannot tell.
+/// The parts of a partition's verdict that cannot be computed from its observation alone.
 #[derive(Clone, Copy, Debug)]
 pub struct PastVerdict {
     pub status: Status,
@@ -22,17 +22,18 @@ pub struct PastVerdict {
     pub data_loss_in_ms: Option<Millis>,
 }
 
-/// The summary's reason, `since` and flags are left for the caller, who has them stored too.
+/// The caller fills in the summary's reason, `since` and flags, which are also stored.
 pub fn past_group(
     name: &Name,
-    reading: &GroupReading,
+    observed: &GroupReading,
     observation: &Observation,
-    verdict_on: impl Fn(&Name, i32) -> Option<PastVerdict>,
+    find_verdict: impl Fn(&Name, i32) -> Option<PastVerdict>,
 ) -> Group {
-    let wording = Wording { now: observation.at, watch_limit: observation.watch_limit(), allowed_lag: 0 };
-    let partitions = reading.cursors().filter_map(|(topic, cursor)| {
-        let verdict = verdict_on(topic, cursor.partition)?;
-        let owner = cursor.owner.and_then(|index| reading.roster.members().get(index as usize));
+    let context =
+        PartitionReasonContext { now: observation.at, max_poll_gap: observation.watch_limit(), allowed_lag: 0 };
+    let partitions = observed.cursors().filter_map(|(topic, position)| {
+        let verdict = find_verdict(topic, position.partition)?;
+        let owner = position.owner.and_then(|index| observed.roster.members().get(index as usize));
         let mut partition = Partition {
             status: verdict.status,
             since: verdict.since,
@@ -40,25 +41,30 @@ pub fn past_group(
             time_lag_certainty: verdict.time_lag.map(|(_, certainty)| certainty),
             waiting_since: verdict.waiting_since,
             pace: Pace { data_loss_in_ms: verdict.data_loss_in_ms, ..Pace::default() },
-            ..without_figures(topic, cursor, owner.map(|member| member.identity.clone()))
+            ..unknown_partition(topic, position, owner.map(|member| member.identity.clone()))
         };
-        add_offsets(&mut partition, cursor, verdict.unreadable, observation);
-        partition.reason = partition_reason(&partition, &wording);
+        add_offsets(&mut partition, position, verdict.unreadable, observation);
+        partition.reason = partition_reason(&partition, &context);
         Some(partition)
     });
-    describe(name, &reading.roster, partitions.collect(), observation)
+    build_group(name, &observed.roster, partitions.collect(), observation)
 }
 
-fn add_offsets(partition: &mut Partition, cursor: &Cursor, unreadable: i64, observation: &Observation) {
-    let log = match observation.partition(&partition.topic, cursor.partition).map(|found| &found.log) {
+fn add_offsets(partition: &mut Partition, position: &Cursor, unreadable: i64, observation: &Observation) {
+    let log = match observation.partition(&partition.topic, position.partition).map(|found| &found.log) {
         Some(Ok(log)) => *log,
-        unread => return partition.error = unread.and_then(|log| log.clone().err()),
+        failed => {
+            partition.error = failed.and_then(|log| log.clone().err());
+            return;
+        }
     };
-    (partition.start, partition.end) = (log.start, Some(log.end));
-    partition.lag = cursor.committed.map(|committed| lag(log.end, committed, cursor.done_ahead));
-    partition.expired = log.start.zip(cursor.committed).map(|(start, committed)| (start - committed).max(0));
-    let bound =
-        cursor.committed.map_or(backlog_without_commit(log), |at| backlog(log, at, false, cursor.probe.as_deref()));
+    partition.start = log.start;
+    partition.end = Some(log.end);
+    partition.lag = position.committed.map(|committed| lag(log.end, committed, position.done_ahead));
+    partition.expired = log.start.zip(position.committed).map(|(start, committed)| (start - committed).max(0));
+    let bound = position
+        .committed
+        .map_or(backlog_without_commit(log), |committed| backlog(log, committed, false, position.probe.as_deref()));
     partition.backlog = Some(partition.lag.map_or(bound.records, |lag| lag - unreadable));
     partition.exact = bound.exact || partition.backlog == Some(0);
 }

@@ -1,11 +1,11 @@
-//! Which probes would sharpen the figures, most useful first.
+//! Chooses the probes that would make the figures more exact, most useful first.
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use tidemark_types::{Certainty, MINUTE, Millis, Name, Partition, Status};
 
-use super::backlog::Unread;
+use super::backlog::UnreadRange;
 use crate::{Cursor, Log, Offset, Probe};
 
 /// Compaction may remove what a probe counted.
@@ -27,86 +27,89 @@ impl ProbeRequest {
     pub const MAX_RECORDS: i64 = 1_000;
     pub const MAX_BYTES: usize = 1 << 20;
 
-    /// `None` if a reader at that commit has nothing ahead of it.
+    /// `None` if a consumer at `committed` has nothing to read.
     pub fn for_next_record(topic: &Name, partition: i32, log: Log, committed: Offset) -> Option<Self> {
-        let Unread { from, horizon: to, reads_uncommitted } = Unread::of(log, committed);
+        let UnreadRange { from, to, reads_uncommitted } = UnreadRange::new(log, committed);
         (from < to).then(|| Self { topic: topic.clone(), partition, from, to, reads_uncommitted, records: 1 })
     }
 }
 
-/// In order of usefulness.
+/// Why a probe is needed, most useful first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Use {
-    /// Nothing readable has been found yet, so the answer may change the status.
+enum Purpose {
+    /// Nothing readable has been found yet, so the result may change the status.
     Verdict,
-    /// A timestamp for a record older than the history.
+    /// Reads the timestamp of a record that is older than the timeline.
     Age,
+    /// Completes or renews an earlier count.
     Recount,
-    Leftover,
+    /// Any probe of an abandoned partition.
+    Abandoned,
 }
 
-type Order = (Use, Reverse<Millis>);
+/// The lowest value goes first. For one purpose, that is the partition that has waited longest for a probe.
+type Priority = (Purpose, Reverse<Millis>);
 
 #[derive(Default)]
-pub struct Wishes {
-    wanted: Vec<(Order, ProbeRequest)>,
-    /// A round is full of those that come before this.
-    cutoff: Option<Order>,
+pub struct ProbePlanner {
+    requests: Vec<(Priority, ProbeRequest)>,
+    /// Once a round is full, the priority of its last request. A request must come before this to be added.
+    cutoff: Option<Priority>,
 }
 
-impl Wishes {
-    pub fn consider(&mut self, verdict: &Partition, cursor: &Cursor, log: Log, has_moved: bool, now: Millis) {
-        let Some(committed) = cursor.committed.filter(|_| verdict.backlog > Some(0)) else { return };
-        let unread = Unread::of(log, committed);
-        let last = cursor.probe.as_deref();
-        let wanted = match last.filter(|probe| unread.is_covered_by(probe)) {
-            _ if unread.from >= unread.horizon => None,
-            Some(probe) => repeat(probe, &unread, now),
-            None if !has_moved => Some(Use::Verdict),
-            None => (verdict.time_lag_certainty > Some(Certainty::Measured)).then_some(Use::Age),
+impl ProbePlanner {
+    pub fn consider(&mut self, verdict: &Partition, position: &Cursor, log: Log, has_moved: bool, now: Millis) {
+        let Some(committed) = position.committed.filter(|_| verdict.backlog > Some(0)) else { return };
+        let unread = UnreadRange::new(log, committed);
+        let last_probe = position.probe.as_deref();
+        let purpose = match last_probe.filter(|probe| unread.is_covered_by(probe)) {
+            _ if unread.from >= unread.to => None,
+            Some(probe) => purpose_of_repeat(probe, &unread, now),
+            None if !has_moved => Some(Purpose::Verdict),
+            None => (verdict.time_lag_certainty > Some(Certainty::Measured)).then_some(Purpose::Age),
         };
-        let Some(purpose) = wanted else { return };
+        let Some(purpose) = purpose else { return };
         let request = ProbeRequest {
             topic: verdict.topic.clone(),
             partition: verdict.partition,
             from: unread.from,
-            to: unread.horizon,
+            to: unread.to,
             reads_uncommitted: unread.reads_uncommitted,
-            records: if purpose == Use::Age { 1 } else { ProbeRequest::MAX_RECORDS },
+            records: if purpose == Purpose::Age { 1 } else { ProbeRequest::MAX_RECORDS },
         };
-        let purpose = if verdict.status == Status::Abandoned { Use::Leftover } else { purpose };
-        let neglected_for = now - last.map_or(verdict.waiting_since.unwrap_or(now), |probe| probe.at);
-        let order = (purpose, Reverse(neglected_for));
-        if self.cutoff.is_none_or(|cutoff| order < cutoff) {
-            self.wanted.push((order, request));
+        let purpose = if verdict.status == Status::Abandoned { Purpose::Abandoned } else { purpose };
+        let unprobed_for = now - last_probe.map_or(verdict.waiting_since.unwrap_or(now), |probe| probe.at);
+        let priority = (purpose, Reverse(unprobed_for));
+        if self.cutoff.is_none_or(|cutoff| priority < cutoff) {
+            self.requests.push((priority, request));
         }
-        if self.wanted.len() >= 8 * ProbeRequest::MAX_IN_ROUND {
+        if self.requests.len() >= 8 * ProbeRequest::MAX_IN_ROUND {
             self.keep_most_useful();
         }
     }
 
-    /// Groups that stand at the same offset share one probe.
+    /// Groups at the same offset share one probe.
     fn keep_most_useful(&mut self) {
-        self.wanted.sort_by_key(|(order, _)| *order);
-        let mut asked = HashSet::new();
-        self.wanted.retain(|(_, request)| asked.insert((request.topic.clone(), request.partition, request.from)));
-        self.wanted.truncate(ProbeRequest::MAX_IN_ROUND);
-        self.cutoff = self.wanted.get(ProbeRequest::MAX_IN_ROUND - 1).map(|(order, _)| *order);
+        self.requests.sort_by_key(|(priority, _)| *priority);
+        let mut seen = HashSet::new();
+        self.requests.retain(|(_, request)| seen.insert((request.topic.clone(), request.partition, request.from)));
+        self.requests.truncate(ProbeRequest::MAX_IN_ROUND);
+        self.cutoff = self.requests.get(ProbeRequest::MAX_IN_ROUND - 1).map(|(priority, _)| *priority);
     }
 
-    pub fn most_useful_first(mut self) -> Vec<ProbeRequest> {
+    pub fn into_requests(mut self) -> Vec<ProbeRequest> {
         self.keep_most_useful();
-        self.wanted.into_iter().map(|(_, request)| request).collect()
+        self.requests.into_iter().map(|(_, request)| request).collect()
     }
 }
 
-fn repeat(probe: &Probe, unread: &Unread, now: Millis) -> Option<Use> {
-    let left_over = unread.horizon - probe.to;
-    // A probe that stopped at its limit would only stop there again, and so would one of a far longer stretch.
-    let can_finish = left_over > 0 && probe.readable + left_over <= ProbeRequest::MAX_RECORDS;
+fn purpose_of_repeat(probe: &Probe, unread: &UnreadRange, now: Millis) -> Option<Purpose> {
+    let unprobed = unread.to - probe.to;
+    // Probe again early only if the whole range fits in one probe. A longer range would stop at the limit again.
+    let can_finish = unprobed > 0 && probe.readable + unprobed <= ProbeRequest::MAX_RECORDS;
     match probe.readable {
-        0 if left_over > 0 => Some(Use::Verdict),
-        _ if can_finish || now - probe.at >= RECOUNT_AFTER => Some(Use::Recount),
+        0 if unprobed > 0 => Some(Purpose::Verdict),
+        _ if can_finish || now - probe.at >= RECOUNT_AFTER => Some(Purpose::Recount),
         _ => None,
     }
 }

@@ -1,55 +1,61 @@
 //! Counts a group's recent rebalances.
 
-use serde::{Deserialize, Serialize};
 use tidemark_types::{MINUTE, Millis};
 
 use crate::Roster;
 
 pub const WINDOW: Millis = 10 * MINUTE;
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-struct Glimpse {
-    rebalancing: bool,
-    members_digest: u32,
-    generation: Option<i32>,
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct MembershipSample {
+    pub rebalancing: bool,
+    /// The CRC-32 of the member ids.
+    pub members_digest: u32,
+    pub generation: Option<i32>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Rebalances {
-    before: Option<Glimpse>,
-    seen_at: Vec<Millis>,
+    pub previous: Option<MembershipSample>,
+    /// The polls within `WINDOW` that saw a new rebalance.
+    pub seen_at: Vec<Millis>,
 }
 
-/// A rebalance is seen while it lasts, or afterwards by what it changed.
+/// A poll sees a rebalance while it lasts, or afterwards from the changed members or generation.
 pub fn began_rebalance(
     was_rebalancing: bool,
     is_rebalancing: bool,
     members_changed: bool,
     generations: [Option<i32>; 2],
 ) -> bool {
-    let new_generation = matches!(generations, [Some(before), Some(now)] if before != now);
+    let new_generation = matches!(generations, [Some(before), Some(current)] if before != current);
     !was_rebalancing && (is_rebalancing || members_changed || new_generation)
 }
 
 impl Rebalances {
-    pub fn observe(&mut self, roster: &Roster, at: Millis) {
+    pub(super) fn observe(&mut self, description: &Roster, at: Millis) {
         self.seen_at.retain(|seen_at| at - seen_at < WINDOW);
-        let Some(members) = &roster.members else { return };
+        let Some(members) = &description.members else { return };
         let mut digest = crc32fast::Hasher::new();
         members.iter().for_each(|member| digest.update(member.identity.member_id.as_bytes()));
-        let now = Glimpse {
-            rebalancing: roster.state.is_rebalancing(),
+        let current = MembershipSample {
+            rebalancing: description.state.is_rebalancing(),
             members_digest: digest.finalize(),
-            generation: roster.generation,
+            generation: description.generation,
         };
-        let Some(before) = self.before.replace(now).filter(|_| !members.is_empty()) else { return };
-        let members_changed = before.members_digest != now.members_digest;
-        if began_rebalance(before.rebalancing, now.rebalancing, members_changed, [before.generation, now.generation]) {
+        let Some(before) = self.previous.replace(current).filter(|_| !members.is_empty()) else { return };
+        let members_changed = before.members_digest != current.members_digest;
+        if began_rebalance(
+            before.rebalancing,
+            current.rebalancing,
+            members_changed,
+            [before.generation, current.generation],
+        ) {
             self.seen_at.push(at);
         }
     }
 
-    pub fn recent(&self) -> usize {
+    pub(super) fn recent_count(&self) -> usize {
         self.seen_at.len()
     }
 }

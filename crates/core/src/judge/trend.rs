@@ -1,4 +1,4 @@
-//! Whether a reader that is behind gains or loses ground.
+//! Decides whether the lag of a consumer that is behind is growing or shrinking.
 
 use serde::{Deserialize, Serialize};
 use tidemark_types::Millis;
@@ -7,8 +7,8 @@ const MIN_SAMPLES: usize = 3;
 const MAX_SAMPLES: usize = 16;
 /// A fitted change smaller than this share of the level is no trend.
 const MIN_CHANGE: f64 = 0.02;
-/// A direction that was found holds on this share of the evidence, so that a status does not flap at the threshold.
-const HOLDING: f64 = 0.25;
+/// The current direction needs only this share of the threshold, so that a status does not flap.
+const HYSTERESIS: f64 = 0.25;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Direction {
@@ -19,57 +19,60 @@ pub enum Direction {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-struct Sample {
-    at: Millis,
-    backlog: i64,
-    time_lag: Option<Millis>,
+pub struct TrendSample {
+    pub at: Millis,
+    pub backlog: i64,
+    pub time_lag: Option<Millis>,
 }
 
-/// Sampled only when the commit moves, since between commits every reader seems to fall behind.
+/// Sampled only when the commit moves, because between commits every consumer seems to fall behind.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Trend {
-    samples: Vec<Sample>,
+    pub samples: Vec<TrendSample>,
     pub direction: Direction,
 }
 
 impl Trend {
-    pub fn record(&mut self, at: Millis, backlog: i64, time_lag: Option<Millis>, window: Millis) {
-        self.samples.push(Sample { at, backlog, time_lag });
+    pub(super) fn record(&mut self, at: Millis, backlog: i64, time_lag: Option<Millis>, window: Millis) {
+        self.samples.push(TrendSample { at, backlog, time_lag });
         while self.samples.len() > 2 * MIN_SAMPLES && at - self.samples[0].at > window {
             self.samples.remove(0);
         }
         if self.samples.len() > MAX_SAMPLES {
-            let crowding = |index: &usize| self.samples[index + 1].at - self.samples[index - 1].at;
-            if let Some(index) = (1..MAX_SAMPLES).min_by_key(crowding) {
+            let neighbor_gap = |index: &usize| self.samples[index + 1].at - self.samples[index - 1].at;
+            if let Some(index) = (1..MAX_SAMPLES).min_by_key(neighbor_gap) {
                 self.samples.remove(index);
             }
         }
         self.direction = self.find_direction();
     }
 
-    /// Shrinking wins: while one burst is drained its records keep ageing, and yet the end is in sight.
+    /// Shrinking has priority: while a consumer works through one burst, the backlog falls but the time lag grows.
     fn find_direction(&self) -> Direction {
-        let both = [self.fit(|sample| Some(sample.backlog)), self.fit(|sample| sample.time_lag)];
+        let fits = [self.fit(|sample| Some(sample.backlog)), self.fit(|sample| sample.time_lag)];
         [Direction::Shrinking, Direction::Growing]
             .into_iter()
-            .find(|way| both.contains(way))
+            .find(|direction| fits.contains(direction))
             .unwrap_or(Direction::Unclear)
     }
 
-    fn fit(&self, figure: impl Fn(&Sample) -> Option<i64>) -> Direction {
+    /// The direction of a least-squares line through one figure of the samples.
+    fn fit(&self, figure: impl Fn(&TrendSample) -> Option<i64>) -> Direction {
         let points: Vec<_> =
             self.samples.iter().filter_map(|sample| Some((sample.at as f64, figure(sample)? as f64))).collect();
         if points.len() < MIN_SAMPLES {
             return Direction::Unclear;
         }
         let mean =
-            |of: &dyn Fn(f64, f64) -> f64| points.iter().map(|&(x, y)| of(x, y)).sum::<f64>() / points.len() as f64;
-        let (mean_x, mean_y) = (mean(&|x, _| x), mean(&|_, y| y));
+            |term: &dyn Fn(f64, f64) -> f64| points.iter().map(|&(x, y)| term(x, y)).sum::<f64>() / points.len() as f64;
+        let mean_x = mean(&|x, _| x);
+        let mean_y = mean(&|_, y| y);
         let slope = mean(&|x, y| (x - mean_x) * (y - mean_y)) / mean(&|x, _| (x - mean_x).powi(2));
         let scatter = mean(&|x, y| (y - mean_y - slope * (x - mean_x)).powi(2)).sqrt();
         let change = slope * (points[points.len() - 1].0 - points[0].0);
         let noise = (3.0 * scatter).max(MIN_CHANGE * mean_y);
-        let way = if change > 0.0 { Direction::Growing } else { Direction::Shrinking };
-        if change.abs() > noise * if way == self.direction { HOLDING } else { 1.0 } { way } else { Direction::Unclear }
+        let direction = if change > 0.0 { Direction::Growing } else { Direction::Shrinking };
+        let threshold = noise * if direction == self.direction { HYSTERESIS } else { 1.0 };
+        if change.abs() > threshold { direction } else { Direction::Unclear }
     }
 }

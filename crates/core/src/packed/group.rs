@@ -1,4 +1,4 @@
-//! A group as a snapshot keeps it.
+//! A judged group in the packed form that a snapshot holds.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use tidemark_types::{Certainty, Group, GroupSummary, Member, Name, Owner, Pace, Partition, Status, TopicTotals};
 
-use super::{Packed, Shared};
+use super::{LookupTable, Packed};
 use crate::Fault;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -17,28 +17,28 @@ pub struct PackedGroup {
     pub assignor: Option<Name>,
     pub members: Vec<Member>,
     pub topic_totals: Vec<TopicTotals>,
-    texts: Texts,
-    partitions: Packed<Numbers>,
+    texts: TextTables,
+    partitions: Packed<PackedPartition>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-struct Texts {
+struct TextTables {
     /// Topics and errors.
-    names: Shared<Fault>,
-    reasons: Shared<Cow<'static, str>>,
-    owners: Shared<Arc<Owner>>,
+    names: LookupTable<Fault>,
+    reasons: LookupTable<Cow<'static, str>>,
+    owners: LookupTable<Arc<Owner>>,
 }
 
 type Figures = [i64; 13];
 
-/// A partition, with a number for each of its texts. Commit times are no part of a snapshot.
+/// A partition, with an index in place of each text. A snapshot does not hold commit times.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Numbers {
+struct PackedPartition {
     topic: usize,
     partition: i32,
     /// A bit for each figure that is known.
     known: u16,
-    /// Each less that of the partition before, which is much alike.
+    /// Differences from the previous partition. They are small, because neighbouring partitions have similar figures.
     figures: Figures,
     exact: bool,
     time_lag_certainty: Option<Certainty>,
@@ -52,8 +52,9 @@ impl From<Group> for PackedGroup {
     fn from(
         Group { summary, protocol_type, generation, assignor, members, mut topic_totals, partitions, .. }: Group,
     ) -> Self {
-        let (mut texts, mut last) = (Texts::default(), Figures::default());
-        let partitions = partitions.into_iter().map(|partition| texts.pack(partition, &mut last)).collect();
+        let mut texts = TextTables::default();
+        let mut previous = Figures::default();
+        let partitions = partitions.into_iter().map(|partition| texts.pack(partition, &mut previous)).collect();
         topic_totals.shrink_to_fit();
         Self { summary, protocol_type, generation, assignor, members, topic_totals, texts, partitions }
     }
@@ -62,8 +63,8 @@ impl From<Group> for PackedGroup {
 impl PackedGroup {
     /// In order of topic, then partition.
     pub fn partitions(&self) -> impl Iterator<Item = Partition> {
-        let mut last = Figures::default();
-        self.partitions.iter().filter_map(move |numbers| self.texts.unpack(numbers, &mut last))
+        let mut previous = Figures::default();
+        self.partitions.iter().filter_map(move |packed| self.texts.unpack(packed, &mut previous))
     }
 
     pub fn unpacked(&self) -> Group {
@@ -80,14 +81,14 @@ impl PackedGroup {
     }
 }
 
-impl Texts {
-    fn pack(&mut self, partition: Partition, last: &mut Figures) -> Numbers {
+impl TextTables {
+    fn pack(&mut self, partition: Partition, previous: &mut Figures) -> PackedPartition {
         let Partition { committed, start, end, lag, expired, backlog, time_lag_ms, since, waiting_since, .. } =
             partition;
         let Pace { produce_rate, consume_rate, catch_up_ms, data_loss_in_ms } = partition.pace;
         let [produced, consumed] =
             [produce_rate, consume_rate].map(|rate| rate.map(|rate| rate.to_bits().cast_signed()));
-        let (known, figures) = subtract(
+        let (known, figures) = encode_differences(
             [
                 committed,
                 start,
@@ -103,23 +104,23 @@ impl Texts {
                 catch_up_ms,
                 data_loss_in_ms,
             ],
-            last,
+            previous,
         );
-        Numbers {
-            topic: self.names.number_of(partition.topic),
+        PackedPartition {
+            topic: self.names.intern(partition.topic),
             partition: partition.partition,
             known,
             figures,
             exact: partition.exact,
             time_lag_certainty: partition.time_lag_certainty,
             status: partition.status,
-            reason: self.reasons.number_of(partition.reason),
-            error: partition.error.map(|error| self.names.number_of(error)),
-            owner: partition.owner.map(|owner| self.owners.number_of(owner)),
+            reason: self.reasons.intern(partition.reason),
+            error: partition.error.map(|error| self.names.intern(error)),
+            owner: partition.owner.map(|owner| self.owners.intern(owner)),
         }
     }
 
-    fn unpack(&self, numbers: Numbers, last: &mut Figures) -> Option<Partition> {
+    fn unpack(&self, packed: PackedPartition, previous: &mut Figures) -> Option<Partition> {
         let [
             committed,
             start,
@@ -134,27 +135,27 @@ impl Texts {
             consumed,
             catch_up_ms,
             data_loss_in_ms,
-        ] = add(&numbers, last);
+        ] = decode_differences(&packed, previous);
         let [produce_rate, consume_rate] =
             [produced, consumed].map(|bits| bits.map(|bits| f64::from_bits(bits.cast_unsigned())));
         Some(Partition {
-            topic: self.names.get(numbers.topic)?,
-            partition: numbers.partition,
+            topic: self.names.get(packed.topic)?,
+            partition: packed.partition,
             committed,
             start,
             end,
             lag,
             expired,
             backlog,
-            exact: numbers.exact,
+            exact: packed.exact,
             time_lag_ms,
-            time_lag_certainty: numbers.time_lag_certainty,
+            time_lag_certainty: packed.time_lag_certainty,
             pace: Pace { produce_rate, consume_rate, catch_up_ms, data_loss_in_ms },
-            status: numbers.status,
+            status: packed.status,
             since,
-            reason: self.reasons.get(numbers.reason)?,
-            error: numbers.error.and_then(|error| self.names.get(error)),
-            owner: numbers.owner.and_then(|owner| self.owners.get(owner)),
+            reason: self.reasons.get(packed.reason)?,
+            error: packed.error.and_then(|error| self.names.get(error)),
+            owner: packed.owner.and_then(|owner| self.owners.get(owner)),
             waiting_since,
             last_commit_at: None,
             commit_metadata: None,
@@ -162,20 +163,21 @@ impl Texts {
     }
 }
 
-fn subtract(figures: [Option<i64>; 13], last: &mut Figures) -> (u16, Figures) {
-    let (mut known, mut differences) = (0, Figures::default());
+fn encode_differences(figures: [Option<i64>; 13], previous: &mut Figures) -> (u16, Figures) {
+    let mut known = 0;
+    let mut differences = Figures::default();
     for (index, figure) in figures.into_iter().enumerate() {
         if let Some(figure) = figure {
             known |= 1 << index;
-            differences[index] = figure.wrapping_sub(std::mem::replace(&mut last[index], figure));
+            differences[index] = figure.wrapping_sub(std::mem::replace(&mut previous[index], figure));
         }
     }
     (known, differences)
 }
 
-fn add(numbers: &Numbers, last: &mut Figures) -> [Option<i64>; 13] {
+fn decode_differences(packed: &PackedPartition, previous: &mut Figures) -> [Option<i64>; 13] {
     std::array::from_fn(|index| {
-        last[index] = last[index].wrapping_add(numbers.figures[index]);
-        (numbers.known & (1 << index) != 0).then_some(last[index])
+        previous[index] = previous[index].wrapping_add(packed.figures[index]);
+        (packed.known & (1 << index) != 0).then_some(previous[index])
     })
 }

@@ -1,11 +1,11 @@
-//! A list kept as bytes.
+//! A list whose items are held in memory as postcard bytes.
 
 use std::marker::PhantomData;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize, Serializer};
 
-/// Its items are mostly small or absent numbers, which take a byte or two here and sixteen in a struct.
+/// The items are mostly small or absent numbers, which take one or two bytes here and sixteen in a struct.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 pub struct Packed<T>(Box<[u8]>, PhantomData<T>);
 

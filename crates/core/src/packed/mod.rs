@@ -1,9 +1,9 @@
-//! What there is one of for every group-partition is kept packed, at a fifth of its size, and opened a group at a time.
+//! Packs the data that exists for each group-partition to a fifth of its size. It is unpacked one group at a time.
 
 mod group;
 mod list;
-mod shared;
+mod lookup_table;
 
 pub use self::group::PackedGroup;
 pub use self::list::Packed;
-pub use self::shared::Shared;
+pub use self::lookup_table::LookupTable;

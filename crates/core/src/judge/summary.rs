@@ -1,0 +1,58 @@
+//! Builds a group, with its totals and its worst status, from the verdicts on its partitions.
+
+use tidemark_types::{Group, GroupSummary, Member, Name, Partition, Status, TopicTotals};
+
+use super::totals::totals;
+use crate::{Observation, Roster, offsets_partition};
+
+/// The caller fills in what depends on earlier polls: `since`, the reason and the flags.
+pub fn build_group(name: &Name, description: &Roster, partitions: Vec<Partition>, observation: &Observation) -> Group {
+    let worst_status = |partitions: &[Partition]| partitions.iter().map(|partition| partition.status).min();
+    let topic_totals: Vec<_> = partitions
+        .chunk_by(|left, right| left.topic == right.topic)
+        .map(|topic_partitions| TopicTotals {
+            topic: topic_partitions[0].topic.clone(),
+            status: worst_status(topic_partitions).unwrap_or(Status::Ok),
+            owned: topic_partitions.iter().any(|partition| partition.owner.is_some()),
+            totals: totals(topic_partitions),
+        })
+        .collect();
+    let summary = GroupSummary {
+        name: name.clone(),
+        kind: description.kind,
+        state: description.state,
+        status: worst_status(&partitions).unwrap_or(Status::Ok).min(Status::Ok),
+        since: None,
+        reason: String::new(),
+        stale: false,
+        as_of: None,
+        error: partitions.iter().find_map(|partition| partition.error.clone()),
+        dormant: false,
+        active: false,
+        found_dead: false,
+        draining: false,
+        totals: totals(partitions.iter().filter(|partition| partition.status != Status::Abandoned)),
+        member_count: description.members.as_ref().map(|members| members.len() as u32),
+        team: None,
+        topics: topic_totals.iter().map(|totals| totals.topic.clone()).collect(),
+        coordinator: description.coordinator,
+        offsets_partition: observation
+            .cluster
+            .offsets_partitions
+            .filter(|_| !description.kind.is_kept_in_zookeeper())
+            .and_then(|count| offsets_partition(name, count)),
+    };
+    let members = description.members().iter();
+    Group {
+        summary,
+        protocol_type: description.protocol_type.clone(),
+        generation: description.generation,
+        assignor: description.assignor.clone(),
+        members: members
+            .map(|member| Member { identity: member.identity.clone(), partitions: member.partitions })
+            .collect(),
+        topic_totals,
+        partitions,
+        recent_commits: Vec::new(),
+    }
+}
