@@ -1,4 +1,4 @@
-//! Rules, holds and pages over a story.
+//! Tests alert rules, holds and notifications over simulated polls.
 
 use std::sync::Arc;
 
@@ -6,19 +6,20 @@ use tidemark_core::alerts::*;
 use tidemark_core::{Filter, Snapshot};
 use tidemark_types::*;
 
-use crate::story::{POLL, Story};
+use crate::fixture::{Fixture, POLL};
 
-/// A story whose group is copied under several names, with a receiver that writes down what it is told.
-struct Night {
-    story: Story,
+/// A `Fixture` whose group is copied under several names. Records the notifications that would be sent.
+struct AlertFixture {
+    cluster: Fixture,
     groups: Vec<Name>,
     policy: Arc<Policy>,
-    watch: Watch,
-    pager: Pager,
+    evaluator: Watch,
+    notifier: Pager,
     silences: Vec<Silence>,
-    /// What a store would hold.
-    kept: (Vec<Tracked>, Vec<Page>),
-    messages: Vec<Message>,
+    /// These two fields are what a store would hold.
+    stored_alerts: Vec<Tracked>,
+    stored_notifications: Vec<Page>,
+    sent: Vec<Message>,
     last_poll: Option<Millis>,
 }
 
@@ -27,79 +28,82 @@ fn rule(conditions: impl Into<Vec<Condition>>) -> AlertRule {
 }
 
 fn policy(rules: Vec<AlertRule>) -> Policy {
-    let (rules, receivers) = (rules.into_iter().map(Arc::new).collect(), vec![Name::from("hook")]);
+    let rules = rules.into_iter().map(Arc::new).collect();
+    let receivers = vec![Name::from("hook")];
     Policy { rules, default_receivers: receivers.clone(), health_receivers: receivers, ..Policy::default() }
 }
 
-impl Night {
-    fn new(story: Story, groups: usize, policy: Policy) -> Self {
-        let (policy, groups) = (Arc::new(policy), (0..groups).map(|number| format!("g{number}").into()).collect());
-        let watch = Watch::new("c".into(), policy.clone());
+impl AlertFixture {
+    fn new(cluster: Fixture, groups: usize, policy: Policy) -> Self {
+        let policy = Arc::new(policy);
+        let groups = (0..groups).map(|number| format!("g{number}").into()).collect();
+        let evaluator = Watch::new("c".into(), policy.clone());
         Self {
-            story,
+            cluster,
             groups,
             policy,
-            watch,
-            pager: Pager::default(),
+            evaluator,
+            notifier: Pager::default(),
             silences: vec![],
-            kept: Default::default(),
-            messages: vec![],
+            stored_alerts: vec![],
+            stored_notifications: vec![],
+            sent: vec![],
             last_poll: None,
         }
     }
 
     fn snapshot(&self) -> Snapshot {
-        let last = self.story.last.clone().unwrap();
+        let last = self.cluster.last.clone().unwrap();
         Snapshot { groups: self.groups.iter().map(|name| (name.clone(), last.groups["g"].clone())).collect(), ..last }
     }
 
     fn poll(&mut self) {
-        self.story.poll();
-        let changes = self.watch.step(&self.snapshot(), self.last_poll.replace(self.story.now));
-        self.settle(changes);
+        self.cluster.poll();
+        let changes = self.evaluator.step(&self.snapshot(), self.last_poll.replace(self.cluster.now));
+        self.apply_changes(changes);
     }
 
-    fn settle(&mut self, changes: Vec<Change>) {
+    fn apply_changes(&mut self, changes: Vec<Change>) {
         let mut ended = Vec::new();
         for change in changes {
             let (Change::Advanced(Tracked { alert, .. }) | Change::Ended(alert)) = &change;
-            self.kept.0.retain(|tracked| tracked.alert.id != alert.id);
+            self.stored_alerts.retain(|tracked| tracked.alert.id != alert.id);
             match change {
-                Change::Advanced(tracked) => self.kept.0.push(tracked),
+                Change::Advanced(tracked) => self.stored_alerts.push(tracked),
                 Change::Ended(alert) => ended.push(alert),
             }
         }
         let round = Round {
-            alerts: self.watch.alerts().collect(),
+            alerts: self.evaluator.alerts().collect(),
             ended: &ended,
             silences: &self.silences,
             self_grouping: &[],
             remind_every: self.policy.remind_every,
             gathering: 3 * POLL,
-            now: self.story.now,
+            now: self.cluster.now,
         };
-        for PageChange { page, is_over, message } in self.pager.round(&round) {
-            self.kept.1.retain(|kept| kept.id != page.id);
-            self.kept.1.extend((!is_over).then_some(page));
-            self.messages.extend(message);
+        for PageChange { page: notification, is_over, message } in self.notifier.round(&round) {
+            self.stored_notifications.retain(|stored| stored.id != notification.id);
+            self.stored_notifications.extend((!is_over).then_some(notification));
+            self.sent.extend(message);
         }
     }
 
     fn run(&mut self, span: Millis) -> Vec<String> {
         (0..span / POLL).for_each(|_| self.poll());
-        self.heard()
+        self.take_notifications()
     }
 
-    fn lags(&mut self, lags: &[i64]) -> Vec<String> {
+    fn poll_with_lags(&mut self, lags: &[i64]) -> Vec<String> {
         for lag in lags {
-            self.story.cursors[0].committed = Some(self.story.log(0).end - lag);
+            self.cluster.positions[0].committed = Some(self.cluster.log(0).end - lag);
             self.poll();
         }
-        self.heard()
+        self.take_notifications()
     }
 
-    fn heard(&mut self) -> Vec<String> {
-        let word = |Message { resolved, reminder, alerts, .. }| {
+    fn take_notifications(&mut self) -> Vec<String> {
+        let describe = |Message { resolved, reminder, alerts, .. }| {
             let stage = if resolved {
                 "resolved"
             } else if reminder {
@@ -113,93 +117,98 @@ impl Night {
                 if alerts.len() > 1 { format!(" x{}", alerts.len()) } else { String::new() }
             )
         };
-        self.messages.drain(..).map(word).collect()
+        self.sent.drain(..).map(describe).collect()
     }
 
     fn restart(&mut self) {
         self.last_poll = None;
-        (self.watch, self.pager) = (Watch::new("c".into(), self.policy.clone()), Pager::new(self.kept.1.clone()));
-        let changes = self.watch.restore(self.kept.0.clone(), &Filter::default(), self.story.now);
-        self.watch.look_on(&self.snapshot());
-        self.settle(changes);
+        self.evaluator = Watch::new("c".into(), self.policy.clone());
+        self.notifier = Pager::new(self.stored_notifications.clone());
+        let changes = self.evaluator.restore(self.stored_alerts.clone(), &Filter::default(), self.cluster.now);
+        self.evaluator.look_on(&self.snapshot());
+        self.apply_changes(changes);
     }
 }
 
-fn lag_above_100(groups: usize) -> Night {
-    Night::new(Story::owned(&[(1_000, 1_000)]), groups, policy(vec![rule([Condition::LagAbove(100)])]))
+fn lag_above_100(groups: usize) -> AlertFixture {
+    AlertFixture::new(Fixture::with_member(&[(1_000, 1_000)]), groups, policy(vec![rule([Condition::LagAbove(100)])]))
 }
 
-const QUIET: [&str; 0] = [];
+const NOTHING: [&str; 0] = [];
 
 #[test]
 fn flapping_makes_one_firing_and_one_resolution() {
-    let mut night = lag_above_100(1);
-    assert_eq!(night.lags(&[90, 110, 90, 110, 90, 110, 120]), QUIET);
-    assert_eq!(night.lags(&[130]), ["firing rule"]);
-    assert_eq!(night.lags(&[90, 110, 50, 40]), QUIET);
-    assert_eq!(night.lags(&[30]), ["resolved rule"]);
+    let mut fixture = lag_above_100(1);
+    assert_eq!(fixture.poll_with_lags(&[90, 110, 90, 110, 90, 110, 120]), NOTHING);
+    assert_eq!(fixture.poll_with_lags(&[130]), ["firing rule"]);
+    assert_eq!(fixture.poll_with_lags(&[90, 110, 50, 40]), NOTHING);
+    assert_eq!(fixture.poll_with_lags(&[30]), ["resolved rule"]);
 }
 
 #[test]
-fn three_bad_groups_make_three_pages_whatever_the_restarts() {
+fn three_lagging_groups_send_three_notifications_across_restarts() {
     let policy = Policy { remind_every: Some(HOUR), ..policy(vec![rule([Condition::LagAbove(100)])]) };
-    let mut night = Night::new(Story::owned(&[(0, 1_000)]), 3, policy);
-    night.lags(&[500, 500]);
-    night.restart();
-    assert_eq!(night.lags(&[500]), ["firing rule"; 3], "a restart does not begin the hold again");
-    night.restart();
-    assert_eq!(night.run(59 * MINUTE), QUIET);
-    assert_eq!(night.run(MINUTE), ["reminder rule"; 3]);
-    night.restart();
-    assert_eq!(night.lags(&[0; 60]), ["resolved rule"; 3]);
+    let mut fixture = AlertFixture::new(Fixture::with_member(&[(0, 1_000)]), 3, policy);
+    fixture.poll_with_lags(&[500, 500]);
+    fixture.restart();
+    assert_eq!(fixture.poll_with_lags(&[500]), ["firing rule"; 3], "a restart does not begin the hold again");
+    fixture.restart();
+    assert_eq!(fixture.run(59 * MINUTE), NOTHING);
+    assert_eq!(fixture.run(MINUTE), ["reminder rule"; 3]);
+    fixture.restart();
+    assert_eq!(fixture.poll_with_lags(&[0; 60]), ["resolved rule"; 3]);
 }
 
 #[test]
-fn a_hold_of_time_counts_the_time_that_was_watched() {
+fn a_hold_does_not_count_a_gap_in_polling() {
     let holds = Holds { fire: Hold::Span(MINUTE), clear: Hold::Polls(1) };
-    let mut night =
-        Night::new(Story::owned(&[(0, 500)]), 1, policy(vec![AlertRule { holds, ..rule([Condition::LagAbove(100)]) }]));
-    assert_eq!(night.run(MINUTE), QUIET);
-    night.story.now += HOUR;
-    night.restart();
-    assert_eq!(night.lags(&[500]), QUIET);
-    assert_eq!(night.lags(&[500, 0]), ["firing rule", "resolved rule"]);
+    let mut fixture = AlertFixture::new(
+        Fixture::with_member(&[(0, 500)]),
+        1,
+        policy(vec![AlertRule { holds, ..rule([Condition::LagAbove(100)]) }]),
+    );
+    assert_eq!(fixture.run(MINUTE), NOTHING);
+    fixture.cluster.now += HOUR;
+    fixture.restart();
+    assert_eq!(fixture.poll_with_lags(&[500]), NOTHING);
+    assert_eq!(fixture.poll_with_lags(&[500, 0]), ["firing rule", "resolved rule"]);
 }
 
 #[test]
-fn a_reading_that_is_missing_or_partial_resolves_nothing() {
-    let mut night = Night::new(Story::owned(&[(0, 500), (0, 0)]), 1, policy(vec![rule([Condition::LagAbove(100)])]));
-    assert_eq!(night.run(MINUTE), ["firing rule"]);
-    night.story.roster.fault = Some("no coordinator".into());
-    assert_eq!(night.run(HOUR), QUIET);
-    night.story.roster.fault = None;
-    night.story.logs[0] = Err("no leader".into());
-    assert_eq!(night.run(HOUR), ["firing broker-down"]);
+fn a_missing_or_partial_observation_resolves_nothing() {
+    let mut fixture =
+        AlertFixture::new(Fixture::with_member(&[(0, 500), (0, 0)]), 1, policy(vec![rule([Condition::LagAbove(100)])]));
+    assert_eq!(fixture.run(MINUTE), ["firing rule"]);
+    fixture.cluster.description.fault = Some("no coordinator".into());
+    assert_eq!(fixture.run(HOUR), NOTHING);
+    fixture.cluster.description.fault = None;
+    fixture.cluster.logs[0] = Err("no leader".into());
+    assert_eq!(fixture.run(HOUR), ["firing broker-down"]);
 }
 
 #[test]
 fn a_lost_broker_is_one_alert_for_all_the_groups_that_it_stalls() {
-    let mut night = Night::new(Story::owned(&[(0, 0), (0, 0)]), 4, policy(vec![]));
-    night.poll();
-    night.story.logs[0] = Err("no leader".into());
-    night.story.produce(1, 50_000);
-    assert_eq!(night.run(HOUR), ["firing broker-down"]);
+    let mut fixture = AlertFixture::new(Fixture::with_member(&[(0, 0), (0, 0)]), 4, policy(vec![]));
+    fixture.poll();
+    fixture.cluster.logs[0] = Err("no leader".into());
+    fixture.cluster.produce(1, 50_000);
+    assert_eq!(fixture.run(HOUR), ["firing broker-down"]);
 }
 
 #[test]
 fn many_groups_make_one_digest_although_they_fail_a_poll_apart() {
-    let mut night = lag_above_100(30);
-    let late = night.groups.split_off(3);
-    night.lags(&[500]);
-    night.groups.extend(late);
-    assert_eq!(night.run(10 * MINUTE), ["firing rule x30"]);
-    night.groups.pop();
-    assert_eq!(night.run(MINUTE), QUIET, "the page stands until the last of them ends");
-    assert_eq!(night.lags(&[0; 3]), ["resolved rule x30"]);
+    let mut fixture = lag_above_100(30);
+    let late = fixture.groups.split_off(3);
+    fixture.poll_with_lags(&[500]);
+    fixture.groups.extend(late);
+    assert_eq!(fixture.run(10 * MINUTE), ["firing rule x30"]);
+    fixture.groups.pop();
+    assert_eq!(fixture.run(MINUTE), NOTHING, "the notification is open until its last alert ends");
+    assert_eq!(fixture.poll_with_lags(&[0; 3]), ["resolved rule x30"]);
 }
 
 #[test]
-fn a_silence_holds_back_the_page_until_it_ends_but_not_the_resolution() {
+fn a_silence_delays_the_firing_notification_but_not_the_resolution() {
     let silence = |now| {
         new_silence(
             SilenceOrder {
@@ -213,131 +222,135 @@ fn a_silence_holds_back_the_page_until_it_ends_but_not_the_resolution() {
         )
         .unwrap()
     };
-    let mut night = lag_above_100(1);
-    night.silences.push(silence(night.story.now));
-    assert_eq!(night.lags(&[500, 500, 500, 0, 0, 0, 500, 500, 500]), QUIET);
-    assert_eq!(night.run(HOUR), ["firing rule"]);
-    night.silences.push(silence(night.story.now));
-    assert_eq!(night.lags(&[0; 3]), ["resolved rule"]);
+    let mut fixture = lag_above_100(1);
+    fixture.silences.push(silence(fixture.cluster.now));
+    assert_eq!(fixture.poll_with_lags(&[500, 500, 500, 0, 0, 0, 500, 500, 500]), NOTHING);
+    assert_eq!(fixture.run(HOUR), ["firing rule"]);
+    fixture.silences.push(silence(fixture.cluster.now));
+    assert_eq!(fixture.poll_with_lags(&[0; 3]), ["resolved rule"]);
 }
 
 #[test]
-fn a_deleted_group_closes_its_alert_and_a_healthy_one_is_missed() {
-    let mut night = lag_above_100(1);
-    night.lags(&[500; 3]);
-    let groups = std::mem::take(&mut night.groups);
-    night.poll();
-    assert_eq!(night.messages[0].alerts[0].resolution, Some(Resolution::Deleted));
-    assert_eq!(night.run(MINUTE), ["resolved rule"]);
+fn deleting_a_firing_group_resolves_its_alert_and_deleting_a_healthy_group_fires_one() {
+    let mut fixture = lag_above_100(1);
+    fixture.poll_with_lags(&[500; 3]);
+    let groups = std::mem::take(&mut fixture.groups);
+    fixture.poll();
+    assert_eq!(fixture.sent[0].alerts[0].resolution, Some(Resolution::Deleted));
+    assert_eq!(fixture.run(MINUTE), ["resolved rule"]);
 
-    night.groups = groups;
-    night.lags(&[0]);
-    night.restart();
-    night.groups.clear();
-    assert_eq!(night.run(MINUTE), ["firing group-vanished"]);
-    assert_eq!(night.run(2 * HOUR), ["resolved group-vanished"]);
+    fixture.groups = groups;
+    fixture.poll_with_lags(&[0]);
+    fixture.restart();
+    fixture.groups.clear();
+    assert_eq!(fixture.run(MINUTE), ["firing group-vanished"]);
+    assert_eq!(fixture.run(2 * HOUR), ["resolved group-vanished"]);
 }
 
 #[test]
-fn a_group_may_lose_its_commits_before_it_goes() {
-    for (lag, receivers, heard) in
+fn a_group_that_loses_its_commits_before_deletion_counts_as_deleted() {
+    for (lag, receivers, expected) in
         [(500, None, "resolved rule"), (0, None, "firing group-vanished"), (500, Some(vec![]), "firing group-vanished")]
     {
-        let mut night = Night::new(
-            Story::new(&[(0, 500)]),
+        let mut fixture = AlertFixture::new(
+            Fixture::new(&[(0, 500)]),
             1,
             policy(vec![AlertRule { receivers, ..rule([Condition::LagAbove(100)]) }]),
         );
-        night.lags(&[lag; 3]);
-        night.story.cursors.clear();
-        night.poll();
-        assert!(night.messages.iter().all(|message| message.alerts[0].resolution == Some(Resolution::Deleted)));
-        night.groups.clear();
-        assert_eq!(night.run(MINUTE), [heard]);
+        fixture.poll_with_lags(&[lag; 3]);
+        fixture.cluster.positions.clear();
+        fixture.poll();
+        assert!(fixture.sent.iter().all(|message| message.alerts[0].resolution == Some(Resolution::Deleted)));
+        fixture.groups.clear();
+        assert_eq!(fixture.run(MINUTE), [expected]);
     }
 }
 
 #[test]
 fn a_digests_reminder_has_only_what_still_fires() {
-    let mut night = Night::new(
-        Story::owned(&[(0, 500)]),
+    let mut fixture = AlertFixture::new(
+        Fixture::with_member(&[(0, 500)]),
         6,
         Policy { remind_every: Some(HOUR), ..policy(vec![rule([Condition::LagAbove(100)])]) },
     );
-    assert_eq!(night.run(MINUTE), ["firing rule x6"]);
-    night.groups.truncate(2);
-    assert_eq!(night.run(HOUR), ["reminder rule x2"]);
+    assert_eq!(fixture.run(MINUTE), ["firing rule x6"]);
+    fixture.groups.truncate(2);
+    assert_eq!(fixture.run(HOUR), ["reminder rule x2"]);
 }
 
 #[test]
-fn an_alert_outlives_a_change_to_its_rule_and_not_its_removal() {
-    let mut night = lag_above_100(1);
-    night.lags(&[500; 3]);
-    for (rules, heard) in [(vec![rule([Condition::LagAbove(200)])], &QUIET[..]), (vec![], &["resolved rule"])] {
-        let changes = night.watch.adopt(Arc::new(policy(rules)), night.story.now);
-        night.settle(changes);
-        assert_eq!(night.run(MINUTE), heard);
+fn an_alert_survives_a_change_to_its_rule_but_not_the_removal_of_the_rule() {
+    let mut fixture = lag_above_100(1);
+    fixture.poll_with_lags(&[500; 3]);
+    for (rules, expected) in [(vec![rule([Condition::LagAbove(200)])], &NOTHING[..]), (vec![], &["resolved rule"])] {
+        let changes = fixture.evaluator.adopt(Arc::new(policy(rules)), fixture.cluster.now);
+        fixture.apply_changes(changes);
+        assert_eq!(fixture.run(MINUTE), expected);
     }
 }
 
 #[test]
-fn by_default_a_group_that_was_found_dead_pages_only_for_a_large_lag() {
-    assert_eq!(Night::new(Story::new(&[(0, 500)]), 4, policy(vec![])).run(2 * DAY), QUIET);
-    assert_eq!(Night::new(Story::new(&[(0, 50_000)]), 40, policy(vec![])).run(HOUR), ["firing default x40"]);
-    let mut long_dead = Story::new(&[(0, 50_000)]);
+fn by_default_a_group_that_was_found_dead_fires_only_for_a_large_lag() {
+    assert_eq!(AlertFixture::new(Fixture::new(&[(0, 500)]), 4, policy(vec![])).run(2 * DAY), NOTHING);
+    assert_eq!(AlertFixture::new(Fixture::new(&[(0, 50_000)]), 40, policy(vec![])).run(HOUR), ["firing default x40"]);
+    let mut long_dead = Fixture::new(&[(0, 50_000)]);
     long_dead.cursors[0].untouched_since = Some(long_dead.now - 3 * DAY);
-    assert_eq!(Night::new(long_dead, 40, policy(vec![])).run(HOUR), QUIET);
+    assert_eq!(AlertFixture::new(long_dead, 40, policy(vec![])).run(HOUR), NOTHING);
 }
 
 #[test]
-fn by_default_a_consumer_that_dies_pages_once_however_it_worsens() {
-    let mut night = Night::new(Story::owned(&[(0, 0)]), 1, policy(vec![]));
-    night.poll();
-    night.story.members(&[]);
-    night.story.produce(0, 15);
-    assert_eq!(night.run(6 * MINUTE), ["firing default"]);
-    night.story.produce(0, 50_000);
-    assert_eq!(night.run(HOUR), QUIET);
+fn by_default_a_stopped_consumer_fires_once_even_if_its_lag_grows() {
+    let mut fixture = AlertFixture::new(Fixture::with_member(&[(0, 0)]), 1, policy(vec![]));
+    fixture.poll();
+    fixture.cluster.set_members(&[]);
+    fixture.cluster.produce(0, 15);
+    assert_eq!(fixture.run(6 * MINUTE), ["firing default"]);
+    fixture.cluster.produce(0, 50_000);
+    assert_eq!(fixture.run(HOUR), NOTHING);
 }
 
 #[test]
-fn by_default_a_large_lag_pages_only_if_it_does_not_drain() {
-    let mut night = Night::new(Story::owned(&[(0, 100_000)]), 1, policy(vec![]));
-    assert_eq!(night.lags(&Vec::from_iter((50..100).rev().map(|thousands| thousands * 1_000))), QUIET);
-    assert_eq!(night.run(2 * MINUTE), ["firing default"]);
-    assert_eq!(night.lags(&[40_000, 30_000, 20_000, 15_000]), QUIET);
-    assert_eq!(night.lags(&[9_000, 0, 0, 0]), ["resolved default"]);
+fn by_default_a_large_lag_fires_only_if_it_does_not_drain() {
+    let mut fixture = AlertFixture::new(Fixture::with_member(&[(0, 100_000)]), 1, policy(vec![]));
+    assert_eq!(fixture.poll_with_lags(&Vec::from_iter((50..100).rev().map(|thousands| thousands * 1_000))), NOTHING);
+    assert_eq!(fixture.run(2 * MINUTE), ["firing default"]);
+    assert_eq!(fixture.poll_with_lags(&[40_000, 30_000, 20_000, 15_000]), NOTHING);
+    assert_eq!(fixture.poll_with_lags(&[9_000, 0, 0, 0]), ["resolved default"]);
 }
 
 #[test]
 fn by_default_a_group_is_resolved_when_it_has_caught_up_and_not_when_it_begins_to() {
-    let mut night = Night::new(Story::owned(&[(0, 0)]), 1, policy(vec![]));
-    night.poll();
-    night.story.produce(0, 5_000);
-    assert_eq!(night.run(10 * MINUTE), ["firing default"]);
-    assert_eq!(night.lags(&Vec::from_iter((10..50).rev().map(|hundreds| hundreds * 100))), QUIET);
-    assert_eq!(night.story.group().summary.status, Status::CatchingUp);
-    assert_eq!(night.lags(&[0; 3]), ["resolved default"]);
+    let mut fixture = AlertFixture::new(Fixture::with_member(&[(0, 0)]), 1, policy(vec![]));
+    fixture.poll();
+    fixture.cluster.produce(0, 5_000);
+    assert_eq!(fixture.run(10 * MINUTE), ["firing default"]);
+    assert_eq!(fixture.poll_with_lags(&Vec::from_iter((10..50).rev().map(|hundreds| hundreds * 100))), NOTHING);
+    assert_eq!(fixture.cluster.group().summary.status, Status::CatchingUp);
+    assert_eq!(fixture.poll_with_lags(&[0; 3]), ["resolved default"]);
 }
 
 #[test]
-fn a_reader_that_keeps_up_is_quiet_under_a_time_lag_rule_shorter_than_a_poll() {
-    let mut night = Night::new(Story::owned(&[(0, 1)]), 1, policy(vec![rule([Condition::TimeLagAbove(10 * SECOND)])]));
-    night.story.refresh = 30 * SECOND;
+fn a_consumer_that_keeps_up_does_not_fire_a_time_lag_rule_shorter_than_a_poll() {
+    let mut fixture = AlertFixture::new(
+        Fixture::with_member(&[(0, 1)]),
+        1,
+        policy(vec![rule([Condition::TimeLagAbove(10 * SECOND)])]),
+    );
+    fixture.cluster.refresh = 30 * SECOND;
     for _ in 0..100 {
-        night.story.produce(0, 30);
-        assert_eq!(night.lags(&[1]), QUIET);
+        fixture.cluster.produce(0, 30);
+        assert_eq!(fixture.poll_with_lags(&[1]), NOTHING);
     }
-    assert_eq!(night.run(MINUTE), ["firing rule"]);
+    assert_eq!(fixture.run(MINUTE), ["firing rule"]);
 }
 
 #[test]
 fn conditions_can_be_required_together() {
     let both = AlertRule { all: true, ..rule([Condition::MembersBelow(1), Condition::LagAbove(100)]) };
-    let mut night = Night::new(Story::owned(&[(0, 500)]), 1, policy(vec![both]));
-    assert_eq!(night.run(MINUTE), QUIET);
-    night.story.members(&[]);
-    assert_eq!(night.run(MINUTE), ["firing rule"]);
+    let mut fixture = AlertFixture::new(Fixture::with_member(&[(0, 500)]), 1, policy(vec![both]));
+    assert_eq!(fixture.run(MINUTE), NOTHING);
+    fixture.cluster.set_members(&[]);
+    assert_eq!(fixture.run(MINUTE), ["firing rule"]);
 }
 
 #[test]
@@ -363,7 +376,7 @@ fn a_rule_goes_to_its_receivers_or_its_teams_or_the_default_ones() {
             policy
                 .briefs_for("c", group, &[])
                 .into_iter()
-                .map(|r| format!("{} {}", r.name, r.receivers.unwrap().join(","))),
+                .map(|brief| format!("{} {}", brief.name, brief.receivers.unwrap().join(","))),
         )
     };
     assert_eq!(routes("billing"), ["a chat", "b pager"]);

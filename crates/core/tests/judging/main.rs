@@ -1,9 +1,9 @@
-//! Stories that take minutes or days, told to the judge with the time passed in.
+//! Runs the judge and the alert rules over minutes or days of simulated polls.
 
 mod alerts;
-mod everyday;
+mod fixture;
+mod normal_operation;
 mod properties;
 mod reasons;
 mod statuses;
-mod story;
 mod time_lag;

@@ -1,3 +1,5 @@
+//! Tests what must hold for any sequence of observations.
+
 use std::sync::Arc;
 
 use proptest::prelude::*;
@@ -5,7 +7,7 @@ use proptest::test_runner::RngSeed;
 use tidemark_core::{Log, Probe};
 use tidemark_types::{HOUR, Status};
 
-use crate::story::Story;
+use crate::fixture::Fixture;
 
 fn offset() -> impl Strategy<Value = i64> {
     prop_oneof![4 => 0..40_i64, 1 => Just(i64::MAX), 1 => 0..i64::MAX]
@@ -14,32 +16,32 @@ fn offset() -> impl Strategy<Value = i64> {
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
-    /// A commit may be any 64-bit number, a producer may stamp any time, and a log may shrink.
+    /// A commit may be any 64-bit number, a producer may set any timestamp, and a log may shrink.
     #[test]
-    fn no_readings_give_a_panic_or_a_negative_figure(
+    fn no_observation_causes_a_panic_or_a_negative_figure(
         polls in prop::collection::vec((0..2_usize, [offset(), offset(), offset()], prop::option::of(offset()), prop::option::of(0..i64::MAX), 0..HOUR, any::<bool>()), 1..40),
     ) {
-        let mut story = Story::owned(&[(0, 0), (0, 0)]);
-        for (partition, mut edges, commit, stamp, pause, readable) in polls {
-            edges.sort_unstable();
-            let [start, stable, end] = edges;
-            story.logs[partition] = if readable { Ok(Log { start: Some(start), stable: Some(stable), end }) } else { Err("no leader".into()) };
+        let mut fixture = Fixture::with_member(&[(0, 0), (0, 0)]);
+        for (partition, mut offsets, commit, timestamp, pause, readable) in polls {
+            offsets.sort_unstable();
+            let [start, stable, end] = offsets;
+            fixture.logs[partition] = if readable { Ok(Log { start: Some(start), stable: Some(stable), end }) } else { Err("no leader".into()) };
             let from = commit.unwrap_or(0).max(start);
-            story.cursors[partition].committed = commit;
-            story.cursors[partition].probe = stamp.filter(|_| from < stable).map(|stamp| {
-                Arc::new(Probe { at: story.now, from, to: from + 1, readable: 1, first_offset: Some(from), first_timestamp: Some(stamp) })
+            fixture.positions[partition].committed = commit;
+            fixture.positions[partition].probe = timestamp.filter(|_| from < stable).map(|timestamp| {
+                Arc::new(Probe { at: fixture.now, from, to: from + 1, readable: 1, first_offset: Some(from), first_timestamp: Some(timestamp) })
             });
-            story.now += pause * (pause % 2);
-            for seen in &story.poll().partitions {
-                let figures = [seen.lag, seen.backlog, seen.expired, seen.time_lag_ms, seen.pace.catch_up_ms, seen.pace.data_loss_in_ms];
-                prop_assert!(figures.iter().flatten().all(|figure| *figure >= 0), "{seen:?}");
-                prop_assert!([seen.pace.produce_rate, seen.pace.consume_rate].iter().flatten().all(|rate| rate.is_finite() && *rate >= 0.0));
-                prop_assert!(seen.lag.is_none() || seen.backlog <= seen.lag);
-                prop_assert!(seen.backlog != Some(0) || seen.time_lag_ms == Some(0));
-                prop_assert_eq!(seen.status == Status::Unknown, seen.error.is_some());
+            fixture.now += pause * (pause % 2);
+            for verdict in &fixture.poll().partitions {
+                let figures = [verdict.lag, verdict.backlog, verdict.expired, verdict.time_lag_ms, verdict.pace.catch_up_ms, verdict.pace.data_loss_in_ms];
+                prop_assert!(figures.iter().flatten().all(|figure| *figure >= 0), "{verdict:?}");
+                prop_assert!([verdict.pace.produce_rate, verdict.pace.consume_rate].iter().flatten().all(|rate| rate.is_finite() && *rate >= 0.0));
+                prop_assert!(verdict.lag.is_none() || verdict.backlog <= verdict.lag);
+                prop_assert!(verdict.backlog != Some(0) || verdict.time_lag_ms == Some(0));
+                prop_assert_eq!(verdict.status == Status::Unknown, verdict.error.is_some());
             }
-            let wanted = story.judge.probes_wanted(story.last.as_ref().unwrap(), &Default::default());
-            prop_assert!(wanted.iter().all(|request| request.from < request.to));
+            let requests = fixture.judge.probes_wanted(fixture.last.as_ref().unwrap(), &Default::default());
+            prop_assert!(requests.iter().all(|request| request.from < request.to));
         }
     }
 }

@@ -1,32 +1,34 @@
+//! Tests the reasons that explain a status.
+
 use tidemark_types::{HOUR, MINUTE};
 
-use crate::story::Story;
+use crate::fixture::Fixture;
 
-const FOUR: [(&str, &str); 4] =
+const FOUR_MEMBERS: [(&str, &str); 4] =
     [("app-0", "/10.0.0.1"), ("app-1", "/10.0.0.1"), ("app-2", "/10.0.0.2"), ("app-3", "/10.0.0.7")];
 
-/// Eight partitions among four members, with each partition's records written and read at each poll.
+/// Four members read eight partitions. `flow` gives the records written to and read from a partition at each poll.
 fn reason_after_twelve_minutes(flow: impl Fn(usize) -> (i64, i64)) -> String {
-    let mut story = Story::new(&[(0, 0); 8]);
-    story.members(&FOUR);
-    story.poll();
-    let group = story.run(12 * MINUTE + 10_000, |story| {
+    let mut fixture = Fixture::new(&[(0, 0); 8]);
+    fixture.set_members(&FOUR_MEMBERS);
+    fixture.poll();
+    let group = fixture.run(12 * MINUTE + 10_000, |fixture| {
         for partition in 0..8 {
-            story.produce(partition, flow(partition).0);
-            story.consume(partition, flow(partition).1);
+            fixture.produce(partition, flow(partition).0);
+            fixture.consume(partition, flow(partition).1);
         }
     });
     group.summary.reason.clone()
 }
 
 #[test]
-fn one_stuck_partition_names_its_owner() {
+fn the_reason_names_the_owner_of_one_stalled_partition() {
     let reason = reason_after_twelve_minutes(|partition| (10, if partition == 7 { 0 } else { 10 }));
     assert_eq!(reason, "partition 7 of t has not moved for 12 min; its owner is app-3 on 10.0.0.7");
 }
 
 #[test]
-fn one_slow_member_or_host_is_named() {
+fn the_reason_names_one_slow_member_or_host() {
     let slow = |is_slow: fn(usize) -> bool| {
         reason_after_twelve_minutes(|partition| (10, if is_slow(partition) { 2 } else { 10 }))
     };
@@ -48,21 +50,21 @@ fn one_slow_member_or_host_is_named() {
 }
 
 #[test]
-fn a_hot_partition_is_not_blamed_on_its_owner() {
+fn the_reason_names_a_hot_partition_instead_of_its_owner() {
     let reason = reason_after_twelve_minutes(|partition| (if partition == 3 { 500 } else { 10 }, 100));
     assert!(reason.ends_with("it is a hot partition: 50/s are written to it, and at most 1/s to another"), "{reason}");
 }
 
 #[test]
-fn a_burst_is_told_from_a_slow_reader() {
-    let mut story = Story::owned(&[(0, 0)]);
-    let flow = |story: &mut Story| {
-        story.produce(0, 10);
-        story.consume(0, 100);
+fn the_reason_names_a_burst_from_producers() {
+    let mut fixture = Fixture::with_member(&[(0, 0)]);
+    let flow = |fixture: &mut Fixture| {
+        fixture.produce(0, 10);
+        fixture.consume(0, 100);
     };
-    story.run(HOUR, flow);
-    story.produce(0, 10_000);
-    let reason = &story.run(8 * MINUTE, flow).summary.reason;
+    fixture.run(HOUR, flow);
+    fixture.produce(0, 10_000);
+    let reason = &fixture.run(8 * MINUTE, flow).summary.reason;
     assert_eq!(
         reason,
         "partition 0 of t is 7 min behind, and at this pace will catch up in 10 min; producers sent a burst, 15 times their earlier rate"
@@ -70,24 +72,24 @@ fn a_burst_is_told_from_a_slow_reader() {
 }
 
 #[test]
-fn rebalances_that_keep_coming_are_told_until_they_stop() {
-    let mut story = Story::owned(&[(9, 9)]);
+fn the_reason_counts_frequent_rebalances_until_they_stop() {
+    let mut fixture = Fixture::with_member(&[(9, 9)]);
     for generation in 0..5 {
-        story.roster.generation = Some(generation);
-        story.idle(MINUTE);
+        fixture.description.generation = Some(generation);
+        fixture.idle(MINUTE);
     }
-    assert_eq!(story.group().summary.reason, "keeping up; it has rebalanced 4 times in the last 10 min");
-    assert_eq!(story.idle(10 * MINUTE).summary.reason, "keeping up");
+    assert_eq!(fixture.group().summary.reason, "keeping up; it has rebalanced 4 times in the last 10 min");
+    assert_eq!(fixture.idle(10 * MINUTE).summary.reason, "keeping up");
 }
 
 #[test]
-fn members_with_nothing_to_do_are_pointed_out() {
-    let mut story = Story::new(&[(9, 9), (9, 9)]);
-    story.members(&FOUR);
-    assert_eq!(story.poll().summary.reason, "keeping up; 2 members hold no partition");
+fn the_reason_counts_members_with_no_partition() {
+    let mut fixture = Fixture::new(&[(9, 9), (9, 9)]);
+    fixture.set_members(&FOUR_MEMBERS);
+    assert_eq!(fixture.poll().summary.reason, "keeping up; 2 members hold no partition");
 }
 
 #[test]
 fn a_backlog_that_was_never_seen_to_move_is_not_called_keeping_up() {
-    assert_eq!(Story::new(&[(5, 9_000)]).poll().summary.reason, "records are waiting, but not yet for long");
+    assert_eq!(Fixture::new(&[(5, 9_000)]).poll().summary.reason, "records are waiting, but not yet for long");
 }

@@ -1,32 +1,34 @@
-//! One group `g` on one topic `t`, with a clock that the test moves.
+//! A simulated cluster with one group `g` on one topic `t`, and a clock that the test moves.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use tidemark_core::*;
-use tidemark_types::{Event, Group, GroupState, GroupType, Millis, Owner, Partition, SECOND, Status};
+use tidemark_types::{Event, Group, GroupState, GroupType, Millis, Name, Owner, Partition, SECOND, Status};
 
 pub const POLL: Millis = 10 * SECOND;
 
-pub struct Story {
+pub struct Fixture {
     pub rules: Rules,
     pub now: Millis,
     pub refresh: Millis,
     pub logs: Vec<Result<Log, Fault>>,
-    pub cursors: Vec<Cursor>,
-    pub roster: Roster,
+    pub positions: Vec<Cursor>,
+    pub description: Roster,
     pub topic_id: u128,
     pub judge: Judge,
     pub last: Option<Snapshot>,
-    shown: Option<Group>,
+    last_group: Option<Group>,
+    pub firing_groups: BTreeSet<Name>,
     pub events: Vec<Event>,
     /// The group's status at each poll.
     pub statuses: Vec<Status>,
 }
 
-impl Story {
-    /// Each partition's commit and end. The group has no members.
+impl Fixture {
+    /// Takes the commit and the end offset of each partition. The group has no members.
     pub fn new(partitions: &[(i64, i64)]) -> Self {
-        let cursor = |(partition, (commit, _)): (i32, &(i64, i64))| Cursor {
+        let position = |(partition, (commit, _)): (i32, &(i64, i64))| Cursor {
             partition,
             committed: Some(*commit),
             ..Cursor::default()
@@ -36,8 +38,8 @@ impl Story {
             now: 1_700_000_000_000,
             refresh: POLL,
             logs: partitions.iter().map(|(_, end)| Ok(Log { start: Some(0), stable: Some(*end), end: *end })).collect(),
-            cursors: (0..).zip(partitions).map(cursor).collect(),
-            roster: Roster {
+            positions: (0..).zip(partitions).map(position).collect(),
+            description: Roster {
                 state: GroupState::Empty,
                 members: Some(Vec::new()),
                 ..Roster::unseen(GroupType::Classic)
@@ -45,36 +47,38 @@ impl Story {
             topic_id: 1,
             judge: Judge::default(),
             last: None,
-            shown: None,
+            last_group: None,
+            firing_groups: BTreeSet::new(),
             events: Vec::new(),
             statuses: Vec::new(),
         }
     }
 
-    pub fn owned(partitions: &[(i64, i64)]) -> Self {
-        let mut story = Self::new(partitions);
-        story.members(&[("app-0", "/10.0.0.1")]);
-        story
+    /// Like `new`, with one member that owns every partition.
+    pub fn with_member(partitions: &[(i64, i64)]) -> Self {
+        let mut fixture = Self::new(partitions);
+        fixture.set_members(&[("app-0", "/10.0.0.1")]);
+        fixture
     }
 
-    /// Clients and hosts; they take the partitions in turn.
-    pub fn members(&mut self, members: &[(&str, &str)]) {
+    /// Takes the client id and the host of each member. Partitions are assigned round-robin.
+    pub fn set_members(&mut self, members: &[(&str, &str)]) {
         let count = members.len() as u32;
-        self.cursors.iter_mut().for_each(|cursor| cursor.owner = (cursor.partition as u32).checked_rem(count));
+        self.positions.iter_mut().for_each(|position| position.owner = (position.partition as u32).checked_rem(count));
         let member = |(index, (client, host)): (u32, &(&str, &str))| RosterMember {
             identity: Arc::new(Owner {
                 member_id: (*client).into(),
                 client_id: (*client).into(),
                 host: (*host).into(),
             }),
-            partitions: self.cursors.iter().filter(|cursor| cursor.owner == Some(index)).count() as u32,
+            partitions: self.positions.iter().filter(|position| position.owner == Some(index)).count() as u32,
         };
-        self.roster.members = Some((0..).zip(members).map(member).collect());
-        self.roster.state = if count == 0 { GroupState::Empty } else { GroupState::Stable };
-        self.roster.protocol_type = "consumer".into();
+        self.description.members = Some((0..).zip(members).map(member).collect());
+        self.description.state = if count == 0 { GroupState::Empty } else { GroupState::Stable };
+        self.description.protocol_type = "consumer".into();
     }
 
-    pub fn rule(&mut self, change: impl FnOnce(&mut GroupRule)) {
+    pub fn add_rule(&mut self, change: impl FnOnce(&mut GroupRule)) {
         let mut rule =
             GroupRule { pattern: "^g$".parse().unwrap(), stall_after: None, allowed_lag: None, runs_every: None };
         change(&mut rule);
@@ -93,29 +97,31 @@ impl Story {
 
     pub fn consume(&mut self, partition: usize, records: i64) {
         let end = self.log(partition).end;
-        self.cursors[partition].committed =
-            self.cursors[partition].committed.map(|commit| end.min(commit.saturating_add(records)));
+        self.positions[partition].committed =
+            self.positions[partition].committed.map(|commit| end.min(commit.saturating_add(records)));
     }
 
     pub fn catch_up(&mut self, partition: usize) {
         self.consume(partition, i64::MAX);
     }
 
-    /// A probe from the commit to the last stable offset, which finds `first` (offset, timestamp) and all after it.
-    pub fn probe(&mut self, partition: usize, first: Option<(i64, Millis)>) {
-        let (from, to) = (self.cursors[partition].committed.unwrap(), self.log(partition).stable.unwrap());
+    /// Adds a probe from the commit to the last stable offset. The records from `first` (offset, timestamp) on are
+    /// readable.
+    pub fn add_probe(&mut self, partition: usize, first: Option<(i64, Millis)>) {
+        let from = self.positions[partition].committed.unwrap();
+        let to = self.log(partition).stable.unwrap();
         let readable = first.map_or(0, |(offset, _)| to - offset);
         let (first_offset, first_timestamp) = first.unzip();
-        self.cursors[partition].probe =
+        self.positions[partition].probe =
             Some(Arc::new(Probe { at: self.now, from, to, readable, first_offset, first_timestamp }));
     }
 
-    /// Moves the clock on by a refresh period, and polls.
+    /// Advances the clock by one refresh period, and polls.
     pub fn poll(&mut self) -> &Group {
         self.now += self.refresh;
         let partitions =
             self.logs.iter().map(|log| TopicPartition { placement: Placement::default(), log: log.clone() });
-        let topics = self.roster.fault.is_none().then(|| ("t".into(), self.cursors.clone()));
+        let topics = self.description.fault.is_none().then(|| ("t".into(), self.positions.clone()));
         let observation = Observation {
             at: self.now,
             duration_ms: 0,
@@ -123,20 +129,20 @@ impl Story {
             topics: [("t".into(), Topic { id: Some(self.topic_id), partitions: partitions.collect() })].into(),
             groups: [(
                 "g".into(),
-                GroupReading { roster: self.roster.clone(), topics: Arc::new(topics.into_iter().collect()) },
+                GroupReading { roster: self.description.clone(), topics: Arc::new(topics.into_iter().collect()) },
             )]
             .into(),
         };
-        let snapshot = self.judge.step(observation, &self.rules, self.last.as_ref());
+        let snapshot = self.judge.step(observation, &self.rules, self.last.as_ref(), &self.firing_groups);
         self.events.extend(self.last.iter().flat_map(|last| events_between(last, &snapshot)));
         self.statuses.push(snapshot.groups["g"].summary.status);
-        self.shown.insert(self.last.insert(snapshot).groups["g"].unpacked())
+        self.last_group.insert(self.last.insert(snapshot).groups["g"].unpacked())
     }
 
-    /// Polls for so long, with `between` before each poll.
-    pub fn run(&mut self, span: Millis, mut between: impl FnMut(&mut Self)) -> &Group {
+    /// Polls for `span`, and calls `before_poll` before each poll.
+    pub fn run(&mut self, span: Millis, mut before_poll: impl FnMut(&mut Self)) -> &Group {
         for _ in 0..span / self.refresh {
-            between(self);
+            before_poll(self);
             self.poll();
         }
         self.group()
@@ -147,7 +153,7 @@ impl Story {
     }
 
     pub fn group(&self) -> &Group {
-        self.shown.as_ref().unwrap()
+        self.last_group.as_ref().unwrap()
     }
 
     pub fn partition(&self, partition: usize) -> &Partition {
