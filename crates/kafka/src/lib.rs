@@ -1,44 +1,65 @@
-//! Questions to a Kafka cluster, through librdkafka. Its types, and all `unsafe`, stay in this crate.
+//! Reads from a Kafka cluster through librdkafka, and changes committed offsets.
 //!
-//! Nothing here creates a topic or joins a group, and only the [`Editor`] commits. Every call blocks.
+//! rdkafka's types and all `unsafe` code stay in this crate. It never creates a topic or joins a group, and only the
+//! [`OffsetEditor`] commits offsets. Every call blocks.
+//!
+//! A module imports only from the rows below its own:
+//!
+//! | Modules | Job |
+//! |---|---|
+//! | `editor`, `check` | Changes to offsets; the steps of `tidemark check` |
+//! | `collector` | One poll of a cluster |
+//! | `internal_topics`, `probe` | Background threads that read records |
+//! | `admin` | Admin requests, with a file for each family |
+//! | `client` | librdkafka clients, and the settings that they are created from |
+//! | `ffi`, `diagnosis` | Direct calls to librdkafka; the causes of failed connections |
+//! | `security`, `zookeeper` | Client properties and logins; what is stored in ZooKeeper |
+//! | `runtime`, `wire`, `worker` | The async runtime; Kafka's binary encoding; background threads |
 
-mod assignment;
+mod admin;
+mod check;
 mod client;
 mod collector;
-mod connection;
 mod diagnosis;
-mod fault;
+mod editor;
 mod ffi;
-mod follower;
-mod internal;
-mod listener;
-mod prober;
+mod internal_topics;
+mod probe;
 mod runtime;
 mod security;
 mod wire;
+mod worker;
 mod zookeeper;
 
-pub use collector::{Collector, CollectorSettings, Editor};
-pub use connection::{Bootstrap, Connection};
-pub use diagnosis::{Checkup, Finding, Step, checkup};
-pub use ffi::limit_arenas;
-pub use internal::CommitLog;
-pub use security::{Profile, Security, parse_anything};
-pub use zookeeper::ZooKeeper;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
-/// Gives the time in epoch milliseconds.
+pub use check::{Checkup, Finding, checkup};
+pub use client::{Bootstrap, Connection};
+pub use collector::{Collector, CollectorSettings, PollError};
+pub use diagnosis::{ConnectError, Step};
+pub use editor::{EditError, Editor};
+pub use ffi::limit_arenas;
+pub use internal_topics::CommitLog;
+pub use security::{Profile, Security, SecurityError, parse_anything};
+pub use zookeeper::{ZooKeeper, ZooKeeperError};
+
+/// Returns the time in epoch milliseconds.
 pub type Clock = fn() -> tidemark_types::Millis;
 
-/// Runs every decoder of bytes from Kafka on one key and value, for fuzzers.
-pub fn decode_anything(key: &[u8], value: Option<&[u8]>) {
-    use internal::Ledger;
+/// The timeout of one request. It is short, because a request to a dead broker keeps a core busy until it times out.
+const TIMEOUT: Duration = Duration::from_secs(5);
 
-    internal::GroupLedger::default().apply(key, value);
-    internal::ShareLedger::default().apply(key, value);
-    assignment::decode(value.unwrap_or(key));
+/// For fuzzers: runs every decoder of bytes from Kafka on one key and value.
+pub fn decode_anything(key: &[u8], value: Option<&[u8]>) {
+    use internal_topics::TopicTable;
+
+    internal_topics::OffsetsTable::default().apply(key, value);
+    internal_topics::ShareTable::default().apply(key, value);
+    admin::assignment::decode(value.unwrap_or(key));
 }
 
-/// The data behind these locks is whole after every statement, so a panic elsewhere need not spread.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+/// Ignores poisoning, so that readers on other threads do not panic too. The next poll reports the original panic.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,12 +1,14 @@
-//! Reads the primitives of Kafka's binary formats. Every read is checked, and no count is trusted for allocation.
+//! Decodes the primitive types of Kafka's binary formats.
+//!
+//! Every read is bounds-checked, and no length from the input decides the size of an allocation.
 
-pub struct Wire<'a> {
+pub struct Decoder<'a> {
     bytes: &'a [u8],
-    /// Flexible versions count in varints and end each struct with tagged fields.
+    /// Flexible versions write lengths as varints, and end each struct with tagged fields.
     flexible: bool,
 }
 
-impl<'a> Wire<'a> {
+impl<'a> Decoder<'a> {
     pub fn new(bytes: &'a [u8]) -> Self {
         Self { bytes, flexible: false }
     }
@@ -67,18 +69,19 @@ impl<'a> Wire<'a> {
         (0..count).map(|_| item(self)).collect()
     }
 
-    /// An array of structs in a flexible version, whose tagged fields are passed over.
+    /// An array of structs in a flexible version, whose tagged fields are skipped.
     pub fn structs<T>(&mut self, mut item: impl FnMut(&mut Self) -> Option<T>) -> Option<Vec<T>> {
-        self.array(|wire| {
-            let value = item(wire)?;
-            wire.tagged_fields().map(|_| value)
+        self.array(|decoder| {
+            let value = item(decoder)?;
+            decoder.tagged_fields().map(|_| value)
         })
     }
 
-    pub fn tagged_fields(&mut self) -> Option<Vec<(i64, Wire<'a>)>> {
-        let field = |wire: &mut Self| {
-            let (tag, size) = (wire.varint()?, wire.varint()?);
-            Some((tag, Wire::new(wire.take(size.try_into().ok()?)?).flexible(true)))
+    pub fn tagged_fields(&mut self) -> Option<Vec<(i64, Decoder<'a>)>> {
+        let field = |decoder: &mut Self| {
+            let tag = decoder.varint()?;
+            let size = decoder.varint()?;
+            Some((tag, Decoder::new(decoder.take(size.try_into().ok()?)?).flexible(true)))
         };
         (0..self.varint()?).map(|_| field(self)).collect()
     }

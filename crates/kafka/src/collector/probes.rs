@@ -1,48 +1,57 @@
-//! Gives each cursor the probe that says most about it.
+//! Attaches to each partition of each group the most useful probe.
 
 use std::sync::Arc;
 
 use tidemark_core::{Cursor, Observation, Offset, Probe, Topic};
 use tidemark_types::GroupType;
 
-use crate::prober::Probes;
+use crate::probe::Probes;
 
-/// Cursors that are shared with the poll before are copied only if a probe changes.
-pub fn attach(observation: &mut Observation, before: &Observation, fresh: &Probes) {
+/// Partitions that are shared with the previous observation are copied only if a probe changes.
+pub fn attach(observation: &mut Observation, previous: &Observation, new_probes: &Probes) {
     let Observation { groups, topics, .. } = observation;
-    for (name, reading) in groups.iter_mut().filter(|(_, reading)| reading.roster.kind != GroupType::Share) {
-        let (was, mut changes) = (before.groups.get(name), Vec::new());
-        for (topic, cursors) in reading.topics.iter() {
-            let logs = topics.get(topic).zip(before.topics.get(topic)).filter(|(now, then)| !now.replaces(then.id));
-            let (earlier, fresh) = (was.and_then(|was| was.topics.get(topic)), fresh.get(topic));
-            for (index, cursor) in cursors.iter().enumerate() {
-                let found = fresh.and_then(|fresh| fresh.get(&cursor.partition)).map_or(&[][..], Vec::as_slice);
-                let probe = logs.zip(earlier).and_then(|(logs, earlier)| choose(cursor, earlier, logs, found));
-                changes.extend((probe != cursor.probe.as_ref()).then(|| (topic.clone(), index, probe.cloned())));
+    for (name, group) in groups.iter_mut().filter(|(_, group)| group.roster.kind != GroupType::Share) {
+        let previous_group = previous.groups.get(name);
+        let mut changes = Vec::new();
+        for (topic, partitions) in group.topics.iter() {
+            let topic_pair =
+                topics.get(topic).zip(previous.topics.get(topic)).filter(|(new, old)| !new.replaces(old.id));
+            let previous_partitions = previous_group.and_then(|group| group.topics.get(topic));
+            let new_probes = new_probes.get(topic);
+            for (index, entry) in partitions.iter().enumerate() {
+                let candidates =
+                    new_probes.and_then(|new_probes| new_probes.get(&entry.partition)).map_or(&[][..], Vec::as_slice);
+                let probe = topic_pair
+                    .zip(previous_partitions)
+                    .and_then(|(topic_pair, previous)| choose_probe(entry, previous, topic_pair, candidates));
+                changes.extend((probe != entry.probe.as_ref()).then(|| (topic.clone(), index, probe.cloned())));
             }
         }
         for (topic, index, probe) in changes {
-            Arc::make_mut(&mut reading.topics).entry(topic).and_modify(|cursors| cursors[index].probe = probe);
+            Arc::make_mut(&mut group.topics).entry(topic).and_modify(|partitions| partitions[index].probe = probe);
         }
     }
 }
 
-/// A probe is kept while the reader stands where it began. One that the reader has passed is given once: it still
-/// tells how old the records about there are.
-fn choose<'a>(
-    cursor: &Cursor,
-    earlier: &'a [Cursor],
-    logs: (&Topic, &Topic),
-    found: &'a [Arc<Probe>],
+/// A probe stays attached while the group's position is where the probe began. A new probe that the group has already
+/// passed is attached for one poll, because it still shows the age of the records near that position.
+fn choose_probe<'a>(
+    entry: &Cursor,
+    previous_partitions: &'a [Cursor],
+    (topic, previous_topic): (&Topic, &Topic),
+    candidates: &'a [Arc<Probe>],
 ) -> Option<&'a Arc<Probe>> {
-    let earlier = &earlier[earlier.binary_search_by_key(&cursor.partition, |earlier| earlier.partition).ok()?];
-    let (now, then) = (position(cursor, logs.0), position(earlier, logs.1));
-    let from = |offset: Option<Offset>| found.iter().rfind(move |probe| Some(probe.from) == offset);
-    let kept = earlier.probe.as_ref().filter(|probe| Some(probe.from) == now);
-    from(now).or(kept).or_else(|| from(then).filter(|_| then < now))
+    let index = previous_partitions.binary_search_by_key(&entry.partition, |previous| previous.partition).ok()?;
+    let previous = &previous_partitions[index];
+    let position = next_offset(entry, topic);
+    let previous_position = next_offset(previous, previous_topic);
+    let find_new = |offset: Option<Offset>| candidates.iter().rfind(move |probe| Some(probe.from) == offset);
+    let still_valid = previous.probe.as_ref().filter(|probe| Some(probe.from) == position);
+    find_new(position).or(still_valid).or_else(|| find_new(previous_position).filter(|_| previous_position < position))
 }
 
-fn position(cursor: &Cursor, topic: &Topic) -> Option<Offset> {
-    let log = topic.partitions.get(cursor.partition as usize)?.log.as_ref().ok()?;
-    Some(cursor.committed?.max(log.start.unwrap_or(0)))
+/// The next offset that the group would read: its commit, or the log's start if that is higher.
+fn next_offset(entry: &Cursor, topic: &Topic) -> Option<Offset> {
+    let log = topic.partitions.get(entry.partition as usize)?.log.as_ref().ok()?;
+    Some(entry.committed?.max(log.start.unwrap_or(0)))
 }

@@ -1,50 +1,50 @@
-//! Plain connections, which tell a wrong address from what goes wrong after it.
+//! Plain TCP connections, which tell a wrong address from a failure at a later step.
 
 use std::net::{TcpStream, ToSocketAddrs};
+use std::panic::resume_unwind;
 use std::time::Duration;
 
 use tidemark_core::Broker;
 
-use super::{Finding, Step};
+use super::error::{ConnectError, TcpError};
 
-const PATIENCE: Duration = Duration::from_secs(2);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
 
-fn knock(address: &str) -> Result<(), String> {
-    let mut outcome = Err("the name has no address".to_owned());
-    for address in address.to_socket_addrs().map_err(|_| "the name is not known")?.take(2) {
-        outcome = outcome.or_else(|_| {
-            TcpStream::connect_timeout(&address, PATIENCE).map(drop).map_err(|error| error.kind().to_string())
+fn try_connect(address: &str) -> Result<(), TcpError> {
+    let mut result = Err(TcpError::NoAddress);
+    for address in address.to_socket_addrs().map_err(|_| TcpError::UnknownHost)?.take(2) {
+        result = result.or_else(|_| {
+            let stream = TcpStream::connect_timeout(&address, CONNECT_TIMEOUT);
+            stream.map(drop).map_err(|error| TcpError::Connect(error.kind()))
         });
     }
-    outcome
+    result
 }
 
-/// All at once, so that many dead ones take no longer than one.
-pub fn knock_all(addresses: &[String]) -> Vec<Result<(), String>> {
+/// Tries the addresses in parallel, so that many dead ones take no longer than one. An address for which no thread can
+/// be started is not reported as failed.
+pub fn try_connect_all(addresses: &[String]) -> Vec<Result<(), TcpError>> {
     std::thread::scope(|scope| {
-        let knocks = Vec::from_iter(
-            addresses.iter().map(|address| std::thread::Builder::new().spawn_scoped(scope, || knock(address))),
-        );
-        knocks.into_iter().map(|knock| knock.ok().and_then(|knock| knock.join().ok()).unwrap_or(Ok(()))).collect()
+        let threads = Vec::from_iter(addresses.iter().map(|address| {
+            std::thread::Builder::new().name("tcp-check".to_owned()).spawn_scoped(scope, || try_connect(address))
+        }));
+        let results = threads.into_iter().map(|thread| match thread {
+            Ok(thread) => thread.join().unwrap_or_else(|panic| resume_unwind(panic)),
+            Err(_) => Ok(()),
+        });
+        results.collect()
     })
 }
 
-/// The first broker that cannot be reached at the address which it advertises, while one of `bootstrap` can.
-pub fn of_listeners(brokers: &[Broker], bootstrap: &str) -> Option<Finding> {
-    let bracketed = |broker: &Broker| {
+/// Finds the first broker that cannot be reached at its advertised address, although a `bootstrap` address can.
+pub fn find_wrong_listener(brokers: &[Broker], bootstrap: &str) -> Option<ConnectError> {
+    let socket_address = |broker: &Broker| {
         if broker.host.contains(':') { format!("[{}]:{}", broker.host, broker.port) } else { broker.address() }
     };
-    let advertised = Vec::from_iter(brokers.iter().map(bracketed));
-    let (broker, cause) =
-        brokers.iter().zip(knock_all(&advertised)).find_map(|(broker, knocked)| Some((broker, knocked.err()?)))?;
-    let given = Vec::from_iter(bootstrap.split(',').map(str::to_owned));
-    let (answering, _) = given.iter().zip(knock_all(&given)).find(|(_, knocked)| knocked.is_ok())?;
-    let (id, address) = (broker.id, broker.address());
-    Some(Finding::new(
-        Step::Listeners,
-        format!(
-            "the cluster answers at {answering}, but broker {id} is advertised at {address}, which does not \
-            ({cause}); if that broker runs, correct its advertised.listeners"
-        ),
-    ))
+    let results = try_connect_all(&Vec::from_iter(brokers.iter().map(socket_address)));
+    let (broker, cause) = brokers.iter().zip(results).find_map(|(broker, result)| Some((broker, result.err()?)))?;
+    let addresses = Vec::from_iter(bootstrap.split(',').map(str::to_owned));
+    let results = try_connect_all(&addresses);
+    let (bootstrap, _) = addresses.into_iter().zip(results).find(|(_, result)| result.is_ok())?;
+    Some(ConnectError::WrongListener { bootstrap, broker: broker.id, advertised: broker.address(), cause })
 }

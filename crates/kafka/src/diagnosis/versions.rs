@@ -1,40 +1,31 @@
-//! Whether a broker speaks the requests that Tidemark needs, in a version that librdkafka has.
+//! Checks that a broker supports the requests that Tidemark needs, in a version that librdkafka has.
 
 use std::collections::BTreeMap;
 
-use super::{Finding, Step};
+use super::error::ConnectError;
 
-const NEEDED: [(u16, &str, [i16; 2]); 4] = [
+/// Each API's key, its name, and the lowest and highest version that librdkafka can send.
+const REQUIRED_APIS: [(u16, &str, [i16; 2]); 4] = [
     (2, "ListOffsets", [0, 7]),
     (9, "OffsetFetch", [1, 9]),
     (15, "DescribeGroups", [0, 0]),
     (16, "ListGroups", [0, 0]),
 ];
 
-/// Of the broker that was last connected to.
+/// The lowest and highest version of each API key, on the broker that the client connected to last.
 #[derive(Default)]
-pub struct Versions(BTreeMap<u16, [i16; 2]>);
+pub struct ApiVersions(BTreeMap<u16, [i16; 2]>);
 
-impl Versions {
-    /// `ApiKey ListOffsets (2) Versions 1..11`
-    pub fn note(&mut self, line: &str) {
-        let read = || {
-            let (key, range) = line.split_once("ApiKey ")?.1.split_once('(')?.1.split_once(") Versions ")?;
-            let (lowest, highest) = range.trim().split_once("..")?;
-            Some((key.parse::<u16>().ok()?, [lowest.parse().ok()?, highest.parse().ok()?]))
-        };
-        self.0.extend(read());
+impl ApiVersions {
+    pub fn insert(&mut self, api_key: u16, versions: [i16; 2]) {
+        self.0.insert(api_key, versions);
     }
 
-    pub fn check(&self) -> Result<(), Finding> {
-        NEEDED.into_iter().try_for_each(|(key, name, [from, to])| match self.0.get(&key) {
-            Some([lowest, highest]) if *lowest > to || *highest < from => Err(Finding::new(
-                Step::Versions,
-                format!(
-                    "the broker speaks versions {lowest} to {highest} of {name}, and Tidemark {from} to {to}; \
-                    one of them needs an upgrade"
-                ),
-            )),
+    pub fn check(&self) -> Result<(), ConnectError> {
+        REQUIRED_APIS.into_iter().try_for_each(|(key, api, [client_min, client_max])| match self.0.get(&key) {
+            Some(&[broker_min, broker_max]) if broker_min > client_max || broker_max < client_min => {
+                Err(ConnectError::UnsupportedVersion { api, broker_min, broker_max, client_min, client_max })
+            }
             _ => Ok(()),
         })
     }

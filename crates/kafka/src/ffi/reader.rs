@@ -1,21 +1,23 @@
-//! Reads records through the simple consumer, which needs no group and tells which partition an error is about.
+//! Reads records with the simple consumer, which needs no group and reports the partition of each error.
 
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
+use rdkafka::bindings as sys;
+use rdkafka::client::NativeClient;
 use tidemark_core::Offset;
 use tidemark_types::Millis;
 
-use super::{Owned, c_string, check_field, items, millis, sys, text};
-use crate::client::Client;
-use crate::fault::Code;
+use super::code::{KafkaCode, check_field, to_c_string};
+use super::memory::{Owned, slice_from_c, str_from_c, to_c_millis};
 
-pub struct Delivery<'a> {
+/// A record or an error from one partition.
+pub struct Fetched<'a> {
     pub topic: &'a str,
     pub partition: i32,
-    /// With `END_OF_PARTITION`, the offset that the next record will have.
+    /// With `PARTITION_EOF`, the offset that the next record will have.
     pub offset: Offset,
-    pub record: Result<Record<'a>, Code>,
+    pub record: Result<Record<'a>, KafkaCode>,
 }
 
 pub struct Record<'a> {
@@ -33,39 +35,44 @@ struct OpenTopic {
 impl Drop for OpenTopic {
     fn drop(&mut self) {
         for partition in &self.started {
-            // SAFETY: the handle is live, and this partition was started once and not yet stopped.
+            // SAFETY: the topic is live, and this partition was started once and not yet stopped.
             unsafe { sys::rd_kafka_consume_stop(self.handle.raw(), *partition) };
         }
     }
 }
 
-pub struct Reader {
+/// Owns a client `C`, whose `as_ref` must always return the same librdkafka client.
+pub struct Reader<C> {
     // Fields drop in this order, as librdkafka requires.
     topics: HashMap<String, OpenTopic>,
     queue: Owned<sys::rd_kafka_queue_t>,
-    client: Client,
-    /// The handle keeps the partitions of each topic that it has ever read, at 2 KB each.
-    pub ever_read: HashSet<String>,
+    client: C,
+    /// Every topic that was ever read. librdkafka keeps their partitions in memory, at 2 KB each.
+    pub known_topics: HashSet<String>,
 }
 
-impl Reader {
-    pub fn new(client: Client) -> Option<Self> {
-        // SAFETY: the handle is live and outlives the queue.
-        let queue = unsafe { Owned::new(sys::rd_kafka_queue_new(client.raw()), sys::rd_kafka_queue_destroy) }?;
-        Some(Self { topics: HashMap::new(), queue, client, ever_read: HashSet::new() })
+impl<C: AsRef<NativeClient>> Reader<C> {
+    /// `None` if librdkafka cannot allocate a queue.
+    pub fn new(client: C) -> Option<Self> {
+        // SAFETY: the client is live and outlives the queue.
+        let queue = unsafe { Owned::new(sys::rd_kafka_queue_new(client.as_ref().ptr()), sys::rd_kafka_queue_destroy) }?;
+        Some(Self { topics: HashMap::new(), queue, client, known_topics: HashSet::new() })
     }
 
-    /// Does nothing to a partition that is already being read. `None` is from its start.
-    pub fn start(&mut self, topic: &str, partition: i32, from: Option<Offset>) -> Result<(), Code> {
+    /// Does nothing if the partition is already being read. With no `from`, reading begins at the log's start.
+    pub fn start(&mut self, topic: &str, partition: i32, from: Option<Offset>) -> Result<(), KafkaCode> {
         const BEGINNING: Offset = -2;
         if !self.topics.contains_key(topic) {
             // SAFETY: the client is live and outlives the topic, which copies its name.
             let handle = unsafe {
-                let handle =
-                    sys::rd_kafka_topic_new(self.client.raw(), c_string(topic)?.as_ptr(), std::ptr::null_mut());
-                Owned::new(handle, sys::rd_kafka_topic_destroy).ok_or(Code::BAD_ANSWER)?
+                let handle = sys::rd_kafka_topic_new(
+                    self.client.as_ref().ptr(),
+                    to_c_string(topic)?.as_ptr(),
+                    std::ptr::null_mut(),
+                );
+                Owned::new(handle, sys::rd_kafka_topic_destroy).ok_or(KafkaCode::BAD_MESSAGE)?
             };
-            self.ever_read.insert(topic.to_owned());
+            self.known_topics.insert(topic.to_owned());
             self.topics.insert(topic.to_owned(), OpenTopic { handle, started: HashSet::new() });
         }
         let Some(open) = self.topics.get_mut(topic).filter(|open| !open.started.contains(&partition)) else {
@@ -74,53 +81,50 @@ impl Reader {
         let from = from.unwrap_or(BEGINNING);
         // SAFETY: the topic and the queue are live.
         if unsafe { sys::rd_kafka_consume_start_queue(open.handle.raw(), partition, from, self.queue.raw()) } != 0 {
-            return Err(Code::BAD_ANSWER);
+            return Err(KafkaCode::BAD_MESSAGE);
         }
         open.started.insert(partition);
         Ok(())
     }
 
-    /// What was fetched for the partition and not yet delivered is dropped.
+    /// Drops the partition's records that were fetched but not yet returned by `next`.
     pub fn stop(&mut self, topic: &str, partition: i32) {
         if let Some(open) = self.topics.get_mut(topic)
             && open.started.remove(&partition)
         {
-            // SAFETY: the handle is live, and this partition was started.
+            // SAFETY: the topic is live, and this partition was started.
             unsafe { sys::rd_kafka_consume_stop(open.handle.raw(), partition) };
         }
     }
 
     pub fn stop_all(&mut self) {
         self.topics.clear();
-        // Reading the queue frees what was fetched ahead.
+        // Reading the queue frees the prefetched records.
         while self.next(Duration::ZERO, |_| ()).is_some() {}
     }
 
-    pub fn next<T>(&self, wait: Duration, read: impl FnOnce(Delivery<'_>) -> T) -> Option<T> {
+    /// Passes the next record or error to `read`. Returns `None` if none arrives within `timeout`.
+    pub fn next<T>(&self, timeout: Duration, read: impl FnOnce(Fetched<'_>) -> T) -> Option<T> {
         // SAFETY: the queue is live, and all that is borrowed belongs to the message, which outlives `read`.
         unsafe {
-            let owned =
-                Owned::new(sys::rd_kafka_consume_queue(self.queue.raw(), millis(wait)), sys::rd_kafka_message_destroy)?;
+            let owned = Owned::new(
+                sys::rd_kafka_consume_queue(self.queue.raw(), to_c_millis(timeout)),
+                sys::rd_kafka_message_destroy,
+            )?;
             let message = owned.raw();
             let topic =
-                if (*message).rkt.is_null() { "".into() } else { text(sys::rd_kafka_topic_name((*message).rkt)) };
+                if (*message).rkt.is_null() { "".into() } else { str_from_c(sys::rd_kafka_topic_name((*message).rkt)) };
             let payload = (*message).payload.cast::<u8>();
             let record = check_field(&raw const (*message).err).map(|()| Record {
                 timestamp: Some(sys::rd_kafka_message_timestamp(message, std::ptr::null_mut())).filter(|at| *at >= 0),
-                key: items((*message).key.cast::<u8>(), (*message).key_len),
-                value: (!payload.is_null()).then(|| items(payload, (*message).len)),
+                key: slice_from_c((*message).key.cast::<u8>(), (*message).key_len),
+                value: (!payload.is_null()).then(|| slice_from_c(payload, (*message).len)),
             });
-            Some(read(Delivery { topic: &topic, partition: (*message).partition, offset: (*message).offset, record }))
+            Some(read(Fetched { topic: &topic, partition: (*message).partition, offset: (*message).offset, record }))
         }
     }
 
-    pub fn is_outdated(&self) -> bool {
-        self.client.is_outdated()
-    }
-
-    /// A login that fails is the poll's to report.
-    pub fn attend(&self) {
-        self.client.renew_login().ok();
-        self.client.drain_events();
+    pub fn client(&self) -> &C {
+        &self.client
     }
 }

@@ -1,0 +1,219 @@
+//! Assembles a group's observation from its description, its commits and the internal topics.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use tidemark_core::{Cursor, Fault, Filter, GroupReading, OFFSETS_TOPIC, Roster, RosterMember, offsets_partition};
+use tidemark_types::{GroupState, GroupType, HOUR, Millis, Name};
+
+use super::listing::Candidate;
+use super::topics::Topics;
+use crate::admin::{Commits, DescribedGroup, DescribedMember};
+use crate::ffi::KafkaCode;
+use crate::internal_topics::{FollowerState, GroupEntry, OffsetsTable, ShareTable, TopicTable};
+
+/// What one poll knows, apart from the responses about each group.
+pub struct GroupAssembler<'a> {
+    pub topics: &'a Topics,
+    pub topics_by_id: HashMap<u128, Name>,
+    pub topic_filter: &'a Filter,
+    pub listing_complete: bool,
+    pub offsets: &'a FollowerState<OffsetsTable>,
+    pub shares: &'a FollowerState<ShareTable>,
+    pub is_following: bool,
+    pub collector_started_at: Millis,
+}
+
+impl GroupAssembler<'_> {
+    /// Returns `None` for a group that is gone. `commits` is `None` if they were not fetched.
+    pub fn assemble(
+        &self,
+        name: &str,
+        candidate: Candidate,
+        commits: Option<Result<Commits, KafkaCode>>,
+        previous: Option<&Roster>,
+    ) -> Option<GroupReading> {
+        let coordinator = candidate.coordinator;
+        let mut group = self.try_assemble(name, candidate, commits, previous).unwrap_or_else(|error| {
+            let description = previous.cloned().unwrap_or_else(|| Roster::unseen(GroupType::Classic));
+            Some(GroupReading::unread(description, error))
+        })?;
+        group.roster.coordinator = coordinator;
+        Some(group)
+    }
+
+    /// The error is the text that is shown on the group.
+    fn try_assemble(
+        &self,
+        name: &str,
+        candidate: Candidate,
+        commits: Option<Result<Commits, KafkaCode>>,
+        previous: Option<&Roster>,
+    ) -> Result<Option<GroupReading>, Fault> {
+        let coordinator = candidate.coordinator.ok_or("it has no coordinator")?;
+        let described = candidate.description.map_err(|code| code.coordinator_error_text(coordinator))?;
+        let commits = match commits.unwrap_or(Err(KafkaCode::TIMED_OUT)) {
+            Err(KafkaCode::GROUP_ID_NOT_FOUND) => Commits::new(),
+            response => response.map_err(|code| code.coordinator_error_text(coordinator))?,
+        };
+        let table_entry = self.find_table_entry(name);
+        let described = described.or_else(|| table_entry?.describe(|id| self.topics_by_id.get(&id).cloned()));
+        let previous_hidden_kind = previous
+            .map(|description| description.kind)
+            .filter(|kind| matches!(kind, GroupType::Streams | GroupType::Share));
+        let mut group = match described {
+            Some(description) => self.with_members(description),
+            None if !candidate.listed && !self.listing_complete => {
+                return Err("the listing of groups was incomplete".into());
+            }
+            None if commits.is_empty()
+                && (!candidate.listed || (previous.is_some() && previous_hidden_kind.is_none())) =>
+            {
+                return Ok(None);
+            }
+            // Some Kafka-compatible services list a group only while it has members.
+            None if !candidate.listed => without_partitions(Roster {
+                state: GroupState::Empty,
+                members: Some(Vec::new()),
+                ..Roster::unseen(GroupType::Classic)
+            }),
+            // The admin API hides Streams and share groups. Of those two, only a Streams group commits offsets.
+            None if commits.is_empty() => {
+                without_partitions(Roster::unseen(previous_hidden_kind.unwrap_or(GroupType::Share)))
+            }
+            None => without_partitions(Roster::unseen(GroupType::Streams)),
+        };
+        self.add_commits(&mut group, commits);
+        if group.roster.kind == GroupType::Share {
+            self.add_share_progress(name, &mut group);
+        }
+        if let Some(table_entry) = table_entry {
+            self.add_commit_times(&mut group, table_entry);
+        }
+        Ok(Some(group))
+    }
+
+    fn find_table_entry(&self, name: &str) -> Option<&GroupEntry> {
+        let partitions = self.topics.get(OFFSETS_TOPIC)?.partitions.len();
+        self.offsets.table_if_current(offsets_partition(name, partitions as u32)?)?.group(name)
+    }
+
+    /// A group with its members and the partitions that they own, and no commits yet.
+    fn with_members(&self, description: DescribedGroup) -> GroupReading {
+        let DescribedGroup { kind, state, protocol_type, assignor, mut members } = description;
+        members.sort_by(|a, b| a.identity.cmp(&b.identity));
+        let mut group = without_partitions(Roster { state, protocol_type, assignor, ..Roster::unseen(kind) });
+        let members = (0..).zip(members).map(|(index, DescribedMember { identity, assignment })| {
+            let assigned =
+                assignment.iter().flat_map(|(topic, partitions)| partitions.iter().map(move |number| (topic, *number)));
+            // An assignment can outlive its topic, and can name a partition that Streams only co-partitions.
+            let exists = |(topic, number): &(&String, i32)| {
+                self.topics.get(topic.as_str()).is_some_and(|topic| (*number as usize) < topic.partitions.len())
+            };
+            for (topic, number) in assigned.clone().filter(exists) {
+                if let Some(entry) = self.partition_entry(&mut group, topic, number) {
+                    entry.owner.get_or_insert(index);
+                }
+            }
+            RosterMember { identity: Arc::new(identity), partitions: assigned.count() as u32 }
+        });
+        group.roster.members = Some(members.collect());
+        group
+    }
+
+    fn add_commits(&self, group: &mut GroupReading, commits: Commits) {
+        for (topic, mut partitions) in commits {
+            partitions.sort_unstable();
+            for (number, offset) in partitions {
+                if let Some(entry) = self.partition_entry(group, &topic, number) {
+                    entry.committed = Some(offset);
+                }
+            }
+        }
+    }
+
+    fn add_share_progress(&self, name: &str, group: &mut GroupReading) {
+        let Some(table) = self.shares.table_if_all_current() else {
+            group.topics = Arc::default();
+            group.roster.fault = Some(
+                format!("a share group's progress cannot be read: {}", self.explain_missing_share_progress()).into(),
+            );
+            return;
+        };
+        for ((topic_id, number), progress) in table.progress(name) {
+            if let Some(entry) =
+                self.topics_by_id.get(topic_id).and_then(|topic| self.partition_entry(group, topic, *number))
+            {
+                entry.committed = progress.start;
+                entry.done_ahead = progress.done_ahead;
+            }
+        }
+    }
+
+    fn explain_missing_share_progress(&self) -> Name {
+        let topic = ShareTable::TOPIC;
+        self.shares.pause_reason().unwrap_or_else(|| match self.topics.contains_key(topic) {
+            _ if !self.is_following => "following Kafka's internal topics is turned off".into(),
+            true => format!("Tidemark has not yet read to the end of {topic}").into(),
+            false => format!("{topic} does not exist yet, or Tidemark needs the Read right on it").into(),
+        })
+    }
+
+    fn add_commit_times(&self, group: &mut GroupReading, table_entry: &GroupEntry) {
+        group.roster.generation = table_entry.generation();
+        group.roster.commit_hour = table_entry.recent.front().map(|commit| commit.at.max(0) / HOUR * HOUR);
+        for (topic, partitions) in Arc::make_mut(&mut group.topics) {
+            for entry in partitions {
+                let last =
+                    table_entry.last_commit(topic, entry.partition).filter(|last| Some(last.offset) == entry.committed);
+                entry.untouched_since =
+                    last.map(|last| last.at).filter(|at| (0..self.collector_started_at).contains(at));
+            }
+        }
+    }
+
+    /// The group's entry for a partition, which is added if it is missing; `None` if the partition is not to be shown.
+    fn partition_entry<'a>(&self, group: &'a mut GroupReading, topic: &str, partition: i32) -> Option<&'a mut Cursor> {
+        if partition < 0 {
+            return None;
+        }
+        let topics = Arc::make_mut(&mut group.topics);
+        if !topics.contains_key(topic) && self.topic_filter.allows(topic) {
+            let name = self.topics.get_key_value(topic).map_or_else(|| topic.into(), |(name, _)| name.clone());
+            topics.insert(name, Vec::new());
+        }
+        let partitions = topics.get_mut(topic)?;
+        let index = partitions.binary_search_by_key(&partition, |entry| entry.partition).unwrap_or_else(|index| {
+            partitions.insert(index, Cursor { partition, ..Cursor::default() });
+            index
+        });
+        partitions.get_mut(index)
+    }
+}
+
+fn without_partitions(description: Roster) -> GroupReading {
+    GroupReading { roster: description, topics: Arc::default() }
+}
+
+/// A group's commits, in the form in which `fetch_offsets` returns them.
+pub fn to_commits(group: &GroupReading) -> Commits {
+    let committed = |partitions: &[Cursor]| {
+        Vec::from_iter(partitions.iter().filter_map(|entry| Some((entry.partition, entry.committed?))))
+    };
+    let topics = group.topics.iter().map(|(topic, partitions)| (topic.to_string(), committed(partitions)));
+    topics.filter(|(_, commits)| !commits.is_empty()).collect()
+}
+
+/// Saves memory. The group shares its partitions with `previous` if they are equal apart from their probes, which are
+/// attached later.
+pub fn compact(mut group: GroupReading, previous: Option<&GroupReading>) -> GroupReading {
+    let compared_fields = |(topic, entry): (&Name, &Cursor)| {
+        (topic.clone(), entry.partition, entry.committed, entry.owner, entry.untouched_since, entry.done_ahead)
+    };
+    match previous.filter(|previous| previous.cursors().map(compared_fields).eq(group.cursors().map(compared_fields))) {
+        Some(previous) => group.topics = previous.topics.clone(),
+        // Each list is copied to its exact size, because shrinking it in place would fragment the heap.
+        None => Arc::make_mut(&mut group.topics).values_mut().for_each(|partitions| *partitions = partitions.to_vec()),
+    }
+    group
+}

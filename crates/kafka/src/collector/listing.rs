@@ -1,0 +1,121 @@
+//! Finds out which groups exist, and who their members are.
+
+use std::collections::BTreeMap;
+
+use tidemark_core::{BrokerId, Filter, GroupReading, OFFSETS_TOPIC, offsets_partition};
+use tidemark_types::Name;
+
+use super::topics::Topics;
+use crate::admin::{Admin, DescribedGroup, GroupListing};
+use crate::ffi::KafkaCode;
+
+/// A group that may exist.
+#[derive(Debug, PartialEq)]
+pub struct Candidate {
+    pub coordinator: Option<BrokerId>,
+    pub listed: bool,
+    /// `None` if the admin API reports the state `Dead`: the group is gone, or is a Streams or share group.
+    pub description: Result<Option<DescribedGroup>, KafkaCode>,
+}
+
+pub type Candidates = BTreeMap<Name, Candidate>;
+
+/// The listed groups and the `known` groups of the previous poll. A known group stays a candidate although it is not
+/// listed, because only its coordinator can say that it is gone.
+pub fn find_candidates(
+    listing: GroupListing,
+    known: &BTreeMap<Name, GroupReading>,
+    topics: &Topics,
+    filter: &Filter,
+) -> Candidates {
+    let mut candidates = Candidates::new();
+    for group in listing.groups.into_iter().filter(|group| filter.allows(&group.name)) {
+        let name = known.get_key_value(group.name.as_str()).map_or_else(|| group.name.into(), |(name, _)| name.clone());
+        let candidate = Candidate { coordinator: Some(group.broker), listed: true, description: group.description };
+        // While a coordinator moves, two brokers may list the group.
+        let rank = |candidate: &Candidate| {
+            let is_coordinator = candidate.coordinator == find_coordinator(&name, topics);
+            (candidate.description.is_ok(), is_coordinator, matches!(candidate.description, Ok(Some(_))))
+        };
+        if candidates.get(&name).is_none_or(|other| rank(&candidate) > rank(other)) {
+            candidates.insert(name, candidate);
+        }
+    }
+    for (name, group) in
+        known.iter().filter(|(name, group)| filter.allows(name) && !group.roster.kind.is_kept_in_zookeeper())
+    {
+        candidates.entry(name.clone()).or_insert_with(|| {
+            let coordinator = if topics.contains_key(OFFSETS_TOPIC) {
+                find_coordinator(name, topics)
+            } else {
+                group.roster.coordinator
+            };
+            Candidate { coordinator, listed: false, description: Ok(None) }
+        });
+    }
+    candidates
+}
+
+/// The leader of the group's partition of `__consumer_offsets`.
+pub fn find_coordinator(group: &str, topics: &Topics) -> Option<BrokerId> {
+    let partitions = &topics.get(OFFSETS_TOPIC)?.partitions;
+    partitions.get(offsets_partition(group, partitions.len() as u32)? as usize)?.placement.leader
+}
+
+/// Describes by name the groups that the listing left out or reported as `Dead`. That includes every group of the new
+/// consumer protocol.
+pub fn describe_remaining(admin: &mut Admin<'_>, candidates: &mut Candidates) {
+    let undescribed = candidates.iter_mut().filter(|(_, candidate)| candidate.description == Ok(None));
+    let mut to_describe: Vec<_> =
+        undescribed.filter_map(|(name, candidate)| Some((name, candidate.coordinator?, candidate))).collect();
+    let responses = admin.describe_groups(to_describe.iter().map(|(name, coordinator, _)| (&***name, *coordinator)));
+    for ((_, _, candidate), response) in to_describe.iter_mut().zip(responses) {
+        candidate.description = response;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tidemark_core::{Placement, Topic, TopicPartition};
+    use tidemark_types::{GroupState, GroupType};
+
+    use super::*;
+    use crate::admin::ListedGroup;
+
+    fn listed(name: &str, broker: BrokerId, state: GroupState) -> ListedGroup {
+        let description = DescribedGroup {
+            kind: GroupType::Classic,
+            state,
+            protocol_type: "consumer".into(),
+            assignor: None,
+            members: Vec::new(),
+        };
+        ListedGroup { name: name.to_owned(), broker, description: Ok(Some(description)) }
+    }
+
+    fn candidates_from(groups: Vec<ListedGroup>, filter: &Filter) -> Candidates {
+        let partition = TopicPartition {
+            placement: Placement { leader: Some(2), ..Placement::default() },
+            log: Err("unread".into()),
+        };
+        let topics = [(OFFSETS_TOPIC.into(), Topic { id: None, partitions: vec![partition] })].into();
+        find_candidates(GroupListing { groups, complete: true }, &BTreeMap::new(), &topics, filter)
+    }
+
+    #[test]
+    fn when_two_brokers_list_a_group_the_coordinators_description_is_used() {
+        let former = || listed("g", 1, GroupState::Empty);
+        let coordinator = || listed("g", 2, GroupState::Stable);
+        for groups in [vec![former(), coordinator()], vec![coordinator(), former()]] {
+            let expected = Candidate { coordinator: Some(2), listed: true, description: coordinator().description };
+            assert_eq!(candidates_from(groups, &Filter::default()), [("g".into(), expected)].into());
+        }
+    }
+
+    #[test]
+    fn an_excluded_group_is_not_a_candidate() {
+        let filter = Filter { exclude: vec!["^console-".parse().unwrap()], ..Filter::default() };
+        let groups = ["app", "console-1"].map(|name| listed(name, 2, GroupState::Empty));
+        assert_eq!(candidates_from(groups.into(), &filter).into_keys().collect::<Vec<_>>(), ["app".into()]);
+    }
+}

@@ -1,0 +1,18 @@
+//! Follows `__consumer_offsets` and `__share_group_state`, and keeps the latest value of their records in tables.
+
+mod commit_times;
+mod follower;
+mod follower_state;
+mod offsets_records;
+mod offsets_table;
+mod share_table;
+mod table;
+#[cfg(test)]
+mod tests;
+
+pub use self::commit_times::{CommitLog, NodeTimes};
+pub use self::follower::Follower;
+pub use self::follower_state::FollowerState;
+pub use self::offsets_table::{GroupEntry, OffsetsTable};
+pub use self::share_table::ShareTable;
+pub use self::table::TopicTable;

@@ -1,0 +1,227 @@
+//! The table of `__consumer_offsets`: commit times, and the members of Streams and share groups.
+
+use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::sync::Arc;
+
+use tidemark_core::{OFFSETS_TOPIC, Offset};
+use tidemark_types::{Commit, GroupState, GroupType, MINUTE, Millis, Name, Owner};
+
+use super::offsets_records::{AssignmentSource, CommitValue, MemberAssignment, Record, decode};
+use super::table::TopicTable;
+use crate::admin::{DescribedGroup, DescribedMember};
+
+const MAX_RECENT_COMMITS: usize = 20;
+/// Commits are counted in windows of this length. A rate covers the current window and the one before.
+const RATE_WINDOW: Millis = MINUTE;
+
+#[derive(Default)]
+pub struct OffsetsTable {
+    groups: HashMap<String, GroupEntry>,
+}
+
+#[derive(Default)]
+pub struct GroupEntry {
+    generation: Option<(GroupType, i32)>,
+    /// In order of topic and partition. Maps would take three times the memory.
+    commits: Vec<(Name, Vec<CommitEntry>)>,
+    /// Newest first.
+    pub recent: VecDeque<CommitEntry>,
+    /// The number of the last window in which the group committed.
+    last_window: i64,
+    /// The commits in the window before `last_window`, and in `last_window`.
+    window_commits: [u32; 2],
+    members: BTreeMap<String, Owner>,
+    assignments: BTreeMap<String, MemberAssignment>,
+    topology: Vec<(String, Vec<String>)>,
+}
+
+#[derive(Clone)]
+pub struct CommitEntry {
+    pub offset: i64,
+    pub at: Millis,
+    partition: i32,
+    /// Shared with the previous commit when they are equal, which they usually are.
+    topic_and_metadata: Arc<(Name, Option<Name>)>,
+}
+
+impl CommitEntry {
+    pub fn to_commit(&self) -> Commit {
+        let (topic, metadata) = (*self.topic_and_metadata).clone();
+        Commit { at: self.at, topic, partition: self.partition, offset: self.offset, metadata }
+    }
+}
+
+impl OffsetsTable {
+    pub fn group(&self, name: &str) -> Option<&GroupEntry> {
+        self.groups.get(name)
+    }
+}
+
+impl TopicTable for OffsetsTable {
+    const TOPIC: &'static str = OFFSETS_TOPIC;
+
+    fn apply(&mut self, key: &[u8], value: Option<&[u8]>) -> bool {
+        let Some((name, record)) = decode(key, value) else { return false };
+        let group = match self.groups.get_mut(name) {
+            Some(group) => group,
+            None => self.groups.entry(name.to_owned()).or_default(),
+        };
+        group.apply(record);
+        if group.is_empty() {
+            self.groups.remove(name);
+        }
+        true
+    }
+}
+
+impl GroupEntry {
+    fn apply(&mut self, record: Record<'_>) {
+        match record {
+            Record::Commit { topic, partition, value: Some(value) } => self.insert_commit(topic, partition, &value),
+            Record::Commit { topic, partition, value: None } => self.remove_commit(topic, partition),
+            Record::Generation(kind, Some(generation)) => self.generation = Some((kind, generation)),
+            // A group that changes protocol gets a tombstone for the old protocol, and keeps everything else.
+            Record::Generation(kind, None) => self.generation = self.generation.filter(|(current, _)| *current != kind),
+            Record::Member { id, client_and_host } => {
+                let owner = |(client, host): (&str, &str)| Owner {
+                    member_id: id.into(),
+                    client_id: client.into(),
+                    host: host.into(),
+                };
+                set_or_remove(&mut self.members, id, client_and_host.map(owner));
+            }
+            Record::MemberAssignment { member, value } => set_or_remove(&mut self.assignments, member, value),
+            Record::Topology(topology) => self.topology = topology.unwrap_or_default(),
+            Record::Ignored => {}
+        }
+    }
+
+    fn insert_commit(&mut self, topic: &str, partition: i32, value: &CommitValue<'_>) {
+        let index = self
+            .find_topic(topic)
+            .unwrap_or_else(|index| insert_compact(&mut self.commits, index, (topic.into(), Vec::new())));
+        let (topic, commits) = &mut self.commits[index];
+        let topic_and_metadata = (topic.clone(), (!value.metadata.is_empty()).then(|| value.metadata.into()));
+        let at = value.at;
+        let previous = self.recent.front().filter(|previous| *previous.topic_and_metadata == topic_and_metadata);
+        let shared = previous.map(|previous| previous.topic_and_metadata.clone());
+        let last = CommitEntry {
+            offset: value.offset,
+            at,
+            partition,
+            topic_and_metadata: shared.unwrap_or_else(|| Arc::new(topic_and_metadata)),
+        };
+        match find_partition(commits, partition) {
+            Ok(index) => commits[index] = last.clone(),
+            Err(index) => _ = insert_compact(commits, index, last.clone()),
+        }
+        let [previous_count, current_count] = self.count_commits(at / RATE_WINDOW);
+        self.last_window = at / RATE_WINDOW;
+        self.window_commits = [previous_count, current_count.saturating_add(1)];
+        self.recent.truncate(MAX_RECENT_COMMITS - 1);
+        self.recent.reserve_exact(1);
+        self.recent.push_front(last);
+    }
+
+    fn remove_commit(&mut self, topic: &str, partition: i32) {
+        let Ok(index) = self.find_topic(topic) else { return };
+        let commits = &mut self.commits[index].1;
+        find_partition(commits, partition).map(|index| commits.remove(index)).ok();
+        if commits.is_empty() {
+            self.commits.remove(index);
+        }
+    }
+
+    fn find_topic(&self, topic: &str) -> Result<usize, usize> {
+        self.commits.binary_search_by(|(name, _)| (**name).cmp(topic))
+    }
+
+    /// The commits in the window before `window`, and in `window`.
+    fn count_commits(&self, window: i64) -> [u32; 2] {
+        match window - self.last_window {
+            ..=0 => self.window_commits,
+            1 => [self.window_commits[1], 0],
+            _ => [0, 0],
+        }
+    }
+
+    /// Commits per second, counting each partition separately.
+    pub fn commit_rate(&self, now: Millis) -> f64 {
+        self.count_commits(now / RATE_WINDOW).into_iter().map(f64::from).sum::<f64>() * 1_000.0
+            / (RATE_WINDOW + now % RATE_WINDOW) as f64
+    }
+
+    fn is_empty(&self) -> bool {
+        let has_members = !self.members.is_empty() || !self.assignments.is_empty() || !self.topology.is_empty();
+        self.generation.is_none() && self.commits.is_empty() && !has_members
+    }
+
+    pub fn generation(&self) -> Option<i32> {
+        self.generation.map(|(_, generation)| generation)
+    }
+
+    pub fn last_commit(&self, topic: &str, partition: i32) -> Option<&CommitEntry> {
+        let commits = &self.commits[self.find_topic(topic).ok()?].1;
+        commits.get(find_partition(commits, partition).ok()?)
+    }
+
+    /// In order of topic and partition.
+    pub fn commits(&self, is_wanted: impl Fn(&str) -> bool) -> impl Iterator<Item = (&Name, i32, Offset)> {
+        let wanted = self.commits.iter().filter(move |(topic, _)| is_wanted(topic));
+        wanted.flat_map(|(topic, commits)| commits.iter().map(move |last| (topic, last.partition, last.offset)))
+    }
+
+    /// Describes a Streams or share group, which the admin API reports as `Dead`.
+    pub fn describe(&self, find_topic_name: impl Fn(u128) -> Option<Name>) -> Option<DescribedGroup> {
+        let (kind, epoch) =
+            self.generation.filter(|(kind, _)| matches!(kind, GroupType::Streams | GroupType::Share))?;
+        let source_topics = |source: &AssignmentSource| -> Vec<String> {
+            match source {
+                AssignmentSource::TopicId(id) => find_topic_name(*id).iter().map(Name::to_string).collect(),
+                AssignmentSource::Subtopology(id) => self
+                    .topology
+                    .iter()
+                    .filter(|(subtopology, _)| subtopology == id)
+                    .flat_map(|(_, topics)| topics.clone())
+                    .collect(),
+            }
+        };
+        let member = |(id, identity): (&String, &Owner)| {
+            let assigned = self.assignments.get(id).into_iter().flat_map(|assignment| &assignment.partitions);
+            let assignment = assigned.flat_map(|(source, partitions)| {
+                source_topics(source).into_iter().map(|topic| (topic, partitions.clone()))
+            });
+            DescribedMember { identity: identity.clone(), assignment: assignment.collect() }
+        };
+        let state = match kind {
+            _ if self.members.is_empty() => GroupState::Empty,
+            GroupType::Streams if self.assignments.values().any(|assignment| assignment.epoch != epoch) => {
+                GroupState::Reconciling
+            }
+            _ => GroupState::Stable,
+        };
+        let members = self.members.iter().map(member).collect();
+        Some(DescribedGroup { kind, state, protocol_type: kind.label().into(), assignor: None, members })
+    }
+}
+
+fn find_partition(commits: &[CommitEntry], partition: i32) -> Result<usize, usize> {
+    commits.binary_search_by_key(&partition, |last| last.partition)
+}
+
+/// Inserts `item` and returns `index`. The list grows by an eighth, because doubling would leave a quarter of a large
+/// table's memory unused.
+fn insert_compact<T>(list: &mut Vec<T>, index: usize, item: T) -> usize {
+    if list.len() == list.capacity() {
+        list.reserve_exact(1 + list.len() / 8);
+    }
+    list.insert(index, item);
+    index
+}
+
+fn set_or_remove<T>(map: &mut BTreeMap<String, T>, key: &str, value: Option<T>) {
+    match value {
+        Some(value) => map.insert(key.to_owned(), value),
+        None => map.remove(key),
+    };
+}
