@@ -1,28 +1,24 @@
-//! Tokens for OAUTHBEARER: one for all of a cluster's handles, renewed halfway through its life.
+//! Holds the OAUTHBEARER token that all clients of a cluster share, and renews it halfway through its lifetime.
 
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use super::error::SecurityError;
+use super::http_client::REQUEST_TIMEOUT;
 use super::msk::Msk;
 use super::oauth::OAuth;
-use crate::client::TIMEOUT;
+use super::token::Token;
 use crate::lock;
 use crate::runtime::runtime;
 
-const RETRY: Duration = Duration::from_secs(1);
+const RETRY_INTERVAL: Duration = Duration::from_secs(1);
+/// Fetching a token can take more than one request.
+const FETCH_TIMEOUT: Duration = REQUEST_TIMEOUT.saturating_mul(2);
 
 #[derive(Clone, PartialEq)]
 pub enum Issuer {
     OAuth(OAuth),
     Msk(Msk),
-}
-
-pub struct Token {
-    pub value: String,
-    pub lasts: Duration,
-    pub issued: Instant,
-    /// Keys and values by turns.
-    pub extensions: Vec<String>,
 }
 
 pub struct Login {
@@ -34,17 +30,7 @@ pub struct Login {
 #[derive(Default)]
 struct State {
     token: Option<Arc<Token>>,
-    failure: Option<(Instant, String)>,
-}
-
-impl Token {
-    pub(super) fn new(value: String, lasts: Duration, extensions: Vec<String>) -> Self {
-        Self { value, lasts: lasts.min(Duration::from_secs(86_400)), issued: Instant::now(), extensions }
-    }
-
-    pub fn left(&self) -> Duration {
-        self.lasts.saturating_sub(self.issued.elapsed())
-    }
+    last_failure: Option<(Instant, SecurityError)>,
 }
 
 impl Login {
@@ -52,33 +38,35 @@ impl Login {
         Self { issuer: issuer.clone(), brokers: brokers.to_owned(), state: Mutex::default() }
     }
 
-    /// While no new one can be had, the old one serves until it expires.
-    pub fn token(&self) -> Result<Arc<Token>, String> {
+    /// Returns a valid token. If renewal fails, the old token is used until it expires.
+    pub fn token(&self) -> Result<Arc<Token>, SecurityError> {
         let mut state = lock(&self.state);
-        let is_due = state.token.as_ref().is_none_or(|token| token.left() <= token.lasts / 2);
-        if is_due && state.failure.as_ref().is_none_or(|(at, _)| at.elapsed() >= RETRY) {
-            match self.fetch() {
-                Ok(token) => *state = State { token: Some(Arc::new(token)), failure: None },
-                Err(cause) => state.failure = Some((Instant::now(), cause)),
+        let needs_renewal = state.token.as_ref().is_none_or(|token| token.left() <= token.lifetime / 2);
+        let may_retry = state.last_failure.as_ref().is_none_or(|(failed_at, _)| failed_at.elapsed() >= RETRY_INTERVAL);
+        if needs_renewal && may_retry {
+            match self.fetch_token() {
+                Ok(token) => *state = State { token: Some(Arc::new(token)), last_failure: None },
+                Err(error) => state.last_failure = Some((Instant::now(), error)),
             }
         }
-        let cause = || state.failure.as_ref().map_or("the token has expired", |(_, cause)| cause).to_owned();
-        state.token.clone().filter(|token| !token.left().is_zero()).ok_or_else(cause)
+        let last_error = || state.last_failure.as_ref().map_or(SecurityError::TokenExpired, |(_, error)| error.clone());
+        state.token.clone().filter(|token| !token.left().is_zero()).ok_or_else(last_error)
     }
 
-    /// For one that a broker has refused: there may be a better by now.
+    /// Drops a token that a broker has refused, so that the next call fetches a new one.
     pub fn discard(&self) {
         lock(&self.state).token = None;
     }
 
-    fn fetch(&self) -> Result<Token, String> {
-        let fetching = async {
+    fn fetch_token(&self) -> Result<Token, SecurityError> {
+        let fetch = async {
             match &self.issuer {
-                Issuer::OAuth(oauth) => oauth.token().await,
-                Issuer::Msk(msk) => msk.token(&self.brokers).await,
+                Issuer::OAuth(oauth) => oauth.fetch_token().await,
+                Issuer::Msk(msk) => msk.fetch_token(&self.brokers).await,
             }
         };
-        let late = format!("no token came within {} s", 2 * TIMEOUT.as_secs());
-        runtime()?.block_on(async { tokio::time::timeout(2 * TIMEOUT, fetching).await }).map_err(|_| late)?
+        runtime()?
+            .block_on(async { tokio::time::timeout(FETCH_TIMEOUT, fetch).await })
+            .map_err(|_| SecurityError::TokenTimeout { seconds: FETCH_TIMEOUT.as_secs() })?
     }
 }

@@ -1,38 +1,32 @@
-//! Turns a Java `client.properties`, or librdkafka's own keys, into what a handle needs.
-//!
-//! Invariant: no message from here holds a value of the settings, other than a path, an address or a known word.
+//! Turns a Java `client.properties`, or librdkafka's own keys, into the settings and tokens of a Kafka client.
 
+mod error;
+mod files;
+mod http_client;
 mod jaas;
 mod keystore;
 mod login;
 mod msk;
 mod oauth;
+mod pem;
 mod profile;
 mod properties;
 mod sasl;
+mod source;
 mod tls;
-mod web;
+mod token;
 
-use std::path::PathBuf;
-
-pub(crate) use self::login::{Login, Token};
+pub use self::error::SecurityError;
+pub(crate) use self::login::Login;
 pub use self::profile::Profile;
+pub use self::source::Security;
+pub(crate) use self::token::Token;
 
-/// Where the settings are. They are read again at each poll, with every file that they name.
-#[derive(Clone, Debug, Default)]
-pub struct Security {
-    pub command_config: Option<PathBuf>,
-    /// A JAAS file, for settings that have no `sasl.jaas.config`.
-    pub jaas_file: Option<PathBuf>,
-    /// It wins over the file's.
-    pub protocol: Option<String>,
-}
-
-/// Runs every parser of such files on some bytes, for fuzzers. It reads no file.
+/// Runs the properties, JAAS and PEM parsers on `bytes`, for fuzzers. It reads no file.
 pub fn parse_anything(bytes: &[u8]) {
-    for (_, value) in properties::parse(bytes).unwrap_or_default() {
+    for (_, value) in properties::parse(bytes, properties::JAVA_ENCODING).unwrap_or_default() {
         jaas::parse(&value).ok();
-        keystore::rewrap(&value);
+        pem::restore_line_breaks(&value);
     }
-    jaas::parse_file(&String::from_utf8_lossy(bytes)).ok();
+    jaas::parse_file(&files::decode(bytes, encoding_rs::UTF_8)).ok();
 }

@@ -1,112 +1,127 @@
-//! Java's properties files, with the placeholders of Kafka's config providers.
+//! Parses Java properties files, and fills the placeholders of Kafka's config providers.
 
 use std::collections::BTreeMap;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
 use java_properties::PropertiesIter;
 
-const MAX_BYTES: u64 = 4 << 20;
+use super::error::SecurityError;
+use super::files::{decode, read_file, read_text};
 
-/// The settings that nothing has taken yet.
+/// Kafka's tools read `client.properties` as Latin-1 (`Utils.loadProps`), which Windows-1252 extends. So the same file
+/// gives the same password in both. A file in UTF-8 needs a byte order mark if a value has letters outside ASCII.
+pub static JAVA_ENCODING: &Encoding = WINDOWS_1252;
+
+/// The settings that no parser has taken yet.
 #[derive(Default)]
 pub struct Properties {
     pub entries: BTreeMap<String, String>,
-    folder: PathBuf,
-}
-
-pub fn read_file(path: &Path) -> Result<Vec<u8>, String> {
-    let mut bytes = Vec::new();
-    let read = std::fs::File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes));
-    match read.map_err(|error| format!("cannot read {}: {error}", path.display()))? as u64 {
-        0..=MAX_BYTES => Ok(bytes),
-        _ => Err(format!("{} is larger than 4 MiB", path.display())),
-    }
-}
-
-/// Java reads Latin-1, but editors write UTF-8, and on Windows also UTF-16.
-pub fn text_of(bytes: &[u8]) -> String {
-    let unmarked = if std::str::from_utf8(bytes).is_ok() { UTF_8 } else { WINDOWS_1252 };
-    Encoding::for_bom(bytes).map_or(unmarked, |(marked, _)| marked).decode(bytes).0.into_owned()
-}
-
-/// Empties the comments, in which the library would read escapes. Spaces after a last backslash go too: they cannot be
-/// seen, and would end the value there.
-fn tidied(text: &str) -> String {
-    let mut goes_on = false;
-    let lines = text.lines().map(|line| {
-        let line = if !goes_on && line.trim_start().starts_with(['#', '!']) { "" } else { line };
-        goes_on = line.trim_end().bytes().rev().take_while(|byte| *byte == b'\\').count() % 2 == 1;
-        if goes_on { line.trim_end() } else { line }
-    });
-    Vec::from_iter(lines).join("\n")
-}
-
-/// Values are trimmed, as Kafka trims them.
-pub fn parse(bytes: &[u8]) -> Result<BTreeMap<String, String>, String> {
-    let text = tidied(&text_of(bytes));
-    let mut entries = BTreeMap::new();
-    let read = PropertiesIter::new_with_encoding(text.as_bytes(), UTF_8).read_into(|key, value| {
-        entries.insert(key, value.trim().to_owned());
-    });
-    read.map_err(|error| {
-        format!("line {} has a malformed \\u escape; write a backslash as \\\\", error.line_number().unwrap_or(1))
-    })?;
-    Ok(entries)
+    directory: PathBuf,
 }
 
 impl Properties {
-    pub fn read(path: &Path) -> Result<Self, String> {
-        let entries = parse(&read_file(path)?).map_err(|cause| format!("{}: {cause}", path.display()))?;
-        let mut properties = Self { entries, folder: path.parent().unwrap_or(Path::new("")).into() };
-        properties.fill_placeholders()?;
+    pub fn read(path: &Path) -> Result<Self, SecurityError> {
+        let entries = parse(&read_file(path)?, JAVA_ENCODING).map_err(|error| error.in_file(path))?;
+        let mut properties = Self { entries, directory: path.parent().unwrap_or(Path::new("")).into() };
+        properties.apply_providers()?;
         Ok(properties)
     }
 
-    /// The last of the keys that is there, and not empty. All are taken.
+    /// Returns the value of the last of `keys` that is set and not empty. Removes that key and the keys after it; an
+    /// earlier key that it overrides stays in `entries`.
     pub fn take(&mut self, keys: &[&str]) -> Option<String> {
         keys.iter().filter_map(|key| self.entries.remove(*key)).rfind(|value| !value.is_empty())
     }
 
-    /// From the working directory, as Java takes it, or else from the file's own folder.
-    pub fn locate(&self, path: &str) -> PathBuf {
-        Some(self.folder.join(path))
-            .filter(|beside| !Path::new(path).exists() && beside.exists())
-            .unwrap_or(path.into())
+    /// Looks in the working directory, as Java does, and then in the directory of the properties file.
+    pub fn resolve_path(&self, path: &str) -> PathBuf {
+        let beside_file = self.directory.join(path);
+        if !Path::new(path).exists() && beside_file.exists() { beside_file } else { path.into() }
     }
 
-    fn fill_placeholders(&mut self) -> Result<(), String> {
-        let names = self.take(&["config.providers"]).unwrap_or_default();
-        for name in names.split(',').map(str::trim).filter(|name| !name.is_empty()) {
-            let class = self.take(&[&format!("config.providers.{name}.class")]).unwrap_or_default();
+    fn apply_providers(&mut self) -> Result<(), SecurityError> {
+        let providers = self.take(&["config.providers"]).unwrap_or_default();
+        for provider in providers.split(',').map(str::trim).filter(|provider| !provider.is_empty()) {
+            let class = self.take(&[&format!("config.providers.{provider}.class")]).unwrap_or_default();
             for (key, value) in &mut self.entries {
-                *value = filled(value, name, &class).map_err(|cause| format!("`{key}`: {cause}"))?;
+                *value = fill_placeholders(value, provider, &class).map_err(|error| error.in_setting(key))?;
             }
         }
         Ok(())
     }
 }
 
-fn filled(value: &str, provider: &str, class: &str) -> Result<String, String> {
-    let opening = format!("${{{provider}:");
-    let mut parts = value.split(&opening);
-    let first = parts.next().unwrap_or_default().to_owned();
-    parts.try_fold(first, |text, part| {
-        let (reference, rest) = part.split_once('}').ok_or("a placeholder lacks its `}`")?;
-        Ok(text + &provided(class, reference)? + rest)
-    })
+/// Trims values, as Kafka does. `encoding` applies if the bytes have no byte order mark.
+pub fn parse(bytes: &[u8], encoding: &'static Encoding) -> Result<BTreeMap<String, String>, SecurityError> {
+    let text = clean_lines(&decode(bytes, encoding));
+    let mut entries = BTreeMap::new();
+    PropertiesIter::new_with_encoding(text.as_bytes(), UTF_8)
+        .read_into(|key, value| {
+            entries.insert(key, value.trim().to_owned());
+        })
+        .map_err(|error| SecurityError::MalformedEscape { line: error.line_number().unwrap_or(1) })?;
+    Ok(entries)
 }
 
-fn provided(class: &str, reference: &str) -> Result<String, String> {
+/// Empties comment lines, because the library would parse escapes in them. Also removes spaces after a line's last
+/// backslash: they are invisible, and would end the value at that line.
+fn clean_lines(text: &str) -> String {
+    let mut is_continued = false;
+    let lines = text.lines().map(|line| {
+        let line = if !is_continued && line.trim_start().starts_with(['#', '!']) { "" } else { line };
+        is_continued = line.trim_end().bytes().rev().take_while(|byte| *byte == b'\\').count() % 2 == 1;
+        if is_continued { line.trim_end() } else { line }
+    });
+    Vec::from_iter(lines).join("\n")
+}
+
+/// Replaces each `${provider:reference}` in `value`.
+fn fill_placeholders(value: &str, provider: &str, class: &str) -> Result<String, SecurityError> {
+    let opening = format!("${{{provider}:");
+    let mut parts = value.split(&opening);
+    let mut filled = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        let (reference, rest) = part.split_once('}').ok_or(SecurityError::UnclosedPlaceholder)?;
+        filled.push_str(&look_up(class, reference)?);
+        filled.push_str(rest);
+    }
+    Ok(filled)
+}
+
+/// Returns the value that the config provider `class` gives for `path:key` or `key`. Providers' files are UTF-8.
+fn look_up(class: &str, reference: &str) -> Result<String, SecurityError> {
     let (path, key) = reference.rsplit_once(':').unwrap_or(("", reference));
     match class.rsplit('.').next().unwrap_or_default() {
-        "EnvVarConfigProvider" if !path.is_empty() => Err("a variable's placeholder takes only its name".to_owned()),
-        "EnvVarConfigProvider" => std::env::var(key).map_err(|_| format!("the variable {key} is not set")),
-        "FileConfigProvider" => {
-            parse(&read_file(path.as_ref())?)?.remove(key).ok_or_else(|| format!("{path} has no `{key}`"))
-        }
-        "DirectoryConfigProvider" => Ok(text_of(&read_file(&Path::new(path).join(key))?).trim().to_owned()),
-        other => Err(format!("the config provider `{other}` cannot be used; EnvVar, File and Directory can")),
+        "EnvVarConfigProvider" if !path.is_empty() => Err(SecurityError::PathInVariablePlaceholder),
+        "EnvVarConfigProvider" => std::env::var(key).map_err(|_| SecurityError::VariableNotSet(key.to_owned())),
+        "FileConfigProvider" => parse(&read_file(path.as_ref())?, UTF_8)?
+            .remove(key)
+            .ok_or_else(|| SecurityError::ProvidedKeyMissing { path: path.to_owned(), key: key.to_owned() }),
+        "DirectoryConfigProvider" => Ok(read_text(&Path::new(path).join(key))?.trim().to_owned()),
+        other => Err(SecurityError::UnsupportedProvider(other.to_owned())),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_without_a_byte_order_mark_is_read_as_kafka_reads_it() {
+        let value_in = |bytes: &[u8]| parse(bytes, JAVA_ENCODING).unwrap().remove("a").unwrap();
+        assert_eq!(value_in(b"a=\xe9"), "é");
+        assert_eq!(value_in("a=é".as_bytes()), "Ã©");
+        assert_eq!(value_in("\u{feff}a=é".as_bytes()), "é");
+        assert_eq!(value_in("# 注释\na=1".as_bytes()), "1");
+    }
+
+    #[test]
+    fn the_files_of_config_providers_are_utf8() {
+        let directory = tempfile::tempdir().unwrap();
+        std::fs::write(directory.path().join("secret"), "password=é\n").unwrap();
+        let path = directory.path().display();
+        assert_eq!(look_up("FileConfigProvider", &format!("{path}/secret:password")).unwrap(), "é");
+        assert_eq!(look_up("DirectoryConfigProvider", &format!("{path}:secret")).unwrap(), "password=é");
     }
 }

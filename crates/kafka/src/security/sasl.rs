@@ -1,60 +1,57 @@
-//! How to log in.
+//! SASL settings: the mechanism and its credentials.
 
 use std::collections::BTreeMap;
 
 use tidemark_types::words::count;
 
-use super::Security;
+use super::error::SecurityError;
+use super::files::read_text;
 use super::jaas::{self, Jaas};
 use super::login::Issuer;
 use super::msk::Msk;
 use super::oauth::OAuth;
-use super::properties::{Properties, read_file, text_of};
+use super::properties::Properties;
+use super::source::Security;
 
 const KERBEROS: &str = "GSSAPI";
-const BEARER: &str = "OAUTHBEARER";
+const OAUTHBEARER: &str = "OAUTHBEARER";
+const LOGIN_HANDLER_KEY: &str = "sasl.login.callback.handler.class";
+/// Tidemark does the work of the callback handlers in these Java packages.
+const KNOWN_HANDLER_PACKAGES: [&str; 3] = ["org.apache.kafka.", "software.amazon.msk.", "io.strimzi."];
 
 #[derive(Clone, Default, PartialEq)]
 pub struct Sasl {
     pub mechanism: String,
     pub settings: BTreeMap<&'static str, String>,
     pub issuer: Option<Issuer>,
-    /// Options of the login module that nothing took.
+    /// Descriptions of the SASL settings that have no effect.
     pub unused: Vec<String>,
 }
 
 impl Sasl {
-    pub fn take(properties: &mut Properties, security: &Security) -> Result<Self, String> {
-        let Jaas { module, mut options } = login_module(properties, security)?;
-        let handlers = ["sasl.client.callback.handler.class", "sasl.login.callback.handler.class"];
-        let handler = properties.take(&handlers).unwrap_or_default();
-        let mechanism = properties.take(&["sasl.mechanisms", "sasl.mechanism"]).map(|word| word.to_uppercase());
-        let mut sasl = Self { mechanism: mechanism.map_or_else(|| usual_mechanism(&module), Ok)?, ..Self::default() };
+    /// Removes the SASL settings from `properties`.
+    pub fn take(properties: &mut Properties, security: &Security) -> Result<Self, SecurityError> {
+        let Jaas { module, mut options } = take_jaas(properties, security)?;
+        let handler = properties.take(&["sasl.client.callback.handler.class", LOGIN_HANDLER_KEY]).unwrap_or_default();
+        let mechanism = match properties.take(&["sasl.mechanisms", "sasl.mechanism"]) {
+            Some(mechanism) => mechanism.to_uppercase(),
+            None => default_mechanism(&module).ok_or(SecurityError::NoMechanism)?.to_owned(),
+        };
+        let mut sasl = Self { mechanism, ..Self::default() };
         match &*sasl.mechanism {
             "PLAIN" | "SCRAM-SHA-256" | "SCRAM-SHA-512" => sasl.take_password(properties, &mut options)?,
             KERBEROS => sasl.take_kerberos(&mut options)?,
             "AWS_MSK_IAM" => sasl.issuer = Some(Issuer::Msk(Msk::take(&mut options))),
-            BEARER if handler.contains(".msk.") => sasl.issuer = Some(Issuer::Msk(Msk::take(&mut options))),
-            BEARER => sasl.issuer = Some(Issuer::OAuth(OAuth::take(properties, &mut options)?)),
-            _ => {
-                return Err(
-                    "`sasl.mechanism` must be PLAIN, SCRAM-SHA-256, SCRAM-SHA-512, OAUTHBEARER, AWS_MSK_IAM or GSSAPI"
-                        .to_owned(),
-                );
-            }
+            OAUTHBEARER if handler.contains(".msk.") => sasl.issuer = Some(Issuer::Msk(Msk::take(&mut options))),
+            OAUTHBEARER => sasl.issuer = Some(Issuer::OAuth(OAuth::take(properties, &mut options)?)),
+            _ => return Err(SecurityError::UnknownMechanism),
         }
         sasl.settings
-            .insert("sasl.mechanisms", if sasl.issuer.is_some() { BEARER } else { &sasl.mechanism }.to_owned());
-        let is_foreign = !handler.is_empty()
-            && !["org.apache.kafka.", "software.amazon.msk.", "io.strimzi."]
-                .iter()
-                .any(|maker| handler.starts_with(maker));
-        // After a stray quote, an option's name is part of a secret.
-        let (named, unnamed): (Vec<_>, Vec<_>) = options
-            .into_keys()
-            .partition(|option| ["oauth.", "aws", "ssl.", "debug"].iter().any(|start| option.starts_with(start)));
-        let unnamed = (!unnamed.is_empty()).then(|| format!("{} of the login module", count(unnamed.len(), "option")));
-        sasl.unused = named.into_iter().chain(unnamed).chain(is_foreign.then(|| handlers[1].to_owned())).collect();
+            .insert("sasl.mechanisms", if sasl.issuer.is_some() { OAUTHBEARER } else { &sasl.mechanism }.to_owned());
+        sasl.unused = describe_unused(options);
+        if !handler.is_empty() && !KNOWN_HANDLER_PACKAGES.iter().any(|package| handler.starts_with(package)) {
+            sasl.unused.push(LOGIN_HANDLER_KEY.to_owned());
+        }
         Ok(sasl)
     }
 
@@ -62,26 +59,25 @@ impl Sasl {
         &mut self,
         properties: &mut Properties,
         options: &mut BTreeMap<String, String>,
-    ) -> Result<(), String> {
+    ) -> Result<(), SecurityError> {
         if options.remove("tokenauth").is_some_and(|value| value == "true") {
-            return Err("delegation tokens (`tokenauth`) cannot be used; give a SCRAM user".to_owned());
+            return Err(SecurityError::DelegationToken);
         }
         for (option, key) in [("username", "sasl.username"), ("password", "sasl.password")] {
             let value = options.remove(option).into_iter().chain(properties.take(&[key])).last();
-            self.settings.insert(
+            let value = value.ok_or_else(|| SecurityError::MissingCredential {
+                mechanism: self.mechanism.clone(),
+                option,
                 key,
-                value
-                    .ok_or_else(|| format!("{} needs a {option}, in `sasl.jaas.config` or `{key}`", self.mechanism))?,
-            );
+            })?;
+            self.settings.insert(key, value);
         }
         Ok(())
     }
 
-    fn take_kerberos(&mut self, options: &mut BTreeMap<String, String>) -> Result<(), String> {
+    fn take_kerberos(&mut self, options: &mut BTreeMap<String, String>) -> Result<(), SecurityError> {
         if !cfg!(feature = "kerberos") {
-            return Err("this build has no Kerberos (GSSAPI); build it with `--features kerberos`, \
-                or choose another `sasl.mechanism`"
-                .to_owned());
+            return Err(SecurityError::KerberosNotBuilt);
         }
         for (option, key) in [
             ("keyTab", "sasl.kerberos.keytab"),
@@ -90,7 +86,7 @@ impl Sasl {
         ] {
             self.settings.extend(options.remove(option).map(|value| (key, value)));
         }
-        // With no keytab, whoever filled the ticket cache also renews it.
+        // Without a keytab librdkafka cannot log in again, so the program that filled the ticket cache must renew it.
         if options.remove("useTicketCache").is_some_and(|value| value == "true")
             && !self.settings.contains_key("sasl.kerberos.keytab")
         {
@@ -101,23 +97,32 @@ impl Sasl {
     }
 }
 
-fn login_module(properties: &mut Properties, security: &Security) -> Result<Jaas, String> {
+fn take_jaas(properties: &mut Properties, security: &Security) -> Result<Jaas, SecurityError> {
     match (properties.take(&["sasl.jaas.config"]), &security.jaas_file) {
-        (Some(text), _) => jaas::parse(&text).map_err(|cause| format!("`sasl.jaas.config`: {cause}")),
-        (None, Some(path)) => {
-            jaas::parse_file(&text_of(&read_file(path)?)).map_err(|cause| format!("{}: {cause}", path.display()))
-        }
+        (Some(text), _) => jaas::parse(&text).map_err(|error| error.in_setting("sasl.jaas.config")),
+        (None, Some(path)) => jaas::parse_file(&read_text(path)?).map_err(|error| error.in_file(path)),
         (None, None) => Ok(Jaas::default()),
     }
 }
 
-fn usual_mechanism(module: &str) -> Result<String, String> {
-    Ok(match module {
-        "PlainLoginModule" => "PLAIN",
-        "OAuthBearerLoginModule" => BEARER,
-        "IAMLoginModule" => "AWS_MSK_IAM",
-        "Krb5LoginModule" => KERBEROS,
-        _ => return Err("SASL needs `sasl.mechanism` and a login, in --command-config or --jaas-config".to_owned()),
+fn default_mechanism(login_module: &str) -> Option<&'static str> {
+    match login_module {
+        "PlainLoginModule" => Some("PLAIN"),
+        "OAuthBearerLoginModule" => Some(OAUTHBEARER),
+        "IAMLoginModule" => Some("AWS_MSK_IAM"),
+        "Krb5LoginModule" => Some(KERBEROS),
+        _ => None,
     }
-    .to_owned())
+}
+
+/// Names the options with a known prefix, and only counts the others. After a misplaced quote, what is parsed as an
+/// option's name can be part of a secret.
+fn describe_unused(options: BTreeMap<String, String>) -> Vec<String> {
+    let (mut descriptions, unknown): (Vec<_>, Vec<_>) = options
+        .into_keys()
+        .partition(|option| ["oauth.", "aws", "ssl.", "debug"].iter().any(|prefix| option.starts_with(prefix)));
+    if !unknown.is_empty() {
+        descriptions.push(format!("{} of the login module", count(unknown.len(), "option")));
+    }
+    descriptions
 }

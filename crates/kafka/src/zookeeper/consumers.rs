@@ -1,35 +1,42 @@
-//! The groups of Kafka's old consumer, under `/consumers`.
+//! Reads the groups of Kafka's old consumer, under `/consumers`.
 
 use tidemark_core::Filter;
 use tidemark_types::{GroupType, Name};
 
-use super::session::{Tree, Trouble, contained, each};
-use super::{Content, KeptGroup};
+use super::error::{NodeError, ReadError, confine_to_group};
+use super::group::{Content, KeptGroup};
+use super::session::{Tree, read_concurrently};
 
-pub async fn read_all(tree: Tree<'_>, filter: &Filter) -> Result<Vec<KeptGroup>, Trouble> {
-    let names = tree.children("/consumers").await?.into_iter().filter(|name| filter.allows(name));
-    let group = async |name: String| {
-        let content = contained(read(tree, &format!("/consumers/{name}")).await)?;
+pub async fn read_groups(tree: Tree<'_>, filter: &Filter) -> Result<Vec<KeptGroup>, ReadError> {
+    let names = tree.list_children("/consumers").await?.into_iter().filter(|name| filter.allows(name));
+    let read_named = async |name: String| {
+        let content = confine_to_group(read_group(tree, &format!("/consumers/{name}")).await)?;
         Ok(KeptGroup { name, kind: GroupType::Zookeeper, content })
     };
-    each(names, group).await
+    read_concurrently(names, read_named).await
 }
 
-/// Only topics with offsets count: a consumer that commits to Kafka still notes its partitions here.
-async fn read(tree: Tree<'_>, group: &str) -> Result<Content, Trouble> {
-    let mut content = Content { registered: tree.children(&format!("{group}/ids")).await?, ..Content::default() };
-    for topic in tree.children(&format!("{group}/offsets")).await? {
-        let (offsets, owners) = (format!("{group}/offsets/{topic}"), format!("{group}/owners/{topic}"));
-        let nodes = futures::try_join!(tree.nodes(&offsets, |_| true), tree.nodes(&owners, |_| true))?;
+/// Reads only the topics that have offsets here. A consumer that commits to Kafka also registers its partitions here.
+async fn read_group(tree: Tree<'_>, path: &str) -> Result<Content, ReadError> {
+    let mut content = Content { registered: tree.list_children(&format!("{path}/ids")).await?, ..Content::default() };
+    for topic in tree.list_children(&format!("{path}/offsets")).await? {
+        let offsets_path = format!("{path}/offsets/{topic}");
+        let owners_path = format!("{path}/owners/{topic}");
+        let (offsets, owners) = futures::try_join!(
+            tree.read_children(&offsets_path, |_| true),
+            tree.read_children(&owners_path, |_| true)
+        )?;
         let topic = Name::from(topic);
-        for (name, node) in nodes.0 {
+        for (name, node) in offsets {
             let Ok(partition) = name.parse() else { continue };
             let offset = node.text.trim().parse::<i64>();
-            let offset = offset.map_err(|_| Trouble::Node(format!("{offsets}/{name} holds no offset")))?;
-            let place = content.places.entry((topic.clone(), partition)).or_default();
-            (place.committed, place.times) = (Some(offset).filter(|offset| *offset >= 0), Some(node.times));
+            let offset = offset.map_err(|_| NodeError::NotAnOffset { path: format!("{offsets_path}/{name}") })?;
+            let entry = content.places.entry((topic.clone(), partition)).or_default();
+            entry.committed = Some(offset).filter(|offset| *offset >= 0);
+            entry.times = Some([node.created_at, node.modified_at]);
         }
-        for (partition, node) in nodes.1.into_iter().filter_map(|(name, node)| Some((name.parse().ok()?, node))) {
+        for (name, node) in owners {
+            let Ok(partition) = name.parse() else { continue };
             content.places.entry((topic.clone(), partition)).or_default().owner = Some(node.text);
         }
     }

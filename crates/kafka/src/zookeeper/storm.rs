@@ -1,17 +1,18 @@
-//! The offsets of Storm's Kafka spouts: a node for each spout, and below it one for each partition.
+//! Reads the offsets of Storm's Kafka spouts. Each spout has a node, with one child for each partition.
 
 use serde::Deserialize;
 use tidemark_core::Filter;
 use tidemark_types::{DAY, GroupType, Millis, Name};
 
-use super::session::{Tree, Trouble, contained, each};
-use super::{Content, KeptGroup, Place};
+use super::error::{NodeError, ReadError, confine_to_group};
+use super::group::{Content, KeptGroup, Place};
+use super::session::{Node, Tree, read_concurrently};
 
-/// A spout's nodes outlast its topology, which is therefore taken for their owner only so long after a write.
-const OWNED_FOR: Millis = DAY;
+/// A spout's nodes remain after its topology stops. So the topology counts as their owner only this long after a write.
+const OWNER_TTL: Millis = DAY;
 
 #[derive(Deserialize)]
-struct State {
+struct PartitionState {
     topic: Option<Name>,
     offset: Option<i64>,
     topology: Option<Topology>,
@@ -22,32 +23,44 @@ struct Topology {
     name: Option<String>,
 }
 
-pub async fn read_all(tree: Tree<'_>, base: &str, filter: &Filter, now: Millis) -> Result<Vec<KeptGroup>, Trouble> {
-    let names = tree.children(base).await?.into_iter().filter(|name| filter.allows(name));
-    let spout = async |name: String| {
-        let content = contained(read(tree, &format!("{base}/{name}"), now).await)?;
+pub async fn read_spouts(
+    tree: Tree<'_>,
+    base: &str,
+    filter: &Filter,
+    now: Millis,
+) -> Result<Vec<KeptGroup>, ReadError> {
+    let names = tree.list_children(base).await?.into_iter().filter(|name| filter.allows(name));
+    let read_named = async |name: String| {
+        let content = confine_to_group(read_spout(tree, &format!("{base}/{name}"), now).await)?;
         let is_spout = !content.as_ref().is_ok_and(|content| content.places.is_empty());
         Ok(is_spout.then_some(KeptGroup { name, kind: GroupType::Storm, content }))
     };
-    Ok(each(names, spout).await?.into_iter().flatten().collect())
+    Ok(read_concurrently(names, read_named).await?.into_iter().flatten().collect())
 }
 
-/// A spout of several topics puts the topic in front.
-fn partition_of(node: &str) -> Option<i32> {
-    node.rsplit_once("partition_")?.1.parse().ok()
+async fn read_spout(tree: Tree<'_>, path: &str, now: Millis) -> Result<Content, ReadError> {
+    let nodes = tree.read_children(path, |name| parse_partition_number(name).is_some()).await?;
+    let is_running = nodes.iter().any(|(_, node)| now - node.modified_at < OWNER_TTL);
+    let mut content = Content::default();
+    for (name, node) in &nodes {
+        let (key, partition) = parse_partition(name, node, is_running)
+            .ok_or_else(|| NodeError::NotSpoutState { path: format!("{path}/{name}") })?;
+        content.places.insert(key, partition);
+    }
+    Ok(content)
 }
 
-async fn read(tree: Tree<'_>, spout: &str, now: Millis) -> Result<Content, Trouble> {
-    let nodes = tree.nodes(spout, |name| partition_of(name).is_some()).await?;
-    let is_running = nodes.iter().any(|(_, node)| now - node.times[1] < OWNED_FOR);
-    let place = |(name, node): &(String, super::session::Node)| {
-        let state: State = serde_json::from_str(&node.text).ok()?;
-        let owner = state.topology.and_then(|topology| topology.name).filter(|_| is_running);
-        let committed = state.offset.filter(|offset| *offset >= 0);
-        Some(((state.topic?, partition_of(name)?), Place { committed, owner, times: Some(node.times) }))
+/// The name is `partition_N`. A spout that reads several topics puts the topic before that.
+fn parse_partition_number(node_name: &str) -> Option<i32> {
+    node_name.rsplit_once("partition_")?.1.parse().ok()
+}
+
+fn parse_partition(name: &str, node: &Node, is_running: bool) -> Option<((Name, i32), Place)> {
+    let state: PartitionState = serde_json::from_str(&node.text).ok()?;
+    let partition = Place {
+        committed: state.offset.filter(|offset| *offset >= 0),
+        owner: state.topology.and_then(|topology| topology.name).filter(|_| is_running),
+        times: Some([node.created_at, node.modified_at]),
     };
-    let places = nodes.iter().map(|node| {
-        place(node).ok_or_else(|| Trouble::Node(format!("{spout}/{} is not a spout's state with a topic", node.0)))
-    });
-    Ok(Content { registered: Vec::new(), places: places.collect::<Result<_, _>>()? })
+    Some(((state.topic?, parse_partition_number(name)?), partition))
 }
