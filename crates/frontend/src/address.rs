@@ -7,7 +7,7 @@ use leptos_router::NavigateOptions;
 use leptos_router::hooks::{use_location, use_navigate};
 pub use tidemark_types::paths;
 
-use crate::Site;
+use crate::site::Site;
 
 /// A query string. The router's own decodes twice, which would make `a%2Fb` the same group as `a/b`.
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -14,11 +14,14 @@ mod live;
 mod pages;
 mod preferences;
 mod pulse;
+mod routing;
+mod site;
 mod time;
 mod widgets;
 
 pub use address::paths;
-pub use app::{Site, document};
+pub use app::document;
+pub use site::Site;
 
 #[cfg(feature = "hydrate")]
 #[wasm_bindgen::prelude::wasm_bindgen]

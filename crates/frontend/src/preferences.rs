@@ -4,7 +4,7 @@ use leptos::prelude::*;
 use wasm_bindgen::JsCast;
 use web_sys::HtmlDocument;
 
-use crate::Site;
+use crate::site::Site;
 use crate::time::Zone;
 
 const THEME_COOKIE: &str = "tidemark-theme";
@@ -82,11 +82,6 @@ impl Preferences {
         let cookie = format!("{name}={value}; path={path}; max-age=31536000; samesite=lax");
         document().unchecked_ref::<HtmlDocument>().set_cookie(&cookie).ok();
     }
-}
-
-#[cfg(feature = "hydrate")]
-pub fn cookies() -> String {
-    document().unchecked_ref::<HtmlDocument>().cookie().unwrap_or_default()
 }
 
 fn has_cookie(cookies: &str, name: &str, value: &str) -> bool {

@@ -10,7 +10,7 @@ use wasm_bindgen::JsCast;
 use wasm_bindgen::closure::Closure;
 use web_sys::{EventSource, MessageEvent};
 
-use crate::Site;
+use crate::site::Site;
 
 const SILENCE_LIMIT: Millis = 2 * Beat::INTERVAL + 1_000;
 const RETRY_AFTER: Millis = 2_000;

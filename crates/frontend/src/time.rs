@@ -6,8 +6,6 @@ use jiff::tz::Offset;
 use leptos::prelude::*;
 use tidemark_types::{MINUTE, Millis};
 
-use crate::preferences::Preferences;
-
 const MONTHS: [&str; 12] = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -18,8 +16,9 @@ pub enum Zone {
 }
 
 impl Zone {
+    /// The zone that the viewer chose. `app` puts the signal into context.
     pub fn get() -> Self {
-        Preferences::get().zone.get()
+        expect_context::<RwSignal<Zone>>().get()
     }
 
     pub fn offset(self, at: Millis) -> Millis {

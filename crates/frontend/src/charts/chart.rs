@@ -81,10 +81,11 @@ impl Chart<'_> {
         let alerts = self.alerts.iter().filter(|[from, to]| *from <= window.to && *to >= window.from);
         let alerts = alerts.map(|[from, to]| band("alerting", window, *from, *to));
         let events = self.events.iter().filter(|event| window.contains(event.at)).map(|event| {
-            let class = format!(
-                "mark {}",
-                event.status.map_or(if is_edit(event) { "edit" } else { "" }, |status| status.key())
-            );
+            let class = match event.status {
+                Some(status) => format!("mark {}", status.css_classes()),
+                None if is_edit(event) => "mark edit".to_owned(),
+                None => "mark".to_owned(),
+            };
             view! { <circle class=class cx=window.percent(event.at) cy="-5" r="3" /> }.into_any()
         });
         let changes = self

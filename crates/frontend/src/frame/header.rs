@@ -6,42 +6,44 @@ use leptos::prelude::*;
 use tidemark_types::Via;
 
 use super::{Freshness, palette};
-use crate::Site;
 use crate::address::{Address, Params, paths};
 use crate::backend::Access;
 use crate::live::transition;
 use crate::preferences::Preferences;
+use crate::routing::{Navigation, PageList};
+use crate::site::Site;
 use crate::time::Zone;
 use crate::widgets::text;
 
-/// Each section with its label, and the page that belongs under it.
-const SECTIONS: [(&str, &str, &str); 8] = [
-    (paths::OVERVIEW, "Groups", paths::GROUP),
-    (paths::ALERTS, "Alerts", paths::BACKTEST),
-    (paths::TOPICS, "Topics", paths::TOPIC),
-    (paths::CLUSTER, "Cluster", paths::CLUSTER),
-    (paths::MAP, "Map", paths::MAP),
-    (paths::CHANGES, "Changes", paths::CHANGE),
-    (paths::TEAMS, "Teams", paths::TEAMS),
-    (paths::WALL, "Wall", paths::WALL),
-];
+/// The path of the navigation link that the open page belongs to.
+fn current_section(address: Address) -> Option<&'static str> {
+    let PageList(pages) = expect_context::<PageList>();
+    pages.iter().find(|page| address.is_at(page.path))?.section_path()
+}
+
+fn navigation_links(freshness: Freshness) -> AnyView {
+    let address = Address::get();
+    let PageList(pages) = expect_context::<PageList>();
+    let situation = freshness.contact().and_then(|contact| contact.situation);
+    let (clusters, firing) = situation.map(|situation| (situation.clusters, situation.firing)).unwrap_or_default();
+    let default_cluster = clusters.first().filter(|_| clusters.len() > 1).map(|cluster| cluster.name.to_string());
+    let section = current_section(address);
+    let links = pages.iter().filter_map(|page| {
+        let label = page.label()?;
+        let current = (section == Some(page.path)).then_some("page");
+        let needs_cluster = matches!(page.navigation, Navigation::ClusterLink(_));
+        let cluster = address.params().text("cluster").or_else(|| default_cluster.clone().filter(|_| needs_cluster));
+        let href = address.link(page.path, Params::default().with_optional("cluster", cluster));
+        let count = (page.path == paths::ALERTS && firing > 0).then(|| text("count", firing.to_string()));
+        Some(view! { <a href=href aria-current=current>{label} {count}</a> })
+    });
+    links.collect_view().into_any()
+}
 
 pub fn header(freshness: Freshness) -> AnyView {
     let (address, preferences) = (Address::get(), Preferences::get());
     let icon = expect_context::<Site>().asset("icon.svg");
-    let sections = move || {
-        let situation = freshness.contact().and_then(|contact| contact.situation);
-        let (clusters, firing) = situation.map(|situation| (situation.clusters, situation.firing)).unwrap_or_default();
-        let first_of_several = clusters.first().filter(|_| clusters.len() > 1).map(|cluster| cluster.name.to_string());
-        let links = SECTIONS.map(|(path, label, child)| {
-            let current = (address.is_at(path) || address.is_at(child)).then_some("page");
-            let needs_one = [paths::TOPICS, paths::CLUSTER, paths::MAP].contains(&path);
-            let cluster = address.params().text("cluster").or_else(|| first_of_several.clone().filter(|_| needs_one));
-            let count = (path == paths::ALERTS && firing > 0).then(|| text("count", firing.to_string()));
-view! { <a href=address.link(path, Params::default().with_optional("cluster", cluster)) aria-current=current>{label} {count}</a> }
-        });
-        Some(links.into_iter().collect_view().into_any())
-    };
+    let sections = move || Some(navigation_links(freshness));
     view! {
         <header class="top">
             <a class="brand" href=address.link(paths::OVERVIEW, Params::default())>
@@ -84,10 +86,7 @@ fn switcher(freshness: Freshness) -> Option<AnyView> {
     let clusters =
         freshness.contact()?.situation.map(|situation| situation.clusters).filter(|clusters| clusters.len() > 1)?;
     let address = Address::get();
-    let section = SECTIONS
-        .iter()
-        .find(|(path, _, child)| address.is_at(path) || address.is_at(child))
-        .map_or(paths::OVERVIEW, |(path, ..)| path);
+    let section = current_section(address).unwrap_or(paths::OVERVIEW);
     let chosen = address.params().text("cluster").unwrap_or_default();
     let choices = [(String::new(), "All clusters".to_owned())].into_iter().chain(clusters.iter().map(|cluster| {
         (cluster.name.to_string(), format!("{}{}", cluster.name, if cluster.stale { " (stale)" } else { "" }))

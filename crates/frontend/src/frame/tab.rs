@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 
 use super::Freshness;
-use crate::Site;
+use crate::site::Site;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Signal {

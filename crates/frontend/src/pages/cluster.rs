@@ -1,18 +1,23 @@
 //! A cluster: its brokers, the health of its partitions, and all that happened on it.
 
 use leptos::prelude::*;
-use tidemark_types::{BrokerLoad, ClusterDetail, ClusterQuery, EventQuery, OffsetsTopic, words};
+use tidemark_types::{BrokerLoad, ClusterDetail, ClusterQuery, EventQuery, OffsetsTopic, Symbol, Tone, words};
 
-use super::diagram::{Node, Pointed, diagram};
 use super::shown_cluster;
 use crate::address::{Address, Params, in_cluster, paths};
 use crate::backend::Situation;
 use crate::live::Live;
+use crate::routing::{Navigation, Page};
+use crate::widgets::diagram::{Edge, Node, Pointed, diagram};
 use crate::widgets::notice::empty;
 use crate::widgets::places::places;
 use crate::widgets::table::{column, row, table};
-use crate::widgets::{block, events, facts, figures, heading, link, name, nothing, row_link, section, several, text};
+use crate::widgets::{
+    Appearance, badge, block, events, facts, figures, heading, link, name, nothing, row_link, section, several, text,
+};
 use crate::{backend, frame};
+
+pub const PAGE: Page = Page { path: paths::CLUSTER, view: page, navigation: Navigation::ClusterLink("Cluster") };
 
 fn event_query(params: &Params) -> EventQuery {
     EventQuery {
@@ -23,7 +28,7 @@ fn event_query(params: &Params) -> EventQuery {
     }
 }
 
-pub fn cluster() -> AnyView {
+fn page() -> AnyView {
     let (address, pointed) = (Address::get(), Pointed::default());
     let detail = Live::new(move || ClusterQuery { cluster: address.params().text("cluster") }, backend::cluster);
     let happenings = Live::new(move || event_query(&address.params()), backend::events);
@@ -35,7 +40,7 @@ pub fn cluster() -> AnyView {
         detail.main_view("of-list", move |cluster, situation| {
             several([
                 summary(cluster, situation),
-                brokers(cluster, pointed),
+                section("Brokers", nothing(), several([broker_diagram(cluster, pointed), broker_table(cluster)])),
                 unhealthy(cluster),
                 offsets_topic(cluster),
             ])
@@ -74,31 +79,52 @@ fn summary(cluster: &ClusterDetail, situation: &Situation) -> AnyView {
     block("card", [facts("totals", totals), facts("particulars", particulars)])
 }
 
-fn brokers(cluster: &ClusterDetail, pointed: Pointed) -> AnyView {
-    let address = Address::get();
-    let groups_on =
-        |broker: &BrokerLoad| address.link(paths::OVERVIEW, in_cluster(&cluster.name).and("coordinator", broker.id));
-    let health = |broker: &BrokerLoad| match broker {
-        BrokerLoad { address: None, .. } => ("stopped", "offline".to_owned()),
+fn broker_health(cluster: &ClusterDetail, broker: &BrokerLoad) -> (Appearance, String) {
+    match broker {
+        _ if broker.address.is_none() => (Appearance(Tone::Critical, Symbol::Square), "offline".to_owned()),
         BrokerLoad { out_of_sync: 1.., .. } => {
-            ("behind", format!("{} out of sync", words::count(broker.out_of_sync, "replica")))
+            let label = format!("{} out of sync", words::count(broker.out_of_sync, "replica"));
+            (Appearance(Tone::Warning, Symbol::Diamond), label)
         }
-        _ if cluster.stale => ("unknown", "unknown".to_owned()),
-        _ => ("ok", "in sync".to_owned()),
-    };
-    let verdict = |broker: &BrokerLoad| {
-        view! { <span class=format!("status {}", health(broker).0)>{health(broker).1}</span> }.into_any()
+        _ if cluster.stale => (Appearance(Tone::Neutral, Symbol::DashedCircle), "unknown".to_owned()),
+        _ => (Appearance(Tone::Neutral, Symbol::Check), "in sync".to_owned()),
+    }
+}
+
+fn health_badge(cluster: &ClusterDetail, broker: &BrokerLoad) -> AnyView {
+    let (appearance, label) = broker_health(cluster, broker);
+    badge(appearance, label)
+}
+
+/// The link to the groups that a broker coordinates.
+fn coordinated_groups_link(cluster: &ClusterDetail, broker: &BrokerLoad) -> String {
+    Address::get().link(paths::OVERVIEW, in_cluster(&cluster.name).and("coordinator", broker.id))
+}
+
+fn broker_diagram(cluster: &ClusterDetail, pointed: Pointed) -> AnyView {
+    let root = Node {
+        href: Address::get().link(paths::OVERVIEW, in_cluster(&cluster.name)),
+        appearance: None,
+        content: name(&cluster.name),
     };
     let node = |broker: &BrokerLoad| {
         let label = format!("broker {} · {}", broker.id, broker.address.as_deref().unwrap_or("no address"));
-        Node { href: groups_on(broker), class: health(broker).0, content: several([name(&label), verdict(broker)]) }
+        Node {
+            href: coordinated_groups_link(cluster, broker),
+            appearance: Some(broker_health(cluster, broker).0),
+            content: several([name(&label), health_badge(cluster, broker)]),
+        }
     };
-    let root = Node {
-        href: address.link(paths::OVERVIEW, in_cluster(&cluster.name)),
-        class: "",
-        content: name(&cluster.name),
-    };
-    let edges = cluster.brokers.iter().enumerate().map(|(index, broker)| (0, index, health(broker).0)).collect();
+    let edges = cluster.brokers.iter().enumerate().map(|(index, broker)| Edge {
+        left: 0,
+        right: index,
+        appearance: broker_health(cluster, broker).0,
+    });
+    let nodes = [vec![root], cluster.brokers.iter().map(node).collect()];
+    diagram("The cluster and its brokers", nodes, edges.collect(), pointed)
+}
+
+fn broker_table(cluster: &ClusterDetail) -> AnyView {
     let columns = [
         column("Broker", "lead"),
         column("Address", ""),
@@ -110,9 +136,9 @@ fn brokers(cluster: &ClusterDetail, pointed: Pointed) -> AnyView {
     ];
     let rows = cluster.brokers.iter().map(|broker| {
         let cells = [
-            link(groups_on(broker), text("", format!("broker {}", broker.id))),
-            broker.address.as_deref().map_or_else(figures::none, |address| text("mono", address)),
-            verdict(broker),
+            link(coordinated_groups_link(cluster, broker), text("", format!("broker {}", broker.id))),
+            broker.address.as_deref().map_or_else(figures::none, |host| text("mono", host)),
+            health_badge(cluster, broker),
             figures::tally(broker.leaders),
             figures::tally(broker.replicas),
             figures::tally(broker.coordinated_groups),
@@ -120,13 +146,7 @@ fn brokers(cluster: &ClusterDetail, pointed: Pointed) -> AnyView {
         ];
         row(broker.id, cells)
     });
-    let drawing = diagram(
-        "The cluster and its brokers",
-        [vec![root], cluster.brokers.iter().map(node).collect()],
-        edges,
-        pointed,
-    );
-    section("Brokers", nothing(), several([drawing, table("cards", "Brokers", &columns, rows)]))
+    table("cards", "Brokers", &columns, rows)
 }
 
 fn unhealthy(cluster: &ClusterDetail) -> AnyView {

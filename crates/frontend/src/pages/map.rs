@@ -3,22 +3,25 @@
 use leptos::prelude::*;
 use tidemark_types::{Flows, FlowsQuery, Name, Status};
 
-use super::diagram::{Node, Pointed, diagram};
 use super::shown_cluster;
-use crate::address::{Address, Params};
+use crate::address::{Address, Params, paths};
 use crate::backend::{self, Situation};
 use crate::frame;
 use crate::live::Live;
+use crate::routing::{Navigation, Page};
 use crate::widgets::controls::{choices, filter, pager, paging};
+use crate::widgets::diagram::{Edge, Node, Pointed, diagram};
 use crate::widgets::notice::{empty, no_match};
 use crate::widgets::{block, heading, name, several, status};
+
+pub const PAGE: Page = Page { path: paths::MAP, view: page, navigation: Navigation::ClusterLink("Map") };
 
 fn query(params: &Params) -> FlowsQuery {
     let (offset, limit) = paging(params);
     FlowsQuery { cluster: params.text("cluster"), q: params.text("q"), trouble: params.flag("trouble"), offset, limit }
 }
 
-pub fn map() -> AnyView {
+fn page() -> AnyView {
     let (address, pointed) = (Address::get(), Pointed::default());
     let flows = Live::new(move || query(&address.params()), backend::flows);
     let title = || "Topics and their readers".to_owned();
@@ -42,18 +45,20 @@ fn drawing(flows: &Flows, situation: &Situation, pointed: Pointed) -> AnyView {
         };
     }
     let (mut topics, mut groups) = (Vec::new(), Vec::new());
-    let edges = flows.flows.iter().map(|flow| {
-        (place(&mut topics, &flow.topic, flow.status), place(&mut groups, &flow.group, flow.status), flow.status.key())
+    let edges = flows.flows.iter().map(|flow| Edge {
+        left: place(&mut topics, &flow.topic, flow.status),
+        right: place(&mut groups, &flow.group, flow.status),
+        appearance: flow.status.into(),
     });
     let edges = edges.collect();
     let topics = topics.iter().map(|(topic, worst)| Node {
         href: address.topic(&cluster, topic),
-        class: worst.key(),
+        appearance: Some((*worst).into()),
         content: name(topic),
     });
     let groups = groups.iter().map(|(group, worst)| Node {
         href: address.group(&cluster, group),
-        class: worst.key(),
+        appearance: Some((*worst).into()),
         content: several([name(group), status(*worst)]),
     });
     several([

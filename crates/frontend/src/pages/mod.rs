@@ -1,13 +1,14 @@
-//! One file for each page.
+//! The web pages, one in each file.
+//!
+//! To add a page, write a file that declares `pub const PAGE: Page`, and add it to the modules and to [`ALL`] below.
 
+mod accounts;
 mod alerts;
 mod changes;
 mod cluster;
-mod diagram;
 mod group;
 mod map;
 mod overview;
-mod people;
 mod sign_in;
 mod teams;
 mod topic;
@@ -17,24 +18,32 @@ mod wall;
 use leptos::prelude::*;
 use tidemark_types::{ClusterQuery, Name};
 
-pub use self::alerts::{alerts, backtest};
-pub use self::changes::{audit, change, clean_up};
-pub use self::cluster::cluster;
-pub use self::group::group;
-pub use self::map::map;
-pub use self::overview::overview;
-pub use self::people::people;
-pub use self::sign_in::sign_in;
-pub use self::teams::teams;
-pub use self::topic::topic;
-pub use self::topics::topics;
-pub use self::wall::wall;
 use crate::address::{Address, Params, paths};
 use crate::backend::{self, Situation};
 use crate::frame;
 use crate::live::{Live, set_status};
+use crate::routing::Page;
 use crate::widgets::notice::notice;
 use crate::widgets::{heading, link, nothing, several, text};
+
+/// Every page. The navigation bar shows their links in this order.
+pub const ALL: &[Page] = &[
+    overview::PAGE,
+    group::PAGE,
+    alerts::PAGE,
+    alerts::backtest::PAGE,
+    topics::PAGE,
+    topic::PAGE,
+    cluster::PAGE,
+    map::PAGE,
+    changes::audit::PAGE,
+    changes::PAGE,
+    changes::clean_up::PAGE,
+    teams::PAGE,
+    wall::PAGE,
+    accounts::PAGE,
+    sign_in::PAGE,
+];
 
 pub fn not_found() -> AnyView {
     set_status(404);

@@ -9,10 +9,13 @@ use crate::backend::{self, Situation};
 use crate::charts::sparkline::sparkline;
 use crate::frame;
 use crate::live::Live;
+use crate::routing::{Navigation, Page};
 use crate::widgets::controls::{choice, filter, pager, paging};
 use crate::widgets::notice::{empty, no_match};
 use crate::widgets::table::{Column, Row, column, table};
 use crate::widgets::{block, figures, heading, name, nothing, row_link, several, status, text, time_travel};
+
+pub const PAGE: Page = Page { path: paths::OVERVIEW, view: page, navigation: Navigation::Link("Groups") };
 
 pub const FILTERS: [&str; 7] = ["q", "status", "dormant", "team", "no_team", "coordinator", "group"];
 const SORTS: [(&str, Sort); 3] = [("name", Sort::Name), ("lag", Sort::Lag), ("time_lag", Sort::TimeLag)];
@@ -26,7 +29,7 @@ pub fn query(params: &Params) -> GroupsQuery {
         cluster: params.text("cluster"),
         at: params.time("at"),
         q: params.text("q"),
-        status: Status::ALL.into_iter().find(|status| params.text("status").as_deref() == Some(status.key())),
+        status: params.text("status").as_deref().and_then(Status::from_key),
         dormant: params.flag("dormant"),
         team: params.text("team"),
         no_team: params.flag("no_team"),
@@ -52,7 +55,7 @@ pub fn title(params: &Params) -> String {
     }
 }
 
-pub fn overview() -> AnyView {
+fn page() -> AnyView {
     let address = Address::get();
     let groups = Live::new(move || query(&address.params()), backend::groups);
     let order = Order::default();

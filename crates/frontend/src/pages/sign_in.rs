@@ -6,11 +6,14 @@ use tidemark_types::ClusterQuery;
 use crate::address::{Address, paths};
 use crate::backend::{self, Access};
 use crate::live::{Live, transition};
+use crate::routing::{Navigation, Page};
 use crate::widgets::form::{labelled, submit};
 use crate::widgets::notice::sentence;
 use crate::widgets::{block, link, several, text};
 
-pub fn sign_in() -> AnyView {
+pub const PAGE: Page = Page { path: paths::SIGN_IN, view: page, navigation: Navigation::Hidden };
+
+fn page() -> AnyView {
     let contact = Live::new(ClusterQuery::default, backend::teams).contact();
     let content = move || Some(ways(&contact()?.situation?.access));
     view! { <main id="content" class="sign-in"><h1>"Sign in to Tidemark"</h1> {transition("of-panel", std::sync::Arc::new(content))}</main> }.into_any()

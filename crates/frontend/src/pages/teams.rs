@@ -5,15 +5,18 @@ use tidemark_types::{ClusterQuery, StatusCount, Team, Teams};
 
 use crate::address::{Address, Params, paths};
 use crate::live::Live;
+use crate::routing::{Navigation, Page};
 use crate::widgets::notice::notice;
 use crate::widgets::table::{column, row, table};
 use crate::widgets::{block, facts, figures, heading, link, name, nothing, row_link, several, status, text};
 use crate::{backend, frame};
 
+pub const PAGE: Page = Page { path: paths::TEAMS, view: page, navigation: Navigation::Link("Teams") };
+
 const EXAMPLE: &str =
     "[[team]]\nname = \"payments\"\ngroups = [\"^billing\", \"^ledger-\"]\ncontact = \"#payments-oncall\"";
 
-pub fn teams() -> AnyView {
+fn page() -> AnyView {
     let teams = Live::new(ClusterQuery::default, backend::teams);
     let title = || "Teams".to_owned();
     frame::page(

@@ -11,11 +11,14 @@ use crate::charts::range::{self, Range};
 use crate::charts::{Chart, Crosshair};
 use crate::frame;
 use crate::live::Live;
+use crate::routing::{Navigation, Page};
 use crate::widgets::controls::{pager, paging};
 use crate::widgets::notice::empty;
 use crate::widgets::places::places;
 use crate::widgets::table::{Row, column, row, table};
 use crate::widgets::{block, facts, figures, heading, name, nothing, row_link, section, several, status, text};
+
+pub const PAGE: Page = Page { path: paths::TOPIC, view: page, navigation: Navigation::Under(paths::TOPICS) };
 
 /// The style sheet's colours for lags. The groups after these, which lag least, share a faint one.
 const LAG_COLOURS: [u8; 6] = [0, 2, 3, 4, 5, 6];
@@ -31,7 +34,7 @@ fn history_query(params: &Params) -> TopicHistoryQuery {
     TopicHistoryQuery { cluster, name, from: None, span: Some(range.span), to: range.to, points: Some(POINTS) }
 }
 
-pub fn topic() -> AnyView {
+fn page() -> AnyView {
     let (address, crosshair) = (Address::get(), Crosshair::new());
     let detail = Live::new(move || query(&address.params()), backend::topic);
     let history = Live::new(move || history_query(&address.params()), backend::topic_history);

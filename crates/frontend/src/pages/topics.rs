@@ -4,21 +4,24 @@ use leptos::prelude::*;
 use tidemark_types::{Topics, TopicsQuery};
 
 use super::shown_cluster;
-use crate::address::{Address, Params};
+use crate::address::{Address, Params, paths};
 use crate::backend::{self, Situation};
 use crate::frame;
 use crate::live::Live;
+use crate::routing::{Navigation, Page};
 use crate::widgets::controls::{choices, filter, pager, paging};
 use crate::widgets::notice::{empty, no_match};
 use crate::widgets::table::{column, row, table};
 use crate::widgets::{block, figures, heading, name, row_link, several, status};
+
+pub const PAGE: Page = Page { path: paths::TOPICS, view: page, navigation: Navigation::ClusterLink("Topics") };
 
 fn query(params: &Params) -> TopicsQuery {
     let (offset, limit) = paging(params);
     TopicsQuery { cluster: params.text("cluster"), q: params.text("q"), by_rate: params.flag("sort"), offset, limit }
 }
 
-pub fn topics() -> AnyView {
+fn page() -> AnyView {
     let address = Address::get();
     let topics = Live::new(move || query(&address.params()), backend::topics);
     let title = || "Topics".to_owned();

@@ -9,16 +9,19 @@ use crate::backend;
 use crate::charts::sparkline::sparkline;
 use crate::frame::{self, Freshness};
 use crate::live::Live;
+use crate::routing::{Navigation, Page};
 use crate::widgets::controls::choice;
 use crate::widgets::notice::empty;
 use crate::widgets::{block, figures, link, name, nothing, row_link, several, status, text};
+
+pub const PAGE: Page = Page { path: paths::WALL, view: page, navigation: Navigation::Link("Wall") };
 
 /// A wall is always of the present, and begins with the worst.
 fn query(params: &Params) -> GroupsQuery {
     overview::query(&params.clone().without(&["at", "page"]))
 }
 
-pub fn wall() -> AnyView {
+fn page() -> AnyView {
     let address = Address::get();
     let groups = Live::new(move || query(&address.params()), backend::groups);
     let freshness = Freshness::new(groups.contact());
@@ -60,7 +63,9 @@ fn tiles(groups: &Groups, expired: bool) -> AnyView {
         return empty("No groups", "No group fits this wall.");
     }
     let missing = groups.missing.iter().map(|group| {
-        block("tile unknown", [name(group), status(Status::Unknown), text("reason", "there is no such group")])
+        let class = format!("tile {}", Status::Unknown.css_classes());
+        let content = several([name(group), status(Status::Unknown), text("reason", "there is no such group")]);
+        view! { <div class=class>{content}</div> }.into_any()
     });
     let unshown = groups.total as usize - groups.groups.len();
     let overview = Address::get().link(paths::OVERVIEW, Address::get().params());
@@ -76,8 +81,11 @@ fn tile(group: &ListedGroup, expired: bool) -> AnyView {
     let summary = &group.summary;
     let (verdict, reason) =
         if expired { (Status::Unknown, "no current reading") } else { (summary.status, summary.reason.as_str()) };
-    let class =
-        format!("tile {}{}", verdict.key(), if expired || summary.stale || summary.dormant { " faded" } else { "" });
+    let class = format!(
+        "tile {}{}",
+        verdict.css_classes(),
+        if expired || summary.stale || summary.dormant { " faded" } else { "" }
+    );
     let content = several([
         row_link(Address::get().group(&group.cluster, &summary.name), name(&summary.name)),
         status(verdict),

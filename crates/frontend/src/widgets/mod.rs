@@ -1,6 +1,8 @@
 //! The small parts that pages share.
 
+mod badge;
 pub mod controls;
+pub mod diagram;
 pub mod events;
 pub mod figures;
 pub mod form;
@@ -10,15 +12,11 @@ pub mod table;
 pub mod time_travel;
 
 use leptos::prelude::*;
-use tidemark_types::Status;
+
+pub use self::badge::{Appearance, badge, status};
 
 const LONG_NAME: usize = 24;
 const KEPT_END: usize = 10;
-
-/// A shape, a word and a colour.
-pub fn status(status: Status) -> AnyView {
-    view! { <span class=format!("status {}", status.key())>{status.label()}</span> }.into_any()
-}
 
 /// Where there is no room a name loses its middle, since names differ at their ends. It still copies whole.
 pub fn name(name: &str) -> AnyView {

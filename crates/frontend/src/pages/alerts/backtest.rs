@@ -6,10 +6,13 @@ use tidemark_types::{Backtest, BacktestQuery, ClusterQuery, DAY, HOUR, Millis, w
 use super::lists;
 use crate::address::{Address, Params, paths};
 use crate::live::Live;
+use crate::routing::{Navigation, Page};
 use crate::widgets::form::{form, labelled, select, submit};
 use crate::widgets::notice::empty;
 use crate::widgets::{block, heading, nothing, several, text};
 use crate::{backend, frame};
+
+pub const PAGE: Page = Page { path: paths::BACKTEST, view: page, navigation: Navigation::Under(paths::ALERTS) };
 
 const EXAMPLE: &str =
     "[[rule]]\nname = \"slow\"\ngroups = [\".\"]\ntime_lag_above = \"2m\"\nfire_after = \"3 polls\"\n";
@@ -20,7 +23,7 @@ fn query(params: &Params) -> BacktestQuery {
     BacktestQuery { rules, cluster: params.text("cluster"), from: None, span: params.number("span"), to: None }
 }
 
-pub fn backtest() -> AnyView {
+fn page() -> AnyView {
     let address = Address::get();
     let (title, up) = (|| "Backtest".to_owned(), Signal::stored(address.link(paths::ALERTS, Params::default())));
     let is_asked = Memo::new(move |_| address.params().flag("span"));

@@ -1,22 +1,22 @@
 //! Tables of alerts and of rules.
 
 use leptos::prelude::*;
-use tidemark_types::{Alert, AlertState, Millis, Name, Resolution, RuleBrief, Severity, words};
+use tidemark_types::{Alert, AlertState, Millis, Name, Resolution, RuleBrief, Severity, Symbol, Tone, words};
 
 use crate::address::{Address, in_cluster, paths};
 use crate::time::Zone;
 use crate::widgets::notice::empty;
 use crate::widgets::table::{column, row, table};
-use crate::widgets::{block, figures, link, name, row_link, text};
+use crate::widgets::{Appearance, badge, block, figures, link, name, row_link, text};
 
 fn severity(severity: Severity, is_firing: bool) -> AnyView {
-    let tone = match severity {
-        _ if !is_firing => "abandoned",
-        Severity::Critical | Severity::Error => "stalled",
-        Severity::Warning => "falling_behind",
-        Severity::Info => "unknown",
+    let appearance = match severity {
+        _ if !is_firing => Appearance(Tone::Neutral, Symbol::Dash),
+        Severity::Critical | Severity::Error => Appearance(Tone::Critical, Symbol::Octagon),
+        Severity::Warning => Appearance(Tone::Warning, Symbol::TriangleUp),
+        Severity::Info => Appearance(Tone::Neutral, Symbol::DashedCircle),
     };
-    view! { <span class=format!("status {tone}")>{severity.key()}</span> }.into_any()
+    badge(appearance, severity.key())
 }
 
 fn receivers(names: &[Name]) -> AnyView {

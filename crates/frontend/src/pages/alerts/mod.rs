@@ -1,6 +1,6 @@
 //! What is firing, who was told, and what is silenced.
 
-mod backtest;
+pub mod backtest;
 mod lists;
 mod receivers;
 mod silences;
@@ -8,14 +8,16 @@ mod silences;
 use leptos::prelude::*;
 use tidemark_types::{Alerts, AlertsQuery, Rights, Role};
 
-pub use self::backtest::backtest;
 use crate::act::Act;
 use crate::address::{Address, Params, paths};
 use crate::live::Live;
+use crate::routing::{Navigation, Page};
 use crate::widgets::controls::{choice, going_back, link_button};
 use crate::widgets::notice::empty;
 use crate::widgets::{block, heading, nothing, section, several, text};
 use crate::{backend, frame};
+
+pub const PAGE: Page = Page { path: paths::ALERTS, view: page, navigation: Navigation::Link("Alerts") };
 
 const SHOWN: u32 = 50;
 
@@ -30,7 +32,7 @@ fn query(params: &Params) -> AlertsQuery {
     }
 }
 
-pub fn alerts() -> AnyView {
+fn page() -> AnyView {
     let (address, silencing, testing) = (Address::get(), Act::new(), Act::new());
     let alerts = Live::new(move || query(&address.params()), backend::alerts);
     let title = move || {

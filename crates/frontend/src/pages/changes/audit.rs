@@ -1,18 +1,21 @@
 //! The audit log, and the way from a change to its undoing.
 
 use leptos::prelude::*;
-use tidemark_types::{Audit, AuditEntry, AuditQuery, Outcome, Role};
+use tidemark_types::{Audit, AuditEntry, AuditQuery, Outcome, Role, Symbol, Tone};
 
 use super::moves;
 use crate::address::{Address, Params, in_cluster, paths};
 use crate::backend::{self, Situation};
 use crate::frame;
 use crate::live::Live;
+use crate::routing::{Navigation, Page};
 use crate::time::Zone;
 use crate::widgets::controls::{going_back, link_button};
 use crate::widgets::notice::{empty, sentence};
 use crate::widgets::table::{column, row, table};
-use crate::widgets::{block, facts, figures, heading, link, name, nothing, row_link, several, text};
+use crate::widgets::{Appearance, badge, block, facts, figures, heading, link, name, nothing, row_link, several, text};
+
+pub const PAGE: Page = Page { path: paths::CHANGES, view: page, navigation: Navigation::Link("Changes") };
 
 const SHOWN: u32 = 50;
 
@@ -26,7 +29,7 @@ fn query(params: &Params) -> AuditQuery {
     }
 }
 
-pub fn audit() -> AnyView {
+fn page() -> AnyView {
     let address = Address::get();
     let log = Live::new(move || query(&address.params()), backend::audit);
     let title = move || {
@@ -91,13 +94,13 @@ fn listing(Audit { entries }: &Audit, situation: &Situation) -> AnyView {
 }
 
 fn outcome(outcome: Outcome) -> AnyView {
-    let tone = match outcome {
-        Outcome::Done => "ok",
-        Outcome::Refused => "blocked",
-        Outcome::Partial | Outcome::Unconfirmed => "falling_behind",
-        Outcome::Failed => "losing_data",
+    let appearance = match outcome {
+        Outcome::Done => Appearance(Tone::Neutral, Symbol::Check),
+        Outcome::Refused => Appearance(Tone::Warning, Symbol::Pause),
+        Outcome::Partial | Outcome::Unconfirmed => Appearance(Tone::Warning, Symbol::TriangleUp),
+        Outcome::Failed => Appearance(Tone::Critical, Symbol::Cross),
     };
-    view! { <span class=format!("status {tone}")>{outcome.key()}</span> }.into_any()
+    badge(appearance, outcome.key())
 }
 
 /// An entry does not say whose its group is now, so the preview has the last word.

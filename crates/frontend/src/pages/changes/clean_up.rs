@@ -8,11 +8,14 @@ use crate::backend::{self, Situation};
 use crate::frame;
 use crate::live::Live;
 use crate::pages::shown_cluster;
+use crate::routing::{Navigation, Page};
 use crate::widgets::controls::{choice, filter, pager, paging};
 use crate::widgets::form::{button, submit};
 use crate::widgets::notice::empty;
 use crate::widgets::table::{column, row, table};
 use crate::widgets::{block, figures, heading, link, name, nothing, several, text};
+
+pub const PAGE: Page = Page { path: paths::CLEAN_UP, view: page, navigation: Navigation::Hidden };
 
 /// By name, so that a tick stays with its group when the list changes under it.
 type Chosen = RwSignal<Vec<String>>;
@@ -30,7 +33,7 @@ fn query(params: &Params) -> GroupsQuery {
     }
 }
 
-pub fn clean_up() -> AnyView {
+fn page() -> AnyView {
     let (address, chosen) = (Address::get(), Chosen::default());
     let groups = Live::new(move || query(&address.params()), backend::groups);
     let (title, up) = (|| "Clean up".to_owned(), Signal::stored(address.link(paths::CHANGES, Params::default())));

@@ -1,22 +1,23 @@
 //! Changing offsets: choose, preview, apply, and go back.
 
-mod audit;
-mod clean_up;
+pub mod audit;
+pub mod clean_up;
 mod moves;
 mod request;
 
 use leptos::prelude::*;
 use tidemark_types::{ApplyOrder, AuditEntry, ChangeRequest, Preview, RightsQuery, words};
 
-pub use self::audit::audit;
-pub use self::clean_up::clean_up;
 use crate::act::Act;
 use crate::address::{Address, Params, paths};
 use crate::live::Live;
+use crate::routing::{Navigation, Page};
 use crate::widgets::form::{button, form, input, submit};
 use crate::widgets::notice::{notice, sentence};
 use crate::widgets::{block, heading, nothing, section, several, text};
 use crate::{backend, frame};
+
+pub const PAGE: Page = Page { path: paths::CHANGE, view: page, navigation: Navigation::Under(paths::CHANGES) };
 
 #[derive(Clone, Default)]
 enum Stage {
@@ -64,7 +65,7 @@ fn title(params: &Params) -> String {
     }
 }
 
-pub fn change() -> AnyView {
+fn page() -> AnyView {
     let (address, flow) =
         (Address::get(), Flow { stage: RwSignal::default(), previewing: Act::new(), applying: Act::new() });
     let query = move || RightsQuery {

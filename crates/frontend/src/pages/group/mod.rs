@@ -13,9 +13,12 @@ use super::{alerts, shown_cluster};
 use crate::address::{Address, Params, paths};
 use crate::charts::range::Range;
 use crate::live::Live;
+use crate::routing::{Navigation, Page};
 use crate::widgets::controls::{choices, filter, paging};
 use crate::widgets::{block, events, heading, nothing, section, several, time_travel};
 use crate::{backend, frame};
+
+pub const PAGE: Page = Page { path: paths::GROUP, view: page, navigation: Navigation::Under(paths::OVERVIEW) };
 
 fn group_name(params: &Params) -> String {
     params.text("name").unwrap_or_default()
@@ -50,7 +53,7 @@ fn alerts_query(params: &Params) -> AlertsQuery {
     AlertsQuery { cluster: params.text("cluster"), group: Some(group_name(params)), ..AlertsQuery::default() }
 }
 
-pub fn group() -> AnyView {
+fn page() -> AnyView {
     let address = Address::get();
     let detail = Live::new(move || query(&address.params()), backend::group);
     let happenings = Live::new(move || event_query(&address.params()), backend::events);

@@ -24,7 +24,7 @@ pub fn verdict(detail: &GroupDetail, situation: &Situation) -> AnyView {
         .chain(old);
     let team =
         situation.teams.iter().find(|team| summary.team.as_ref() == Some(&team.name)).map_or_else(nothing, team_card);
-    let class = format!("verdict-card {}{}", summary.status.key(), if summary.stale { " faded" } else { "" });
+    let class = format!("verdict-card {}{}", summary.status.css_classes(), if summary.stale { " faded" } else { "" });
     view! {
         <section class=class aria-label="Verdict">
             {block("verdict-line", line)}

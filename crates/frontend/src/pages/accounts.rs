@@ -6,6 +6,7 @@ use tidemark_types::{ClusterQuery, DAY, Holder, RevokeOrder, Role, TokenOrder};
 use crate::act::Act;
 use crate::address::{Address, Params, paths};
 use crate::live::Live;
+use crate::routing::{Navigation, Page};
 use crate::time::Zone;
 use crate::widgets::form::{Fields, button, form, input, select, submit};
 use crate::widgets::notice::notice;
@@ -13,7 +14,9 @@ use crate::widgets::table::{column, row, table};
 use crate::widgets::{block, heading, name, nothing, section, several, text};
 use crate::{backend, frame};
 
-pub fn people() -> AnyView {
+pub const PAGE: Page = Page { path: paths::PEOPLE, view: page, navigation: Navigation::Hidden };
+
+fn page() -> AnyView {
     let (people, act) = (Live::new(ClusterQuery::default, backend::people), Act::new());
     let (title, up) =
         (|| "People and tokens".to_owned(), Signal::stored(Address::get().link(paths::CHANGES, Params::default())));

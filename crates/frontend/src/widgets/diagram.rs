@@ -2,20 +2,24 @@
 
 use leptos::prelude::*;
 
-use crate::widgets::{block, several};
+use super::{Appearance, block, several};
 
 /// The style sheet gives a node this height.
 const ROW: usize = 28;
 
 pub struct Node {
     pub href: String,
-    /// Its colour: a status, or empty.
-    pub class: &'static str,
+    pub appearance: Option<Appearance>,
     pub content: AnyView,
 }
 
-/// Indexes into the left and right nodes, and a colour.
-pub type Edge = (usize, usize, &'static str);
+/// Joins a left node to a right node, by their indexes.
+#[derive(Clone, Copy)]
+pub struct Edge {
+    pub left: usize,
+    pub right: usize,
+    pub appearance: Appearance,
+}
 
 /// The side and index of the node under the pointer or in focus.
 pub type Pointed = RwSignal<Option<(usize, usize)>>;
@@ -23,13 +27,13 @@ pub type Pointed = RwSignal<Option<(usize, usize)>>;
 pub fn diagram(label: &'static str, sides: [Vec<Node>; 2], edges: Vec<Edge>, pointed: Pointed) -> AnyView {
     let rows = [left_rows(sides[0].len(), &edges), (0..sides[1].len()).collect()];
     let height = rows.iter().filter_map(|rows| rows.last()).max().map_or(0, |last| (last + 1) * ROW);
-    let touches = |(left, right, _): Edge, (side, index): (usize, usize)| [left, right][side] == index;
+    let touches = |edge: Edge, (side, index): (usize, usize)| [edge.left, edge.right][side] == index;
     let paths = edges.iter().map(|&edge| {
-        let (from, to) = (rows[0][edge.0] * ROW + ROW / 2, rows[1][edge.1] * ROW + ROW / 2);
+        let (from, to) = (rows[0][edge.left] * ROW + ROW / 2, rows[1][edge.right] * ROW + ROW / 2);
         let class = move || {
             format!(
                 "edge {}{}",
-                edge.2,
+                edge.appearance.css_classes(),
                 if pointed.get().is_some_and(|node| touches(edge, node)) { " lit" } else { "" }
             )
         };
@@ -58,7 +62,7 @@ pub fn diagram(label: &'static str, sides: [Vec<Node>; 2], edges: Vec<Edge>, poi
 /// Each left node sits level with the first of its links that no earlier one has passed, so that links stay short.
 fn left_rows(count: usize, edges: &[Edge]) -> Vec<usize> {
     let rows = (0..count).scan(0, |free: &mut usize, left| {
-        let level = edges.iter().filter(|edge| edge.0 == left && edge.1 >= *free).map(|edge| edge.1).min();
+        let level = edges.iter().filter(|edge| edge.left == left && edge.right >= *free).map(|edge| edge.right).min();
         let row = level.unwrap_or(*free);
         *free = row + 1;
         Some(row)
@@ -68,9 +72,10 @@ fn left_rows(count: usize, edges: &[Edge]) -> Vec<usize> {
 
 fn node_view(node: Node, place: (usize, usize), pointed: Pointed, lit: Signal<bool>) -> AnyView {
     let (point, leave) = (move || pointed.set(Some(place)), move || pointed.set(None));
+    let classes = node.appearance.map(Appearance::css_classes).unwrap_or_default();
     view! {
         <a
-            class=move || format!("node row-link {}{}", node.class, if lit.get() { " lit" } else { "" })
+            class=move || format!("node row-link {classes}{}", if lit.get() { " lit" } else { "" })
             href=node.href
             on:pointerenter=move |_| point() on:focus=move |_| point() on:pointerleave=move |_| leave() on:blur=move |_| leave()
         >
