@@ -1,65 +1,111 @@
-//! One HTTP attempt, and what its answer means.
+//! Makes one HTTP request, and turns the response into a result.
 
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use reqwest::header::{CONTENT_TYPE, HeaderValue, RETRY_AFTER};
-use reqwest::{RequestBuilder, Response, redirect};
+use reqwest::header::RETRY_AFTER;
+use reqwest::{Client, RequestBuilder, Response, StatusCode, Url, redirect};
 
-use crate::wording::clipped;
-use crate::{Endpoint, Failure, PATIENCE, Secret, choose_cryptography, one_line, with_causes};
+use crate::crypto::choose_cryptography;
+use crate::failure::Failure;
+use crate::secret::Secret;
+use crate::text::{format_error, one_line, truncate};
 
-/// These are about the message. Any other refusal is about the receiver or its settings, and may be mended.
-const FINAL: [u16; 3] = [400, 413, 422];
-const QUOTED: usize = 200;
+/// For one attempt, from connecting to the end of the response.
+const TIMEOUT: Duration = Duration::from_secs(15);
+const MAX_QUOTED_CHARS: usize = 200;
 
-/// Each is made at its first use. A machine with no CA certificates can still reach `http://`.
-pub fn client_for(url: &reqwest::Url) -> Result<&'static reqwest::Client, String> {
-    static CLIENTS: [OnceLock<reqwest::Client>; 2] = [OnceLock::new(), OnceLock::new()];
-    let is_secure = url.scheme() == "https";
-    let slot = &CLIENTS[usize::from(is_secure)];
+/// The statuses that reject the notification itself. Any other is about the receiver or its settings, which can be fixed.
+pub const BODY_REJECTED: &[StatusCode] =
+    &[StatusCode::BAD_REQUEST, StatusCode::PAYLOAD_TOO_LARGE, StatusCode::UNPROCESSABLE_ENTITY];
+
+/// The HTTP client cannot be built, for example because the machine has no CA certificates.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct ClientError(String);
+
+/// Returns the shared client for the scheme of `url`, and builds it on first use. The client for `http://` loads no CA
+/// certificates, so that it works on a machine that has none.
+///
+/// The `kafka` crate builds its own client for logins; its `security/http_client.rs` says why.
+pub fn client_for(url: &Url) -> Result<&'static Client, ClientError> {
+    static HTTP: OnceLock<Client> = OnceLock::new();
+    static HTTPS: OnceLock<Client> = OnceLock::new();
+    let is_https = url.scheme() == "https";
+    let slot = if is_https { &HTTPS } else { &HTTP };
     if let Some(client) = slot.get() {
         return Ok(client);
     }
     choose_cryptography();
-    // A redirect would turn a POST into a GET, and its success would be taken for delivery.
-    let builder =
-        reqwest::Client::builder().timeout(PATIENCE).redirect(redirect::Policy::none()).user_agent("Tidemark");
-    let client = if is_secure { builder } else { builder.tls_certs_only([]) }.build();
-    client.map(|client| slot.get_or_init(|| client)).map_err(|error| with_causes(&error))
+    // A redirect would turn a POST into a GET, whose success would count as a delivery.
+    let builder = Client::builder().timeout(TIMEOUT).redirect(redirect::Policy::none()).user_agent("Tidemark");
+    let builder = if is_https { builder } else { builder.tls_certs_only([]) };
+    let client = builder.build().map_err(|error| ClientError(format_error(&error)))?;
+    Ok(slot.get_or_init(|| client))
 }
 
-pub async fn post(endpoint: &Endpoint, body: String) -> Result<String, Failure> {
-    let (url, mut headers) = endpoint.resolve()?;
-    headers.entry(CONTENT_TYPE).or_insert(HeaderValue::from_static("application/json"));
-    attempt(client_for(&url)?.post(url).headers(headers).body(body)).await
-}
-
+/// Sends the heartbeat, a GET request.
 pub async fn ping(url: &Secret) -> Result<String, Failure> {
-    let url = url.as_url()?;
-    attempt(client_for(&url)?.get(url)).await
+    let url = url.as_url().map_err(Failure::retryable)?;
+    let client = client_for(&url).map_err(Failure::retryable)?;
+    execute(client.get(url), BODY_REJECTED).await
 }
 
-async fn attempt(request: RequestBuilder) -> Result<String, Failure> {
-    let response = request.send().await.map_err(|error| with_causes(&error.without_url()))?;
-    if response.status().is_success() {
-        Ok(format!("HTTP {}", response.status()))
-    } else {
-        Err(refusal(response).await)
-    }
-}
-
-async fn refusal(mut response: Response) -> Failure {
+/// Returns the status of a successful response, as text. A response with one of `final_statuses` is not to be retried.
+pub async fn execute(request: RequestBuilder, final_statuses: &[StatusCode]) -> Result<String, Failure> {
+    let response = request.send().await.map_err(|error| Failure::retryable(format_error(&error.without_url())))?;
     let status = response.status();
-    let retry_after = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.trim().parse().ok());
+    if status.is_success() {
+        return Ok(format!("HTTP {status}"));
+    }
+    let retry_after = retry_after(&response);
+    let quote = quote_body(response).await;
+    let cause = if quote.is_empty() { format!("HTTP {status}") } else { format!("HTTP {status}: {quote}") };
+    Err(Failure { cause, is_final: final_statuses.contains(&status), retry_after })
+}
+
+fn retry_after(response: &Response) -> Option<Duration> {
+    let seconds = response.headers().get(RETRY_AFTER)?.to_str().ok()?.trim().parse().ok()?;
+    Some(Duration::from_secs(seconds))
+}
+
+/// Returns the start of the body, on one line.
+async fn quote_body(mut response: Response) -> String {
     let path = response.url().path().to_owned();
-    let start = response.chunk().await.ok().flatten().unwrap_or_default();
-    // Many servers repeat the path in a refusal, and the path may be the secret.
-    let said = String::from_utf8_lossy(&start);
-    let said = if path.len() > 1 { said.replace(&path, "…") } else { said.into_owned() };
-    let cause = match clipped(&one_line(said.trim()), QUOTED) {
-        said if said.is_empty() => format!("HTTP {status}"),
-        said => format!("HTTP {status}: {said}"),
-    };
-    Failure { cause, is_final: FINAL.contains(&status.as_u16()), retry_after: retry_after.map(Duration::from_secs) }
+    let first_chunk = response.chunk().await.ok().flatten().unwrap_or_default();
+    let body = String::from_utf8_lossy(&first_chunk);
+    // Many servers repeat the path in an error, and the path may be the secret.
+    let body = if path.len() > 1 { body.replace(&path, "…") } else { body.into_owned() };
+    truncate(&one_line(body.trim()), MAX_QUOTED_CHARS)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::MockServer;
+
+    async fn ping_with_response(status: u16, headers: &str, body: &str) -> Result<String, Failure> {
+        let server = MockServer::start(status, headers, body);
+        ping(&Secret::Plain(format!("{}/s3cret", server.url))).await
+    }
+
+    #[tokio::test]
+    async fn retry_after_is_read_as_seconds() {
+        let failure = ping_with_response(429, "Retry-After: 7\r\n", "").await.unwrap_err();
+        assert_eq!(failure.retry_after, Some(Duration::from_secs(7)));
+        let failure = ping_with_response(429, "Retry-After: soon\r\n", "").await.unwrap_err();
+        assert_eq!(failure.retry_after, None);
+    }
+
+    #[tokio::test]
+    async fn a_redirect_is_a_failure() {
+        let failure = ping_with_response(302, "Location: /other\r\n", "").await.unwrap_err();
+        assert_eq!(failure, Failure::retryable("HTTP 302 Found"));
+    }
+
+    #[tokio::test]
+    async fn an_error_body_is_quoted_on_one_line_without_the_path() {
+        let failure = ping_with_response(404, "", "no route\n/s3cret").await.unwrap_err();
+        assert_eq!(failure.cause, "HTTP 404 Not Found: no route\\n…");
+    }
 }

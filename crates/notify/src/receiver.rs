@@ -1,12 +1,14 @@
-//! Where messages go.
+//! A receiver, and the interface that each kind of receiver implements.
 
-use std::path::PathBuf;
+use std::fmt::Debug;
+use std::sync::Arc;
 
-use reqwest::Url;
-use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
+use futures::future::BoxFuture;
 use tidemark_types::Name;
 
-use crate::{Email, Template};
+use crate::failure::Failure;
+use crate::notification::Letter;
+use crate::table::{SettingsError, Table};
 
 #[derive(Clone, Debug)]
 pub struct Receiver {
@@ -14,93 +16,69 @@ pub struct Receiver {
     pub channel: Channel,
 }
 
+/// Declares a kind of receiver. Each file in `kinds/` has one.
+#[derive(Debug)]
+pub(crate) struct Kind {
+    /// The value of `type` in the settings.
+    pub name: &'static str,
+    /// The keys that its table may have, besides `name` and `type`.
+    pub keys: &'static [&'static str],
+    /// Validates the table. It does not read secrets.
+    pub build: BuildSender,
+    /// What is sent opens an incident, which stays open until it is resolved. So a test must be resolved too.
+    pub keeps_incidents: bool,
+    /// The receiver groups alerts itself, so it gets each alert separately and never a digest.
+    pub groups_alerts: bool,
+    /// The receiver forgets open alerts, so they must be sent again regularly.
+    pub needs_renewal: bool,
+}
+
+type BuildSender = fn(&Table<'_>) -> Result<Arc<dyn Sender>, SettingsError>;
+
+/// One configured receiver of some kind.
+pub(crate) trait Sender: Debug + Send + Sync {
+    /// Reads the secrets, to find what would fail at the first notification. It sends nothing.
+    fn check(&self) -> Result<(), SettingsError>;
+
+    /// Makes one attempt, and returns a short description of the response.
+    fn send<'a>(&'a self, notification: &'a Letter<'a>) -> BoxFuture<'a, Result<String, Failure>>;
+}
+
+/// The way to reach a receiver: its kind and its settings.
 #[derive(Clone, Debug)]
-pub enum Channel {
-    Webhook { endpoint: Endpoint, template: Option<Template> },
-    Slack(Endpoint),
-    PagerDuty { endpoint: Endpoint, routing_key: Secret },
-    Alertmanager(Endpoint),
-    Email(Box<Email>),
+pub struct Channel {
+    pub(crate) kind: &'static Kind,
+    pub(crate) sender: Arc<dyn Sender>,
 }
 
 impl Channel {
+    /// Returns the value of `type` in the settings.
     pub fn kind(&self) -> &'static str {
-        match self {
-            Channel::Webhook { .. } => "webhook",
-            Channel::Slack(_) => "slack",
-            Channel::PagerDuty { .. } => "pagerduty",
-            Channel::Alertmanager(_) => "alertmanager",
-            Channel::Email(_) => "email",
-        }
+        self.kind.name
     }
 
-    /// Whether what is sent to it stays open until it is resolved.
+    /// Whether what is sent stays open until it is resolved.
     pub fn keeps_incidents(&self) -> bool {
-        matches!(self, Channel::PagerDuty { .. } | Channel::Alertmanager(_))
+        self.kind.keeps_incidents
     }
 
-    /// Finds what would fail at the first message, without sending one.
-    pub fn check(&self) -> Result<(), String> {
-        match self {
-            Channel::Webhook { endpoint, .. } | Channel::Slack(endpoint) | Channel::Alertmanager(endpoint) => {
-                endpoint.resolve().map(drop)
-            }
-            Channel::PagerDuty { endpoint, routing_key } => endpoint.resolve().and(routing_key.reveal()).map(drop),
-            Channel::Email(email) => email.login.iter().try_for_each(|(_, password)| password.reveal().map(drop)),
-        }
+    /// Whether the receiver groups alerts itself, and so must get no digests.
+    pub fn groups_alerts(&self) -> bool {
+        self.kind.groups_alerts
     }
-}
 
-/// It is read at each use, so that a file can be rotated.
-#[derive(Clone)]
-pub enum Secret {
-    Plain(String),
-    File(PathBuf),
-    Variable(String),
-}
+    /// Whether open alerts must be sent again regularly.
+    pub fn needs_renewal(&self) -> bool {
+        self.kind.needs_renewal
+    }
 
-impl std::fmt::Debug for Secret {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.write_str("(secret)")
+    /// Reads the secrets, to find what would fail at the first notification. It sends nothing.
+    pub fn check(&self) -> Result<(), SettingsError> {
+        self.sender.check()
     }
 }
 
-impl Secret {
-    pub fn reveal(&self) -> Result<String, String> {
-        match self {
-            Secret::Plain(text) => Ok(text.clone()),
-            Secret::File(path) => std::fs::read_to_string(path)
-                .map(|text| text.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']).to_owned())
-                .map_err(|error| format!("cannot read the secret in {}: {error}", path.display())),
-            Secret::Variable(name) => std::env::var(name).map_err(|_| format!("the variable {name} is not set")),
-        }
-    }
-
-    /// The address is the secret, so a complaint does not repeat it.
-    pub fn as_url(&self) -> Result<Url, String> {
-        let url = Url::parse(self.reveal()?.trim()).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
-        url.ok_or_else(|| "the address must be a URL that begins with https:// or http://".to_owned())
-    }
-}
-
-#[derive(Clone, Debug)]
-pub struct Endpoint {
-    pub url: Secret,
-    /// Added to the address's path, unless that ends with it.
-    pub path: &'static str,
-    pub headers: Vec<(String, Secret)>,
-}
-
-impl Endpoint {
-    pub(crate) fn resolve(&self) -> Result<(Url, HeaderMap), String> {
-        let mut url = self.url.as_url()?;
-        if !url.path().ends_with(self.path) {
-            url.set_path(&format!("{}{}", url.path().trim_end_matches('/'), self.path));
-        }
-        let header = |(name, value): &(String, Secret)| {
-            let parsed = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value.reveal()?).ok());
-            parsed.ok_or_else(|| format!("the header `{name}` has a character that HTTP does not allow"))
-        };
-        Ok((url, self.headers.iter().map(header).collect::<Result<_, String>>()?))
-    }
+/// Makes one attempt, and returns a short description of the response, such as `HTTP 200 OK`.
+pub async fn send(channel: &Channel, notification: &Letter<'_>) -> Result<String, Failure> {
+    channel.sender.send(notification).await
 }

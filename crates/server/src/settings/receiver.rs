@@ -1,131 +1,57 @@
-//! A `[[receiver]]` table.
+//! Connects `[[receiver]]` tables and secrets to the settings file that holds them. The `notify` crate declares the keys.
 
-use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::ops::Range;
 
 use serde::Deserialize;
-use tidemark_notify::{Channel, Email, Encryption, Endpoint, Mailbox, Secret, Template};
+use tidemark_notify::{Channel, ReceiverSettings, Secret};
 
-use super::source::{Source, Text, all, given};
-
-const PAGERDUTY: &str = "https://events.pagerduty.com/v2/enqueue";
+use super::source::Source;
 
 #[derive(Debug, Deserialize)]
-#[serde(untagged, deny_unknown_fields, expecting = "expected text, { file = \"…\" } or { env = \"…\" }")]
-pub enum SecretSetting {
-    Plain(String),
-    File { file: PathBuf },
-    Variable { env: String },
-}
+#[serde(transparent)]
+pub struct SecretSetting(tidemark_notify::SecretSetting);
 
 impl SecretSetting {
     pub fn build(&self, source: &Source) -> Secret {
-        match self {
-            SecretSetting::Plain(text) => Secret::Plain(text.clone()),
-            SecretSetting::File { file } => Secret::File(source.beside(file)),
-            SecretSetting::Variable { env } => Secret::Variable(env.clone()),
-        }
+        self.0.to_secret(&source.beside(""))
     }
 }
 
-#[derive(Clone, Copy, Debug, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Kind {
-    Webhook,
-    Slack,
-    PagerDuty,
-    Alertmanager,
-    Email,
-}
-
-/// One table for every type, since TOML gives the line of a bad field only outside an enum.
 #[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(from = "ReceiverSettings")]
 pub struct Receiver {
     pub name: String,
-    #[serde(rename = "type")]
-    kind: Kind,
-    url: Option<SecretSetting>,
-    headers: Option<BTreeMap<String, SecretSetting>>,
-    template: Option<String>,
-    routing_key: Option<SecretSetting>,
-    host: Option<String>,
-    port: Option<u16>,
-    tls: Option<Encryption>,
-    username: Option<String>,
-    password: Option<SecretSetting>,
-    from: Option<Text<Mailbox>>,
-    to: Option<Vec<Text<Mailbox>>>,
+    settings: ReceiverSettings,
 }
 
-fn needed<T>(value: Option<T>, field: &str) -> Result<T, String> {
-    value.ok_or_else(|| format!("it needs `{field}`"))
+impl From<ReceiverSettings> for Receiver {
+    fn from(settings: ReceiverSettings) -> Self {
+        Self { name: settings.name.clone(), settings }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("receiver `{name}`: {cause}")]
+pub struct ReceiverError {
+    name: String,
+    cause: tidemark_notify::SettingsError,
+}
+
+impl ReceiverError {
+    /// Returns the position in the settings file, if the error is about one value.
+    pub fn span(&self) -> Option<Range<usize>> {
+        self.cause.span()
+    }
 }
 
 impl Receiver {
-    pub fn build(&self, source: &Source, tries_secrets: bool) -> Result<Channel, String> {
-        let channel = self.refuse_strays().and_then(|()| self.channel(source));
-        channel
-            .and_then(|channel| if tries_secrets { channel.check().map(|()| channel) } else { Ok(channel) })
-            .map_err(|cause| format!("receiver `{}`: {cause}", self.name))
-    }
-
-    fn refuse_strays(&self) -> Result<(), String> {
-        let own: &[&str] = match self.kind {
-            Kind::Webhook => &["url", "headers", "template"],
-            Kind::Slack | Kind::Alertmanager => &["url", "headers"],
-            Kind::PagerDuty => &["url", "headers", "routing_key"],
-            Kind::Email => &["host", "port", "tls", "username", "password", "from", "to"],
-        };
-        macro_rules! present {
-            ($($field:ident)*) => { [$(self.$field.is_some().then_some(stringify!($field))),*].into_iter().flatten() };
+    /// With `check_secrets`, also reads the receiver's secrets and checks their values.
+    pub fn build(&self, source: &Source, check_secrets: bool) -> Result<Channel, ReceiverError> {
+        let with_name = |cause| ReceiverError { name: self.name.clone(), cause };
+        let channel = self.settings.build(&source.beside("")).map_err(with_name)?;
+        if check_secrets {
+            channel.check().map_err(with_name)?;
         }
-        match present!(url headers template routing_key host port tls username password from to)
-            .find(|f| !own.contains(f))
-        {
-            Some(stray) => Err(format!("its type has no `{stray}`, only {}", own.join(", "))),
-            None => Ok(()),
-        }
-    }
-
-    fn channel(&self, source: &Source) -> Result<Channel, String> {
-        let url = self.url.as_ref().map(|url| url.build(source));
-        let headers = self.headers.iter().flatten().map(|(name, value)| (name.clone(), value.build(source))).collect();
-        let endpoint = |url, path| Ok::<_, String>(Endpoint { url: needed(url, "url")?, path, headers });
-        Ok(match self.kind {
-            Kind::Webhook => {
-                let template = self.template.clone().map(|template| Template::new(template, self.sends_json()));
-                Channel::Webhook { endpoint: endpoint(url, "")?, template: template.transpose()? }
-            }
-            Kind::Slack => Channel::Slack(endpoint(url, "")?),
-            Kind::Alertmanager => Channel::Alertmanager(endpoint(url, "/api/v2/alerts")?),
-            Kind::PagerDuty => Channel::PagerDuty {
-                endpoint: endpoint(url.or(Some(Secret::Plain(PAGERDUTY.to_owned()))), "")?,
-                routing_key: needed(self.routing_key.as_ref(), "routing_key")?.build(source),
-            },
-            Kind::Email => Channel::Email(Box::new(self.email(source)?)),
-        })
-    }
-
-    fn sends_json(&self) -> bool {
-        let content_type = self.headers.iter().flatten().find(|(name, _)| name.eq_ignore_ascii_case("content-type"));
-        !matches!(content_type, Some((_, SecretSetting::Plain(kind))) if !kind.contains("json"))
-    }
-
-    fn email(&self, source: &Source) -> Result<Email, String> {
-        let login = match (&self.username, &self.password) {
-            (None, None) => None,
-            (user, password) => {
-                Some((needed(user.clone(), "username")?, needed(password.as_ref(), "password")?.build(source)))
-            }
-        };
-        Ok(Email {
-            host: needed(self.host.clone(), "host")?,
-            port: self.port,
-            encryption: self.tls.unwrap_or_default(),
-            login,
-            from: needed(given(&self.from), "from")?,
-            to: needed(self.to.as_deref().map(all).filter(|to| !to.is_empty()), "to")?,
-        })
+        Ok(channel)
     }
 }

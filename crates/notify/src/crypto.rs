@@ -1,0 +1,7 @@
+//! Chooses the cryptography that TLS uses.
+
+/// Installs `ring` as the provider for the whole process, since rustls leaves that choice to the application.
+#[expect(deprecated, reason = "ring lacks post-quantum key exchange; the alternative needs a far longer C build")]
+pub fn choose_cryptography() {
+    rustls::crypto::ring::default_provider().install_default().ok();
+}

@@ -1,0 +1,133 @@
+//! The `pagerduty` receiver: triggers and resolves incidents through the Events API v2.
+
+use std::sync::Arc;
+
+use futures::future::BoxFuture;
+use serde_json::{Value, json};
+
+use crate::endpoint::Endpoint;
+use crate::failure::Failure;
+use crate::http::BODY_REJECTED;
+use crate::json::without_nulls;
+use crate::notification::Letter;
+use crate::receiver::{Kind, Sender};
+use crate::secret::Secret;
+use crate::table::{SettingsError, Table};
+use crate::text::{format_name, format_time};
+
+pub(super) static KIND: Kind = Kind {
+    name: "pagerduty",
+    keys: &["url", "headers", "routing_key"],
+    build,
+    keeps_incidents: true,
+    groups_alerts: false,
+    needs_renewal: false,
+};
+
+const DEFAULT_URL: &str = "https://events.pagerduty.com/v2/enqueue";
+/// PagerDuty's limit is 1,024, with no unit. Counting bytes is safe whichever unit it means.
+const MAX_SUMMARY_BYTES: usize = 1_024;
+
+#[derive(Debug)]
+struct PagerDuty {
+    endpoint: Endpoint,
+    routing_key: Secret,
+}
+
+fn build(table: &Table<'_>) -> Result<Arc<dyn Sender>, SettingsError> {
+    Ok(Arc::new(PagerDuty {
+        endpoint: Endpoint::from_table(table, Some(DEFAULT_URL))?,
+        routing_key: table.required_secret("routing_key")?,
+    }))
+}
+
+impl Sender for PagerDuty {
+    fn check(&self) -> Result<(), SettingsError> {
+        self.endpoint.check()?;
+        self.routing_key.reveal()?;
+        Ok(())
+    }
+
+    fn send<'a>(&'a self, notification: &'a Letter<'a>) -> BoxFuture<'a, Result<String, Failure>> {
+        Box::pin(async move {
+            let routing_key = self.routing_key.reveal().map_err(Failure::retryable)?;
+            self.endpoint.post(body(notification, &routing_key).to_string(), BODY_REJECTED).await
+        })
+    }
+}
+
+fn body(notification: &Letter<'_>, routing_key: &str) -> Value {
+    let message = notification.message;
+    if message.resolved {
+        return json!({"routing_key": routing_key, "event_action": "resolve", "dedup_key": message.id});
+    }
+    let summary = notification.subject();
+    let payload = without_nulls(json!({
+        "summary": &summary[..summary.floor_char_boundary(MAX_SUMMARY_BYTES)],
+        "severity": notification.severity(),
+        "source": message.alerts.first().map(|alert| format_name(&alert.cluster)),
+        "component": notification.single_alert().and_then(|alert| alert.group.as_deref()).map(format_name),
+        "group": notification.team().map(format_name),
+        "class": notification.single_alert().map(|alert| format_name(&alert.rule)),
+        "timestamp": format_time(notification.queued_at),
+        "custom_details": {"details": notification.details()},
+    }));
+    let mut links = vec![json!({"href": notification.link(), "text": "Open in Tidemark"})];
+    links.extend(notification.runbook().map(|runbook| json!({"href": runbook, "text": "Runbook"})));
+    json!({
+        "routing_key": routing_key, "event_action": "trigger", "dedup_key": message.id, "payload": payload,
+        "client": "Tidemark", "client_url": notification.link(), "links": links,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{build_channel, digest, final_statuses, firing, outgoing, resolved, settings_error};
+
+    #[test]
+    fn a_resolution_has_the_dedup_key_of_its_trigger() {
+        let trigger = body(&outgoing(&firing("billing")), "key");
+        assert_eq!(trigger["event_action"], "trigger");
+        assert_eq!(trigger["dedup_key"], "id1");
+        assert_eq!(
+            body(&outgoing(&resolved("billing")), "key"),
+            json!({"routing_key": "key", "event_action": "resolve", "dedup_key": "id1"})
+        );
+    }
+
+    #[test]
+    fn the_payload_names_the_alert_with_line_breaks_escaped() {
+        let message = firing("a\nb");
+        let expected = json!({
+            "summary": "[firing, critical] a\\nb on prod: it is behind", "severity": "critical", "source": "prod",
+            "component": "a\\nb", "group": "pay", "class": "lag", "timestamp": "2026-01-31T08:00:00Z",
+            "custom_details": {"details": outgoing(&message).details()},
+        });
+        assert_eq!(body(&outgoing(&message), "key")["payload"], expected);
+    }
+
+    #[test]
+    fn a_digest_has_no_component() {
+        assert_eq!(body(&outgoing(&digest(5)), "key")["payload"].get("component"), None);
+    }
+
+    #[test]
+    fn a_long_summary_is_cut_between_characters() {
+        let mut message = firing("billing");
+        message.alerts[0].latest.reason = "語".repeat(500);
+        let length = body(&outgoing(&message), "key")["payload"]["summary"].as_str().unwrap().len();
+        assert!((1_022..=1_024).contains(&length), "{length}");
+    }
+
+    #[test]
+    fn the_routing_key_is_required_and_the_url_is_not() {
+        assert_eq!(settings_error("type = 'pagerduty'"), "it needs `routing_key`");
+        build_channel("type = 'pagerduty'\nrouting_key = 'key'").unwrap().check().unwrap();
+    }
+
+    #[tokio::test]
+    async fn only_a_rejected_body_is_not_retried() {
+        assert_eq!(final_statuses("type = 'pagerduty'\nrouting_key = 'key'").await, [400, 413, 422]);
+    }
+}
