@@ -1,33 +1,34 @@
-//! Reads the files that users name, up to a limit.
+//! Reads the files that users name, up to a size limit.
 
 use std::fs::File;
-use std::io::{Error, Read};
-use std::path::Path;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow};
+use encoding_rs::UTF_8;
 
 const MAX_TEXT_MEBIBYTES: u64 = 64;
 
-pub fn read_at_most(path: &Path, mebibytes: u64) -> Result<Vec<u8>, Error> {
-    let (mut bytes, limit) = (Vec::new(), mebibytes << 20);
-    if File::open(path)?.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
-        return Err(Error::other(format!("it is larger than {mebibytes} MiB")));
+#[derive(Debug, thiserror::Error)]
+#[error("cannot read {}: {cause}", .path.display())]
+pub struct ReadError {
+    path: PathBuf,
+    cause: io::Error,
+}
+
+pub fn read_at_most(path: &Path, mebibytes: u64) -> Result<Vec<u8>, io::Error> {
+    let max_bytes = mebibytes << 20;
+    let mut bytes = Vec::new();
+    if File::open(path)?.take(max_bytes + 1).read_to_end(&mut bytes)? as u64 > max_bytes {
+        return Err(io::Error::other(format!("it is larger than {mebibytes} MiB")));
     }
     Ok(bytes)
 }
 
-/// Excel's "Unicode text", and what PowerShell redirects, are UTF-16 with a mark.
-pub fn read_text(path: &Path) -> Result<String> {
-    let bytes =
-        read_at_most(path, MAX_TEXT_MEBIBYTES).map_err(|error| anyhow!("cannot read {}: {error}", path.display()))?;
-    let wide = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&Vec::from_iter(rest.as_chunks().0.iter().copied().map(unit)))
-    };
-    Ok(match bytes.as_slice() {
-        [0xff, 0xfe, rest @ ..] => wide(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => wide(rest, u16::from_be_bytes),
-        bytes => String::from_utf8_lossy(bytes).into_owned(),
-    })
+/// Reads UTF-8, or UTF-16 with a byte order mark, which Excel's "Unicode text" and PowerShell's `>` write. The mark is
+/// removed, and malformed bytes become U+FFFD.
+pub fn read_text(path: &Path) -> Result<String, ReadError> {
+    let bytes = read_at_most(path, MAX_TEXT_MEBIBYTES).map_err(|cause| ReadError { path: path.into(), cause })?;
+    Ok(UTF_8.decode(&bytes).0.into_owned())
 }
 
 #[cfg(test)]
@@ -35,11 +36,21 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_file_is_read_up_to_its_limit_and_refused_a_byte_beyond() {
+    fn a_file_at_the_limit_is_read_and_a_larger_one_is_refused() {
         let file = tempfile::NamedTempFile::new().unwrap();
         file.as_file().set_len(1 << 20).unwrap();
         assert_eq!(read_at_most(file.path(), 1).unwrap().len(), 1 << 20);
         file.as_file().set_len((1 << 20) + 1).unwrap();
         assert_eq!(read_at_most(file.path(), 1).unwrap_err().to_string(), "it is larger than 1 MiB");
+    }
+
+    #[test]
+    fn a_byte_order_mark_selects_the_encoding_and_is_removed() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let encodings: [&[u8]; 4] = [b"\xc3\xa9", b"\xef\xbb\xbf\xc3\xa9", b"\xff\xfe\xe9\x00", b"\xfe\xff\x00\xe9"];
+        for bytes in encodings {
+            std::fs::write(&file, bytes).unwrap();
+            assert_eq!(read_text(file.path()).unwrap(), "é", "{bytes:?}");
+        }
     }
 }
