@@ -1,4 +1,4 @@
-//! Any bytes, as the content of each kind of stored blob.
+//! Decodes arbitrary bytes as each kind of stored blob.
 #![no_main]
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| tidemark_store::decode_anything(bytes));
