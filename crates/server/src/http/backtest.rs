@@ -13,7 +13,7 @@ pub async fn backtest(engine: &Engine, query: &BacktestQuery) -> Result<Backtest
             return Err(bad_request("`rules` may be at most 16 KiB"));
         }
         let source = Source { path: "rules".into(), text: text.clone() };
-        parse_backtest_rules(&source, &engine.policy()).map_err(|error| bad_request(error.to_string()))
+        parse_backtest_rules(&source, &engine.policy()).map_err(bad_request)
     };
     let rules = query.rules.as_ref().map(parse).transpose()?;
     engine.backtest(rules, query).await

@@ -74,13 +74,7 @@ impl OidcProvider {
     async fn discover_client(&self, callback: String) -> Result<Client> {
         let metadata =
             CoreProviderMetadata::discover_async(IssuerUrl::new(self.settings.issuer.clone())?, &send_request).await?;
-        let secret = self
-            .settings
-            .client_secret
-            .as_ref()
-            .map(|secret| secret.reveal())
-            .transpose()
-            .map_err(anyhow::Error::msg)?;
+        let secret = self.settings.client_secret.as_ref().map(|secret| secret.reveal()).transpose()?;
         let client = CoreClient::from_provider_metadata(
             metadata,
             ClientId::new(self.settings.client_id.clone()),
@@ -135,7 +129,7 @@ impl OidcProvider {
             .iter()
             .any(|name| find_claim(&claims, name).is_none());
         if let Some(url) = client.user_info_url().filter(|_| is_claim_missing) {
-            let request = client_for(url.url()).map_err(anyhow::Error::msg)?.get(url.url().clone());
+            let request = client_for(url.url())?.get(url.url().clone());
             let user_info: Value =
                 request.bearer_auth(tokens.access_token().secret()).send().await?.error_for_status()?.json().await?;
             ensure!(

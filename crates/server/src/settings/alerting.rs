@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use tidemark_core::alerts::{AlertRule, Holds, Policy, TeamPolicy};
 use tidemark_engine::Alerting;
-use tidemark_notify::{Channel, Endpoint, Receiver, Secret};
+use tidemark_notify::{Channel, Receiver, Secret};
 use tidemark_types::{MINUTE, Name, Team};
 use toml::Spanned;
 
@@ -121,9 +121,7 @@ impl AlertingBuilder<'_> {
 
     fn add_shared_receivers(&mut self, main: &Source, file: &File) -> Result<()> {
         if let Some(url) = self.resolve_url(main, WEBHOOK, &self.startup.webhook, &file.webhook)? {
-            let channel =
-                Channel::Webhook { endpoint: Endpoint { url, path: "", headers: Vec::new() }, template: None };
-            self.receivers.push(Receiver { name: WEBHOOK.into(), channel });
+            self.receivers.push(Receiver { name: WEBHOOK.into(), channel: Channel::webhook(url) });
         }
         for receiver in &file.receiver {
             self.add_receiver(main, receiver, receiver.get_ref().name.as_str().into())?;
@@ -141,7 +139,9 @@ impl AlertingBuilder<'_> {
             return Err(source.error_at(spanned.span(), format_args!("two receivers are named `{name}`")));
         }
         let check_secrets = (self.is_changed)(source);
-        let channel = table.build(source, check_secrets).map_err(|cause| source.error_at(spanned.span(), cause))?;
+        let channel = table
+            .build(source, check_secrets)
+            .map_err(|error| source.error_at(error.span().unwrap_or(spanned.span()), error))?;
         self.receivers.push(Receiver { name: name.clone(), channel });
         Ok(name)
     }

@@ -25,8 +25,12 @@ impl Source {
     pub fn read(path: &Path) -> Result<Self> {
         let bytes =
             read_at_most(path, MAX_MEBIBYTES).map_err(|cause| SettingsError::ReadFile { path: path.into(), cause })?;
-        let text = String::from_utf8(bytes).map_err(|_| SettingsError::Encoding(path.into()))?;
-        Ok(Self { path: path.into(), text })
+        // A malformed byte is an error, because U+FFFD in a pattern or a secret would change its meaning unnoticed.
+        let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+        if is_malformed {
+            return Err(SettingsError::Encoding(path.into()));
+        }
+        Ok(Self { path: path.into(), text: text.into_owned() })
     }
 
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {

@@ -70,7 +70,7 @@ impl LagSource {
             settings::resolve_cluster(&serve_flags, target.cluster.as_deref()).map_err(CommandError::usage)?;
         if !selection.groups.is_empty() {
             let include = selection.groups.iter().map(|name| Pattern::exactly(name)).collect::<Result<_, _>>();
-            let include = include.map_err(|cause| CommandError::Usage(anyhow!(cause)))?;
+            let include = include.map_err(CommandError::usage)?;
             cluster.collector.groups = Filter { include, exclude: Vec::new() };
         }
         Ok(Self::Cluster { name: cluster.name.clone(), poller: Box::new(Glance::new(cluster)), selection })

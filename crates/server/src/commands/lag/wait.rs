@@ -79,7 +79,8 @@ impl WaitState {
     fn check_goals(&mut self, report: &LagReport) -> Option<Standing> {
         let current = report.groups.iter().filter(|group| !group.summary.stale);
         let unmet = current.filter_map(|group| {
-            let (name, partitions) = (&group.summary.name, group.partitions.as_deref()?);
+            let name = &group.summary.name;
+            let partitions = group.partitions.as_deref()?;
             let goal = self.goals.entry((group.cluster.clone(), name.clone())).or_insert_with(|| Goal::of(partitions));
             let pending = goal.first_short(partitions)?;
             Some(Standing::Over(format!(

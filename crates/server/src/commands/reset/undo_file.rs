@@ -70,7 +70,7 @@ impl UndoFile {
 }
 
 pub fn read_intents(path: &Path) -> Result<Vec<Intent>> {
-    let saved: Audit = serde_json::from_str(read_text(path)?.trim_start_matches('\u{feff}'))
+    let saved: Audit = serde_json::from_str(&read_text(path)?)
         .map_err(|error| anyhow!("{} is not an undo file: {error}", path.display()))?;
     let undoable: Vec<_> = saved.entries.iter().filter(|entry| entry.outcome.can_be_undone()).collect();
     ensure!(!undoable.is_empty(), "the saved change moved no offset, so there is nothing to undo");

@@ -1,4 +1,4 @@
-//! Redirects KafkaOffsetMonitor's `#/…` URLs. Browsers do not send a fragment, so `bookmarks.js` passes it in a query.
+//! Redirects KafkaOffsetMonitor's `#/…` URLs. Browsers send no fragment, so `bookmarks.js` passes it in a query.
 
 use std::sync::Arc;
 
