@@ -1,26 +1,27 @@
-//! The one clock that every stored and shown time comes from.
+//! The one clock that every stored and shown time comes from. It never steps back.
 
 use std::sync::{LazyLock, Mutex};
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use rustix::time::{ClockId, clock_gettime};
 use tidemark_core::SteadyClock;
 use tidemark_types::words::duration;
 use tidemark_types::{Millis, Name, SECOND};
 
-use crate::lock;
+use crate::mutex::lock;
 
-/// Each goes on while the machine sleeps.
+/// A clock that keeps running while the machine sleeps.
 #[cfg(target_os = "linux")]
 const UPTIME: ClockId = ClockId::Boottime;
 #[cfg(not(target_os = "linux"))]
 const UPTIME: ClockId = ClockId::Monotonic;
-const WORTH_TELLING: Millis = 30 * SECOND;
+/// A larger difference from the system clock gets a notice.
+const MAX_UNREPORTED_SKEW: Millis = 30 * SECOND;
 
-static CLOCK: LazyLock<Mutex<SteadyClock>> = LazyLock::new(|| Mutex::new(SteadyClock::new(system(), uptime())));
+static CLOCK: LazyLock<Mutex<SteadyClock>> = LazyLock::new(|| Mutex::new(SteadyClock::new(system_time(), uptime())));
 
-fn system() -> Millis {
-    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as Millis)
+fn system_time() -> Millis {
+    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, to_millis)
 }
 
 pub fn uptime() -> Millis {
@@ -29,20 +30,32 @@ pub fn uptime() -> Millis {
 }
 
 pub fn now() -> Millis {
-    lock(&CLOCK).read(system(), uptime())
+    lock(&CLOCK).read(system_time(), uptime())
 }
 
-pub fn keep_after(time: Millis) {
+/// Moves the clock forward to `time`, if it is earlier.
+pub fn advance_to(time: Millis) {
     lock(&CLOCK).keep_after(time, uptime());
 }
 
-pub fn notice() -> Option<Name> {
-    let ahead = system() - now();
-    (ahead.abs() > WORTH_TELLING).then(|| {
-        let (span, way) = (duration(ahead.abs()), if ahead > 0 { "ahead of" } else { "behind" });
-        format!(
-            "The machine's clock has stepped, and is {span} {way} the times shown here, which close in on it slowly."
-        )
-        .into()
-    })
+/// A notice for the pages, while this clock and the system clock differ.
+pub fn skew_notice() -> Option<Name> {
+    let skew = system_time() - now();
+    if skew.abs() <= MAX_UNREPORTED_SKEW {
+        return None;
+    }
+    let direction = if skew > 0 { "ahead of" } else { "behind" };
+    let notice = format!(
+        "The system clock has jumped, and is {} {direction} the times shown here. Tidemark adjusts to it slowly.",
+        duration(skew.abs())
+    );
+    Some(notice.into())
+}
+
+pub fn to_millis(duration: Duration) -> Millis {
+    duration.as_millis() as Millis
+}
+
+pub fn to_duration(millis: Millis) -> Duration {
+    Duration::from_millis(millis.unsigned_abs())
 }

@@ -1,25 +1,29 @@
+//! The settings that the engine starts with.
+
 use std::sync::Arc;
+use std::time::Duration;
 
 use tidemark_core::Rules;
-use tidemark_core::access::Openness;
+use tidemark_core::access::{Mapping, Openness};
 use tidemark_core::alerts::Policy;
 use tidemark_kafka::CollectorSettings;
 use tidemark_notify::{Receiver, Secret};
 use tidemark_store::Location;
 use tidemark_types::{Millis, Name};
 
-use crate::AccessSettings;
+/// How long a poll or a notification waits for the store. After that it continues unsaved.
+pub const SAVE_TIMEOUT: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub database: Location,
-    /// What this process is called among replicas.
+    /// The name of this process among the replicas.
     pub replica: Name,
     pub retain: Millis,
     pub clusters: Vec<ClusterSettings>,
-    pub alerting: Alerting,
+    pub alerting: AlertingSettings,
     pub access: AccessSettings,
-    /// Where links in messages lead: with the base path, and no slash at the end.
+    /// The start of the links in notifications. It includes the base path, and has no slash at the end.
     pub public_url: String,
 }
 
@@ -27,16 +31,26 @@ pub struct Settings {
 pub struct ClusterSettings {
     pub name: Name,
     pub collector: CollectorSettings,
-    /// The engine adds the teams.
+    /// The engine adds the teams to these rules.
     pub rules: Rules,
-    pub openness: Openness,
+    pub change_policy: Openness,
 }
 
-/// The settings that can change while Tidemark runs.
+/// The settings that can be reloaded while Tidemark runs.
 #[derive(Clone, Debug, Default)]
-pub struct Alerting {
+pub struct AlertingSettings {
     pub policy: Arc<Policy>,
     pub receivers: Vec<Receiver>,
-    /// An address, and how often to ask for it.
+    /// The heartbeat's URL and interval.
     pub heartbeat: Option<(Secret, Millis)>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct AccessSettings {
+    /// Whether sign-in is on. It is also on if the database has an account.
+    pub sign_in: bool,
+    pub anonymous_viewing: bool,
+    pub mappings: Vec<Mapping>,
+    pub session_lifetime: Millis,
+    pub audit_retain: Millis,
 }

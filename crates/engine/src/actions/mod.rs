@@ -1,0 +1,6 @@
+//! The handlers of the operations that change something, a file for each subject. Offset changes are in `offsets`.
+
+pub mod marks;
+pub mod receivers;
+pub mod silences;
+pub mod tokens;

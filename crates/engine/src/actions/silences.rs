@@ -1,0 +1,73 @@
+//! Adds and expires silences.
+
+use tidemark_core::access::{Need, Target};
+use tidemark_core::alerts::new_silence;
+use tidemark_types::words::duration;
+use tidemark_types::{ApiError, AuditEntry, AuditKind, Caller, ExpiryOrder, Silence, SilenceOrder, SilenceScope, bad_request};
+
+use crate::audit::{audit_name, new_entry};
+use crate::auth::permissions::{Permit, Permitted, require};
+use crate::clock::now;
+use crate::engine::Engine;
+use crate::errors::not_found;
+
+pub async fn add(engine: &Engine, caller: &Caller, request: SilenceOrder) -> Result<Permitted<Silence>, ApiError> {
+    let scope = request.scope();
+    let mut entry = audit_entry(caller, "silence", &scope);
+    let permit = require_operator_of_scope(engine, caller, &scope, &entry).await?;
+    let silence = new_silence(request, audit_name(caller), now()).map_err(|error| bad_request(error.to_string()))?;
+    check_names_exist(engine, &silence.scope)?;
+    engine.alerts.add_silence(&silence).await?;
+    entry.what = format!("{} for {}", entry.what, duration(silence.expires_at - silence.created_at));
+    entry.comment = Some(silence.comment.clone());
+    engine.audit.record(&[entry]).await;
+    Ok(permit.with(silence))
+}
+
+pub async fn expire(engine: &Engine, caller: &Caller, request: ExpiryOrder) -> Result<Permitted<Silence>, ApiError> {
+    let missing = || not_found(format!("there is no active silence `{}`", request.id));
+    engine.alerts.refresh_from_store().await;
+    let scope = engine.alerts.find_silence(&request.id).ok_or_else(missing)?.scope;
+    let entry = audit_entry(caller, "end the silence of", &scope);
+    let permit = require_operator_of_scope(engine, caller, &scope, &entry).await?;
+    let expired = engine.alerts.expire_silence(&request.id).await;
+    engine.audit.record(&[entry]).await;
+    Ok(permit.with(expired.ok_or_else(missing)?))
+}
+
+fn audit_entry(caller: &Caller, verb: &str, scope: &SilenceScope) -> AuditEntry {
+    AuditEntry {
+        cluster: scope.cluster.as_deref().map(Into::into),
+        group: scope.group.as_deref().map(Into::into),
+        ..new_entry(&audit_name(caller), AuditKind::Alerts, format!("{verb} {scope}"))
+    }
+}
+
+/// The caller must be an operator of everything that the silence can cover.
+async fn require_operator_of_scope(
+    engine: &Engine,
+    caller: &Caller,
+    scope: &SilenceScope,
+    attempt: &AuditEntry,
+) -> Result<Permit, ApiError> {
+    let clusters = engine.clusters.named_or_all(scope.cluster.as_deref()).unwrap_or(engine.clusters.all());
+    let group_teams: Vec<_> =
+        clusters.iter().map(|cluster| cluster.rules().team_of(scope.group.as_deref()?)).collect();
+    let needs: Vec<_> = std::iter::zip(clusters, &group_teams)
+        .map(|(cluster, group_team)| {
+            Need::Operate(Target { cluster: Some(&cluster.name), team: scope.team.as_deref().or(group_team.as_deref()) })
+        })
+        .collect();
+    require(engine, caller, needs, attempt).await
+}
+
+/// A misspelt name would silence nothing, and the user would learn that only from the notification.
+/// The group is not checked, because it may be created later.
+fn check_names_exist(engine: &Engine, scope: &SilenceScope) -> Result<(), ApiError> {
+    engine.clusters.named_or_all(scope.cluster.as_deref())?;
+    scope.team.iter().try_for_each(|team| engine.check_team_exists(team))?;
+    match scope.rule.as_deref().filter(|rule| !engine.policy().has_rule(rule)) {
+        Some(rule) => Err(not_found(format!("there is no rule `{rule}`"))),
+        None => Ok(()),
+    }
+}

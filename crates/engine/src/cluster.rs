@@ -1,0 +1,244 @@
+//! One cluster as its poller and the requests share it: the last published snapshot, and whether it is current.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use serde::{Deserialize, Serialize};
+use tidemark_core::access::Openness;
+use tidemark_core::views::ClusterView;
+use tidemark_core::{Filter, Pattern, Rules, Snapshot, Staleness, stale_after};
+use tidemark_kafka::{CommitLog, Connection};
+use tidemark_store::Archive;
+use tidemark_types::words::count;
+use tidemark_types::{ApiError, Cluster, GroupSummary, LastPoll, Millis, Name, PollCounts};
+use tokio::sync::watch;
+
+use crate::clock::{self, now, to_millis};
+use crate::errors::not_found;
+use crate::mutex::lock;
+use crate::settings::ClusterSettings;
+
+pub struct ClusterHandle {
+    pub name: Name,
+    pub refresh: Millis,
+    pub history: Archive,
+    pub commit_log: CommitLog,
+    pub connection: Connection,
+    pub group_filter: Filter,
+    pub change_policy: Openness,
+    /// Held by an offset change or its preview, so that no two overlap.
+    pub change_lock: tokio::sync::Mutex<()>,
+    rules: Mutex<Arc<Rules>>,
+    published: watch::Sender<Published>,
+}
+
+/// What the poller has published for requests to read.
+#[derive(Clone, Default)]
+pub struct Published {
+    /// The last successful poll. It may be from before a restart.
+    pub snapshot: Option<Arc<Snapshot>>,
+    /// When the snapshot was published, by this replica's clock. The replica that polled may have a faster clock.
+    published_at: Millis,
+    /// Whether the snapshot is in the database.
+    is_saved: bool,
+    pub report: PollReport,
+    /// `counts` and `skipped_records` are not shared between replicas, because a counter must never fall.
+    pub counts: PollCounts,
+    pub skipped_records: u64,
+    /// The sparklines requested since this poll, by group, so that many viewers cost as little as one.
+    pub trend_cache: Arc<Mutex<HashMap<Name, Vec<Option<i64>>>>>,
+}
+
+/// The outcome of the last poll and of its writes. It is stored as JSON for the other replicas.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct PollReport {
+    pub last_poll: Option<LastPoll>,
+    #[serde(rename = "usual_poll")]
+    pub median_duration: Millis,
+    pub save_error: Option<String>,
+    #[serde(rename = "upkeep_error")]
+    pub maintenance_error: Option<String>,
+}
+
+impl Published {
+    pub fn set_snapshot(&mut self, snapshot: Arc<Snapshot>, is_saved: bool) {
+        self.snapshot = Some(snapshot);
+        self.published_at = now();
+        self.is_saved = is_saved;
+        self.trend_cache = Arc::default();
+    }
+
+    /// Why the snapshot is not current at `now`, if it is not.
+    fn stale_cause(&self, refresh: Millis, now: Millis) -> Option<Name> {
+        let max_age = stale_after(refresh, self.report.median_duration);
+        let is_recent = |snapshot: &Arc<Snapshot>| now - snapshot.observation.at.min(self.published_at) <= max_age;
+        let cause = match &self.report.last_poll {
+            None => "its first poll since Tidemark started has not ended",
+            Some(LastPoll { error: Some(error), .. }) => error,
+            Some(_) if self.snapshot.as_ref().is_some_and(is_recent) => return None,
+            Some(_) => "the cluster is slow to answer, and the last poll is too old",
+        };
+        Some(cause.into())
+    }
+}
+
+/// The last snapshot, with the reason if it is not current.
+pub struct LatestSnapshot {
+    pub snapshot: Arc<Snapshot>,
+    pub staleness: Option<Staleness>,
+}
+
+impl LatestSnapshot {
+    /// Each group's summary, marked stale if the snapshot is.
+    pub fn summaries(&self) -> Vec<Cow<'_, GroupSummary>> {
+        let summaries = self.snapshot.groups.values().map(|group| {
+            let mut summary = Cow::Borrowed(&group.summary);
+            if let Some(staleness) = &self.staleness {
+                staleness.mark_summary(summary.to_mut());
+            }
+            summary
+        });
+        summaries.collect()
+    }
+}
+
+impl ClusterHandle {
+    pub fn new(settings: &ClusterSettings, history: Archive, stored_snapshot: Option<Arc<Snapshot>>) -> Self {
+        let published =
+            Published { snapshot: stored_snapshot, published_at: now(), is_saved: true, ..Published::default() };
+        Self {
+            name: settings.name.clone(),
+            refresh: to_millis(settings.collector.refresh),
+            history,
+            commit_log: CommitLog::default(),
+            connection: settings.collector.connection.clone(),
+            group_filter: settings.collector.groups.clone(),
+            change_policy: settings.change_policy,
+            change_lock: Default::default(),
+            rules: Mutex::new(Arc::new(settings.rules.clone())),
+            published: watch::Sender::new(published),
+        }
+    }
+
+    pub fn rules(&self) -> Arc<Rules> {
+        lock(&self.rules).clone()
+    }
+
+    pub fn set_teams(&self, teams: Vec<(Name, Vec<Pattern>)>) {
+        Arc::make_mut(&mut lock(&self.rules)).teams = teams;
+    }
+
+    pub fn published(&self) -> Published {
+        self.published.borrow().clone()
+    }
+
+    /// Requests see all of the change or none of it.
+    pub fn publish(&self, change: impl FnOnce(&mut Published)) {
+        self.published.send_modify(change);
+    }
+
+    /// Kafka's cluster id, from the last snapshot.
+    pub fn kafka_cluster_id(&self) -> Option<String> {
+        Some(self.published().snapshot?.observation.cluster.id.as_deref()?.to_owned())
+    }
+
+    /// A group's summary in the last snapshot, which may be stale.
+    pub fn last_summary(&self, group: &str) -> Option<GroupSummary> {
+        Some(self.published().snapshot?.groups.get(group)?.summary.clone())
+    }
+
+    /// Fails if the cluster has never been read.
+    pub fn latest(&self, now: Millis) -> Result<LatestSnapshot, ApiError> {
+        let view = self.view(now);
+        let snapshot = view.last_known()?.clone();
+        let staleness = view.cause.map(|cause| Staleness { as_of: Some(snapshot.observation.at), cause });
+        Ok(LatestSnapshot { snapshot, staleness })
+    }
+
+    pub fn view(&self, now: Millis) -> ClusterView {
+        let published = self.published();
+        let cause = published.stale_cause(self.refresh, now);
+        ClusterView { snapshot: published.snapshot.clone(), health: self.describe(published, cause.is_some()), cause }
+    }
+
+    pub fn health(&self, now: Millis) -> Cluster {
+        self.view(now).health
+    }
+
+    /// The error "cluster `prod` has no group `billing`", where `problem` is the part after the cluster's name.
+    pub fn not_found(&self, problem: std::fmt::Arguments<'_>) -> ApiError {
+        not_found(format!("cluster `{}` {problem}", self.name))
+    }
+
+    fn describe(&self, published: Published, stale: bool) -> Cluster {
+        let observation = published.snapshot.as_ref().map(|snapshot| &snapshot.observation);
+        let kafka_notices = observation.iter().flat_map(|observation| observation.cluster.notices.clone());
+        Cluster {
+            name: self.name.clone(),
+            stale,
+            as_of: observation.map(|observation| observation.at),
+            refresh_ms: self.refresh,
+            stale_after_ms: stale_after(self.refresh, published.report.median_duration),
+            saved: published.is_saved,
+            notices: kafka_notices.chain(clock::skew_notice()).chain(damage_notice()).collect(),
+            groups_missing: observation.is_some_and(|observation| observation.cluster.groups_missing),
+            skipped_records: published.skipped_records,
+            counts: published.counts,
+            store_error: published.report.save_error.or(published.report.maintenance_error),
+            last_poll: published.report.last_poll,
+        }
+    }
+}
+
+fn damage_notice() -> Option<Name> {
+    let places = Some(tidemark_store::damaged_pieces()).filter(|places| *places > 0)?;
+    let places = count(places, "place");
+    Some(format!("The database is damaged in {places}. Charts show gaps there, and the log has the details.").into())
+}
+
+#[cfg(test)]
+mod tests {
+    use tidemark_core::Observation;
+    use tidemark_types::SECOND;
+
+    use super::*;
+
+    const REFRESH: Millis = 10 * SECOND;
+
+    fn published(polled_at: Millis, published_at: Millis, error: Option<&str>) -> Published {
+        let observation = Observation { at: polled_at, ..Observation::default() };
+        let last_poll = LastPoll { finished_at: polled_at, duration_ms: 0, error: error.map(Into::into), replica: None };
+        Published {
+            snapshot: Some(Arc::new(Snapshot { observation, ..Snapshot::default() })),
+            published_at,
+            report: PollReport { last_poll: Some(last_poll), ..PollReport::default() },
+            ..Published::default()
+        }
+    }
+
+    #[test]
+    fn a_snapshot_turns_stale_with_no_further_poll() {
+        let max_age = stale_after(REFRESH, 0);
+        assert_eq!(published(0, 0, None).stale_cause(REFRESH, max_age), None);
+        assert!(published(0, 0, None).stale_cause(REFRESH, max_age + 1).is_some());
+    }
+
+    #[test]
+    fn a_snapshot_from_a_replica_with_a_fast_clock_does_not_stay_current_longer() {
+        let max_age = stale_after(REFRESH, 0);
+        assert!(published(10 * max_age, 0, None).stale_cause(REFRESH, max_age + 1).is_some());
+    }
+
+    #[test]
+    fn a_failed_poll_makes_the_snapshot_stale_at_once() {
+        assert_eq!(published(0, 0, Some("no broker")).stale_cause(REFRESH, 0).as_deref(), Some("no broker"));
+    }
+
+    #[test]
+    fn a_stored_snapshot_is_stale_until_the_first_poll_ends() {
+        let restored = Published { report: PollReport::default(), ..published(0, 0, None) };
+        assert!(restored.stale_cause(REFRESH, 0).is_some());
+    }
+}

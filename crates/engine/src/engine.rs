@@ -1,0 +1,177 @@
+//! Starts and stops the background work, and holds what request handlers need.
+
+use std::sync::Arc;
+
+use tidemark_core::alerts::Policy;
+use tidemark_core::sharing::{ALERTS, lease_for};
+use tidemark_kafka::Collector;
+use tidemark_store::{Shelf, Store, Terms};
+use tidemark_types::{ApiError, Team};
+use tokio::sync::watch;
+
+use crate::alerting::AlertManager;
+use crate::audit::AuditLog;
+use crate::clock::{self, now, to_millis};
+use crate::cluster::ClusterHandle;
+use crate::cluster_set::ClusterSet;
+use crate::errors::not_found;
+use crate::leases::Leases;
+use crate::poller::{self, ClusterJudge, ClusterReader, PollerContext};
+use crate::settings::{AlertingSettings, ClusterSettings, Settings};
+use crate::supervisor::Supervisor;
+
+pub struct Engine {
+    pub(crate) clusters: ClusterSet,
+    pub(crate) alerts: Arc<AlertManager>,
+    pub(crate) audit: AuditLog,
+    pub(crate) leases: Arc<Leases>,
+    pub(crate) store: Store,
+    pub(crate) has_sign_in: bool,
+    /// One backtest runs at a time, because each keeps a core busy.
+    pub(crate) backtest_lock: Arc<tokio::sync::Mutex<()>>,
+    supervisor: Supervisor,
+    poll_ended: watch::Sender<()>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error("there is no cluster to watch")]
+    NoCluster,
+    #[error(transparent)]
+    Open(#[from] tidemark_store::OpenError),
+    #[error("cannot read the stored history: {0}{advice}", advice = .0.advice())]
+    Restore(#[from] tidemark_store::Error),
+    #[error("cannot start a poller's thread: {0}")]
+    Thread(#[from] std::io::Error),
+}
+
+impl Engine {
+    /// Opens the store, restores the state of the last run, and starts polling. It does not wait for any cluster.
+    pub async fn start(settings: Settings, supervisor: Supervisor) -> Result<Self, StartError> {
+        Self::start_with_reader(settings, supervisor, |settings, cluster| {
+            Collector::new(settings.collector.clone(), &cluster.commit_log, now)
+        })
+        .await
+    }
+
+    pub(crate) async fn start_with_reader<R: ClusterReader>(
+        mut settings: Settings,
+        supervisor: Supervisor,
+        new_reader: impl Fn(&ClusterSettings, &ClusterHandle) -> R + Clone + Send + 'static,
+    ) -> Result<Self, StartError> {
+        let shortest_refresh = settings.clusters.iter().map(|cluster| cluster.collector.refresh).min();
+        let lease = lease_for(to_millis(shortest_refresh.ok_or(StartError::NoCluster)?));
+        let store = Store::open(&settings.database, Terms { retain: settings.retain, lease }).await?;
+
+        let mut restored = Vec::new();
+        for cluster in &mut settings.clusters {
+            cluster.rules.teams = settings.alerting.policy.teams_in(&cluster.name);
+            restored.push(restore_cluster(&store, cluster).await?);
+        }
+        let clusters = ClusterSet::new(restored.iter().map(|(cluster, _)| cluster.clone()).collect());
+        let has_sign_in = settings.access.sign_in || store.has_any(Shelf::Accounts).await?;
+        let lease_ids = clusters.all().iter().map(|cluster| cluster.history.cluster_id).chain([ALERTS]).collect();
+        let leases = Leases::start(&store, lease_ids, settings.replica, lease, &supervisor).await?;
+        let alerts =
+            AlertManager::start(settings.alerting, settings.public_url, &clusters, &store, &leases, &supervisor).await?;
+        let engine = Self {
+            clusters,
+            alerts,
+            audit: AuditLog::new(store.clone()),
+            leases,
+            store,
+            has_sign_in,
+            backtest_lock: Arc::default(),
+            supervisor,
+            poll_ended: watch::Sender::new(()),
+        };
+        for ((cluster, judge), settings) in restored.into_iter().zip(settings.clusters) {
+            let new_reader = new_reader.clone();
+            poller::spawn(engine.poller_context(cluster), judge, move |cluster| new_reader(&settings, cluster))?;
+        }
+        Ok(engine)
+    }
+
+    fn poller_context(&self, cluster: Arc<ClusterHandle>) -> PollerContext {
+        PollerContext {
+            cluster,
+            store: self.store.clone(),
+            leases: self.leases.clone(),
+            alerts: self.alerts.clone(),
+            supervisor: self.supervisor.clone(),
+            poll_ended: self.poll_ended.clone(),
+            runtime: tokio::runtime::Handle::current(),
+            background_writes: Default::default(),
+        }
+    }
+
+    /// Stops every task, waits for the offset changes, sends and writes that have begun, and closes the store.
+    pub async fn stop(&self) {
+        // The leases are kept meanwhile. Otherwise another replica could send a notification that is being sent here.
+        self.leases
+            .keep_during(async {
+                self.supervisor.stop().await;
+                self.alerts.clone().save().await;
+            })
+            .await;
+        self.leases.resign().await;
+        self.store.close().await;
+    }
+
+    pub fn supervisor(&self) -> &Supervisor {
+        &self.supervisor
+    }
+
+    /// Applies reloaded teams, rules and receivers. Groups show their new teams from the next poll.
+    pub fn reload(&self, settings: AlertingSettings) {
+        for cluster in self.clusters.all() {
+            cluster.set_teams(settings.policy.teams_in(&cluster.name));
+        }
+        self.alerts.reload(settings);
+    }
+
+    /// Sets the errors that the Alerts page shows for changed settings files that were not applied.
+    pub fn set_reload_errors(&self, errors: Vec<String>) {
+        self.alerts.set_reload_errors(errors);
+    }
+
+    /// The receiver is notified each time that a poll of any cluster ends.
+    pub fn subscribe_to_polls(&self) -> watch::Receiver<()> {
+        self.poll_ended.subscribe()
+    }
+
+    /// Whether some cluster has ended a poll and has figures to show. Stored figures count.
+    pub fn is_ready(&self) -> bool {
+        let mut all = self.clusters.all().iter().map(|cluster| cluster.published());
+        all.any(|published| published.report.last_poll.is_some() && published.snapshot.is_some())
+    }
+
+    pub async fn has_imported_history(&self) -> bool {
+        self.store.has_imported().await.unwrap_or(false)
+    }
+
+    pub fn policy(&self) -> Arc<Policy> {
+        self.alerts.settings().policy.clone()
+    }
+
+    pub fn teams(&self) -> Vec<Team> {
+        self.policy().teams.iter().map(|team| team.team.clone()).collect()
+    }
+
+    pub(crate) fn check_team_exists(&self, name: &str) -> Result<(), ApiError> {
+        let exists = self.policy().teams.iter().any(|team| *team.team.name == *name);
+        if exists { Ok(()) } else { Err(not_found(format!("there is no team `{name}`"))) }
+    }
+}
+
+async fn restore_cluster(
+    store: &Store,
+    settings: &ClusterSettings,
+) -> Result<(Arc<ClusterHandle>, ClusterJudge), tidemark_store::Error> {
+    let history = store.archive(&settings.name).await?;
+    let judge = ClusterJudge::restore(&history, &settings.rules).await?;
+    if let Some(snapshot) = judge.last_snapshot() {
+        clock::advance_to(snapshot.observation.at);
+    }
+    Ok((Arc::new(ClusterHandle::new(settings, history, judge.last_snapshot().cloned())), judge))
+}

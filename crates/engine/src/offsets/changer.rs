@@ -1,0 +1,90 @@
+//! The steps of an offset change against one cluster, for the server and the command line. Every call blocks.
+
+use tidemark_core::changes::{Aim, Intent, Lookups, Survey, conclude, places, plan, verify};
+use tidemark_core::{Observation, RosterMember};
+use tidemark_kafka::{Connection, Editor};
+use tidemark_types::{ApiError, AuditEntry, AuditKind, ErrorCode, Name, Outcome, Plan};
+
+use crate::audit::new_entry;
+use crate::clock::now;
+use crate::errors::unavailable;
+
+pub struct OffsetChanger {
+    editor: Editor,
+}
+
+/// Proof that the plans still held in this observation.
+pub struct Verified(Observation);
+
+impl OffsetChanger {
+    /// With a `cluster_id`, a different cluster at the same address is refused.
+    pub fn connect(connection: Connection, cluster_id: Option<String>, groups: &[Name]) -> Result<Self, ApiError> {
+        Ok(Self { editor: Editor::new(connection, cluster_id, groups, now).map_err(unavailable)? })
+    }
+
+    /// `known_members` gives a group's members where the admin API does not show them.
+    pub fn preview(
+        &mut self,
+        intents: &[Intent],
+        known_members: impl Fn(&str) -> Option<Vec<RosterMember>>,
+    ) -> Result<Vec<Plan>, ApiError> {
+        let mut observation = self.editor.observe().map_err(unavailable)?;
+        for (name, group) in observation.groups.iter_mut().filter(|(_, group)| group.roster.members.is_none()) {
+            group.roster.members = known_members(name);
+        }
+        intents.iter().map(|intent| self.plan(intent, &observation)).collect()
+    }
+
+    fn plan(&self, intent: &Intent, observation: &Observation) -> Result<Plan, ApiError> {
+        check_same_cluster(intent, observation)?;
+        let partitions = places(intent, observation)?;
+        let lookups = match (&intent.aim, partitions.first()) {
+            (Aim::Time(at), _) => self.editor.find_by_time(&partitions, *at, observation),
+            (Aim::SkipRecord, Some(first)) => self.editor.find_next_record(&intent.group, first.clone(), observation),
+            _ => Lookups::new(),
+        };
+        let metadata = self.editor.metadata(&intent.group, observation).map_err(unavailable)?;
+        plan(intent, &Survey { observation, metadata, lookups, brokers: self.editor.brokers() })
+    }
+
+    /// Fails if any plan no longer holds, so that none is written.
+    pub fn verify(&mut self, plans: &[Plan]) -> Result<Verified, ApiError> {
+        let observation = self.editor.observe().map_err(unavailable)?;
+        for plan in plans {
+            let group = if plans.len() > 1 { format!("`{}`: ", plan.group) } else { String::new() };
+            verify(plan, &observation).map_err(|cause| ApiError::new(ErrorCode::Conflict, format!("{group}{cause}")))?;
+        }
+        Ok(Verified(observation))
+    }
+
+    /// Writes each entry's plan to Kafka, reads the offsets back, and sets the entry's outcome.
+    /// The entries must already be stored, so that the change can be undone after a crash.
+    pub fn write(&mut self, Verified(before): Verified, entries: &mut [AuditEntry]) {
+        let write = |entry: &AuditEntry| entry.plan.as_ref().map(|plan| self.editor.write(plan, &before));
+        let refusals: Vec<_> = entries.iter().map(write).collect();
+        let after = self.editor.observe().map_err(|error| error.to_string());
+        for (entry, refusals) in entries.iter_mut().zip(refusals) {
+            if let Some((plan, refusals)) = entry.plan.as_mut().zip(refusals) {
+                (entry.outcome, entry.cause) = conclude(plan, &refusals, after.as_ref().map_err(String::as_str));
+            }
+        }
+    }
+}
+
+/// An undo or a restore must not write one cluster's offsets to another cluster.
+fn check_same_cluster(intent: &Intent, observation: &Observation) -> Result<(), ApiError> {
+    let (Aim::Undo(earlier) | Aim::Restore(earlier)) = &intent.aim else { return Ok(()) };
+    match (&earlier.cluster_id, &observation.cluster.id) {
+        (Some(earlier_id), Some(id)) if earlier_id != id => Err(ApiError::new(
+            ErrorCode::Conflict,
+            format!("those offsets are from another cluster, whose id is {earlier_id}"),
+        )),
+        _ => Ok(()),
+    }
+}
+
+/// The audit entry of a change that is about to be written. It has all that an undo needs.
+pub fn unconfirmed_entry(who: &str, cluster: Option<Name>, plan: Plan, comment: Option<String>) -> AuditEntry {
+    let entry = new_entry(who, AuditKind::Offsets, plan.summary.clone());
+    AuditEntry { cluster, group: Some(plan.group.clone()), outcome: Outcome::Unconfirmed, comment, plan: Some(plan), ..entry }
+}

@@ -1,0 +1,148 @@
+//! The handlers that preview and apply an offset change.
+
+use std::sync::Arc;
+
+use tidemark_core::changes::Intent;
+use tidemark_types::{
+    ApiError, ApplyOrder, Audit, AuditEntry, AuditKind, Caller, ChangeRequest, Event, EventKind, Name, Outcome, Plan,
+    Preview, bad_request,
+};
+
+use super::changer::{OffsetChanger, Verified, unconfirmed_entry};
+use super::intents::{PermittedIntents, resolve_request};
+use super::previews;
+use crate::audit::{audit_name, new_entry};
+use crate::auth::permissions::{Permitted, authorize_any_change, change_attempt, refuse, require_change};
+use crate::clock::now;
+use crate::cluster::ClusterHandle;
+use crate::engine::Engine;
+use crate::errors::{internal, not_found, unavailable};
+use crate::random::random_id;
+
+const MAX_COMMENT_LENGTH: usize = 1_000;
+
+pub async fn preview(engine: &Engine, caller: &Caller, request: ChangeRequest) -> Result<Permitted<Preview>, ApiError> {
+    let PermittedIntents { permit, cluster, intents } = resolve_request(engine, caller, &request).await?;
+    let _exclusive = cluster.change_lock.lock().await;
+    let planned_cluster = cluster.clone();
+    let plans = run_blocking(move || make_plans(&planned_cluster, &intents)).await?;
+    let preview = Preview { id: random_id(), cluster: cluster.name.clone(), plans };
+    previews::save(&engine.store, audit_name(caller), &preview).await?;
+    Ok(permit.with(preview))
+}
+
+fn make_plans(cluster: &ClusterHandle, intents: &[Intent]) -> Result<Vec<Plan>, ApiError> {
+    let groups: Vec<_> = intents.iter().map(|intent| intent.group.clone()).collect();
+    let current = cluster.latest(now()).ok().filter(|latest| latest.staleness.is_none());
+    let polled_members = |group: &str| current.as_ref()?.snapshot.observation.groups.get(group)?.roster.members.clone();
+    connect(cluster, &groups)?.preview(intents, polled_members)
+}
+
+fn connect(cluster: &ClusterHandle, groups: &[Name]) -> Result<OffsetChanger, ApiError> {
+    OffsetChanger::connect(cluster.connection.clone(), cluster.kafka_cluster_id(), groups)
+}
+
+/// The change runs to its end on a task of its own, even if the caller disconnects or Tidemark is told to stop.
+pub async fn apply(engine: &Arc<Engine>, caller: &Caller, request: ApplyOrder) -> Result<Permitted<Audit>, ApiError> {
+    if request.comment.as_ref().is_some_and(|comment| comment.chars().count() > MAX_COMMENT_LENGTH) {
+        return Err(bad_request("a comment may have at most 1,000 characters"));
+    }
+    let work = engine.supervisor().begin_work().ok_or_else(|| unavailable("Tidemark is stopping; nothing was changed"))?;
+    let engine = engine.clone();
+    let caller = caller.clone();
+    let applying = tokio::spawn(async move {
+        let _work = work;
+        let preview = take_preview(&engine, &caller, &request.preview).await?;
+        apply_preview(&engine, &caller, preview, request.comment).await
+    });
+    applying.await.map_err(panicked)?
+}
+
+async fn take_preview(engine: &Engine, caller: &Caller, id: &str) -> Result<Preview, ApiError> {
+    if let Some(preview) = previews::take(&engine.store, &audit_name(caller), id).await? {
+        return Ok(preview);
+    }
+    // A caller who may change nothing is told that, and not that the preview is missing.
+    if let Err(error) = authorize_any_change(engine, caller) {
+        let attempt = new_entry(&audit_name(caller), AuditKind::Offsets, "change offsets");
+        return Err(refuse(engine, caller, attempt, error).await);
+    }
+    Err(not_found("that preview is used, too old or someone else's; preview again"))
+}
+
+async fn apply_preview(
+    engine: &Engine,
+    caller: &Caller,
+    preview: Preview,
+    comment: Option<String>,
+) -> Result<Permitted<Audit>, ApiError> {
+    let cluster = engine.clusters.one(Some(&preview.cluster))?;
+    let groups: Vec<_> = preview.plans.iter().map(|plan| &*plan.group).collect();
+    let permit = require_change(engine, caller, cluster, &groups).await?;
+    let _exclusive = cluster.change_lock.lock().await;
+    let (mut changer, verified) = verify_or_refuse(engine, caller, cluster, &preview.plans).await?;
+
+    let to_entry = |plan| unconfirmed_entry(&audit_name(caller), Some(cluster.name.clone()), plan, comment.clone());
+    let mut entries: Vec<_> = preview.plans.into_iter().map(to_entry).collect();
+    engine.audit.write(&entries).await.map_err(|error| {
+        unavailable(format_args!("nothing was changed, since the old offsets cannot be saved: {error}"))
+    })?;
+    engine.alerts.expect_deletion(&cluster.name, entries.iter().filter_map(|entry| entry.group.as_ref())).await;
+    let entries = run_blocking(move || {
+        changer.write(verified, &mut entries);
+        Ok(entries)
+    })
+    .await?;
+    engine.audit.record(&entries).await;
+    add_chart_events(cluster, &entries).await;
+    Ok(permit.with(Audit { entries }))
+}
+
+/// If any plan no longer holds, each plan goes into the audit log as refused.
+async fn verify_or_refuse(
+    engine: &Engine,
+    caller: &Caller,
+    cluster: &Arc<ClusterHandle>,
+    plans: &[Plan],
+) -> Result<(OffsetChanger, Verified), ApiError> {
+    let verifying = run_blocking({
+        let cluster = cluster.clone();
+        let plans = plans.to_vec();
+        move || {
+            let mut changer = connect(&cluster, &Vec::from_iter(plans.iter().map(|plan| plan.group.clone())))?;
+            changer.verify(&plans).map(|verified| (changer, verified))
+        }
+    });
+    let error = match verifying.await {
+        Ok(verified) => return Ok(verified),
+        Err(error) => error,
+    };
+    for plan in plans {
+        refuse(engine, caller, change_attempt(caller, cluster, &plan.group, &plan.summary), error.clone()).await;
+    }
+    Err(error)
+}
+
+async fn add_chart_events(cluster: &ClusterHandle, entries: &[AuditEntry]) {
+    let events: Vec<_> = entries.iter().filter(|entry| entry.outcome != Outcome::Failed).map(chart_event).collect();
+    if let Err(error) = cluster.history.add_events(&events).await {
+        tracing::error!("a change cannot be marked on the charts: {error}");
+    }
+}
+
+fn chart_event(entry: &AuditEntry) -> Event {
+    let outcome = if entry.outcome == Outcome::Done { String::new() } else { format!(" ({})", entry.outcome.key()) };
+    let message = format!("changed by {}: {}{outcome}", entry.who, entry.what);
+    Event { at: entry.at, kind: EventKind::OffsetsChanged, group: entry.group.clone(), topic: None, status: None, message }
+}
+
+fn panicked(error: tokio::task::JoinError) -> ApiError {
+    tracing::error!("a change failed: {error}");
+    internal("the change failed; Tidemark's log has the cause, and the audit log shows what was written")
+}
+
+async fn run_blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, ApiError> + Send + 'static,
+) -> Result<T, ApiError> {
+    tokio::task::spawn_blocking(work).await.map_err(panicked)?
+}

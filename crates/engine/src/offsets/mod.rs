@@ -1,0 +1,9 @@
+//! Changes a group's offsets. A change is previewed first, and applied only if the preview still holds.
+
+mod changer;
+pub mod handlers;
+mod intents;
+mod previews;
+
+pub use self::changer::{OffsetChanger, unconfirmed_entry};
+pub use self::intents::restore_intents_from_database;

@@ -1,0 +1,37 @@
+//! The parts of the engine that a cluster's poller uses. They outlive a poller that panics.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use tidemark_core::Snapshot;
+use tidemark_store::Store;
+use tidemark_types::Name;
+use tokio::runtime::Handle;
+use tokio::sync::watch;
+use tokio_util::task::TaskTracker;
+
+use crate::alerting::AlertManager;
+use crate::cluster::ClusterHandle;
+use crate::leases::Leases;
+use crate::supervisor::Supervisor;
+
+#[derive(Clone)]
+pub struct PollerContext {
+    pub cluster: Arc<ClusterHandle>,
+    pub store: Store,
+    pub leases: Arc<Leases>,
+    pub alerts: Arc<AlertManager>,
+    pub supervisor: Supervisor,
+    pub poll_ended: watch::Sender<()>,
+    pub runtime: Handle,
+    /// The saves and the maintenance of this cluster's history that are still running.
+    pub background_writes: TaskTracker,
+}
+
+impl PollerContext {
+    /// Evaluates the alert rules, and returns the groups that have a firing alert. Call it before publishing the
+    /// snapshot: the heartbeat takes a current snapshot as proof that the rules were evaluated.
+    pub fn evaluate_alerts(&self, snapshot: &Snapshot) -> BTreeSet<Name> {
+        self.alerts.evaluate(&self.cluster.name, snapshot, self.cluster.history.last_follows())
+    }
+}

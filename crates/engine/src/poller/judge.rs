@@ -1,0 +1,64 @@
+//! The judge of one cluster, with the inputs that it carries from one poll to the next.
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, LazyLock};
+
+use tidemark_core::{Judge, Observation, ProbeRequest, Rules, Snapshot};
+use tidemark_store::{Archive, Checkpoint, EncodedCheckpoint, Error};
+use tidemark_types::{Millis, Name};
+
+/// Live polls, mirrored polls and the polls replayed at a start all go through this, so they get the same verdicts.
+#[derive(Default)]
+pub struct ClusterJudge {
+    judge: Judge,
+    last_snapshot: Option<Arc<Snapshot>>,
+    /// The groups that had a firing alert after the last poll. The judge never calls them dormant.
+    firing_groups: BTreeSet<Name>,
+}
+
+impl ClusterJudge {
+    /// Loads the last checkpoint, and judges the stored polls after it again. This replaces the history's memory.
+    pub async fn restore(history: &Archive, rules: &Rules) -> Result<Self, Error> {
+        let (first_unjudged, Checkpoint { judge, firing_groups }) = history.read_checkpoint().await?;
+        let mut restored = Self { judge, last_snapshot: None, firing_groups };
+        history.load(first_unjudged, |observation| _ = restored.step(observation, rules)).await?;
+        Ok(restored)
+    }
+
+    /// For a cluster that was polled before, when its checkpoint cannot be read.
+    pub fn without_checkpoint(last_snapshot: Option<Arc<Snapshot>>) -> Self {
+        Self { judge: Judge::having_forgotten(), last_snapshot, ..Self::default() }
+    }
+
+    pub fn step(&mut self, observation: Observation, rules: &Rules) -> Arc<Snapshot> {
+        let snapshot = self.judge.step(observation, rules, self.last_snapshot.as_deref(), &self.firing_groups);
+        self.last_snapshot.insert(Arc::new(snapshot)).clone()
+    }
+
+    pub fn set_firing_groups(&mut self, firing_groups: BTreeSet<Name>) {
+        self.firing_groups = firing_groups;
+    }
+
+    pub fn last_snapshot(&self) -> Option<&Arc<Snapshot>> {
+        self.last_snapshot.as_ref()
+    }
+
+    /// Empty before the first poll.
+    pub fn last_observation(&self) -> &Observation {
+        static EMPTY: LazyLock<Observation> = LazyLock::new(Observation::default);
+        self.last_snapshot.as_ref().map_or(&EMPTY, |snapshot| &snapshot.observation)
+    }
+
+    /// The probes that would make the last snapshot more exact. With `None`, probing is off.
+    pub fn wanted_probes(&self, topics_not_to_probe: Option<BTreeSet<Name>>) -> Vec<ProbeRequest> {
+        match (&self.last_snapshot, topics_not_to_probe) {
+            (Some(snapshot), Some(excluded)) => self.judge.probes_wanted(snapshot, &excluded),
+            _ => Vec::new(),
+        }
+    }
+
+    /// Call it before `step`: a checkpoint is the state before the poll that it is stored with.
+    pub fn checkpoint_if_due(&self, history: &Archive, at: Millis) -> Result<Option<EncodedCheckpoint>, Error> {
+        history.checkpoint_if_due(&self.judge, &self.firing_groups, at)
+    }
+}

@@ -1,0 +1,52 @@
+//! The firing, pending and past alerts, with the rules, silences and receivers.
+
+use tidemark_core::alerts::may_cover_group;
+use tidemark_store::Shelf;
+use tidemark_types::{Alert, Alerts, AlertsQuery, ApiError, Caller, Millis};
+
+use crate::alerting::matches_query;
+use crate::cluster::ClusterHandle;
+use crate::engine::Engine;
+use crate::errors::check_count;
+
+const DEFAULT_ALERTS: u32 = 200;
+const MAX_ALERTS: u32 = 10_000;
+
+pub async fn list(engine: &Engine, _: &Caller, query: AlertsQuery) -> Result<Alerts, ApiError> {
+    let limit = check_count("limit", query.limit, DEFAULT_ALERTS, MAX_ALERTS)?;
+    engine.clusters.named_or_all(query.cluster.as_deref())?;
+    engine.alerts.refresh_from_store().await;
+    let mut alerts = engine.alerts.list(&query, limit);
+    if let Some(group) = &query.group {
+        narrow_to_group(engine, &mut alerts, engine.clusters.one(query.cluster.as_deref())?, group);
+    }
+    alerts.past = past_alerts(engine, &query, limit, alerts.past.take().unwrap_or_default()).await;
+    Ok(alerts)
+}
+
+/// How many alerts are firing and not silenced.
+pub fn count_firing(engine: &Engine) -> usize {
+    engine.alerts.count_firing()
+}
+
+/// Keeps only the rules and silences that can apply to the group.
+fn narrow_to_group(engine: &Engine, alerts: &mut Alerts, cluster: &ClusterHandle, group: &str) {
+    let topics = cluster.last_summary(group).map(|summary| summary.topics).unwrap_or_default();
+    let team = cluster.rules().team_of(group);
+    alerts.rules = engine.policy().briefs_for(&cluster.name, group, &topics);
+    alerts.silences.retain(|silence| may_cover_group(&silence.scope, &cluster.name, Some(group), team.as_deref()));
+    alerts.receivers.clear();
+}
+
+/// Merges the stored alerts with the `recent` ones, which may not be stored yet. `None` if the store fails.
+async fn past_alerts(engine: &Engine, query: &AlertsQuery, limit: usize, recent: Vec<Alert>) -> Option<Vec<Alert>> {
+    let until = query.before.unwrap_or(Millis::MAX);
+    let is_wanted = |alert: &Alert| matches_query(alert, query) && alert.resolved_at <= Some(until);
+    let stored = engine.store.newest(Shelf::PastAlerts, query.group.as_deref(), until, limit, is_wanted).await;
+    let stored = stored.inspect_err(|error| tracing::error!("past alerts cannot be read: {error}")).ok()?;
+    let mut past: Vec<_> = recent.into_iter().filter(is_wanted).chain(stored).collect();
+    past.sort_by(|left, right| (right.resolved_at, &right.id).cmp(&(left.resolved_at, &left.id)));
+    past.dedup_by(|left, right| left.id == right.id);
+    past.truncate(limit);
+    Some(past)
+}

@@ -1,0 +1,63 @@
+//! When alert rules would have fired over the stored history.
+
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use tidemark_core::alerts::{AlertRule, Policy, Replay};
+use tidemark_store::{Archive, Location};
+use tidemark_types::{ApiError, Backtest, BacktestQuery, DAY, Millis, Name, bad_request};
+
+use super::period::resolve_period;
+use super::read_history::read_history;
+use crate::clock::now;
+use crate::database::read_only::open_histories;
+use crate::engine::Engine;
+use crate::errors::internal;
+
+/// Tries `rules`, or the rules in the settings if there are none.
+pub async fn run(engine: &Engine, rules: Option<Vec<AlertRule>>, query: &BacktestQuery) -> Result<Backtest, ApiError> {
+    let period = backtest_period(query)?;
+    let policy = rules.map_or_else(|| engine.policy(), |rules| Arc::new(engine.policy().with_only(rules)));
+    let mut result = Backtest::default();
+    for cluster in engine.clusters.named_or_all(query.cluster.as_deref())? {
+        let exclusive = engine.backtest_lock.clone().lock_owned().await;
+        let name = cluster.name.clone();
+        let policy = policy.clone();
+        let period = period.clone();
+        let replayed = read_history(cluster, async move |history| {
+            let _exclusive = exclusive;
+            replay(history, name, policy, period).await
+        });
+        replayed.await?.finish(&mut result);
+    }
+    Ok(result)
+}
+
+/// For the command line. A server may be writing to the database.
+pub async fn run_on_database(database: &Location, policy: Policy, query: &BacktestQuery) -> Result<Backtest, ApiError> {
+    let period = backtest_period(query)?;
+    let policy = Arc::new(policy);
+    let mut result = Backtest::default();
+    for (name, history) in open_histories(database, query.cluster.as_deref()).await? {
+        replay(&history, name, policy.clone(), period.clone()).await.map_err(internal)?.finish(&mut result);
+    }
+    Ok(result)
+}
+
+fn backtest_period(query: &BacktestQuery) -> Result<RangeInclusive<Millis>, ApiError> {
+    if query.from > Some(now()) {
+        return Err(bad_request("`from` is in the future"));
+    }
+    resolve_period(query.from, query.to, query.span.or(Some(DAY)), now())
+}
+
+async fn replay(
+    history: &Archive,
+    cluster: Name,
+    policy: Arc<Policy>,
+    period: RangeInclusive<Millis>,
+) -> Result<Replay, tidemark_store::Error> {
+    let mut replay = Replay::new(cluster, policy, *period.start(), *period.end());
+    history.replay(&mut replay, period, now()).await?;
+    Ok(replay)
+}

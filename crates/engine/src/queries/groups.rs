@@ -1,0 +1,118 @@
+//! The groups, now or at a past moment.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use tidemark_core::changes::write_offsets;
+use tidemark_core::views::{self, Candidate};
+use tidemark_types::{
+    ApiError, Caller, Group, GroupDetail, GroupQuery, GroupSummary, Groups, GroupsQuery, Move, OffsetsQuery, Plan,
+    bad_request,
+};
+
+use super::past;
+use super::trends::add_trends;
+use crate::clock::now;
+use crate::cluster::{ClusterHandle, LatestSnapshot};
+use crate::engine::Engine;
+use crate::errors::unavailable;
+
+const MAX_GROUPS_WITH_TRENDS: u32 = 200;
+
+/// The groups of one cluster.
+enum ClusterGroups {
+    Now(LatestSnapshot),
+    Past(Vec<Group>),
+}
+
+impl ClusterGroups {
+    fn summaries(&self) -> Vec<Cow<'_, GroupSummary>> {
+        match self {
+            ClusterGroups::Now(latest) => latest.summaries(),
+            ClusterGroups::Past(groups) => groups.iter().map(|group| Cow::Borrowed(&group.summary)).collect(),
+        }
+    }
+}
+
+pub async fn list(engine: &Engine, _: &Caller, query: GroupsQuery) -> Result<Groups, ApiError> {
+    if query.trend && query.limit.is_none_or(|limit| limit > MAX_GROUPS_WITH_TRENDS) {
+        return Err(bad_request(format!("`trend` needs a `limit` of at most {MAX_GROUPS_WITH_TRENDS}")));
+    }
+    query.team.iter().try_for_each(|team| engine.check_team_exists(team))?;
+    let by_cluster = groups_by_cluster(engine, &query).await?;
+    let summaries: Vec<_> = by_cluster.iter().map(|(cluster, groups)| (&cluster.name, groups.summaries())).collect();
+    let candidates: Vec<Candidate<'_>> =
+        summaries.iter().flat_map(|(cluster, groups)| groups.iter().map(|group| (*cluster, &**group))).collect();
+    let mut listing = views::list_groups(candidates, &query);
+    for (cluster, _) in by_cluster.iter().filter(|_| query.trend) {
+        let listed = listing.groups.iter_mut().filter(|group| group.cluster == cluster.name);
+        add_trends(cluster, listed.collect(), query.at).await;
+    }
+    Ok(listing)
+}
+
+/// A cluster that has nothing to show is left out. It is an error only if no cluster has anything.
+async fn groups_by_cluster<'a>(
+    engine: &'a Engine,
+    query: &GroupsQuery,
+) -> Result<Vec<(&'a Arc<ClusterHandle>, ClusterGroups)>, ApiError> {
+    let mut by_cluster = Vec::new();
+    let mut first_error = None;
+    for cluster in engine.clusters.named_or_all(query.cluster.as_deref())? {
+        let groups = match query.at {
+            Some(at) => past::summaries(cluster, at).await.map(ClusterGroups::Past),
+            None => cluster.latest(now()).map(ClusterGroups::Now),
+        };
+        match groups {
+            Ok(groups) => by_cluster.push((cluster, groups)),
+            Err(error) => first_error = first_error.or(Some(error)),
+        }
+    }
+    first_error.filter(|_| by_cluster.is_empty()).map_or(Ok(by_cluster), Err)
+}
+
+pub async fn detail(engine: &Engine, _: &Caller, query: GroupQuery) -> Result<GroupDetail, ApiError> {
+    let cluster = engine.clusters.one(query.cluster.as_deref())?;
+    let group = match query.at {
+        Some(at) => past::group(cluster, &query.name, at).await?,
+        None => latest_group(cluster, &query.name)?,
+    };
+    let mut detail = views::group_detail(cluster.name.clone(), group, &query);
+    if query.at.is_none() && !detail.group.summary.stale {
+        cluster.commit_log.annotate(&mut detail.group);
+    }
+    Ok(detail)
+}
+
+fn latest_group(cluster: &ClusterHandle, name: &str) -> Result<Group, ApiError> {
+    let LatestSnapshot { snapshot, staleness } = cluster.latest(now())?;
+    let packed = snapshot.groups.get(name).ok_or_else(|| cluster.not_found(format_args!("has no group `{name}`")))?;
+    let mut group = packed.unpacked();
+    if let Some(staleness) = staleness {
+        staleness.mark(&mut group);
+    }
+    Ok(group)
+}
+
+/// The group's offsets as the CSV file that `kafka-consumer-groups` reads. The file cannot say that they are stale, so
+/// stale offsets are refused.
+pub async fn offsets_csv(engine: &Engine, caller: &Caller, query: OffsetsQuery) -> Result<String, ApiError> {
+    let query = GroupQuery { cluster: query.cluster, name: query.group, at: query.at, ..GroupQuery::default() };
+    let group = detail(engine, caller, query).await?.group;
+    if group.summary.stale {
+        return Err(unavailable(format_args!("the offsets are not current: {}", group.summary.reason)));
+    }
+    let moves = group.partitions.into_iter().map(|partition| Move {
+        topic: partition.topic,
+        partition: partition.partition,
+        to: partition.committed,
+        ..Move::default()
+    });
+    Ok(write_offsets(&[Plan { moves: moves.collect(), ..Plan::default() }]))
+}
+
+/// How many groups are known to be in trouble now. Dormant groups and stale clusters do not count.
+pub fn count_troubled(engine: &Engine) -> usize {
+    let current = engine.clusters.latest_snapshots(now()).filter(|(_, latest)| latest.staleness.is_none());
+    current.map(|(_, latest)| latest.snapshot.groups.values().filter(|group| group.summary.is_troubled()).count()).sum()
+}

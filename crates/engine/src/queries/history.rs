@@ -1,0 +1,98 @@
+//! The charts and the events.
+
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use tidemark_core::heat::Heat;
+use tidemark_core::views::readers_of;
+use tidemark_store::Scope;
+use tidemark_types::{
+    ApiError, Caller, EventQuery, Events, HeatMap, HeatMapQuery, History, HistoryQuery, Millis, Name, ReaderHistory,
+    TopicHistory, TopicHistoryQuery, bad_request,
+};
+
+use super::period::resolve_period;
+use super::read_history::read_history;
+use crate::clock::now;
+use crate::cluster::ClusterHandle;
+use crate::engine::Engine;
+use crate::errors::check_count;
+
+const DEFAULT_POINTS: u32 = 1_000;
+const DEFAULT_EVENTS: u32 = 200;
+const MAX_EVENTS: u32 = 10_000;
+const MAX_GROUPS_IN_TOPIC_CHART: usize = 100;
+
+pub async fn group(engine: &Engine, _: &Caller, query: HistoryQuery) -> Result<History, ApiError> {
+    let cluster = engine.clusters.one(query.cluster.as_deref())?;
+    let max_points = check_count("points", query.points, DEFAULT_POINTS, HistoryQuery::MAX_POINTS)?;
+    let scope = scope_of(&query)?;
+    let period = resolve_period(query.from, query.to, query.span, now())?;
+    read_series(cluster, scope, period, max_points).await?.ok_or_else(|| {
+        let partition = query.partition.map(|number| format!(" partition {number} of")).unwrap_or_default();
+        let topic = query.topic.as_ref().map(|topic| format!(" on{partition} `{topic}`")).unwrap_or_default();
+        cluster.not_found(format_args!("has no history of group `{}`{topic}", query.group))
+    })
+}
+
+fn scope_of(query: &HistoryQuery) -> Result<Scope, ApiError> {
+    let group = Name::from(query.group.as_str());
+    match (query.topic.as_deref().map(Name::from), query.partition.map(u32::try_from)) {
+        (None, None) => Ok(Scope::Group(group)),
+        (Some(topic), None) => Ok(Scope::Topic(group, topic)),
+        (Some(topic), Some(Ok(partition))) => Ok(Scope::Partition(group, topic, partition)),
+        (Some(_), Some(Err(_))) => Err(bad_request("`partition` cannot be negative")),
+        (None, Some(_)) => Err(bad_request("`partition` needs `topic`")),
+    }
+}
+
+pub async fn topic(engine: &Engine, _: &Caller, query: TopicHistoryQuery) -> Result<TopicHistory, ApiError> {
+    let cluster = engine.clusters.one(query.cluster.as_deref())?;
+    let max_points = check_count("points", query.points, DEFAULT_POINTS, DEFAULT_POINTS)?;
+    let period = resolve_period(query.from, query.to, query.span, now())?;
+    let topic = Name::from(query.name.as_str());
+    let produced = read_series(cluster, Scope::Produced(topic.clone()), period.clone(), max_points).await?;
+    let produced = produced.ok_or_else(|| cluster.not_found(format_args!("has no history of topic `{topic}`")))?;
+    let readers = readers_of(&cluster.latest(now())?.snapshot, &topic, false);
+    let mut groups = Vec::new();
+    for reader in readers.into_iter().take(MAX_GROUPS_IN_TOPIC_CHART) {
+        let scope = Scope::Topic(reader.name.clone(), topic.clone());
+        let history = read_series(cluster, scope, period.clone(), max_points).await?;
+        groups.extend(history.map(|history| ReaderHistory { name: reader.name, history }));
+    }
+    Ok(TopicHistory { produced, groups })
+}
+
+async fn read_series(
+    cluster: &Arc<ClusterHandle>,
+    scope: Scope,
+    period: RangeInclusive<Millis>,
+    max_points: usize,
+) -> Result<Option<History>, ApiError> {
+    let (from, to) = period.into_inner();
+    read_history(cluster, async move |history| history.history(&scope, from, to, max_points, now()).await).await
+}
+
+pub async fn heat_map(engine: &Engine, _: &Caller, query: HeatMapQuery) -> Result<HeatMap, ApiError> {
+    let cluster = engine.clusters.one(query.cluster.as_deref())?;
+    let builder = Heat::new(resolve_period(query.from, query.to, query.span, now())?, cluster.refresh);
+    let group = Name::from(query.group.as_str());
+    let topic = query.topic;
+    let map = read_history(cluster, async move |history| history.heat_map(&group, topic.as_deref(), builder, now()).await);
+    map.await?
+        .ok_or_else(|| cluster.not_found(format_args!("has no history of the partitions of group `{}`", query.group)))
+}
+
+/// A group's events include those of the topics that it reads.
+pub async fn events(engine: &Engine, _: &Caller, query: EventQuery) -> Result<Events, ApiError> {
+    let cluster = engine.clusters.one(query.cluster.as_deref())?;
+    let limit = check_count("limit", query.limit, DEFAULT_EVENTS, MAX_EVENTS)?;
+    let period = resolve_period(query.from.or(Some(0)), query.to, None, now())?;
+    let group = query.group;
+    let summary = group.as_deref().and_then(|group| cluster.last_summary(group));
+    let topics = summary.map(|summary| summary.topics).unwrap_or_default();
+    let events = read_history(cluster, async move |history| {
+        history.events(group.as_deref().map(|group| (group, &topics[..])), period, limit, now()).await
+    });
+    Ok(Events { events: events.await? })
+}

@@ -1,0 +1,16 @@
+//! The handlers of the operations that only read, a file for each subject.
+
+pub mod access;
+pub mod alerts;
+pub mod backtest;
+pub mod clusters;
+pub mod groups;
+pub mod history;
+pub(crate) mod past;
+mod period;
+mod read_history;
+pub mod search;
+pub mod snapshots;
+pub mod teams;
+pub mod topics;
+mod trends;

@@ -1,0 +1,62 @@
+//! Reads groups as they were shown at a past moment.
+
+use std::sync::Arc;
+
+use tidemark_core::Staleness;
+use tidemark_store::Moment;
+use tidemark_types::{ApiError, Group, Millis, Name, bad_request};
+
+use super::read_history::read_history;
+use crate::clock::now;
+use crate::cluster::ClusterHandle;
+
+/// The groups have their summaries, and no partitions.
+pub async fn summaries(cluster: &Arc<ClusterHandle>, at: Millis) -> Result<Vec<Group>, ApiError> {
+    check_not_future(cluster, at)?;
+    let polls = read_history(cluster, async move |history| history.summaries_at(at, now()).await).await?;
+    merge_polls(cluster, at, polls)
+}
+
+pub async fn group(cluster: &Arc<ClusterHandle>, name: &str, at: Millis) -> Result<Group, ApiError> {
+    check_not_future(cluster, at)?;
+    let group = Name::from(name);
+    let poll = read_history(cluster, async move |history| history.group_at(&group, at, now()).await).await?;
+    merge_polls(cluster, at, poll.into_iter().collect())?
+        .pop()
+        .ok_or_else(|| cluster.not_found(format_args!("had no group `{name}` at that moment")))
+}
+
+/// Allows one refresh period more than now, because a viewer's clock may be fast.
+fn check_not_future(cluster: &ClusterHandle, at: Millis) -> Result<(), ApiError> {
+    if at > now() + cluster.refresh { Err(bad_request("`at` is in the future")) } else { Ok(()) }
+}
+
+/// Returns the groups in order of name, with the teams that they have today.
+fn merge_polls(cluster: &ClusterHandle, at: Millis, polls: Vec<Moment>) -> Result<Vec<Group>, ApiError> {
+    if polls.is_empty() {
+        return Err(cluster.not_found(format_args!("has no history as old as that moment")));
+    }
+    let rules = cluster.rules();
+    let mut groups = Vec::from_iter(polls.into_iter().flat_map(|poll| groups_as_shown(poll, at)));
+    groups.sort_by(|left, right| left.summary.name.cmp(&right.summary.name));
+    groups.iter_mut().for_each(|group| group.summary.team = rules.team_of(&group.summary.name));
+    Ok(groups)
+}
+
+/// The groups of the last poll before `at`. If `at` is in a gap between polls, they are marked stale, as they were then.
+pub fn groups_as_shown(Moment { observation, mut groups }: Moment, at: Millis) -> Vec<Group> {
+    let polled_at = observation.at;
+    let gap = (at - polled_at > observation.watch_limit()).then(|| Staleness {
+        as_of: Some(polled_at),
+        cause: "Tidemark could not see the cluster at that moment".into(),
+    });
+    for group in &mut groups {
+        if !group.summary.stale {
+            group.summary.as_of = Some(polled_at);
+        }
+        if let Some(gap) = &gap {
+            gap.mark(group);
+        }
+    }
+    groups
+}

@@ -1,0 +1,210 @@
+//! The list of operations. Each entry gives an operation its JSON route, OpenAPI entry, server function and access check.
+//!
+//! The list is a macro, so that this crate needs neither axum nor Leptos. Two crates expand it:
+//! `server/src/http/operations.rs` and `frontend/src/backend.rs`.
+
+use serde::{Deserialize, Serialize};
+
+/// The request of an operation that has no parameters.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
+pub struct NoQuery {}
+
+/// Calls the macro `$expand` with every operation. An entry has:
+///
+/// - a doc comment, which is the summary in the OpenAPI document;
+/// - a name, a request type and a response type. The types are exported by this crate;
+/// - `route`: `get` takes the request from the query string, and `post` from a JSON body;
+/// - `server_fn`: the path under `/fn/` that pages call. It must not change, because open tabs keep calling it;
+/// - `role`: a function in `tidemark_engine::auth::roles`;
+/// - `handler`: an `async fn(&Engine, &Caller, Request) -> Result<Response, ApiError>`, by its path from
+///   `server/src/http/operations.rs`, which imports the handler modules of `tidemark_engine`.
+#[macro_export]
+macro_rules! for_each_operation {
+    ($expand:ident) => {
+        $expand! {
+            /// Lists the clusters, and how current their figures are
+            clusters(NoQuery) -> Clusters {
+                route: get "/api/v1/clusters",
+                server_fn: "clusters",
+                role: viewer,
+                handler: queries::clusters::list,
+            }
+            /// Gives a cluster's brokers and their health
+            cluster(ClusterQuery) -> ClusterDetail {
+                route: get "/api/v1/cluster",
+                server_fn: "cluster",
+                role: viewer,
+                handler: queries::clusters::detail,
+            }
+            /// Lists the groups with their verdicts and totals
+            groups(GroupsQuery) -> Groups {
+                route: get "/api/v1/groups",
+                server_fn: "groups",
+                role: viewer,
+                handler: queries::groups::list,
+            }
+            /// Gives a group with its partitions and members
+            group(GroupQuery) -> GroupDetail {
+                route: get "/api/v1/group",
+                server_fn: "group",
+                role: viewer,
+                handler: queries::groups::detail,
+            }
+            /// Gives a group's offsets and lag over time
+            history(HistoryQuery) -> History {
+                route: get "/api/v1/history",
+                server_fn: "history",
+                role: viewer,
+                handler: queries::history::group,
+            }
+            /// Gives a group's lag by partition and time
+            heat_map(HeatMapQuery) -> HeatMap {
+                route: get "/api/v1/heat-map",
+                server_fn: "heat-map",
+                role: viewer,
+                handler: queries::history::heat_map,
+            }
+            /// Lists the events, newest first
+            events(EventQuery) -> Events {
+                route: get "/api/v1/events",
+                server_fn: "events",
+                role: viewer,
+                handler: queries::history::events,
+            }
+            /// Lists the topics with their rates
+            topics(TopicsQuery) -> Topics {
+                route: get "/api/v1/topics",
+                server_fn: "topics",
+                role: viewer,
+                handler: queries::topics::list,
+            }
+            /// Gives a topic with its groups and partitions
+            topic(TopicQuery) -> TopicDetail {
+                route: get "/api/v1/topic",
+                server_fn: "topic",
+                role: viewer,
+                handler: queries::topics::detail,
+            }
+            /// Gives a topic's end offset and its groups' lags over time
+            topic_history(TopicHistoryQuery) -> TopicHistory {
+                route: get "/api/v1/topic-history",
+                server_fn: "topic-history",
+                role: viewer,
+                handler: queries::history::topic,
+            }
+            /// Lists which groups read which topics
+            flows(FlowsQuery) -> Flows {
+                route: get "/api/v1/flows",
+                server_fn: "flows",
+                role: viewer,
+                handler: queries::topics::flows,
+            }
+            /// Lists the teams, and how many of their groups have each status
+            teams(NoQuery) -> Teams {
+                route: get "/api/v1/teams",
+                server_fn: "teams",
+                role: viewer,
+                handler: queries::teams::list,
+            }
+            /// Searches groups, topics and teams by name
+            search(SearchQuery) -> Matches {
+                route: get "/api/v1/search",
+                server_fn: "search",
+                role: viewer,
+                handler: queries::search::by_name,
+            }
+            /// Lists the firing, pending and past alerts, with the rules, silences and receivers
+            alerts(AlertsQuery) -> Alerts {
+                route: get "/api/v1/alerts",
+                server_fn: "alerts",
+                role: viewer,
+                handler: queries::alerts::list,
+            }
+            /// Shows when alert rules would have fired
+            backtest(BacktestQuery) -> Backtest {
+                route: get "/api/v1/backtest",
+                server_fn: "backtest",
+                role: viewer,
+                handler: super::backtest::handle,
+            }
+            /// Says who the caller is, and what the caller may do to a group
+            rights(RightsQuery) -> Rights {
+                route: get "/api/v1/rights",
+                server_fn: "rights",
+                role: viewer,
+                handler: queries::access::permissions,
+            }
+            /// Lists the audit log: who changed what, and who was refused
+            audit(AuditQuery) -> Audit {
+                route: get "/api/v1/audit",
+                server_fn: "audit",
+                role: viewer,
+                handler: queries::access::audit,
+            }
+            /// Lists the local accounts and the API tokens (admin only)
+            people(NoQuery) -> People {
+                route: get "/api/v1/people",
+                server_fn: "people",
+                role: admin,
+                handler: queries::access::accounts_and_tokens,
+            }
+            /// Plans a change to offsets, and changes nothing
+            preview_change(ChangeRequest) -> Preview {
+                route: post "/api/v1/changes/preview",
+                server_fn: "preview-change",
+                role: operator,
+                handler: offsets::handlers::preview,
+            }
+            /// Applies a preview if the offsets have not changed since; each entry's `outcome` gives the result
+            apply_change(ApplyOrder) -> Audit {
+                route: post "/api/v1/changes/apply",
+                server_fn: "apply-change",
+                role: operator,
+                handler: offsets::handlers::apply,
+            }
+            /// Adds an API token (admin only)
+            add_token(TokenOrder) -> NewToken {
+                route: post "/api/v1/tokens",
+                server_fn: "add-token",
+                role: admin_action("add a token"),
+                handler: actions::tokens::add,
+            }
+            /// Revokes an API token (admin only)
+            revoke_token(RevokeOrder) -> Holder {
+                route: post "/api/v1/tokens/revoke",
+                server_fn: "revoke-token",
+                role: admin_action("revoke a token"),
+                handler: actions::tokens::revoke,
+            }
+            /// Silences the notifications of some alerts for a time
+            silence(SilenceOrder) -> Silence {
+                route: post "/api/v1/silences",
+                server_fn: "silence",
+                role: operator,
+                handler: actions::silences::add,
+            }
+            /// Ends a silence now
+            expire_silence(ExpiryOrder) -> Silence {
+                route: post "/api/v1/silences/expire",
+                server_fn: "expire-silence",
+                role: operator,
+                handler: actions::silences::expire,
+            }
+            /// Puts a note, such as a deploy, on a group's charts
+            mark(MarkOrder) -> Event {
+                route: post "/api/v1/marks",
+                server_fn: "mark",
+                role: operator,
+                handler: actions::marks::add,
+            }
+            /// Sends a test notification to a receiver, and reports its response
+            test_receiver(TestOrder) -> Delivery {
+                route: post "/api/v1/receivers/test",
+                server_fn: "test-receiver",
+                role: operator,
+                handler: actions::receivers::send_test,
+            }
+        }
+    };
+}
