@@ -1,11 +1,11 @@
-// Leads KafkaOffsetMonitor's `#/…` addresses to the pages that took their place.
-function follow() {
+// Redirects KafkaOffsetMonitor's `#/…` URLs to the matching Tidemark pages.
+function redirectBookmark() {
   if (!/^#\/./.test(location.hash)) return;
   const bookmark = `${document.documentElement.dataset.base}/bookmark?to=${encodeURIComponent(location.hash.slice(1))}`;
-  const afterSignIn = document.querySelectorAll("input[name=next]");
-  if (afterSignIn.length === 0) location.replace(bookmark);
-  for (const field of afterSignIn) field.value = bookmark;
+  const nextFields = document.querySelectorAll("input[name=next]");
+  if (nextFields.length === 0) location.replace(bookmark);
+  for (const field of nextFields) field.value = bookmark;
 }
 
-follow();
-addEventListener("hashchange", follow);
+redirectBookmark();
+addEventListener("hashchange", redirectBookmark);

@@ -5,14 +5,14 @@ use leptos::tachys::view::iterators::StaticVec;
 use leptos_router::NestedRoute;
 use leptos_router::components::{FlatRoutes, RouteChildren, Router};
 
-use crate::address::Address;
+use crate::connection::ServerConnection;
+use crate::navigator::Navigator;
 use crate::preferences::{Preferences, Theme};
-use crate::pulse::Pulse;
 use crate::routing::{ExactPath, PageList};
 use crate::site::Site;
-use crate::{frame, pages};
+use crate::{layout, pages};
 
-/// Without `scripts` it stays as the server rendered it.
+/// The HTML document. Without `scripts`, the browser does not hydrate it.
 pub fn document(site: Site, scripts: bool) -> impl IntoView {
     let scripts = scripts.then(|| {
         view! {
@@ -47,7 +47,7 @@ pub fn app(site: Site) -> AnyView {
     let preferences = Preferences::new(&site);
     provide_context(preferences);
     provide_context(preferences.zone);
-    provide_context(Pulse::start(&site));
+    provide_context(ServerConnection::start(&site));
     let base = site.base.clone();
     provide_context(site);
     view! { <Router base><Pages /></Router> }.into_any()
@@ -55,12 +55,12 @@ pub fn app(site: Site) -> AnyView {
 
 #[component]
 fn Pages() -> impl IntoView {
-    provide_context(Address::of_location());
+    provide_context(Navigator::from_location());
     provide_context(PageList(pages::ALL));
     let routes: Vec<_> = pages::ALL.iter().map(|page| NestedRoute::new(ExactPath(page.path), page.view)).collect();
     let routes = RouteChildren::to_children(move || StaticVec::from(routes));
     view! {
         <FlatRoutes fallback=pages::not_found children=routes />
-        {frame::dialogs()}
+        {layout::dialogs()}
     }
 }

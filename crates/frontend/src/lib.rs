@@ -1,26 +1,30 @@
-//! The web app: Leptos pages with plotters charts. It builds twice, for the server (`ssr`) and the browser (`hydrate`).
+//! The web app: Leptos pages with plotters charts.
 //!
-//! A view is a plain function of the last answer. Leptos patches the elements in place when the next one comes, so
-//! scroll, focus and selection survive a refresh. No element has a `style` attribute: the content policy forbids it.
+//! It builds twice, for the server (`ssr`) and the browser (`hydrate`).
+//!
+//! A view is a plain function of the last response. Leptos updates the elements in place after the next response, so
+//! scroll position, focus and selection survive a refresh.
+//!
+//! No element has a `style` attribute, because the content security policy forbids it.
 #![recursion_limit = "256"]
 
-mod act;
-mod address;
+mod api_resource;
 mod app;
 pub mod backend;
 mod charts;
-mod frame;
-mod live;
+mod connection;
+mod layout;
+mod mutation;
+mod navigator;
 mod pages;
 mod preferences;
-mod pulse;
 mod routing;
 mod site;
 mod time;
 mod widgets;
 
-pub use address::paths;
 pub use app::document;
+pub use navigator::paths;
 pub use site::Site;
 
 #[cfg(feature = "hydrate")]

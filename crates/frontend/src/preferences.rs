@@ -1,4 +1,4 @@
-//! The viewer's theme and time zone, kept in cookies so that the first paint has the right theme.
+//! The viewer's theme and time zone. They are stored in cookies, so that the first paint has the right theme.
 
 use leptos::prelude::*;
 use wasm_bindgen::JsCast;
@@ -66,7 +66,7 @@ impl Preferences {
             Theme::Light => Theme::System,
         };
         self.theme.set(theme);
-        self.remember(THEME_COOKIE, theme.key());
+        self.set_cookie(THEME_COOKIE, theme.key());
         document().document_element().and_then(|root| root.set_attribute("data-theme", theme.key()).ok());
     }
 
@@ -74,10 +74,10 @@ impl Preferences {
         let (zone, key) =
             if self.zone.get_untracked() == Zone::Utc { (Zone::Local, "local") } else { (Zone::Utc, "utc") };
         self.zone.set(zone);
-        self.remember(ZONE_COOKIE, key);
+        self.set_cookie(ZONE_COOKIE, key);
     }
 
-    fn remember(self, name: &str, value: &str) {
+    fn set_cookie(self, name: &str, value: &str) {
         let path = Some(self.base.get_value()).filter(|base| !base.is_empty()).unwrap_or_else(|| "/".to_owned());
         let cookie = format!("{name}={value}; path={path}; max-age=31536000; samesite=lax");
         document().unchecked_ref::<HtmlDocument>().set_cookie(&cookie).ok();

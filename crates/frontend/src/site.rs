@@ -1,6 +1,6 @@
 //! The settings that the server and the browser share for one rendered document.
 
-/// What the server knows when it renders, and the browser must know to agree with it.
+/// The values that the server rendered with. The browser needs the same values to hydrate the page.
 #[derive(Clone, Debug)]
 pub struct Site {
     pub base: String,

@@ -1,4 +1,4 @@
-//! Moments as text, in the viewer's zone or in UTC.
+//! Formats and parses times, in the viewer's time zone or in UTC.
 
 use jiff::Timestamp;
 use jiff::civil::DateTime;
@@ -11,7 +11,7 @@ const MONTHS: [&str; 12] = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Au
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Zone {
     Utc,
-    /// Only ever in the browser, which has the rules.
+    /// Used only in the browser, which has the time zone rules.
     Local,
 }
 
@@ -35,7 +35,8 @@ impl Zone {
     /// `UTC`, `UTC+2` or `UTC-3:30`.
     pub fn name(self, at: Millis) -> String {
         let minutes = self.offset(at) / MINUTE;
-        let (sign, hours) = (if minutes < 0 { '-' } else { '+' }, minutes.abs() / 60);
+        let sign = if minutes < 0 { '-' } else { '+' };
+        let hours = minutes.abs() / 60;
         match minutes.abs() % 60 {
             _ if minutes == 0 => "UTC".to_owned(),
             0 => format!("UTC{sign}{hours}"),
@@ -43,48 +44,48 @@ impl Zone {
         }
     }
 
-    pub fn day(self, at: Millis) -> String {
+    pub fn format_day(self, at: Millis) -> String {
         let civil = self.civil(at);
         format!("{} {}", civil.day(), MONTHS[civil.month() as usize - 1])
     }
 
-    pub fn minute(self, at: Millis) -> String {
+    pub fn format_minute(self, at: Millis) -> String {
         let civil = self.civil(at);
         format!("{:02}:{:02}", civil.hour(), civil.minute())
     }
 
-    pub fn second(self, at: Millis) -> String {
-        format!("{}:{:02}", self.minute(at), self.civil(at).second())
+    pub fn format_second(self, at: Millis) -> String {
+        format!("{}:{:02}", self.format_minute(at), self.civil(at).second())
     }
 
     /// `25 Dec 03:12:10 UTC+1`
-    pub fn moment(self, at: Millis) -> String {
-        format!("{} {} {}", self.day(at), self.second(at), self.name(at))
+    pub fn format_timestamp(self, at: Millis) -> String {
+        format!("{} {} {}", self.format_day(at), self.format_second(at), self.name(at))
     }
 
-    /// As a `datetime-local` input holds it.
+    /// The time in the format of a `datetime-local` input.
     pub fn input_value(self, at: Millis) -> String {
         let civil = self.civil(at);
-        format!("{:04}-{:02}-{:02}T{}", civil.year(), civil.month(), civil.day(), self.second(at))
+        format!("{:04}-{:02}-{:02}T{}", civil.year(), civil.month(), civil.day(), self.format_second(at))
     }
 
-    pub fn date(self, at: Millis) -> String {
-        format!("{} {}", self.day(at), self.civil(at).year())
+    pub fn format_date(self, at: Millis) -> String {
+        format!("{} {}", self.format_day(at), self.civil(at).year())
     }
 
-    /// For when there is no moment to give an offset for.
+    /// The name of the zone, for use when there is no time to compute a UTC offset from.
     pub fn label(self) -> &'static str {
         if self == Zone::Utc { "UTC" } else { "local time" }
     }
 
-    /// From the text of a `datetime-local` input, which only a browser has.
+    /// Parses the text of a `datetime-local` input. Works only in the browser.
     pub fn parse(self, input: &str) -> Option<Millis> {
         let as_if_utc = (!input.is_empty()).then(|| js_sys::Date::parse(&format!("{input}Z")))?;
-        as_if_utc.is_finite().then(|| self.moment_of_input(as_if_utc as Millis))
+        as_if_utc.is_finite().then(|| self.timestamp_from_input(as_if_utc as Millis))
     }
 
-    /// From the number that a `datetime-local` input gives, which takes its text for UTC.
-    pub fn moment_of_input(self, as_if_utc: Millis) -> Millis {
+    /// Converts the numeric value of a `datetime-local` input, which the browser computes as if the text were in UTC.
+    pub fn timestamp_from_input(self, as_if_utc: Millis) -> Millis {
         as_if_utc - self.offset(as_if_utc - self.offset(as_if_utc))
     }
 }

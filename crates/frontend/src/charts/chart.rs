@@ -7,12 +7,12 @@ use tidemark_types::{Event, EventKind, Millis};
 
 use super::Crosshair;
 use super::axes::{Scale, Window};
-use super::crosshair::{band, rule};
+use super::crosshair::{vertical_band, vertical_line};
 use super::lines::Line;
 use super::plot;
-use crate::address::Address;
+use crate::navigator::Navigator;
 use crate::time::Zone;
-use crate::widgets::{block, name, nothing, several, text};
+use crate::widgets::{block, fragment, name, nothing, text};
 
 pub struct Chart<'a> {
     pub title: &'static str,
@@ -21,10 +21,10 @@ pub struct Chart<'a> {
     pub window: Window,
     pub gaps: &'a [[Millis; 2]],
     pub events: &'a [Event],
-    /// When alerts were firing.
+    /// The periods in which alerts were firing.
     pub alerts: &'a [[Millis; 2]],
-    /// Beside the title.
-    pub remark: AnyView,
+    /// Shown beside the title.
+    pub note: AnyView,
 }
 
 impl Chart<'_> {
@@ -34,10 +34,7 @@ impl Chart<'_> {
         let mut units: Vec<_> = self.lines.iter().map(|line| line.unit).collect();
         units.dedup();
         let scale = |unit| {
-            Scale::around(
-                unit,
-                visible().filter(|line| line.unit == unit).flat_map(Line::points).map(|(_, value)| value),
-            )
+            Scale::fit(unit, visible().filter(|line| line.unit == unit).flat_map(Line::points).map(|(_, value)| value))
         };
         let scales: Vec<_> = units.into_iter().map(scale).collect();
         let scaled: Vec<_> =
@@ -45,7 +42,7 @@ impl Chart<'_> {
         let drawing =
             view! { {self.marks()} <div class="lines" inner_html=plot::lines(&scaled, self.window, true)></div> }
                 .into_any();
-        // The second line may go on where the first has a break.
+        // The second line may have points where the first has a gap.
         let stops = self.lines.iter().take(2).flat_map(Line::points).map(|(at, _)| at);
         let stops = std::collections::BTreeSet::from_iter(stops).into_iter().collect();
         let surface = crosshair.surface(self.description(), self.window, stops, drawing);
@@ -53,33 +50,34 @@ impl Chart<'_> {
             scales.get(index).map_or_else(nothing, |scale| block(class, scale.labels().map(|label| text("", label))))
         };
         let body = block("chart-body", [axis(0, "axis"), surface, axis(1, "axis right")]);
-        let (window, entries) = (self.window, self.lines.into_iter());
+        let window = self.window;
+        let entries = self.lines.into_iter();
         let legend =
             block("legend", entries.map(|line| legend_entry(!hidden.contains(&line.name), line, window, crosshair)));
-        view! { <figure class="chart"><figcaption><h3>{self.title}</h3> {self.remark} {legend}</figcaption> {body}</figure> }.into_any()
+        view! { <figure class="chart"><figcaption><h3>{self.title}</h3> {self.note} {legend}</figcaption> {body}</figure> }.into_any()
     }
 
     fn description(&self) -> String {
         let zone = Zone::get();
         let latest = self.lines.iter().take(3).filter_map(|line| {
-            Some(format!("; {} ends at {}", line.name, line.unit.exact(line.points().next_back()?.1)))
+            Some(format!("; {} ends at {}", line.name, line.unit.format_exact(line.points().next_back()?.1)))
         });
         format!(
             "{} chart from {} to {}{}",
             self.title,
-            zone.moment(self.window.from),
-            zone.moment(self.window.to),
+            zone.format_timestamp(self.window.from),
+            zone.format_timestamp(self.window.to),
             latest.collect::<String>()
         )
     }
 
-    /// Gaps, alerts, events, and the moment that the page shows.
+    /// Draws gaps, alerts, events, and the time that the page shows.
     fn marks(&self) -> AnyView {
         let window = self.window;
         let is_edit = |event: &Event| matches!(event.kind, EventKind::OffsetsChanged | EventKind::Mark);
-        let gaps = self.gaps.iter().map(|[from, to]| band("gap", window, *from, *to));
+        let gaps = self.gaps.iter().map(|[from, to]| vertical_band("gap", window, *from, *to));
         let alerts = self.alerts.iter().filter(|[from, to]| *from <= window.to && *to >= window.from);
-        let alerts = alerts.map(|[from, to]| band("alerting", window, *from, *to));
+        let alerts = alerts.map(|[from, to]| vertical_band("alerting", window, *from, *to));
         let events = self.events.iter().filter(|event| window.contains(event.at)).map(|event| {
             let class = match event.status {
                 Some(status) => format!("mark {}", status.css_classes()),
@@ -92,27 +90,36 @@ impl Chart<'_> {
             .events
             .iter()
             .filter(|event| (event.status.is_some() || is_edit(event)) && window.contains(event.at))
-            .map(|event| rule(if is_edit(event) { "edit" } else { "change" }, window, event.at));
-        let shown =
-            Address::get().params().time("at").filter(|at| window.contains(*at)).map(|at| rule("shown", window, at));
-        view! { <svg class="overlay" aria-hidden="true">{several(alerts.chain(gaps).chain(changes).chain(events).chain(shown))}</svg> }.into_any()
+            .map(|event| vertical_line(if is_edit(event) { "edit" } else { "change" }, window, event.at));
+        let selected_time = Navigator::get()
+            .params()
+            .time("at")
+            .filter(|at| window.contains(*at))
+            .map(|at| vertical_line("selected-time", window, at));
+        view! { <svg class="overlay" aria-hidden="true">{fragment(alerts.chain(gaps).chain(changes).chain(events).chain(selected_time))}</svg> }.into_any()
     }
 }
 
 /// Shows the value under the crosshair, or else the last one.
 fn legend_entry(visible: bool, line: Line, window: Window, crosshair: Crosshair) -> AnyView {
     let line = Arc::new(line);
-    let (toggled, read) = (line.clone(), line.clone());
+    let toggled_line = line.clone();
+    let value_line = line.clone();
     let toggle = move |_| {
         crosshair.hidden.update(|hidden| {
-            if visible { hidden.push(toggled.name.clone()) } else { hidden.retain(|name| *name != toggled.name) }
+            if visible {
+                hidden.push(toggled_line.name.clone())
+            } else {
+                hidden.retain(|name| *name != toggled_line.name)
+            }
         });
     };
     let value = move || {
-        let value = crosshair
-            .at()
-            .map_or_else(|| Some(read.points().next_back()?.1), |at| read.value_near(at, window.span() / 200));
-        value.map_or_else(|| "–".to_owned(), |value| read.unit.exact(value))
+        let value = crosshair.at().map_or_else(
+            || Some(value_line.points().next_back()?.1),
+            |at| value_line.value_near(at, window.span() / 200),
+        );
+        value.map_or_else(|| "–".to_owned(), |value| value_line.unit.format_exact(value))
     };
     view! {
         <button type="button" class=format!("series-{}", line.colour) aria-pressed=visible.to_string() on:click=toggle>{name(&line.name)} <b>{value}</b></button>

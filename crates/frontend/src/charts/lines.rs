@@ -1,12 +1,12 @@
-//! Turns history into lines that are broken wherever a figure is unknown.
+//! Turns history into chart lines, with a gap wherever a value is unknown.
 
 use tidemark_types::{History, Millis, Point, SECOND, words};
 
-/// A rate is taken over at least this long, since commits come in steps.
+/// The shortest period for computing a rate, because committed offsets rise in steps.
 const RATE_WINDOW: Millis = 15 * SECOND;
 
-/// The series colour of what is in the background.
-pub const FAINT: u8 = 7;
+/// The series colour of lines that matter less.
+pub const BACKGROUND_COLOUR: u8 = 7;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Unit {
@@ -18,7 +18,7 @@ pub enum Unit {
 }
 
 impl Unit {
-    pub fn brief(self, value: i64) -> String {
+    pub fn format_short(self, value: i64) -> String {
         match self {
             Unit::Records => words::compact(value),
             Unit::Offset => value.to_string(),
@@ -27,8 +27,8 @@ impl Unit {
         }
     }
 
-    pub fn exact(self, value: i64) -> String {
-        if self == Unit::Records { words::exact(value) } else { self.brief(value) }
+    pub fn format_exact(self, value: i64) -> String {
+        if self == Unit::Records { words::exact(value) } else { self.format_short(value) }
     }
 }
 
@@ -38,36 +38,42 @@ pub struct Line {
     pub unit: Unit,
     /// An index into the style sheet's series colours.
     pub colour: u8,
-    /// Each is unbroken, and in order of time.
+    /// The unbroken parts of the line. The points of each part are in time order.
     pub runs: Vec<Vec<(Millis, i64)>>,
 }
 
 impl Line {
-    pub fn of(name: &str, unit: Unit, colour: u8, history: &History, figure: impl Fn(&Point) -> Option<i64>) -> Self {
+    pub fn from_history(
+        name: &str,
+        unit: Unit,
+        colour: u8,
+        history: &History,
+        figure: impl Fn(&Point) -> Option<i64>,
+    ) -> Self {
         Self::from_runs(name, unit, colour, history, |run| {
             run.iter().map(|point| Some((point.at, figure(point)?))).collect()
         })
     }
 
-    /// While a partition is unknown the figure is a lower bound, and goes on as a line of its own.
+    /// The line of a value. While a partition is unknown the value is a lower bound, and is drawn as a second line.
     pub fn with_bounds(name: &str, unit: Unit, history: &History, figure: fn(&Point) -> Option<i64>) -> Vec<Self> {
         let bound = |point: &Point| figure(point).filter(|_| point.whole().is_none());
-        let bounds = Self::of("at least", unit, FAINT, history, bound);
-        let exact = Self::of(name, unit, 0, history, |point| figure(point.whole()?));
+        let bounds = Self::from_history("at least", unit, BACKGROUND_COLOUR, history, bound);
+        let exact = Self::from_history(name, unit, 0, history, |point| figure(point.whole()?));
         if bounds.points().next().is_some() { vec![exact, bounds] } else { vec![exact] }
     }
 
-    /// A step back, or a change of the partitions in the sum, is a break rather than a rate.
-    pub fn rate_of(name: &str, colour: u8, history: &History, offset: impl Fn(&Point) -> Option<i64>) -> Self {
-        let is_continuous = |one: &Point, next: &Point| {
-            one.partitions == next.partitions && offset(one).is_some() && offset(one) <= offset(next)
+    /// The rate of an offset. The line has a gap where the offset decreases or the number of partitions changes.
+    pub fn from_offset_rate(name: &str, colour: u8, history: &History, offset: impl Fn(&Point) -> Option<i64>) -> Self {
+        let is_continuous = |previous: &Point, next: &Point| {
+            previous.partitions == next.partitions && offset(previous).is_some() && offset(previous) <= offset(next)
         };
         let rate_at = |stretch: &[Point], index: usize| {
-            let now = &stretch[index];
-            let then =
-                &stretch[stretch[..index].partition_point(|point| now.at - point.at >= RATE_WINDOW).saturating_sub(1)];
-            let thousandths = (offset(now)? - offset(then)?) as f64 * 1e6 / (now.at - then.at) as f64;
-            (index > 0).then_some((now.at, thousandths as i64))
+            let current = &stretch[index];
+            let earlier = &stretch
+                [stretch[..index].partition_point(|point| current.at - point.at >= RATE_WINDOW).saturating_sub(1)];
+            let thousandths = (offset(current)? - offset(earlier)?) as f64 * 1e6 / (current.at - earlier.at) as f64;
+            (index > 0).then_some((current.at, thousandths as i64))
         };
         Self::from_runs(name, Unit::Rate, colour, history, |run| {
             run.chunk_by(is_continuous)
@@ -85,7 +91,7 @@ impl Line {
     ) -> Self {
         let gaps_before = |point: &Point| history.gaps.partition_point(|[from, _]| *from < point.at);
         let mut runs = Vec::new();
-        for run in history.points.chunk_by(|one, next| gaps_before(one) == gaps_before(next)) {
+        for run in history.points.chunk_by(|previous, next| gaps_before(previous) == gaps_before(next)) {
             runs.extend(
                 values(run)
                     .split(Option::is_none)
@@ -100,10 +106,12 @@ impl Line {
         self.runs.iter().flatten().copied()
     }
 
-    /// The value nearest to a moment, unless that lies more than `reach` outside every run.
-    pub fn value_near(&self, at: Millis, reach: Millis) -> Option<i64> {
+    /// The value nearest to `at`. `None` if `at` is further than `tolerance` from every part of the line.
+    pub fn value_near(&self, at: Millis, tolerance: Millis) -> Option<i64> {
         let covers = |run: &&Vec<(Millis, i64)>| {
-            run.first().zip(run.last()).is_some_and(|(first, last)| (first.0 - reach..=last.0 + reach).contains(&at))
+            run.first()
+                .zip(run.last())
+                .is_some_and(|(first, last)| (first.0 - tolerance..=last.0 + tolerance).contains(&at))
         };
         self.runs.iter().filter(covers).flatten().min_by_key(|(time, _)| time.abs_diff(at)).map(|(_, value)| *value)
     }
@@ -127,7 +135,7 @@ mod tests {
     }
 
     #[test]
-    fn a_sum_that_lacks_a_partition_is_no_part_of_the_line() {
+    fn a_sum_with_an_unknown_partition_goes_to_the_lower_bound_line() {
         let point = |(at, end, lag)| Point { at, end, lag_max: Some(lag), ..Point::default() };
         let points = [(1, Some(9), 8), (2, None, 3), (3, Some(9), 7)].map(point).into();
         let lines =
@@ -138,18 +146,21 @@ mod tests {
 
     #[test]
     fn a_gap_breaks_the_line() {
-        let line =
-            Line::of("", Unit::Offset, 0, &history(&[(0, 1, 1), (10, 2, 1), (90, 3, 1)], &[[10, 90]]), |point| {
-                point.committed
-            });
+        let line = Line::from_history(
+            "",
+            Unit::Offset,
+            0,
+            &history(&[(0, 1, 1), (10, 2, 1), (90, 3, 1)], &[[10, 90]]),
+            |point| point.committed,
+        );
         assert_eq!(line.runs, [vec![(0, 1), (10_000, 2)], vec![(90_000, 3)]]);
         assert_eq!([line.value_near(50_000, SECOND), line.value_near(9_000, SECOND)], [None, Some(2)]);
     }
 
     #[test]
-    fn a_rewind_or_a_new_partition_is_no_rate() {
+    fn a_rewind_or_a_new_partition_breaks_the_rate_line() {
         let points = [(0, 0, 1), (20, 40, 1), (40, 5, 1), (60, 25, 1), (80, 9_000, 2), (100, 9_060, 2)];
-        let line = Line::rate_of("", 0, &history(&points, &[]), |point| point.committed);
+        let line = Line::from_offset_rate("", 0, &history(&points, &[]), |point| point.committed);
         assert_eq!(line.runs, [vec![(20_000, 2_000)], vec![(60_000, 1_000)], vec![(100_000, 3_000)]]);
     }
 }

@@ -1,5 +1,7 @@
-//! Charts. plotters draws the lines on a canvas that stretches to any width; the labels, the crosshair and the marks
-//! are elements placed in percent, so that nothing is measured and server and browser draw the same.
+//! Charts.
+//!
+//! plotters draws the lines on a canvas that stretches to any width. The labels, the crosshair and the marks are
+//! elements positioned in percent. Nothing is measured, so the server and the browser draw the same chart.
 
 mod axes;
 mod chart;

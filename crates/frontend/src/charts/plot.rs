@@ -6,7 +6,8 @@ use super::axes::{INTERVALS, Scale, Window};
 use super::lines::Line;
 
 const SIZE: (u32, u32) = (2_000, 1_000);
-/// plotters knows no classes, so the style sheet matches these colours: `#0000NN` is series NN.
+/// plotters cannot set CSS classes, so the style sheet selects on colours.
+/// This one is the grid, and `#0000NN` is series NN.
 const GRID: RGBColor = RGBColor(1, 0, 0);
 
 /// Each line is drawn against its own scale.
@@ -34,11 +35,11 @@ fn draw(
             let mut path: Vec<_> = run
                 .iter()
                 .filter(|(at, _)| window.contains(*at))
-                .map(|(at, value)| (window.share(*at), scale.share(*value)))
+                .map(|(at, value)| (window.fraction(*at), scale.fraction(*value)))
                 .collect();
-            // A lone sample is a stroke of no length, which its round cap makes a dot.
-            if let [lone] = path[..] {
-                path.push(lone);
+            // A single point becomes a line of zero length, which the round line cap draws as a dot.
+            if let [only_point] = path[..] {
+                path.push(only_point);
             }
             chart.draw_series(LineSeries::new(path, RGBColor(0, 0, line.colour)))?;
         }

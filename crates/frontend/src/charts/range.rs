@@ -1,46 +1,46 @@
-//! The period that a page's charts show, as the URL gives it.
+//! The time range of a page's charts, which is read from the URL.
 
 use leptos::prelude::*;
 use tidemark_types::{DAY, Event, HOUR, MINUTE, Millis};
 
 use super::Crosshair;
 pub use super::axes::Window;
-use crate::address::{Address, Params};
+use crate::navigator::{Navigator, Params};
 use crate::time::Zone;
 use crate::widgets::controls::choice;
-use crate::widgets::{block, several, text};
+use crate::widgets::{block, fragment, text};
 
 const PRESETS: [(&str, Millis); 6] =
     [("15m", 15 * MINUTE), ("1h", HOUR), ("6h", 6 * HOUR), ("24h", DAY), ("7d", 7 * DAY), ("30d", 30 * DAY)];
-/// One for every pixel or two.
+/// How many points to request: one for every one or two pixels.
 pub const POINTS: Option<u32> = Some(720);
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct Range {
-    /// `None` follows the present.
+    /// `None` means that the range ends now.
     pub to: Option<Millis>,
     pub span: Millis,
-    /// Nothing was chosen, so the window may shrink to the history that there is.
+    /// The viewer chose no range, so the window may shrink to the available history.
     automatic: bool,
 }
 
 impl Range {
-    pub fn of(params: &Params) -> Self {
+    pub fn from_params(params: &Params) -> Self {
         if let Some((from, to)) = params.time("from").zip(params.time("to")).filter(|(from, to)| from < to) {
             return Self { to: Some(to), span: to - from, automatic: false };
         }
         let preset = PRESETS.iter().find(|(name, _)| params.text("range").as_deref() == Some(name));
         let span = preset.map_or(HOUR, |(_, span)| *span);
-        // Around a past moment, what came next matters too.
+        // When the page shows the past, the range also includes some time after it.
         Self { to: params.time("at").map(|at| at + span / 4), span, automatic: preset.is_none() }
     }
 
     /// `first` is the time of the first sample.
     pub fn window(self, now: Millis, first: Option<Millis>) -> Window {
-        let asked_to = self.to.unwrap_or(now);
-        let to = asked_to.min(now).max(asked_to - self.span + 1);
+        let requested_to = self.to.unwrap_or(now);
+        let to = requested_to.min(now).max(requested_to - self.span + 1);
         let trimmed = first.filter(|_| self.automatic).map(|first| first.min(to - MINUTE));
-        Window { from: trimmed.unwrap_or(asked_to - self.span), to }
+        Window { from: trimmed.unwrap_or(requested_to - self.span), to }
     }
 }
 
@@ -53,47 +53,51 @@ pub fn zoom(params: Params, from: Millis, to: Millis) -> Params {
 }
 
 pub fn presets() -> AnyView {
-    let address = Address::get();
+    let navigator = Navigator::get();
     let presets = move || {
-        let params = address.params();
+        let params = navigator.params();
         let zoomed = params.time("from").and(params.time("to")).is_some();
         let chosen = params.text("range").unwrap_or_else(|| "1h".to_owned());
-        let undo = zoomed.then(|| choice("Reset zoom", reset(params.clone()), false));
-        several(undo.into_iter().chain(
+        let reset_link = zoomed.then(|| choice("Reset zoom", reset(params.clone()), false));
+        fragment(reset_link.into_iter().chain(
             PRESETS.map(|(name, _)| choice(name, reset(params.clone()).with("range", name), !zoomed && name == chosen)),
         ))
     };
     view! { <div class="choices">{presets}</div> }.into_any()
 }
 
-/// The moment under the crosshair and what happened then; on the page `of_group`, a pinned one can be opened.
-pub fn reading(crosshair: Crosshair, window: Window, events: Vec<Event>, of_group: bool) -> AnyView {
-    let address = Address::get();
-    let key = if of_group { "; red is an alert firing" } else { "" };
-    let reading = move || {
+/// Shows the time under the crosshair and the events at that time.
+/// On a group's page, a pinned time also gets a link to the group at that time.
+pub fn readout(crosshair: Crosshair, window: Window, events: Vec<Event>, is_group_page: bool) -> AnyView {
+    let navigator = Navigator::get();
+    let shading_hint = if is_group_page { ". Red shading marks a firing alert" } else { "" };
+    let readout = move || {
         let zone = Zone::get();
         let Some(at) = crosshair.at() else {
             return block(
-                "reading",
+                "readout",
                 [text(
-                    "quiet",
-                    format!("Times in {}{key}. Point to read, tap to pin, drag to zoom.", zone.name(window.to)),
+                    "muted",
+                    format!(
+                        "Times in {}{shading_hint}. Hover to read values, click to pin, drag to zoom.",
+                        zone.name(window.to)
+                    ),
                 )],
             );
         };
-        let travel = (of_group && crosshair.pinned.get() == Some(at))
-            .then(|| choice("Show as it was", address.params().with("at", at), false));
-        let near = events
+        let time_travel_link = (is_group_page && crosshair.pinned.get() == Some(at))
+            .then(|| choice("Show the group at this time", navigator.params().with("at", at), false));
+        let nearby_events = events
             .iter()
             .filter(|event| (event.at - at).abs() <= window.span() / 150)
             .map(|event| event.message.as_str());
         block(
-            "reading",
-            [text("strong", zone.moment(at))]
+            "readout",
+            [text("strong", zone.format_timestamp(at))]
                 .into_iter()
-                .chain(travel)
-                .chain([text("happened", near.collect::<Vec<_>>().join(" · "))]),
+                .chain(time_travel_link)
+                .chain([text("nearby-events", nearby_events.collect::<Vec<_>>().join(" · "))]),
         )
     };
-    reading.into_any()
+    readout.into_any()
 }

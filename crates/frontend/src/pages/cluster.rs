@@ -1,21 +1,22 @@
-//! A cluster: its brokers, the health of its partitions, and all that happened on it.
+//! The cluster page: brokers, partition health, the offsets topic and events.
 
 use leptos::prelude::*;
 use tidemark_types::{BrokerLoad, ClusterDetail, ClusterQuery, EventQuery, OffsetsTopic, Symbol, Tone, words};
 
 use super::shown_cluster;
-use crate::address::{Address, Params, in_cluster, paths};
+use crate::api_resource::ApiResource;
 use crate::backend::Situation;
-use crate::live::Live;
+use crate::navigator::{Navigator, Params, cluster_params, paths};
 use crate::routing::{Navigation, Page};
-use crate::widgets::diagram::{Edge, Node, Pointed, diagram};
+use crate::widgets::diagram::{Edge, HoveredNode, Node, diagram};
 use crate::widgets::notice::empty;
-use crate::widgets::places::places;
+use crate::widgets::partition_table::partition_table;
 use crate::widgets::table::{column, row, table};
 use crate::widgets::{
-    Appearance, badge, block, events, facts, figures, heading, link, name, nothing, row_link, section, several, text,
+    Appearance, badge, block, definition_list, events, figures, fragment, heading, link, name, nothing, row_link,
+    section, text,
 };
-use crate::{backend, frame};
+use crate::{backend, layout};
 
 pub const PAGE: Page = Page { path: paths::CLUSTER, view: page, navigation: Navigation::ClusterLink("Cluster") };
 
@@ -23,60 +24,63 @@ fn event_query(params: &Params) -> EventQuery {
     EventQuery {
         cluster: params.text("cluster"),
         to: params.time("before"),
-        limit: Some(events::SHOWN),
+        limit: Some(events::PAGE_SIZE),
         ..EventQuery::default()
     }
 }
 
 fn page() -> AnyView {
-    let (address, pointed) = (Address::get(), Pointed::default());
-    let detail = Live::new(move || ClusterQuery { cluster: address.params().text("cluster") }, backend::cluster);
-    let happenings = Live::new(move || event_query(&address.params()), backend::events);
+    let navigator = Navigator::get();
+    let hovered_node = HoveredNode::default();
+    let detail =
+        ApiResource::new(move || ClusterQuery { cluster: navigator.params().text("cluster") }, backend::cluster);
+    let cluster_events = ApiResource::new(move || event_query(&navigator.params()), backend::events);
     let title = || "Cluster".to_owned();
-    let timeline = happenings
-        .view("of-list", |found, situation| events::timeline(&found.events, Some(&shown_cluster(situation)), None));
-    let content = several([
+    let timeline = cluster_events.view("skeleton-list", |event_list, situation| {
+        events::timeline(&event_list.events, Some(&shown_cluster(situation)), None)
+    });
+    let content = fragment([
         heading(None, title, nothing()),
-        detail.main_view("of-list", move |cluster, situation| {
-            several([
+        detail.main_view("skeleton-list", move |cluster, situation| {
+            fragment([
                 summary(cluster, situation),
-                section("Brokers", nothing(), several([broker_diagram(cluster, pointed), broker_table(cluster)])),
-                unhealthy(cluster),
+                section("Brokers", nothing(), fragment([broker_diagram(cluster, hovered_node), broker_table(cluster)])),
+                unhealthy_partitions(cluster),
                 offsets_topic(cluster),
             ])
         }),
         section("Events", nothing(), timeline),
     ]);
-    frame::page(title, detail.contact(), content)
+    layout::page(title, detail.server_state(), content)
 }
 
 fn summary(cluster: &ClusterDetail, situation: &Situation) -> AnyView {
     let online = cluster.brokers.iter().filter(|broker| broker.address.is_some()).count();
     let brokers = if online == cluster.brokers.len() {
-        figures::tally(online as u32)
+        figures::known_count(online as u32)
     } else {
         text("bad", format!("{online} of {}", cluster.brokers.len()))
     };
     let totals = [
         ("Brokers", brokers),
-        ("Topics", figures::tally(cluster.topic_count)),
-        ("Partitions", figures::tally(cluster.partition_count)),
-        ("Under-replicated", figures::faults(cluster.under_replicated)),
-        ("Leaderless", figures::faults(cluster.leaderless)),
+        ("Topics", figures::known_count(cluster.topic_count)),
+        ("Partitions", figures::known_count(cluster.partition_count)),
+        ("Under-replicated", figures::problem_count(cluster.under_replicated)),
+        ("Leaderless", figures::problem_count(cluster.leaderless)),
     ];
     let controller = cluster.controller.map_or_else(
-        || text("absent", "not told to clients"),
-        |id| text("", format!("broker {id}, as told to clients")),
+        || text("absent", "not reported to clients"),
+        |id| text("", format!("broker {id}, as reported to clients")),
     );
-    let particulars = [
+    let details = [
         ("Name", text("", &*cluster.name)),
         ("Id", cluster.id.as_deref().map_or_else(figures::unknown, |id| text("mono", id))),
         ("Controller", controller),
     ];
     let health = situation.clusters.iter().find(|health| health.name == cluster.name);
     let replica = health.and_then(|health| health.last_poll.as_ref()?.replica.as_deref());
-    let particulars = particulars.into_iter().chain(replica.map(|replica| ("Polled by", text("mono", replica))));
-    block("card", [facts("totals", totals), facts("particulars", particulars)])
+    let details = details.into_iter().chain(replica.map(|replica| ("Polled by", text("mono", replica))));
+    block("card", [definition_list("totals", totals), definition_list("details", details)])
 }
 
 fn broker_health(cluster: &ClusterDetail, broker: &BrokerLoad) -> (Appearance, String) {
@@ -98,12 +102,12 @@ fn health_badge(cluster: &ClusterDetail, broker: &BrokerLoad) -> AnyView {
 
 /// The link to the groups that a broker coordinates.
 fn coordinated_groups_link(cluster: &ClusterDetail, broker: &BrokerLoad) -> String {
-    Address::get().link(paths::OVERVIEW, in_cluster(&cluster.name).and("coordinator", broker.id))
+    Navigator::get().link(paths::OVERVIEW, cluster_params(&cluster.name).append("coordinator", broker.id))
 }
 
-fn broker_diagram(cluster: &ClusterDetail, pointed: Pointed) -> AnyView {
+fn broker_diagram(cluster: &ClusterDetail, hovered_node: HoveredNode) -> AnyView {
     let root = Node {
-        href: Address::get().link(paths::OVERVIEW, in_cluster(&cluster.name)),
+        href: Navigator::get().link(paths::OVERVIEW, cluster_params(&cluster.name)),
         appearance: None,
         content: name(&cluster.name),
     };
@@ -112,7 +116,7 @@ fn broker_diagram(cluster: &ClusterDetail, pointed: Pointed) -> AnyView {
         Node {
             href: coordinated_groups_link(cluster, broker),
             appearance: Some(broker_health(cluster, broker).0),
-            content: several([name(&label), health_badge(cluster, broker)]),
+            content: fragment([name(&label), health_badge(cluster, broker)]),
         }
     };
     let edges = cluster.brokers.iter().enumerate().map(|(index, broker)| Edge {
@@ -121,12 +125,12 @@ fn broker_diagram(cluster: &ClusterDetail, pointed: Pointed) -> AnyView {
         appearance: broker_health(cluster, broker).0,
     });
     let nodes = [vec![root], cluster.brokers.iter().map(node).collect()];
-    diagram("The cluster and its brokers", nodes, edges.collect(), pointed)
+    diagram("The cluster and its brokers", nodes, edges.collect(), hovered_node)
 }
 
 fn broker_table(cluster: &ClusterDetail) -> AnyView {
     let columns = [
-        column("Broker", "lead"),
+        column("Broker", "row-title"),
         column("Address", ""),
         column("Health", ""),
         column("Leaders", "number"),
@@ -139,22 +143,22 @@ fn broker_table(cluster: &ClusterDetail) -> AnyView {
             link(coordinated_groups_link(cluster, broker), text("", format!("broker {}", broker.id))),
             broker.address.as_deref().map_or_else(figures::none, |host| text("mono", host)),
             health_badge(cluster, broker),
-            figures::tally(broker.leaders),
-            figures::tally(broker.replicas),
-            figures::tally(broker.coordinated_groups),
-            figures::faults(broker.troubled_groups),
+            figures::known_count(broker.leaders),
+            figures::known_count(broker.replicas),
+            figures::known_count(broker.coordinated_groups),
+            figures::problem_count(broker.troubled_groups),
         ];
         row(broker.id, cells)
     });
     table("cards", "Brokers", &columns, rows)
 }
 
-fn unhealthy(cluster: &ClusterDetail) -> AnyView {
+fn unhealthy_partitions(cluster: &ClusterDetail) -> AnyView {
     let title = "Leaderless and under-replicated partitions";
     if cluster.unhealthy.is_empty() {
         nothing()
     } else {
-        section(title, nothing(), places(title, &cluster.unhealthy, Some(&cluster.name)))
+        section(title, nothing(), partition_table(title, &cluster.unhealthy, Some(&cluster.name)))
     }
 }
 
@@ -166,20 +170,20 @@ fn offsets_topic(cluster: &ClusterDetail) -> AnyView {
         Some(topic) => {
             let health = [
                 ("Written", figures::rate(topic.write_rate)),
-                ("Partitions", figures::tally(topic.partition_count)),
-                ("Under-replicated", figures::faults(topic.under_replicated)),
-                ("Leaderless", figures::faults(topic.leaderless)),
+                ("Partitions", figures::known_count(topic.partition_count)),
+                ("Under-replicated", figures::problem_count(topic.under_replicated)),
+                ("Leaderless", figures::problem_count(topic.leaderless)),
             ];
-            block("pair", [block("card", [facts("totals", health)]), committers(topic, &cluster.name)])
+            block("pair", [block("card", [definition_list("totals", health)]), busiest_groups(topic, &cluster.name)])
         }
     };
     section("Offsets topic", nothing(), content)
 }
 
-fn committers(topic: &OffsetsTopic, cluster: &str) -> AnyView {
+fn busiest_groups(topic: &OffsetsTopic, cluster: &str) -> AnyView {
     match topic.busiest_groups.as_deref() {
         None => empty(
-            "Who commits most is unknown",
+            "Commit rates are unknown",
             "Tidemark is not following __consumer_offsets, or has not read to its end.",
         ),
         Some([]) => empty("No recent commits", "No group has committed in the last minute."),
@@ -188,7 +192,7 @@ fn committers(topic: &OffsetsTopic, cluster: &str) -> AnyView {
                 row(
                     &group.name,
                     [
-                        row_link(Address::get().group(cluster, &group.name), name(&group.name)),
+                        row_link(Navigator::get().group_link(cluster, &group.name), name(&group.name)),
                         figures::rate(Some(group.commit_rate)),
                     ],
                 )
@@ -196,7 +200,7 @@ fn committers(topic: &OffsetsTopic, cluster: &str) -> AnyView {
             table(
                 "",
                 "Groups that commit most",
-                &[column("Commits most", "lead wide"), column("Commits", "number")],
+                &[column("Commits most", "row-title wide"), column("Commits", "number")],
                 rows,
             )
         }

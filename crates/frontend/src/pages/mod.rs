@@ -18,13 +18,13 @@ mod wall;
 use leptos::prelude::*;
 use tidemark_types::{ClusterQuery, Name};
 
-use crate::address::{Address, Params, paths};
+use crate::api_resource::{ApiResource, set_status};
 use crate::backend::{self, Situation};
-use crate::frame;
-use crate::live::{Live, set_status};
+use crate::layout;
+use crate::navigator::{Navigator, Params, paths};
 use crate::routing::Page;
 use crate::widgets::notice::notice;
-use crate::widgets::{heading, link, nothing, several, text};
+use crate::widgets::{fragment, heading, link, nothing, text};
 
 /// Every page. The navigation bar shows their links in this order.
 pub const ALL: &[Page] = &[
@@ -47,16 +47,20 @@ pub const ALL: &[Page] = &[
 
 pub fn not_found() -> AnyView {
     set_status(404);
-    let home = link(Address::get().link(paths::OVERVIEW, Params::default()), text("", "See all groups"));
-    let content = several([
+    let home = link(Navigator::get().link(paths::OVERVIEW, Params::default()), text("", "See all groups"));
+    let content = fragment([
         heading(None, || "No such page".to_owned(), nothing()),
         notice("Not found", "Tidemark has no page at this address.", home),
     ]);
-    frame::page(|| "No such page".to_owned(), Live::new(ClusterQuery::default, backend::teams).contact(), content)
+    layout::page(
+        || "No such page".to_owned(),
+        ApiResource::new(ClusterQuery::default, backend::teams).server_state(),
+        content,
+    )
 }
 
-/// The cluster that a page about one cluster shows: the one in the URL, or the only one.
+/// The cluster for a page that shows only one: the cluster in the URL, or else the first.
 fn shown_cluster(situation: &Situation) -> Name {
     let only = || situation.clusters.first().map(|cluster| cluster.name.clone());
-    Address::get().params().text("cluster").map(Name::from).or_else(only).unwrap_or_default()
+    Navigator::get().params().text("cluster").map(Name::from).or_else(only).unwrap_or_default()
 }

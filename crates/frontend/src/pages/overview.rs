@@ -1,27 +1,27 @@
-//! The first screen: what is broken, since when, and whether it is recovering.
+//! The overview page: all groups, worst first.
 
 use leptos::prelude::*;
 use tidemark_types::{Groups, GroupsQuery, ListedGroup, Name, Sort, Status, words};
 
 use super::teams::team_card;
-use crate::address::{Address, Params, paths};
+use crate::api_resource::ApiResource;
 use crate::backend::{self, Situation};
 use crate::charts::sparkline::sparkline;
-use crate::frame;
-use crate::live::Live;
+use crate::layout;
+use crate::navigator::{Navigator, Params, paths};
 use crate::routing::{Navigation, Page};
 use crate::widgets::controls::{choice, filter, pager, paging};
 use crate::widgets::notice::{empty, no_match};
 use crate::widgets::table::{Column, Row, column, table};
-use crate::widgets::{block, figures, heading, name, nothing, row_link, several, status, text, time_travel};
+use crate::widgets::{block, figures, fragment, heading, name, nothing, row_link, status, text, time_travel};
 
 pub const PAGE: Page = Page { path: paths::OVERVIEW, view: page, navigation: Navigation::Link("Groups") };
 
 pub const FILTERS: [&str; 7] = ["q", "status", "dormant", "team", "no_team", "coordinator", "group"];
 const SORTS: [(&str, Sort); 3] = [("name", Sort::Name), ("lag", Sort::Lag), ("time_lag", Sort::TimeLag)];
 
-/// The clusters and names on show, in order, and the query that they answer.
-type Order = StoredValue<(Vec<(Name, Name)>, Params)>;
+/// The cluster and name of each row in the order last shown, and the query string of that list.
+type RowOrder = StoredValue<(Vec<(Name, Name)>, Params)>;
 
 pub fn query(params: &Params) -> GroupsQuery {
     let (offset, limit) = paging(params);
@@ -56,10 +56,10 @@ pub fn title(params: &Params) -> String {
 }
 
 fn page() -> AnyView {
-    let address = Address::get();
-    let groups = Live::new(move || query(&address.params()), backend::groups);
-    let order = Order::default();
-    let wall = move || address.link(paths::WALL, address.params().without(&["at", "page", "rows"]));
+    let navigator = Navigator::get();
+    let groups = ApiResource::new(move || query(&navigator.params()), backend::groups);
+    let order = RowOrder::default();
+    let wall = move || navigator.link(paths::WALL, navigator.params().without(&["at", "page", "rows"]));
     let tools = block(
         "tools",
         [
@@ -68,16 +68,16 @@ fn page() -> AnyView {
             view! { <a class="button" href=wall>"Open as wall"</a> }.into_any(),
         ],
     );
-    let content = several([
+    let content = fragment([
         time_travel::banner(),
-        heading(None, move || title(&address.params()), tools),
-        groups.main_view("of-list", move |groups, situation| listing(groups, situation, order)),
+        heading(None, move || title(&navigator.params()), tools),
+        groups.main_view("skeleton-list", move |groups, situation| list_view(groups, situation, order)),
     ]);
-    frame::page(move || title(&address.params()), groups.contact(), content)
+    layout::page(move || title(&navigator.params()), groups.server_state(), content)
 }
 
-fn listing(groups: &Groups, situation: &Situation, order: Order) -> AnyView {
-    let params = Address::get().params();
+fn list_view(groups: &Groups, situation: &Situation, order: RowOrder) -> AnyView {
+    let params = Navigator::get().params();
     let team = situation
         .teams
         .iter()
@@ -87,7 +87,7 @@ fn listing(groups: &Groups, situation: &Situation, order: Order) -> AnyView {
         [] if groups.total > 0 || FILTERS.iter().any(|key| params.flag(key)) => no_match(&FILTERS),
         [] => empty(
             "No consumer groups",
-            "Kafka answers, and has no groups that Tidemark may see. A group appears here as soon as a consumer joins it or commits.",
+            "Kafka is reachable, but has no groups that Tidemark is allowed to see. A group appears here as soon as a consumer joins it or commits.",
         ),
         listed => {
             let now = params.time("at").unwrap_or(situation.now);
@@ -96,21 +96,23 @@ fn listing(groups: &Groups, situation: &Situation, order: Order) -> AnyView {
                 "groups",
                 "Consumer groups",
                 &columns(&params),
-                held_in_order(listed, &params, order).into_iter().map(|group| group_row(group, now, show_cluster)),
+                in_stable_order(listed, &params, order).into_iter().map(|group| group_row(group, now, show_cluster)),
             )
         }
     };
-    several([team, counts(groups, &params), body, pager(groups.total)])
+    fragment([team, counts(groups, &params), body, pager(groups.total)])
 }
 
-/// Rows hold their places while the pointer or the focus is among them, so that a click lands where it was aimed.
-fn held_in_order<'a>(groups: &'a [ListedGroup], params: &Params, order: Order) -> Vec<&'a ListedGroup> {
+/// Keeps the order of the rows while the pointer or the focus is in the table, so that a click hits the intended row.
+fn in_stable_order<'a>(groups: &'a [ListedGroup], params: &Params, order: RowOrder) -> Vec<&'a ListedGroup> {
     let key = |group: &ListedGroup| (group.cluster.clone(), group.summary.name.clone());
-    let (before, asked_before) = order.get_value();
+    let (previous_order, previous_params) = order.get_value();
     let is_in_use = || document().query_selector(".groups tbody:is(:hover, :focus-within)").ok().flatten().is_some();
     let mut groups: Vec<_> = groups.iter().collect();
-    if cfg!(feature = "hydrate") && asked_before == *params && is_in_use() {
-        groups.sort_by_cached_key(|group| before.iter().position(|held| *held == key(group)).unwrap_or(usize::MAX));
+    if cfg!(feature = "hydrate") && previous_params == *params && is_in_use() {
+        groups.sort_by_cached_key(|group| {
+            previous_order.iter().position(|previous| *previous == key(group)).unwrap_or(usize::MAX)
+        });
     }
     order.set_value((groups.iter().map(|group| key(group)).collect(), params.clone()));
     groups
@@ -119,7 +121,7 @@ fn held_in_order<'a>(groups: &'a [ListedGroup], params: &Params, order: Order) -
 fn counts(groups: &Groups, params: &Params) -> AnyView {
     let all = params.clone().without(&["status", "dormant", "page"]);
     let chip = |label: AnyView, count: u32, to: Params, chosen| {
-        choice(several([label, text("count", words::exact(count.into()))]), to, chosen)
+        choice(fragment([label, text("count", words::exact(count.into()))]), to, chosen)
     };
     let total = groups.counts.iter().map(|count| count.count).sum::<u32>() + groups.dormant;
     let by_status = groups.counts.iter().map(|count| {
@@ -127,32 +129,35 @@ fn counts(groups: &Groups, params: &Params) -> AnyView {
         chip(
             status(count.status),
             count.count,
-            if chosen { all.clone() } else { all.clone().and("status", count.status.key()) },
+            if chosen { all.clone() } else { all.clone().append("status", count.status.key()) },
             chosen,
         )
     });
-    let dormant = (groups.dormant > 0)
-        .then(|| chip(text("quiet", "dormant"), groups.dormant, all.clone().and("dormant", 1), params.flag("dormant")));
+    let dormant = (groups.dormant > 0).then(|| {
+        chip(text("muted", "dormant"), groups.dormant, all.clone().append("dormant", 1), params.flag("dormant"))
+    });
     let everything = chip(text("", "All"), total, all.clone(), !params.flag("status") && !params.flag("dormant"));
     if total == 0 { nothing() } else { block("counts", [everything].into_iter().chain(by_status).chain(dormant)) }
 }
 
 fn columns(params: &Params) -> [Column; 7] {
-    let sortable = |column: Column, key: Option<&str>, natural: [&'static str; 2]| {
-        let (is_current, reversed) = (params.text("sort").as_deref() == key, params.flag("reverse"));
+    let sortable = |column: Column, key: Option<&str>, directions: [&'static str; 2]| {
+        let is_current = params.text("sort").as_deref() == key;
+        let reversed = params.flag("reverse");
         let next = params
             .clone()
             .without(&["page"])
             .with_optional("sort", key)
             .with_optional("reverse", (is_current && !reversed).then_some(1));
-        column.sortable(Address::get().here(next), is_current.then_some(natural[usize::from(reversed)]))
+        column.sortable(Navigator::get().link_with_query(next), is_current.then_some(directions[usize::from(reversed)]))
     };
-    let (falling, rising) = (["descending", "ascending"], ["ascending", "descending"]);
+    let descending = ["descending", "ascending"];
+    let ascending = ["ascending", "descending"];
     [
-        sortable(column("Status", "verdict"), None, falling),
-        sortable(column("Group", "group"), Some("name"), rising),
-        sortable(column("Time behind", "number time"), Some("time_lag"), falling),
-        sortable(column("Lag", "number lag"), Some("lag"), falling),
+        sortable(column("Status", "verdict"), None, descending),
+        sortable(column("Group", "group"), Some("name"), ascending),
+        sortable(column("Time behind", "number time"), Some("time_lag"), descending),
+        sortable(column("Lag", "number lag"), Some("lag"), descending),
         column("Recent lag", "trend"),
         column("For", "number since"),
         column("Reason", "reason"),
@@ -162,10 +167,10 @@ fn columns(params: &Params) -> [Column; 7] {
 fn group_row(group: &ListedGroup, now: i64, show_cluster: bool) -> Row {
     let summary = &group.summary;
     let tags = [show_cluster.then_some(&*group.cluster), summary.team.as_deref(), summary.dormant.then_some("dormant")];
-    let named = row_link(Address::get().group(&group.cluster, &summary.name), name(&summary.name));
+    let group_link = row_link(Navigator::get().group_link(&group.cluster, &summary.name), name(&summary.name));
     let cells = vec![
         status(summary.status),
-        block("named", [named].into_iter().chain(tags.into_iter().flatten().map(|tag| text("tag", tag)))),
+        block("named", [group_link].into_iter().chain(tags.into_iter().flatten().map(|tag| text("tag", tag)))),
         figures::total_time_lag(&summary.totals),
         figures::total_lag(&summary.totals),
         sparkline(&group.trend),
@@ -173,7 +178,7 @@ fn group_row(group: &ListedGroup, now: i64, show_cluster: bool) -> Row {
         view! { <span title=summary.reason.clone()>{summary.reason.clone()}</span> }.into_any(),
     ];
     let class = match summary {
-        _ if summary.stale || summary.dormant => "faded",
+        _ if summary.stale || summary.dormant => "dimmed",
         _ if summary.status.is_trouble() => "troubled",
         _ => "",
     };

@@ -1,18 +1,18 @@
-//! The list of topics.
+//! The page that lists topics.
 
 use leptos::prelude::*;
 use tidemark_types::{Topics, TopicsQuery};
 
 use super::shown_cluster;
-use crate::address::{Address, Params, paths};
+use crate::api_resource::ApiResource;
 use crate::backend::{self, Situation};
-use crate::frame;
-use crate::live::Live;
+use crate::layout;
+use crate::navigator::{Navigator, Params, paths};
 use crate::routing::{Navigation, Page};
 use crate::widgets::controls::{choices, filter, pager, paging};
 use crate::widgets::notice::{empty, no_match};
 use crate::widgets::table::{column, row, table};
-use crate::widgets::{block, figures, heading, name, row_link, several, status};
+use crate::widgets::{block, figures, fragment, heading, name, row_link, status};
 
 pub const PAGE: Page = Page { path: paths::TOPICS, view: page, navigation: Navigation::ClusterLink("Topics") };
 
@@ -22,26 +22,31 @@ fn query(params: &Params) -> TopicsQuery {
 }
 
 fn page() -> AnyView {
-    let address = Address::get();
-    let topics = Live::new(move || query(&address.params()), backend::topics);
+    let navigator = Navigator::get();
+    let topics = ApiResource::new(move || query(&navigator.params()), backend::topics);
     let title = || "Topics".to_owned();
     let tools =
         block("tools", [filter("Filter topics"), choices("sort", &[("", "By name"), ("rate", "Busiest first")])]);
-    frame::page(title, topics.contact(), several([heading(None, title, tools), topics.main_view("of-list", listing)]))
+    layout::page(
+        title,
+        topics.server_state(),
+        fragment([heading(None, title, tools), topics.main_view("skeleton-list", list_view)]),
+    )
 }
 
-fn listing(topics: &Topics, situation: &Situation) -> AnyView {
-    let (address, cluster) = (Address::get(), shown_cluster(situation));
+fn list_view(topics: &Topics, situation: &Situation) -> AnyView {
+    let navigator = Navigator::get();
+    let cluster = shown_cluster(situation);
     if topics.topics.is_empty() {
-        let is_filtered = topics.total > 0 || address.params().flag("q");
+        let is_filtered = topics.total > 0 || navigator.params().flag("q");
         return if is_filtered {
             no_match(&["q"])
         } else {
-            empty("No topics", "Kafka answers, and has no topics that Tidemark may see.")
+            empty("No topics", "Kafka is reachable, but has no topics that Tidemark is allowed to see.")
         };
     }
     let columns = [
-        column("Topic", "lead wide"),
+        column("Topic", "row-title wide"),
         column("Worst reader", "verdict"),
         column("Written", "number"),
         column("Retained", "number"),
@@ -53,17 +58,17 @@ fn listing(topics: &Topics, situation: &Situation) -> AnyView {
     ];
     let rows = topics.topics.iter().map(|topic| {
         let cells = [
-            row_link(address.topic(&cluster, &topic.name), name(&topic.name)),
+            row_link(navigator.topic_link(&cluster, &topic.name), name(&topic.name)),
             topic.status.map_or_else(figures::none, status),
             figures::rate(topic.produce_rate),
             figures::count(topic.retained),
-            figures::tally(topic.partition_count),
-            figures::tally(topic.active_groups),
-            figures::tally(topic.inactive_groups),
-            figures::faults(topic.under_replicated),
-            figures::faults(topic.leaderless),
+            figures::known_count(topic.partition_count),
+            figures::known_count(topic.active_groups),
+            figures::known_count(topic.inactive_groups),
+            figures::problem_count(topic.under_replicated),
+            figures::problem_count(topic.leaderless),
         ];
         row(&topic.name, cells)
     });
-    several([table("cards", "Topics", &columns, rows), pager(topics.total)])
+    fragment([table("cards", "Topics", &columns, rows), pager(topics.total)])
 }

@@ -1,99 +1,101 @@
-//! Chosen groups on a screen that nobody touches for weeks.
+//! The wall: a page of group tiles for an unattended screen.
 
 use leptos::prelude::*;
 use tidemark_types::{Groups, GroupsQuery, ListedGroup, Status, words};
 
 use super::overview;
-use crate::address::{Address, Params, paths};
+use crate::api_resource::ApiResource;
 use crate::backend;
 use crate::charts::sparkline::sparkline;
-use crate::frame::{self, Freshness};
-use crate::live::Live;
+use crate::layout::{self, Freshness};
+use crate::navigator::{Navigator, Params, paths};
 use crate::routing::{Navigation, Page};
 use crate::widgets::controls::choice;
 use crate::widgets::notice::empty;
-use crate::widgets::{block, figures, link, name, nothing, row_link, several, status, text};
+use crate::widgets::{block, figures, fragment, link, name, nothing, row_link, status, text};
 
 pub const PAGE: Page = Page { path: paths::WALL, view: page, navigation: Navigation::Link("Wall") };
 
-/// A wall is always of the present, and begins with the worst.
+/// The wall always shows the present, and the first page of groups.
 fn query(params: &Params) -> GroupsQuery {
     overview::query(&params.clone().without(&["at", "page"]))
 }
 
 fn page() -> AnyView {
-    let address = Address::get();
-    let groups = Live::new(move || query(&address.params()), backend::groups);
-    let freshness = Freshness::new(groups.contact());
-    let tiles = groups.main_view("of-list", move |groups, _| {
-        tiles(groups, freshness.contact().is_some_and(|contact| freshness.age(&contact).expired))
+    let navigator = Navigator::get();
+    let groups = ApiResource::new(move || query(&navigator.params()), backend::groups);
+    let freshness = Freshness::new(groups.server_state());
+    let tiles = groups.main_view("skeleton-list", move |groups, _| {
+        tiles(groups, freshness.server_state().is_some_and(|state| freshness.age(&state).expired))
     });
     let full_screen = |_| {
         document().document_element().and_then(|root| root.request_fullscreen().ok());
     };
     let heading = view! {
-        <h1>{move || overview::title(&address.params())}</h1>
+        <h1>{move || overview::title(&navigator.params())}</h1>
         <div class="tools">
-            {chooser()}
+            {add_group_form()}
             <button type="button" on:click=full_screen>"Full screen"</button>
-            <a class="button up" href=move || address.link(paths::OVERVIEW, address.params())>"Leave"</a>
+            <a class="button up" href=move || navigator.link(paths::OVERVIEW, navigator.params())>"Leave"</a>
         </div>
     };
-    frame::wall(freshness, heading.into_any(), tiles)
+    layout::wall(freshness, heading.into_any(), tiles)
 }
 
-/// The first group that is added narrows the wall to the chosen ones.
-fn chooser() -> AnyView {
-    let (address, input) = (Address::get(), NodeRef::<leptos::html::Input>::new());
+/// The form that adds a group to the wall. Once a group is added, the wall shows only the added groups.
+fn add_group_form() -> AnyView {
+    let navigator = Navigator::get();
+    let input = NodeRef::<leptos::html::Input>::new();
     let add = move |event: leptos::ev::SubmitEvent| {
         event.prevent_default();
         if let Some(input) = input.get_untracked() {
-            address.change(false, |params| params.and("group", input.value()));
+            navigator.update_query(false, |params| params.append("group", input.value()));
             input.set_value("");
         }
     };
-    let clear =
-        move || address.params().flag("group").then(|| choice("Show all", address.params().without(&["group"]), false));
-    view! { <form on:submit=add><input type="text" required aria-label="Group to choose" placeholder="Group name" node_ref=input /> <button>"Choose"</button></form> {clear} }.into_any()
+    let clear = move || {
+        navigator.params().flag("group").then(|| choice("Show all", navigator.params().without(&["group"]), false))
+    };
+    view! { <form on:submit=add><input type="text" required aria-label="Group to add" placeholder="Group name" node_ref=input /> <button>"Add"</button></form> {clear} }.into_any()
 }
 
-/// Once the figures have `expired`, no tile keeps its verdict.
+/// When the data has `expired`, every tile shows the status unknown.
 fn tiles(groups: &Groups, expired: bool) -> AnyView {
     if groups.groups.is_empty() && groups.missing.is_empty() {
-        return empty("No groups", "No group fits this wall.");
+        return empty("No groups", "No group matches this wall's filters.");
     }
     let missing = groups.missing.iter().map(|group| {
         let class = format!("tile {}", Status::Unknown.css_classes());
-        let content = several([name(group), status(Status::Unknown), text("reason", "there is no such group")]);
+        let content = fragment([name(group), status(Status::Unknown), text("reason", "there is no such group")]);
         view! { <div class=class>{content}</div> }.into_any()
     });
-    let unshown = groups.total as usize - groups.groups.len();
-    let overview = Address::get().link(paths::OVERVIEW, Address::get().params());
-    let more = if unshown > 0 {
-        block("pager", [link(overview, text("", format!("and {} that rank lower", words::count(unshown, "group"))))])
+    let hidden_count = groups.total as usize - groups.groups.len();
+    let overview = Navigator::get().link(paths::OVERVIEW, Navigator::get().params());
+    let more = if hidden_count > 0 {
+        block("pager", [link(overview, text("", format!("and {} not shown", words::count(hidden_count, "group"))))])
     } else {
         nothing()
     };
-    several([block("tiles", missing.chain(groups.groups.iter().map(|group| tile(group, expired)))), more])
+    fragment([block("tiles", missing.chain(groups.groups.iter().map(|group| tile(group, expired)))), more])
 }
 
 fn tile(group: &ListedGroup, expired: bool) -> AnyView {
     let summary = &group.summary;
     let (verdict, reason) =
-        if expired { (Status::Unknown, "no current reading") } else { (summary.status, summary.reason.as_str()) };
+        if expired { (Status::Unknown, "no current data") } else { (summary.status, summary.reason.as_str()) };
     let class = format!(
         "tile {}{}",
         verdict.css_classes(),
-        if expired || summary.stale || summary.dormant { " faded" } else { "" }
+        if expired || summary.stale || summary.dormant { " dimmed" } else { "" }
     );
-    let content = several([
-        row_link(Address::get().group(&group.cluster, &summary.name), name(&summary.name)),
+    let content = fragment([
+        row_link(Navigator::get().group_link(&group.cluster, &summary.name), name(&summary.name)),
         status(verdict),
         block(
             "big",
             [
                 figures::total_time_lag(&summary.totals),
-                block("lag", [text("quiet", "lag "), figures::total_lag(&summary.totals)]),
+                block("lag", [text("muted", "lag "), figures::total_lag(&summary.totals)]),
             ],
         ),
         sparkline(&group.trend),

@@ -1,10 +1,10 @@
-//! Filters, choices and pages. All of them only change the URL.
+//! Filters, choices and pagers. They change only the URL.
 
 use leptos::prelude::*;
 use tidemark_types::words::exact;
 
-use super::{block, nothing, several, text};
-use crate::address::{Address, Params};
+use super::{block, fragment, nothing, text};
+use crate::navigator::{Navigator, Params};
 
 const PAGE_SIZE: u32 = 50;
 
@@ -15,17 +15,22 @@ pub fn paging(params: &Params) -> (u32, Option<u32>) {
 }
 
 pub fn pager(total: u32) -> AnyView {
-    let address = Address::get();
-    let (offset, size) = paging(&address.params());
+    let navigator = Navigator::get();
+    let (offset, size) = paging(&navigator.params());
     let size = size.unwrap_or(PAGE_SIZE);
     if total <= size && offset == 0 {
         return nothing();
     }
-    let (page, last) = (offset / size + 1, total.div_ceil(size).max(1));
+    let page = offset / size + 1;
+    let last = total.div_ceil(size).max(1);
     let step = |label: &'static str, to: u32| {
-        if to == page { text("button off", label) } else { choice(label, address.params().with("page", to), false) }
+        if to == page {
+            text("button disabled", label)
+        } else {
+            choice(label, navigator.params().with("page", to), false)
+        }
     };
-    let place = format!(
+    let position = format!(
         "{}–{} of {}",
         exact(total.min(offset.saturating_add(1)).into()),
         exact(total.min(offset.saturating_add(size)).into()),
@@ -34,28 +39,28 @@ pub fn pager(total: u32) -> AnyView {
     block(
         "pager",
         [
-            text("quiet", place),
+            text("muted", position),
             step("Previous", (page - 1).clamp(1, last)),
             step("Next", if page < last { page + 1 } else { page }),
         ],
     )
 }
 
-/// A link to this page with another query, that looks like a button.
+/// A link that looks like a button and opens the current page with another query string.
 pub fn choice(label: impl IntoView + 'static, params: Params, chosen: bool) -> AnyView {
     let label = label.into_any();
-    view! { <a class="button" href=Address::get().here(params) data-noscroll="" aria-current=chosen.then_some("true")>{label}</a> }.into_any()
+    view! { <a class="button" href=Navigator::get().link_with_query(params) data-noscroll="" aria-current=chosen.then_some("true")>{label}</a> }.into_any()
 }
 
 pub fn link_button(label: &'static str, href: String) -> AnyView {
     view! { <a class="button" href=href>{label}</a> }.into_any()
 }
 
-/// Pages through a list that is newest first, by the times of its rows.
-pub fn going_back(times: &[i64], full_page: u32) -> AnyView {
-    let params = Address::get().params();
+/// A pager for a list that is sorted newest first. It pages by the times of the rows.
+pub fn time_pager(times: &[i64], full_page: u32) -> AnyView {
+    let params = Navigator::get().params();
     let newest = params.flag("before").then(|| choice("Newest", params.clone().without(&["before"]), false));
-    // Rows of one moment may be cut apart, so the next page repeats them, unless they filled this one.
+    // Rows with the same time may span two pages, so the next page repeats them, unless they fill this page.
     let cut_at = times.first().zip(times.last()).map(|(first, last)| last - i64::from(first == last));
     let older = cut_at
         .filter(|_| times.len() >= full_page as usize)
@@ -65,26 +70,31 @@ pub fn going_back(times: &[i64], full_page: u32) -> AnyView {
 
 /// A row of choices for one parameter; the empty value removes it.
 pub fn choices(key: &'static str, options: &'static [(&'static str, &'static str)]) -> AnyView {
-    let address = Address::get();
+    let navigator = Navigator::get();
     let options = move || {
-        let (params, chosen) = (address.params().without(&["page"]), address.params().text(key).unwrap_or_default());
-        several(options.iter().map(|(value, label)| {
-            choice(*label, params.clone().with_optional(key, Some(value).filter(|v| !v.is_empty())), *value == chosen)
+        let params = navigator.params().without(&["page"]);
+        let chosen = navigator.params().text(key).unwrap_or_default();
+        fragment(options.iter().map(|(value, label)| {
+            choice(
+                *label,
+                params.clone().with_optional(key, Some(value).filter(|value| !value.is_empty())),
+                *value == chosen,
+            )
         }))
     };
     view! { <div class="choices">{options}</div> }.into_any()
 }
 
-/// Filters as one types. It is a form, so that it also works before the script has arrived.
+/// A field that filters while the user types. It is a form, so that it also works before the wasm has loaded.
 pub fn filter(label: &'static str) -> AnyView {
-    let address = Address::get();
-    let current = move || address.params().text("q").unwrap_or_default();
+    let navigator = Navigator::get();
+    let current = move || navigator.params().text("q").unwrap_or_default();
     let apply = move |event| {
         let text = Some(event_target_value(&event)).filter(|text| !text.is_empty());
-        address.change(true, |params| params.without(&["page"]).with_optional("q", text));
+        navigator.update_query(true, |params| params.without(&["page"]).with_optional("q", text));
     };
-    let kept = move || {
-        let params = address.params().without(&["q", "page"]);
+    let hidden_fields = move || {
+        let params = navigator.params().without(&["q", "page"]);
         params
             .pairs()
             .iter()
@@ -94,7 +104,7 @@ pub fn filter(label: &'static str) -> AnyView {
     };
     view! {
         <form class="filter" role="search" on:submit=|event| event.prevent_default()>
-            {kept}
+            {hidden_fields}
             <input type="search" name="q" aria-label=label placeholder=label autocomplete="off" value=untrack(current) prop:value=current on:input=apply />
         </form>
     }

@@ -1,4 +1,4 @@
-//! Numbers. Zero, no commit and unknown each look different, and an inexact figure says so.
+//! Shows numbers. Zero, no commit and unknown look different, and an inexact number is marked.
 
 use leptos::prelude::*;
 use tidemark_types::{Certainty, Millis, Totals, words};
@@ -6,12 +6,12 @@ use tidemark_types::{Certainty, Millis, Totals, words};
 use super::text;
 use crate::time::Zone;
 
-fn titled(class: &'static str, shown: String, title: String) -> AnyView {
-    view! { <span class=class title=title>{shown}</span> }.into_any()
+fn titled(class: &'static str, content: String, title: String) -> AnyView {
+    view! { <span class=class title=title>{content}</span> }.into_any()
 }
 
 fn emphasis(figure: i64) -> &'static str {
-    if figure == 0 { "quiet" } else { "" }
+    if figure == 0 { "muted" } else { "" }
 }
 
 pub fn unknown() -> AnyView {
@@ -19,7 +19,7 @@ pub fn unknown() -> AnyView {
 }
 
 pub fn none() -> AnyView {
-    text("quiet", "–")
+    text("muted", "–")
 }
 
 pub fn no_commit() -> AnyView {
@@ -30,23 +30,23 @@ pub fn count(figure: Option<i64>) -> AnyView {
     figure.map_or_else(unknown, |figure| titled(emphasis(figure), words::compact(figure), words::exact(figure)))
 }
 
-pub fn tally(figure: u32) -> AnyView {
+pub fn known_count(figure: u32) -> AnyView {
     count(Some(figure.into()))
 }
 
-/// A count of something that should not be.
-pub fn faults(figure: u32) -> AnyView {
-    if figure == 0 { tally(0) } else { text("bad", words::exact(figure.into())) }
+/// A count of problems, in red unless it is zero.
+pub fn problem_count(figure: u32) -> AnyView {
+    if figure == 0 { known_count(0) } else { text("bad", words::exact(figure.into())) }
 }
 
-/// Never rounded.
+/// An offset, which is never rounded.
 pub fn offset(figure: Option<i64>) -> AnyView {
     figure.map_or_else(unknown, |figure| text("mono", figure.to_string()))
 }
 
 pub fn rate(per_second: Option<f64>) -> AnyView {
     per_second
-        .map_or_else(unknown, |rate| text(if rate == 0.0 { "quiet" } else { "" }, format!("{}/s", words::rate(rate))))
+        .map_or_else(unknown, |rate| text(if rate == 0.0 { "muted" } else { "" }, format!("{}/s", words::rate(rate))))
 }
 
 fn missing_total(totals: &Totals) -> AnyView {
@@ -89,20 +89,22 @@ pub fn total_time_lag(totals: &Totals) -> AnyView {
 
 pub fn time_lag(wait: Option<Millis>, certainty: Option<Certainty>) -> AnyView {
     let Some(wait) = wait else { return unknown() };
-    let (mark, title) = match certainty {
+    let (prefix, title) = match certainty {
         Some(Certainty::Estimate) => ("≈ ", "Estimated from the record's own timestamp"),
-        Some(Certainty::LowerBound) => ("≥ ", "At least this long: its arrival was not seen"),
+        Some(Certainty::LowerBound) => ("≥ ", "At least this long: Tidemark did not see the record arrive"),
         _ => ("", "How long the oldest unread record has waited"),
     };
-    let wait = if mark.is_empty() { wait } else { wait / 1_000 * 1_000 };
+    let wait = if prefix.is_empty() { wait } else { wait / 1_000 * 1_000 };
     titled(
-        if mark.is_empty() { emphasis(wait) } else { "" },
-        format!("{mark}{}", words::duration(wait)),
+        if prefix.is_empty() { emphasis(wait) } else { "" },
+        format!("{prefix}{}", words::duration(wait)),
         title.to_owned(),
     )
 }
 
-/// How long before `now`, with the moment itself on hover.
+/// The time from `at` to `now`, with the timestamp as a tooltip.
 pub fn ago(at: Option<Millis>, now: Millis, suffix: &str) -> AnyView {
-    at.map_or_else(none, |at| titled("", format!("{}{suffix}", words::duration(now - at)), Zone::get().moment(at)))
+    at.map_or_else(none, |at| {
+        titled("", format!("{}{suffix}", words::duration(now - at)), Zone::get().format_timestamp(at))
+    })
 }

@@ -1,11 +1,11 @@
-//! Forms whose fields are read when they are sent, so that a refresh never disturbs what is being typed.
+//! Forms. Their fields are read only on submit, so that a refresh never disturbs typing.
 
 use leptos::ev::SubmitEvent;
 use leptos::prelude::*;
 use wasm_bindgen::JsCast;
 use web_sys::{FormData, HtmlFormElement};
 
-use super::several;
+use super::fragment;
 
 pub struct Fields(FormData);
 
@@ -16,13 +16,13 @@ impl Fields {
     }
 }
 
-/// It posts, so that what is typed before the script has arrived never lands in an address.
+/// The form uses POST, so that a submit before the wasm has loaded does not put the fields into the URL.
 pub fn form(
     class: &'static str,
     content: impl IntoIterator<Item = AnyView>,
     submit: impl Fn(Fields) + 'static,
 ) -> AnyView {
-    boxed_form(class, several(content), Box::new(submit))
+    boxed_form(class, fragment(content), Box::new(submit))
 }
 
 fn boxed_form(class: &'static str, content: AnyView, submit: Box<dyn Fn(Fields)>) -> AnyView {
@@ -40,7 +40,7 @@ pub fn labelled(label: &'static str, control: AnyView) -> AnyView {
     view! { <label class="field"><span>{label}</span> {control}</label> }.into_any()
 }
 
-/// With no placeholder it must be filled in.
+/// A text field. A field without a placeholder is required.
 pub fn input(
     label: &'static str,
     name: &'static str,
@@ -51,7 +51,7 @@ pub fn input(
     labelled(label, input.into_any())
 }
 
-/// Values with their labels.
+/// A drop-down list. Each option is a value and its label.
 pub fn select(label: &'static str, name: &'static str, options: Vec<(String, String)>, chosen: &str) -> AnyView {
     let options = options
         .into_iter()

@@ -1,4 +1,4 @@
-//! The small parts that pages share.
+//! Small views that the pages share.
 
 mod badge;
 pub mod controls;
@@ -7,7 +7,7 @@ pub mod events;
 pub mod figures;
 pub mod form;
 pub mod notice;
-pub mod places;
+pub mod partition_table;
 pub mod table;
 pub mod time_travel;
 
@@ -15,13 +15,14 @@ use leptos::prelude::*;
 
 pub use self::badge::{Appearance, badge, status};
 
-const LONG_NAME: usize = 24;
-const KEPT_END: usize = 10;
+const MAX_UNCUT_LENGTH: usize = 24;
+const VISIBLE_END_LENGTH: usize = 10;
 
-/// Where there is no room a name loses its middle, since names differ at their ends. It still copies whole.
+/// Shows a name. A name that does not fit is cut in the middle, because names often differ at the end.
+/// Copying it still gives the whole name.
 pub fn name(name: &str) -> AnyView {
     let length = name.chars().count();
-    let cut = name.char_indices().nth(length.saturating_sub(KEPT_END)).filter(|_| length > LONG_NAME);
+    let cut = name.char_indices().nth(length.saturating_sub(VISIBLE_END_LENGTH)).filter(|_| length > MAX_UNCUT_LENGTH);
     match cut.map(|(index, _)| name.split_at(index)) {
         Some((start, end)) => view! { <span class="name" title=name.to_owned()><span class="start">{start.to_owned()}</span><span class="end">{end.to_owned()}</span></span> }.into_any(),
         None => view! { <span class="name">{name.to_owned()}</span> }.into_any(),
@@ -36,7 +37,7 @@ pub fn link(href: String, content: AnyView) -> AnyView {
     view! { <a href=href>{content}</a> }.into_any()
 }
 
-/// The link that a whole row leads to, and that `j` and `k` walk.
+/// The main link of a row. The keys `j` and `k` move between these links.
 pub fn row_link(href: String, content: AnyView) -> AnyView {
     view! { <a class="row-link" href=href>{content}</a> }.into_any()
 }
@@ -45,12 +46,12 @@ pub fn nothing() -> AnyView {
     ().into_any()
 }
 
-pub fn several(views: impl IntoIterator<Item = AnyView>) -> AnyView {
+pub fn fragment(views: impl IntoIterator<Item = AnyView>) -> AnyView {
     views.into_iter().collect_view().into_any()
 }
 
 pub fn block(class: &'static str, views: impl IntoIterator<Item = AnyView>) -> AnyView {
-    view! { <div class=class>{several(views)}</div> }.into_any()
+    view! { <div class=class>{fragment(views)}</div> }.into_any()
 }
 
 pub fn section(title: &'static str, tools: AnyView, content: AnyView) -> AnyView {
@@ -58,13 +59,13 @@ pub fn section(title: &'static str, tools: AnyView, content: AnyView) -> AnyView
         .into_any()
 }
 
-/// Labelled figures, side by side.
-pub fn facts(class: &'static str, facts: impl IntoIterator<Item = (&'static str, AnyView)>) -> AnyView {
-    let facts = facts.into_iter().map(|(label, value)| view! { <div><dt>{label}</dt> <dd>{value}</dd></div> });
-    view! { <dl class=class>{facts.collect_view()}</dl> }.into_any()
+/// Labelled values, side by side.
+pub fn definition_list(class: &'static str, entries: impl IntoIterator<Item = (&'static str, AnyView)>) -> AnyView {
+    let entries = entries.into_iter().map(|(label, value)| view! { <div><dt>{label}</dt> <dd>{value}</dd></div> });
+    view! { <dl class=class>{entries.collect_view()}</dl> }.into_any()
 }
 
-/// A page's title, under the link that Esc follows.
+/// A page's title. `up` is the link to the parent page, which the Esc key follows.
 pub fn heading(
     up: Option<(&'static str, Signal<String>)>,
     title: impl Fn() -> String + Send + 'static,

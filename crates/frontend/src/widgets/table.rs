@@ -1,13 +1,13 @@
-//! One table for every list. On a phone the style sheet turns its rows into cards.
+//! The table that every list uses. On a phone the style sheet turns its rows into cards.
 
 use leptos::prelude::*;
 
-use super::{several, text};
+use super::{fragment, text};
 
 pub struct Column {
     label: &'static str,
     class: &'static str,
-    /// A link that sorts by it, and the order if it does now.
+    /// The link that sorts by this column, and the direction if the table is sorted by it.
     sort: Option<(String, Option<&'static str>)>,
 }
 
@@ -30,7 +30,7 @@ impl Column {
 }
 
 pub struct Row {
-    /// What the row is about, for scripts.
+    /// Identifies the row for scripts and tests, as its `data-key` attribute.
     pub key: String,
     pub class: &'static str,
     pub cells: Vec<AnyView>,
@@ -56,7 +56,7 @@ pub fn table(
     };
     view! {
         <table class=class aria-label=label.into()>
-            <thead><tr>{several(columns.iter().map(Column::header))}</tr></thead>
+            <thead><tr>{fragment(columns.iter().map(Column::header))}</tr></thead>
             <tbody>{rows.into_iter().map(row).collect_view()}</tbody>
         </table>
     }

@@ -1,34 +1,35 @@
-//! Picks a moment, and makes plain that a page shows the past.
+//! Time travel: the form that picks a past time, and the banner on a page that shows the past.
 
 use leptos::prelude::*;
 use tidemark_types::{HOUR, MINUTE, Millis};
 use web_sys::HtmlInputElement;
 
 use super::controls::choice;
-use super::several;
-use crate::address::Address;
+use super::fragment;
+use crate::navigator::Navigator;
 use crate::time::Zone;
 
 const STEPS: [(&str, Millis); 4] = [("−1h", -HOUR), ("−1m", -MINUTE), ("+1m", MINUTE), ("+1h", HOUR)];
 
 pub fn picker() -> AnyView {
-    let (address, zone) = (Address::get(), crate::preferences::Preferences::get().zone);
+    let navigator = Navigator::get();
+    let zone = crate::preferences::Preferences::get().zone;
     let input = NodeRef::<leptos::html::Input>::new();
-    let go = move |event: leptos::ev::SubmitEvent| {
+    let submit = move |event: leptos::ev::SubmitEvent| {
         event.prevent_default();
         let picked =
             input.get_untracked().as_ref().map(HtmlInputElement::value_as_number).filter(|number| number.is_finite());
         if let Some(picked) = picked {
-            // The end of that second, so that a time copied from an event finds the poll that saw it.
-            address.change(false, |params| {
-                params.with("at", zone.get_untracked().moment_of_input(picked as Millis) + 999)
+            // Use the end of the second, so that a time copied from an event includes the poll that recorded the event.
+            navigator.update_query(false, |params| {
+                params.with("at", zone.get_untracked().timestamp_from_input(picked as Millis) + 999)
             });
         }
     };
-    let value = move || address.params().time("at").map(|at| zone.get().input_value(at)).unwrap_or_default();
+    let value = move || navigator.params().time("at").map(|at| zone.get().input_value(at)).unwrap_or_default();
     view! {
-        <form class="moment" on:submit=go>
-            <input type="datetime-local" step="1" required aria-label="Moment to show" node_ref=input prop:value=value />
+        <form class="time-picker" on:submit=submit>
+            <input type="datetime-local" step="1" required aria-label="Date and time to show" node_ref=input prop:value=value />
             <button>"Time travel"</button>
         </form>
     }
@@ -36,14 +37,15 @@ pub fn picker() -> AnyView {
 }
 
 pub fn banner() -> AnyView {
-    let address = Address::get();
+    let navigator = Navigator::get();
     let banner = move || {
-        let (params, at) = (address.params(), address.params().time("at")?);
+        let params = navigator.params();
+        let at = navigator.params().time("at")?;
         let steps = STEPS.map(|(label, step)| choice(label, params.clone().with("at", at + step), false));
         Some(view! {
             <div class="past" role="note">
-                <span>"This is the past: " <strong>{Zone::get().moment(at)}</strong></span>
-                <div class="choices">{several(steps)}</div>
+                <span>"Showing the past: " <strong>{Zone::get().format_timestamp(at)}</strong></span>
+                <div class="choices">{fragment(steps)}</div>
                 {choice("Back to now", params.without(&["at"]), false)}
             </div>
         })

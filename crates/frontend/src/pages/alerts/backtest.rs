@@ -1,16 +1,16 @@
-//! When a rule would have fired. The rule is in the URL, so that a trial can be passed around.
+//! The backtest page: when a rule would have fired. The rule is in the URL, so that a backtest can be shared.
 
 use leptos::prelude::*;
 use tidemark_types::{Backtest, BacktestQuery, ClusterQuery, DAY, HOUR, Millis, words};
 
 use super::lists;
-use crate::address::{Address, Params, paths};
-use crate::live::Live;
+use crate::api_resource::ApiResource;
+use crate::navigator::{Navigator, Params, paths};
 use crate::routing::{Navigation, Page};
 use crate::widgets::form::{form, labelled, select, submit};
 use crate::widgets::notice::empty;
-use crate::widgets::{block, heading, nothing, several, text};
-use crate::{backend, frame};
+use crate::widgets::{block, fragment, heading, nothing, text};
+use crate::{backend, layout};
 
 pub const PAGE: Page = Page { path: paths::BACKTEST, view: page, navigation: Navigation::Under(paths::ALERTS) };
 
@@ -24,51 +24,60 @@ fn query(params: &Params) -> BacktestQuery {
 }
 
 fn page() -> AnyView {
-    let address = Address::get();
-    let (title, up) = (|| "Backtest".to_owned(), Signal::stored(address.link(paths::ALERTS, Params::default())));
-    let is_asked = Memo::new(move |_| address.params().flag("span"));
+    let navigator = Navigator::get();
+    let title = || "Backtest".to_owned();
+    let up = Signal::stored(navigator.link(paths::ALERTS, Params::default()));
+    let is_requested = Memo::new(move |_| navigator.params().flag("span"));
     let runs = RwSignal::new(0);
     let results = move || {
-        Live::on_cue(move || query(&address.params()), backend::backtest, runs.into())
-            .view("of-list", |result, situation| report(result, situation.now))
+        ApiResource::with_trigger(move || query(&navigator.params()), backend::backtest, runs.into())
+            .view("skeleton-list", |result, situation| report(result, situation.now))
     };
-    let content = several([
+    let content = fragment([
         heading(Some(("Alerts", up)), title, nothing()),
-        editor(address, runs),
-        (move || if is_asked.get() { untrack(results) } else { nothing() }).into_any(),
+        editor(navigator, runs),
+        (move || if is_requested.get() { untrack(results) } else { nothing() }).into_any(),
     ]);
-    frame::page(title, Live::new(ClusterQuery::default, backend::teams).contact(), content)
+    layout::page(title, ApiResource::new(ClusterQuery::default, backend::teams).server_state(), content)
 }
 
-fn editor(address: Address, runs: RwSignal<u32>) -> AnyView {
-    let params = untrack(|| address.params());
-    let written = if params.flag("span") { params.text("rules").unwrap_or_default() } else { EXAMPLE.to_owned() };
-    let rules = view! { <textarea name="rules" rows="8" spellcheck="false" prop:value=written></textarea> }.into_any();
+fn editor(navigator: Navigator, runs: RwSignal<u32>) -> AnyView {
+    let params = untrack(|| navigator.params());
+    let initial_rules = if params.flag("span") { params.text("rules").unwrap_or_default() } else { EXAMPLE.to_owned() };
+    let rules =
+        view! { <textarea name="rules" rows="8" spellcheck="false" prop:value=initial_rules></textarea> }.into_any();
     let spans = SPANS.map(|span| (span.to_string(), words::duration(span))).into();
     let fields = [
-        labelled("Rules, as in the settings; leave it empty for those in force", rules),
+        labelled("Rules, in the format of the settings file (leave empty to use the current rules)", rules),
         select("Over the last", "span", spans, &params.text("span").unwrap_or_else(|| DAY.to_string())),
         submit("Run"),
     ];
     form("fields", fields, move |fields| {
-        let asked = |params: Params| {
+        let with_form_values = |params: Params| {
             params.with_optional("rules", fields.get("rules")).with_optional("span", fields.get("span"))
         };
-        let before = untrack(|| address.params());
-        if asked(before.clone()) == before { runs.update(|runs| *runs += 1) } else { address.change(false, asked) }
+        let before = untrack(|| navigator.params());
+        if with_form_values(before.clone()) == before {
+            runs.update(|runs| *runs += 1)
+        } else {
+            navigator.update_query(false, with_form_values)
+        }
     })
 }
 
 fn report(result: &Backtest, now: Millis) -> AnyView {
     let Backtest { alerts, total, polls, groups } = result;
-    let cut =
+    let truncation_note =
         if alerts.len() < *total as usize { format!(" The first {} are shown.", alerts.len()) } else { String::new() };
     let counts = (words::count(*total, "alert"), words::count(*polls, "poll"), words::count(*groups, "group"));
     let list = match (polls, groups, total) {
-        (0, ..) => empty("No history", "Tidemark was not watching in this period."),
+        (0, ..) => empty("No history", "Tidemark has no history for this period."),
         (_, 0, _) => empty("No group matches", "The rules apply to none of the groups of this period."),
-        (.., 0) => empty("It would have stayed quiet", "No condition held for long enough."),
+        (.., 0) => empty("No alert would have fired", "No condition held for long enough."),
         _ => lists::alerts("Would have fired", alerts, now, true),
     };
-    several([block("sentence", [text("", format!("{} over {} of {}.{cut}", counts.0, counts.1, counts.2))]), list])
+    fragment([
+        block("sentence", [text("", format!("{} over {} of {}.{truncation_note}", counts.0, counts.1, counts.2))]),
+        list,
+    ])
 }

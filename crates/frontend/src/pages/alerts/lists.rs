@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use tidemark_types::{Alert, AlertState, Millis, Name, Resolution, RuleBrief, Severity, Symbol, Tone, words};
 
-use crate::address::{Address, in_cluster, paths};
+use crate::navigator::{Navigator, cluster_params, paths};
 use crate::time::Zone;
 use crate::widgets::notice::empty;
 use crate::widgets::table::{column, row, table};
@@ -20,78 +20,79 @@ fn severity(severity: Severity, is_firing: bool) -> AnyView {
 }
 
 fn receivers(names: &[Name]) -> AnyView {
-    if names.is_empty() { text("absent", "nobody") } else { text("", names.join(", ")) }
+    if names.is_empty() { text("absent", "none") } else { text("", names.join(", ")) }
 }
 
-/// Without `subjects`, the page is about their group.
-pub fn alerts(label: &'static str, alerts: &[Alert], now: Millis, subjects: bool) -> AnyView {
+/// A table of alerts. `show_subjects` is false on a group's page, where all alerts are about that group.
+pub fn alerts(label: &'static str, alerts: &[Alert], now: Millis, show_subjects: bool) -> AnyView {
     let columns = [
         column("Severity", "verdict"),
-        column(if subjects { "Subject" } else { "State" }, "lead"),
+        column(if show_subjects { "Subject" } else { "State" }, "row-title"),
         column("Rule", ""),
         column("Began", ""),
         column("Lasted", "number"),
-        column("Reason", "what"),
-        column("Goes to", ""),
+        column("Reason", "description"),
+        column("Receivers", ""),
     ];
     let rows = alerts.iter().map(|alert| {
         let began = alert.fired_at.unwrap_or(alert.pending_since);
         let cells = [
             severity(alert.severity, alert.state == AlertState::Firing),
-            subject(alert, subjects),
+            subject(alert, show_subjects),
             text("", &*alert.rule),
-            link(moment_link(alert, began), text("", Zone::get().moment(began))),
+            link(link_at_time(alert, began), text("", Zone::get().format_timestamp(began))),
             text("", words::duration(alert.resolved_at.unwrap_or(now) - began)),
             text("", reason(alert)),
             receivers(&alert.receivers),
         ];
         row(alert.group.as_ref().unwrap_or(&alert.rule), cells)
     });
-    table("cards prose", label, &columns, rows)
+    table("cards wrapping", label, &columns, rows)
 }
 
-fn moment_link(alert: &Alert, at: Millis) -> String {
-    let moment = in_cluster(&alert.cluster).and("at", at);
+fn link_at_time(alert: &Alert, at: Millis) -> String {
+    let params = cluster_params(&alert.cluster).append("at", at);
     match &alert.group {
-        Some(group) => Address::get().link(paths::GROUP, moment.and("name", group)),
-        None => Address::get().link(paths::OVERVIEW, moment),
+        Some(group) => Navigator::get().link(paths::GROUP, params.append("name", group)),
+        None => Navigator::get().link(paths::OVERVIEW, params),
     }
 }
 
-fn subject(alert: &Alert, named: bool) -> AnyView {
-    let address = Address::get();
-    let lead = match (&alert.group, alert.state) {
-        (Some(group), _) if named => row_link(address.group(&alert.cluster, group), name(group)),
+fn subject(alert: &Alert, show_subject: bool) -> AnyView {
+    let navigator = Navigator::get();
+    let main_content = match (&alert.group, alert.state) {
+        (Some(group), _) if show_subject => row_link(navigator.group_link(&alert.cluster, group), name(group)),
         (None, _) => row_link(
-            address.link(paths::CLUSTER, in_cluster(&alert.cluster)),
+            navigator.link(paths::CLUSTER, cluster_params(&alert.cluster)),
             name(&format!("cluster {}", alert.cluster)),
         ),
         (_, AlertState::Pending) => text("", "pending"),
         (_, AlertState::Firing) => text("strong", "firing"),
-        (_, AlertState::Resolved) => text("quiet", "resolved"),
+        (_, AlertState::Resolved) => text("muted", "resolved"),
     };
-    let tags = [alert.topic.as_deref(), alert.team.as_deref().filter(|_| named), alert.silenced.then_some("silenced")];
-    block("named", [lead].into_iter().chain(tags.into_iter().flatten().map(|tag| text("tag", tag))))
+    let tags =
+        [alert.topic.as_deref(), alert.team.as_deref().filter(|_| show_subject), alert.silenced.then_some("silenced")];
+    block("named", [main_content].into_iter().chain(tags.into_iter().flatten().map(|tag| text("tag", tag))))
 }
 
 fn reason(alert: &Alert) -> String {
     match (alert.trigger.as_ref(), alert.resolution) {
         (Some(trigger), Some(Resolution::Recovered)) => trigger.reason.clone(),
-        (Some(trigger), Some(ending)) => format!("{}; {}", trigger.reason, ending.label()),
+        (Some(trigger), Some(resolution)) => format!("{}; {}", trigger.reason, resolution.label()),
         _ => alert.latest.reason.clone(),
     }
 }
 
 pub fn rules(rules: &[RuleBrief]) -> AnyView {
     if rules.is_empty() {
-        return empty("No rule applies", "Nobody is paged for this group.");
+        return empty("No rule applies", "No notifications are sent for this group.");
     }
     let columns = [
-        column("Rule", "lead"),
+        column("Rule", "row-title"),
         column("Team", ""),
         column("Severity", ""),
-        column("When", "what"),
-        column("Goes to", ""),
+        column("When", "description"),
+        column("Receivers", ""),
     ];
     let rows = rules.iter().map(|rule| {
         let cells = [
@@ -99,9 +100,9 @@ pub fn rules(rules: &[RuleBrief]) -> AnyView {
             rule.team.as_deref().map_or_else(figures::none, |team| text("", team)),
             text("", rule.severity.key()),
             text("", rule.condition.clone()),
-            rule.receivers.as_deref().map_or_else(|| text("quiet", "the group's team"), receivers),
+            rule.receivers.as_deref().map_or_else(|| text("muted", "the group's team"), receivers),
         ];
         row(&rule.name, cells)
     });
-    table("cards prose", "Rules", &columns, rows)
+    table("cards wrapping", "Rules", &columns, rows)
 }

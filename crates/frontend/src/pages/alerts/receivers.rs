@@ -1,54 +1,59 @@
-//! Each receiver with its last deliveries, and a way to test it.
+//! The receivers, each with its last deliveries and a button that sends a test notification.
 
 use leptos::prelude::*;
 use tidemark_types::{Delivery, ReceiverHealth, TestOrder, words};
 
-use crate::act::Act;
 use crate::backend;
+use crate::mutation::Mutation;
 use crate::time::Zone;
 use crate::widgets::form::button;
 use crate::widgets::notice::notice;
 use crate::widgets::table::{column, row, table};
-use crate::widgets::{block, name, nothing, several, text};
+use crate::widgets::{block, fragment, name, nothing, text};
 
-const AT_A_GLANCE: usize = 3;
+const VISIBLE_DELIVERIES: usize = 3;
 
-pub fn receivers(receivers: &[ReceiverHealth], act: Act) -> AnyView {
+pub fn receivers(receivers: &[ReceiverHealth], mutation: Mutation) -> AnyView {
     if receivers.is_empty() {
         let example = view! { <pre>"tidemark --brokers … --webhook https://hooks.example/lag"</pre> }.into_any();
         return notice(
             "No receivers",
-            "Alerts show on this page, and nobody is paged. One flag is enough to start:",
+            "Alerts appear on this page, but no notifications are sent. To add a receiver, use a flag such as:",
             example,
         );
     }
-    several(receivers.iter().map(|receiver| panel(receiver, act)))
+    fragment(receivers.iter().map(|receiver| panel(receiver, mutation)))
 }
 
-fn panel(receiver: &ReceiverHealth, act: Act) -> AnyView {
-    let tested = receiver.name.clone();
+fn panel(receiver: &ReceiverHealth, mutation: Mutation) -> AnyView {
+    let receiver_name = receiver.name.clone();
     let test = move || {
-        let name = tested.clone();
-        act.run(backend::test_receiver(TestOrder { receiver: name.to_string() }), move |delivery| match delivery {
-            Delivery { delivered: true, result, .. } => Ok(format!("{name} took the test: {result}.")),
-            Delivery { result, .. } => Err(format!("{name} did not take the test: {result}.")),
-        });
+        let name = receiver_name.clone();
+        mutation.run(
+            backend::test_receiver(TestOrder { receiver: name.to_string() }),
+            move |delivery| match delivery {
+                Delivery { delivered: true, result, .. } => {
+                    Ok(format!("{name} accepted the test notification: {result}."))
+                }
+                Delivery { result, .. } => Err(format!("{name} did not accept the test notification: {result}.")),
+            },
+        );
     };
-    let waiting = match receiver.undelivered {
-        0 if receiver.deliveries.is_empty() => text("quiet", "nothing sent yet"),
+    let queue_note = match receiver.undelivered {
+        0 if receiver.deliveries.is_empty() => text("muted", "nothing sent yet"),
         0 => nothing(),
-        some => text("bad", format!("{} undelivered", words::count(some, "message"))),
+        count => text("bad", format!("{} undelivered", words::count(count, "notification"))),
     };
     let bar = block(
         "section-bar",
         [
             name(&receiver.name),
             text("tag", receiver.kind.clone()),
-            waiting,
+            queue_note,
             block("tools", [button("Send a test", test)]),
         ],
     );
-    let (latest, earlier) = receiver.deliveries.split_at(receiver.deliveries.len().min(AT_A_GLANCE));
+    let (latest, earlier) = receiver.deliveries.split_at(receiver.deliveries.len().min(VISIBLE_DELIVERIES));
     let earlier = (!earlier.is_empty()).then(|| {
         view! { <details><summary>"Earlier deliveries"</summary> {deliveries(format!("Earlier deliveries to {}", receiver.name), earlier)}</details> }
     });
@@ -58,8 +63,16 @@ fn panel(receiver: &ReceiverHealth, act: Act) -> AnyView {
 
 fn deliveries(label: String, deliveries: &[Delivery]) -> AnyView {
     let rows = deliveries.iter().map(|delivery| {
-        let result = text(if delivery.delivered { "quiet" } else { "bad" }, delivery.result.clone());
-        row(delivery.at, [text("", Zone::get().moment(delivery.at)), text("", delivery.subject.clone()), result])
+        let result = text(if delivery.delivered { "muted" } else { "bad" }, delivery.result.clone());
+        row(
+            delivery.at,
+            [text("", Zone::get().format_timestamp(delivery.at)), text("", delivery.subject.clone()), result],
+        )
     });
-    table("cards prose", label, &[column("When", "lead"), column("Message", "what"), column("Result", "result")], rows)
+    table(
+        "cards wrapping",
+        label,
+        &[column("When", "row-title"), column("Notification", "description"), column("Result", "result")],
+        rows,
+    )
 }

@@ -1,24 +1,24 @@
-//! Long-dead groups, to be deleted together.
+//! The page that deletes several dormant groups together.
 
 use leptos::prelude::*;
 use tidemark_types::{GroupSummary, Groups, GroupsQuery, ListedGroup, Sort};
 
-use crate::address::{Address, Params, in_cluster, paths};
+use crate::api_resource::ApiResource;
 use crate::backend::{self, Situation};
-use crate::frame;
-use crate::live::Live;
+use crate::layout;
+use crate::navigator::{Navigator, Params, cluster_params, paths};
 use crate::pages::shown_cluster;
 use crate::routing::{Navigation, Page};
 use crate::widgets::controls::{choice, filter, pager, paging};
 use crate::widgets::form::{button, submit};
 use crate::widgets::notice::empty;
 use crate::widgets::table::{column, row, table};
-use crate::widgets::{block, figures, heading, link, name, nothing, several, text};
+use crate::widgets::{block, figures, fragment, heading, link, name, nothing, text};
 
 pub const PAGE: Page = Page { path: paths::CLEAN_UP, view: page, navigation: Navigation::Hidden };
 
-/// By name, so that a tick stays with its group when the list changes under it.
-type Chosen = RwSignal<Vec<String>>;
+/// The selected groups. They are stored by name, so that the selection survives a change of the list.
+type Selection = RwSignal<Vec<String>>;
 
 fn query(params: &Params) -> GroupsQuery {
     let (offset, limit) = paging(params);
@@ -34,35 +34,38 @@ fn query(params: &Params) -> GroupsQuery {
 }
 
 fn page() -> AnyView {
-    let (address, chosen) = (Address::get(), Chosen::default());
-    let groups = Live::new(move || query(&address.params()), backend::groups);
-    let (title, up) = (|| "Clean up".to_owned(), Signal::stored(address.link(paths::CHANGES, Params::default())));
-    let list = groups.main_view("of-list", move |groups, situation| listing(groups, situation, chosen));
-    frame::page(
+    let navigator = Navigator::get();
+    let selection = Selection::default();
+    let groups = ApiResource::new(move || query(&navigator.params()), backend::groups);
+    let title = || "Clean up".to_owned();
+    let up = Signal::stored(navigator.link(paths::CHANGES, Params::default()));
+    let list = groups.main_view("skeleton-list", move |groups, situation| list_view(groups, situation, selection));
+    layout::page(
         title,
-        groups.contact(),
-        several([heading(Some(("Changes", up)), title, block("tools", [filter("Filter by group or topic")])), list]),
+        groups.server_state(),
+        fragment([heading(Some(("Changes", up)), title, block("tools", [filter("Filter by group or topic")])), list]),
     )
 }
 
-fn listing(groups: &Groups, situation: &Situation, chosen: Chosen) -> AnyView {
-    let (address, cluster) = (Address::get(), shown_cluster(situation));
-    if situation.clusters.len() > 1 && address.params().text("cluster").is_none() {
+fn list_view(groups: &Groups, situation: &Situation, selection: Selection) -> AnyView {
+    let navigator = Navigator::get();
+    let cluster = shown_cluster(situation);
+    if situation.clusters.len() > 1 && navigator.params().text("cluster").is_none() {
         return cluster_choice(situation);
     }
-    let own = &groups.groups;
-    if own.is_empty() {
+    let dormant_groups = &groups.groups;
+    if dormant_groups.is_empty() {
         return empty(
             "No dead groups",
-            "A group is listed here once it is dormant: with no member and no commit for a day, unless set otherwise.",
+            "A group is listed here when it is dormant: it has had no member and no commit for --dormant-after (one day by default).",
         );
     }
     let columns = [
         column("Delete", "action"),
-        column("Group", "lead"),
+        column("Group", "row-title"),
         column("Team", ""),
         column("Lag", "number"),
-        column("Topics", "apart what"),
+        column("Topics", "spaced description"),
     ];
     let may_change = |group: &GroupSummary| {
         situation
@@ -71,49 +74,56 @@ fn listing(groups: &Groups, situation: &Situation, chosen: Chosen) -> AnyView {
             .iter()
             .any(|(name, team)| *name == cluster && (team.is_none() || *team == group.team))
     };
-    let rows = own.iter().map(|ListedGroup { summary, .. }| {
+    let rows = dormant_groups.iter().map(|ListedGroup { summary, .. }| {
         let cells = [
-            if may_change(summary) { tick(summary.name.to_string(), chosen) } else { nothing() },
-            link(address.group(&cluster, &summary.name), name(&summary.name)),
+            if may_change(summary) { checkbox(summary.name.to_string(), selection) } else { nothing() },
+            link(navigator.group_link(&cluster, &summary.name), name(&summary.name)),
             summary.team.as_deref().map_or_else(figures::none, |team| text("", team)),
             figures::total_lag(&summary.totals),
-            text("quiet", summary.topics.join(", ")),
+            text("muted", summary.topics.join(", ")),
         ];
         row(&summary.name, cells)
     });
-    let shown: Vec<_> =
-        own.iter().filter(|group| may_change(&group.summary)).map(|group| group.summary.name.to_string()).collect();
-    let (all, place) = (shown.clone(), in_cluster(&cluster).and("action", "delete_group"));
-    let go = move |event: leptos::ev::SubmitEvent| {
+    let deletable: Vec<_> = dormant_groups
+        .iter()
+        .filter(|group| may_change(&group.summary))
+        .map(|group| group.summary.name.to_string())
+        .collect();
+    let all = deletable.clone();
+    let delete_params = cluster_params(&cluster).append("action", "delete_group");
+    let preview = move |event: leptos::ev::SubmitEvent| {
         event.prevent_default();
-        let names: Vec<_> = shown.iter().filter(|name| chosen.get_untracked().contains(name)).collect();
+        let names: Vec<_> = deletable.iter().filter(|name| selection.get_untracked().contains(name)).collect();
         if !names.is_empty() {
-            address.go(&address
-                .link(paths::CHANGE, names.into_iter().fold(place.clone(), |params, name| params.and("name", name))));
+            navigator.navigate_to(&navigator.link(
+                paths::CHANGE,
+                names.into_iter().fold(delete_params.clone(), |params, name| params.append("name", name)),
+            ));
         }
     };
-    let tools = (!all.is_empty()).then(|| view! { <form class="tools" on:submit=go>{button("Choose all", move || chosen.set(all.clone()))} {submit("Preview their deletion")}</form> });
+    let tools = (!all.is_empty()).then(|| view! { <form class="tools" on:submit=preview>{button("Select all", move || selection.set(all.clone()))} {submit("Preview deletion")}</form> });
     let advice = text(
-        "quiet",
-        format!("The dormant groups of cluster {cluster}. A deleted group can be brought back from the audit log."),
+        "muted",
+        format!("The dormant groups of cluster {cluster}. A deleted group can be restored from the audit log."),
     );
-    several([advice, table("cards prose", "Dead groups", &columns, rows), pager(groups.total), tools.into_any()])
+    fragment([advice, table("cards wrapping", "Dead groups", &columns, rows), pager(groups.total), tools.into_any()])
 }
 
-/// A change is made on one cluster.
+/// Asks for a cluster, because a change applies to only one.
 fn cluster_choice(situation: &Situation) -> AnyView {
     let choices =
-        situation.clusters.iter().map(|cluster| choice(cluster.name.to_string(), in_cluster(&cluster.name), false));
-    several([text("quiet", "Groups are deleted on one cluster at a time."), block("choices", choices)])
+        situation.clusters.iter().map(|cluster| choice(cluster.name.to_string(), cluster_params(&cluster.name), false));
+    fragment([text("muted", "Groups are deleted on one cluster at a time."), block("choices", choices)])
 }
 
-fn tick(group: String, chosen: Chosen) -> AnyView {
-    let (label, read) = (format!("Delete {group}"), group.clone());
+fn checkbox(group: String, selection: Selection) -> AnyView {
+    let label = format!("Delete {group}");
+    let checked_group = group.clone();
     let toggle = move |event| {
-        chosen.update(|chosen| {
-            chosen.retain(|name| *name != group);
-            chosen.extend(event_target_checked(&event).then(|| group.clone()));
+        selection.update(|selection| {
+            selection.retain(|name| *name != group);
+            selection.extend(event_target_checked(&event).then(|| group.clone()));
         });
     };
-    view! { <input type="checkbox" aria-label=label prop:checked=move || chosen.get().contains(&read) on:change=toggle /> }.into_any()
+    view! { <input type="checkbox" aria-label=label prop:checked=move || selection.get().contains(&checked_group) on:change=toggle /> }.into_any()
 }

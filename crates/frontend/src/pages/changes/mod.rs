@@ -1,21 +1,21 @@
-//! Changing offsets: choose, preview, apply, and go back.
+//! The page that changes offsets: choose a change, preview it and apply it.
 
 pub mod audit;
 pub mod clean_up;
-mod moves;
+mod plan;
 mod request;
 
 use leptos::prelude::*;
 use tidemark_types::{ApplyOrder, AuditEntry, ChangeRequest, Preview, RightsQuery, words};
 
-use crate::act::Act;
-use crate::address::{Address, Params, paths};
-use crate::live::Live;
+use crate::api_resource::ApiResource;
+use crate::mutation::Mutation;
+use crate::navigator::{Navigator, Params, paths};
 use crate::routing::{Navigation, Page};
 use crate::widgets::form::{button, form, input, submit};
-use crate::widgets::notice::{notice, sentence};
-use crate::widgets::{block, heading, nothing, section, several, text};
-use crate::{backend, frame};
+use crate::widgets::notice::{notice, to_sentence};
+use crate::widgets::{block, fragment, heading, nothing, section, text};
+use crate::{backend, layout};
 
 pub const PAGE: Page = Page { path: paths::CHANGE, view: page, navigation: Navigation::Under(paths::CHANGES) };
 
@@ -28,30 +28,30 @@ enum Stage {
 }
 
 #[derive(Clone, Copy)]
-struct Flow {
+struct ChangeState {
     stage: RwSignal<Stage>,
-    previewing: Act,
-    applying: Act,
+    previewing: Mutation,
+    applying: Mutation,
 }
 
-impl Flow {
-    /// A plan that no longer matches the form must not be there to apply.
-    fn forget(self) {
+impl ChangeState {
+    /// Discards the preview, so that a plan that does not match the form cannot be applied.
+    fn discard_preview(self) {
         self.stage.set(Stage::Choosing);
         self.applying.clear();
     }
 
     fn preview(self, request: ChangeRequest) {
-        self.forget();
+        self.discard_preview();
         self.previewing.run(backend::preview_change(request.clone()), move |preview| {
             self.stage.try_set(Stage::Previewed(request.into(), preview));
             Ok(String::new())
         });
     }
 
-    fn apply(self, order: ApplyOrder) {
-        self.applying.run(backend::apply_change(order), move |done| {
-            self.stage.try_set(Stage::Applied(done.entries));
+    fn apply(self, request: ApplyOrder) {
+        self.applying.run(backend::apply_change(request), move |audit_log| {
+            self.stage.try_set(Stage::Applied(audit_log.entries));
             Ok(String::new())
         });
     }
@@ -66,53 +66,61 @@ fn title(params: &Params) -> String {
 }
 
 fn page() -> AnyView {
-    let (address, flow) =
-        (Address::get(), Flow { stage: RwSignal::default(), previewing: Act::new(), applying: Act::new() });
+    let navigator = Navigator::get();
+    let state = ChangeState { stage: RwSignal::default(), previewing: Mutation::new(), applying: Mutation::new() };
     let query = move || RightsQuery {
-        cluster: address.params().text("cluster"),
-        group: address.params().text("name").unwrap_or_default(),
+        cluster: navigator.params().text("cluster"),
+        group: navigator.params().text("name").unwrap_or_default(),
     };
-    let rights = Live::new(query, backend::rights);
-    let up = Signal::derive(move || address.link(paths::GROUP, address.params().only(&["cluster", "name"])));
-    let refusal = rights.main_view("of-nothing", |rights, _| {
-        rights
-            .change_refusal
-            .as_deref()
-            .map_or_else(nothing, |why| block("barred", [notice("Not allowed", sentence(why), nothing())]))
+    let rights = ApiResource::new(query, backend::rights);
+    let up = Signal::derive(move || navigator.link(paths::GROUP, navigator.params().only(&["cluster", "name"])));
+    let refusal = rights.main_view("skeleton-hidden", |rights, _| {
+        rights.change_refusal.as_deref().map_or_else(nothing, |reason| {
+            block("not-allowed", [notice("Not allowed", to_sentence(reason), nothing())])
+        })
     });
-    // A link that says what to do is previewed at once, which changes nothing.
-    Effect::new(move || match request::of_link(&address.params()) {
-        Some(request) => untrack(|| flow.preview(request)),
-        None => flow.forget(),
+    // If the URL specifies a change, preview it at once. A preview changes nothing.
+    Effect::new(move || match request::from_url(&navigator.params()) {
+        Some(request) => untrack(|| state.preview(request)),
+        None => state.discard_preview(),
     });
-    let chooser =
-        move || request::chooser(address.params(), move |request| flow.preview(request), move || flow.forget());
-    let stage = move || match flow.stage.get() {
+    let request_form = move || {
+        request::request_form(
+            navigator.params(),
+            move |request| state.preview(request),
+            move || state.discard_preview(),
+        )
+    };
+    let stage = move || match state.stage.get() {
         Stage::Choosing => nothing(),
-        Stage::Previewed(request, preview) => previewed(*request, &preview, flow),
-        Stage::Applied(entries) => section("Result", nothing(), several(entries.iter().map(audit::entry_in_full))),
+        Stage::Previewed(request, preview) => preview_section(*request, &preview, state),
+        Stage::Applied(entries) => section("Result", nothing(), fragment(entries.iter().map(audit::applied_entry))),
     };
-    let steps =
-        block("steps", [chooser.into_any(), flow.previewing.outcome(), stage.into_any(), flow.applying.outcome()]);
-    let content = several([heading(Some(("Group", up)), move || title(&address.params()), nothing()), refusal, steps]);
-    frame::page(move || title(&address.params()), rights.contact(), content)
+    let steps = block(
+        "steps",
+        [request_form.into_any(), state.previewing.outcome(), stage.into_any(), state.applying.outcome()],
+    );
+    let content =
+        fragment([heading(Some(("Group", up)), move || title(&navigator.params()), nothing()), refusal, steps]);
+    layout::page(move || title(&navigator.params()), rights.server_state(), content)
 }
 
-fn previewed(request: ChangeRequest, preview: &Preview, flow: Flow) -> AnyView {
-    let (id, again) = (preview.id.to_string(), button("Preview again", move || flow.preview(request.clone())));
+fn preview_section(request: ChangeRequest, preview: &Preview, state: ChangeState) -> AnyView {
+    let id = preview.id.to_string();
+    let preview_again = button("Preview again", move || state.preview(request.clone()));
     let apply = match preview.plans.iter().any(|plan| plan.refusal.is_some()) {
-        true => block("fields", [again]),
+        true => block("fields", [preview_again]),
         false => form(
             "fields",
-            [input("Comment", "comment", None, Some("for the audit log")), submit("Apply"), again],
+            [input("Comment", "comment", None, Some("for the audit log")), submit("Apply"), preview_again],
             move |fields| {
-                flow.apply(ApplyOrder { preview: id.clone(), comment: fields.get("comment") });
+                state.apply(ApplyOrder { preview: id.clone(), comment: fields.get("comment") });
             },
         ),
     };
     section(
         "Preview",
-        text("quiet", "Nothing has changed yet."),
-        several(preview.plans.iter().map(moves::plan).chain([apply])),
+        text("muted", "Nothing has changed yet."),
+        fragment(preview.plans.iter().map(plan::plan_view).chain([apply])),
     )
 }

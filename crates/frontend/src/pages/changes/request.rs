@@ -1,13 +1,13 @@
-//! The form that says what to change, and the links that fill it in.
+//! Builds a change request from the form or from the URL.
 
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use tidemark_types::{Action, ChangeRequest, MINUTE};
 
-use crate::address::Params;
+use crate::navigator::Params;
 use crate::preferences::Preferences;
 use crate::widgets::form::{Fields, form, input, labelled, submit};
-use crate::widgets::{nothing, several};
+use crate::widgets::{fragment, nothing};
 
 const ACTIONS: [(&str, &str, Action); 11] = [
     ("to_time", "Move to a date and time", Action::ToTime),
@@ -17,52 +17,50 @@ const ACTIONS: [(&str, &str, Action); 11] = [
     ("to_offset", "Move to an offset", Action::ToOffset),
     ("shift_by", "Shift by a number of offsets", Action::ShiftBy),
     ("from_file", "Move to the offsets of a file", Action::FromFile),
-    ("skip_record", "Skip the record that it is stuck on", Action::SkipRecord),
-    ("restore", "Restore to where it stood", Action::Restore),
-    ("delete_offsets", "Delete its offsets on a topic", Action::DeleteOffsets),
+    ("skip_record", "Skip the record that the group is stuck on", Action::SkipRecord),
+    ("restore", "Restore the offsets of an earlier time", Action::Restore),
+    ("delete_offsets", "Delete the group's offsets for a topic", Action::DeleteOffsets),
     ("delete_group", "Delete the group", Action::DeleteGroup),
 ];
 
-fn action_named(key: &str) -> Option<Action> {
+fn find_action(key: &str) -> Option<Action> {
     ACTIONS.iter().find(|(known, ..)| *known == key).map(|(.., action)| *action)
 }
 
-fn about(params: &Params, action: Action) -> ChangeRequest {
+fn base_request(params: &Params, action: Action) -> ChangeRequest {
     ChangeRequest { cluster: params.text("cluster"), groups: params.all("name"), action, ..ChangeRequest::default() }
 }
 
-pub fn of_link(params: &Params) -> Option<ChangeRequest> {
+pub fn from_url(params: &Params) -> Option<ChangeRequest> {
     if params.flag("undo") {
-        return Some(ChangeRequest { change: params.text("undo"), ..about(params, Action::Undo) });
+        return Some(ChangeRequest { change: params.text("undo"), ..base_request(params, Action::Undo) });
     }
     Some(ChangeRequest {
         topics: params.all("topic"),
         at: params.time("at"),
-        ..about(params, action_named(&params.text("action")?)?)
+        ..base_request(params, find_action(&params.text("action")?)?)
     })
 }
 
-pub fn chooser(params: Params, preview: impl Fn(ChangeRequest) + 'static, edited: impl Fn() + 'static) -> AnyView {
+pub fn request_form(params: Params, preview: impl Fn(ChangeRequest) + 'static, edited: impl Fn() + 'static) -> AnyView {
     if params.flag("undo") {
         return nothing();
     }
     let zone = Preferences::get().zone;
     let first =
-        params.text("action").filter(|key| action_named(key).is_some()).unwrap_or_else(|| ACTIONS[0].0.to_owned());
-    let action = RwSignal::new(action_named(&first).unwrap_or_default());
+        params.text("action").filter(|key| find_action(key).is_some()).unwrap_or_else(|| ACTIONS[0].0.to_owned());
+    let action = RwSignal::new(find_action(&first).unwrap_or_default());
     let options = ACTIONS.map(|(key, label, _)| view! { <option value=key selected=key == first>{label}</option> });
-    let choose = move |event| action.set(action_named(&event_target_value(&event)).unwrap_or_default());
-    let (topics, at) = (params.all("topic").join(" "), params.time("at"));
+    let choose = move |event| action.set(find_action(&event_target_value(&event)).unwrap_or_default());
+    let topics = params.all("topic").join(" ");
+    let at = params.time("at");
     let scope = move || match action.get() {
         Action::DeleteGroup | Action::FromFile => nothing(),
         Action::SkipRecord => input("Partition, as in orders:7", "topics", Some(topics.clone()), None),
         Action::DeleteOffsets => input("Topic", "topics", Some(topics.clone()), None),
-        _ => input(
-            "Topics, as in orders or orders:0,3",
-            "topics",
-            Some(topics.clone()),
-            Some("all that it has commits for"),
-        ),
+        _ => {
+            input("Topics, as in orders or orders:0,3", "topics", Some(topics.clone()), Some("all topics with commits"))
+        }
     };
     let fields = [
         labelled("What to do", view! { <select name="action" on:change=choose>{options}</select> }.into_any()),
@@ -71,23 +69,27 @@ pub fn chooser(params: Params, preview: impl Fn(ChangeRequest) + 'static, edited
         submit("Preview"),
     ];
     let form = form("fields card", fields, move |fields| {
-        preview(of_form(&fields, about(&params, action.get_untracked()), zone.get_untracked()))
+        preview(from_form(&fields, base_request(&params, action.get_untracked()), zone.get_untracked()))
     });
     view! { <div on:input=move |_| edited()>{form}</div> }.into_any()
 }
 
 fn value_field(action: Action, at: Option<i64>) -> AnyView {
     let number =
-        |label, least| labelled(label, view! { <input type="number" name="number" min=least required /> }.into_any());
+        |label, min| labelled(label, view! { <input type="number" name="number" min=min required /> }.into_any());
     match action {
         Action::ToOffset => number("Offset", Some(0)),
-        Action::ShiftBy => number("Offsets; below zero is back", None),
+        Action::ShiftBy => number("Number of offsets (negative moves back)", None),
         Action::ByDuration => number("Minutes", Some(0)),
         Action::ToTime | Action::Restore => {
-            let (zone, local) = (Preferences::get().zone, RwSignal::new(String::new()));
+            let zone = Preferences::get().zone;
+            let local = RwSignal::new(String::new());
             let name = move || {
-                let moment = zone.get().parse(&local.get()).or(at);
-                format!("Moment, in {}", moment.map_or_else(|| zone.get().label().to_owned(), |at| zone.get().name(at)))
+                let time = zone.get().parse(&local.get()).or(at);
+                format!(
+                    "Date and time, in {}",
+                    time.map_or_else(|| zone.get().label().to_owned(), |at| zone.get().name(at))
+                )
             };
             let value = move || at.map(|at| zone.get().input_value(at)).unwrap_or_default();
             view! {
@@ -103,7 +105,7 @@ fn value_field(action: Action, at: Option<i64>) -> AnyView {
     }
 }
 
-/// The file is put into the text area, where it can be read and mended.
+/// The file's text is copied into the text area, where the user can check and edit it.
 fn file_field() -> AnyView {
     let rows = NodeRef::<leptos::html::Textarea>::new();
     let load = move |event| {
@@ -116,7 +118,7 @@ fn file_field() -> AnyView {
             rows.get_untracked().inspect(|rows| rows.set_value(&text.unwrap_or_default()));
         });
     };
-    several([
+    fragment([
         labelled("CSV file", view! { <input type="file" on:change=load /> }.into_any()),
         labelled(
             "Rows of topic,partition,offset",
@@ -125,22 +127,22 @@ fn file_field() -> AnyView {
     ])
 }
 
-fn of_form(fields: &Fields, request: ChangeRequest, zone: crate::time::Zone) -> ChangeRequest {
+fn from_form(fields: &Fields, request: ChangeRequest, zone: crate::time::Zone) -> ChangeRequest {
     let number = fields.get("number").and_then(|number| number.parse::<i64>().ok());
-    // The end of that second, so that a time copied from an event finds the poll that saw it.
+    // Use the end of the second, so that a time copied from an event includes the poll that recorded the event.
     let within_second = if request.action == Action::Restore { 999 } else { 0 };
     ChangeRequest {
-        topics: topics(&fields.get("topics").unwrap_or_default()),
+        topics: parse_topics(&fields.get("topics").unwrap_or_default()),
         offset: number,
         duration_ms: number.map(|minutes| minutes.saturating_mul(MINUTE)),
-        at: fields.get("moment").and_then(|moment| Some(zone.parse(&moment)? + within_second)),
+        at: fields.get("moment").and_then(|time| Some(zone.parse(&time)? + within_second)),
         csv: fields.get("csv"),
         ..request
     }
 }
 
-/// Commas and spaces both part topics, and a number after `orders:0` is a further partition.
-fn topics(typed: &str) -> Vec<String> {
+/// Commas and spaces both separate topics. A number after `orders:0` is another partition of that topic.
+fn parse_topics(typed: &str) -> Vec<String> {
     let mut topics: Vec<String> = Vec::new();
     for word in typed.split([',', ' ']).filter(|word| !word.is_empty()) {
         match topics.last_mut().filter(|last| last.contains(':') && word.parse::<u32>().is_ok()) {
@@ -154,7 +156,7 @@ fn topics(typed: &str) -> Vec<String> {
 #[cfg(test)]
 mod tests {
     #[test]
-    fn topics_as_they_are_typed() {
-        assert_eq!(super::topics(" orders: 0, 1,2 refunds,audit:3, "), ["orders:0,1,2", "refunds", "audit:3"]);
+    fn topics_are_split_at_commas_and_spaces() {
+        assert_eq!(super::parse_topics(" orders: 0, 1,2 refunds,audit:3, "), ["orders:0,1,2", "refunds", "audit:3"]);
     }
 }

@@ -1,49 +1,71 @@
-//! What can be done from a group's page. Whoever may not change it sees no control for that.
+//! The action buttons of a group's page. A user who may not change the group sees no buttons for changes.
 
 use leptos::prelude::*;
 use tidemark_types::{EventKind, Events, GroupDetail, Partition, Rights, Status};
 
 use super::group_name;
-use crate::address::{Address, Params, paths};
-use crate::live::Live;
+use crate::api_resource::ApiResource;
+use crate::navigator::{Navigator, Params, paths};
 use crate::widgets::controls::link_button;
-use crate::widgets::{block, several};
+use crate::widgets::{block, fragment};
 
-pub fn actions(rights: Live<Rights>, detail: Live<GroupDetail>, happenings: Live<Events>) -> AnyView {
-    let address = Address::get();
-    rights.view_if_found("of-nothing", move |rights, _| {
-        let (params, group) = (address.params(), address.params().only(&["cluster", "name"]));
-        let (exists, stuck) = detail
-            .part(|detail| (true, detail.worst.iter().find(is_stuck).map(|p| format!("{}:{}", p.topic, p.partition))));
-        let change = |label, more: Params| link_button(label, address.link(paths::CHANGE, more));
-        let restore = |label, at: i64| change(label, group.clone().and("action", "restore").and("at", at));
+pub fn actions(
+    rights: ApiResource<Rights>,
+    detail: ApiResource<GroupDetail>,
+    group_events: ApiResource<Events>,
+) -> AnyView {
+    let navigator = Navigator::get();
+    rights.view_if_found("skeleton-hidden", move |rights, _| {
+        let params = navigator.params();
+        let group = navigator.params().only(&["cluster", "name"]);
+        let (exists, stuck) = detail.map_or_default(|detail| {
+            (
+                true,
+                detail
+                    .worst
+                    .iter()
+                    .find(is_stuck)
+                    .map(|partition| format!("{}:{}", partition.topic, partition.partition)),
+            )
+        });
+        let change = |label, change_params: Params| link_button(label, navigator.link(paths::CHANGE, change_params));
+        let restore = |label, at: i64| change(label, group.clone().append("action", "restore").append("at", at));
         let deleted_at = || {
-            happenings.part(|found| Some(found.events.iter().find(|event| event.kind == EventKind::GroupDeleted)?.at))
+            group_events.map_or_default(|event_list| {
+                Some(event_list.events.iter().find(|event| event.kind == EventKind::GroupDeleted)?.at)
+            })
         };
         let changes = match params.time("at") {
             _ if rights.change_refusal.is_some() => Vec::new(),
-            _ if !exists => deleted_at().map(|at| restore("Restore it as it last was", at - 1)).into_iter().collect(),
+            _ if !exists => deleted_at().map(|at| restore("Restore the deleted group", at - 1)).into_iter().collect(),
             Some(at) => vec![restore("Restore to this moment", at)],
             None => {
-                let skip = |place| {
-                    change("Skip the stuck record", group.clone().and("action", "skip_record").and("topic", place))
+                let skip = |partition| {
+                    change(
+                        "Skip the stuck record",
+                        group.clone().append("action", "skip_record").append("topic", partition),
+                    )
                 };
                 stuck.map(skip).into_iter().chain([change("Change offsets", group.clone())]).collect()
             }
         };
-        let named = params.clone().only(&["cluster"]).and("group", group_name(&params));
+        let group_params = params.clone().only(&["cluster"]).append("group", group_name(&params));
         let export = exists.then(|| {
-            let href = address.link(paths::OFFSETS, named.clone().with_optional("at", params.time("at")));
+            let href = navigator.link(paths::OFFSETS, group_params.clone().with_optional("at", params.time("at")));
             view! { <a class="button" href=href download="">"Export offsets"</a> }.into_any()
         });
         block(
             "tools",
-            [several(changes), export.into_any(), link_button("Past changes", address.link(paths::CHANGES, named))],
+            [
+                fragment(changes),
+                export.into_any(),
+                link_button("Past changes", navigator.link(paths::CHANGES, group_params)),
+            ],
         )
     })
 }
 
-/// Its consumer must be stopped first, which makes it `stopped`.
+/// `Stopped` counts too, because the user must stop the consumer before skipping a record.
 fn is_stuck(partition: &&Partition) -> bool {
     matches!(partition.status, Status::Stalled | Status::Stopped) && partition.committed.is_some()
 }

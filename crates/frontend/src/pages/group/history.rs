@@ -4,20 +4,21 @@ use leptos::prelude::*;
 use tidemark_types::{Alerts, Event, Events, HeatMapQuery, History, HistoryQuery, Millis, words};
 
 use super::group_name;
-use crate::address::{Address, Params, paths};
+use crate::api_resource::ApiResource;
 use crate::backend::{self, Situation};
 use crate::charts::heat::heat_map;
 use crate::charts::lines::{Line, Unit};
 use crate::charts::range::{self, POINTS, Range, Window};
 use crate::charts::{Chart, Crosshair};
-use crate::live::Live;
+use crate::navigator::{Navigator, Params, paths};
 use crate::time::Zone;
 use crate::widgets::controls::choice;
 use crate::widgets::notice::empty;
-use crate::widgets::{block, nothing, section, several, text};
+use crate::widgets::{block, fragment, nothing, section, text};
 
 fn query(params: &Params) -> HistoryQuery {
-    let (range, topic) = (Range::of(params), params.text("topic"));
+    let range = Range::from_params(params);
+    let topic = params.text("topic");
     let partition = params.number("partition").filter(|_| topic.is_some());
     HistoryQuery {
         cluster: params.text("cluster"),
@@ -31,33 +32,40 @@ fn query(params: &Params) -> HistoryQuery {
     }
 }
 
-pub fn history(happenings: Live<Events>, alerts: Live<Alerts>) -> AnyView {
-    let (address, crosshair) = (Address::get(), Crosshair::new());
-    let history = Live::new(move || query(&address.params()), backend::history);
-    let charts = history.view_if_found("of-charts", move |history, situation| {
-        charts(history, &happenings.part(|found| found.events.clone()), &alerts.part(periods), situation, crosshair)
+pub fn history(group_events: ApiResource<Events>, alerts: ApiResource<Alerts>) -> AnyView {
+    let navigator = Navigator::get();
+    let crosshair = Crosshair::new();
+    let history = ApiResource::new(move || query(&navigator.params()), backend::history);
+    let charts = history.view_if_found("skeleton-charts", move |history, situation| {
+        charts(
+            history,
+            &group_events.map_or_default(|event_list| event_list.events.clone()),
+            &alerts.map_or_default(firing_periods),
+            situation,
+            crosshair,
+        )
     });
     let tools = block(
         "tools",
         [
-            (move || scope(&address.params())).into_any(),
+            (move || scope_choices(&navigator.params())).into_any(),
             range::presets(),
-            (move || export(&address.params())).into_any(),
+            (move || export(&navigator.params())).into_any(),
         ],
     );
-    section("History", tools, several([charts, heat(history, crosshair)]))
+    section("History", tools, fragment([charts, heat_map_panel(history, crosshair)]))
 }
 
-fn periods(alerts: &Alerts) -> Vec<[Millis; 2]> {
+fn firing_periods(alerts: &Alerts) -> Vec<[Millis; 2]> {
     let fired = alerts.firing.iter().chain(alerts.past.iter().flatten());
     fired.filter_map(|alert| Some([alert.fired_at?, alert.resolved_at.unwrap_or(Millis::MAX)])).collect()
 }
 
 fn window(history: &History, situation: &Situation) -> Window {
-    Range::of(&Address::get().params()).window(situation.now, history.points.first().map(|point| point.at))
+    Range::from_params(&Navigator::get().params()).window(situation.now, history.points.first().map(|point| point.at))
 }
 
-fn scope(params: &Params) -> AnyView {
+fn scope_choices(params: &Params) -> AnyView {
     let Some(topic) = params.text("topic") else { return nothing() };
     let partition = params.text("partition").map(|number| choice(format!("partition {number}"), params.clone(), true));
     let whole = choice("Whole group", params.clone().without(&["topic", "partition"]), false);
@@ -74,10 +82,11 @@ fn export(params: &Params) -> AnyView {
     let params = params
         .clone()
         .only(&["cluster", "topic", "partition"])
-        .and("group", group)
+        .append("group", group)
         .with_optional("span", span)
         .with_optional("to", to);
-    view! { <a class="button" href=Address::get().link(paths::EXPORT, params) download="">"Export CSV"</a> }.into_any()
+    view! { <a class="button" href=Navigator::get().link(paths::EXPORT, params) download="">"Export CSV"</a> }
+        .into_any()
 }
 
 fn charts(
@@ -90,13 +99,12 @@ fn charts(
     if history.points.is_empty() {
         return empty(
             "No samples in this range",
-            "Tidemark was not watching then, or the group had no commit. Try a longer range.",
+            "Tidemark was not polling the cluster then, or the group had no commit. Try a longer range.",
         );
     }
     let window = window(history, situation);
-    let chart = |title, remark, lines| {
-        Chart { title, lines, window, gaps: &history.gaps, events, alerts, remark }.view(crosshair)
-    };
+    let chart =
+        |title, note, lines| Chart { title, lines, window, gaps: &history.gaps, events, alerts, note }.view(crosshair);
     let charts = [
         chart("Lag", peak(history), Line::with_bounds("lag", Unit::Records, history, |point| point.lag_max)),
         chart(
@@ -108,42 +116,43 @@ fn charts(
             "Offsets",
             nothing(),
             vec![
-                Line::of("committed", Unit::Offset, 0, history, |point| point.committed),
-                Line::of("end", Unit::Offset, 1, history, |point| point.end),
+                Line::from_history("committed", Unit::Offset, 0, history, |point| point.committed),
+                Line::from_history("end", Unit::Offset, 1, history, |point| point.end),
             ],
         ),
         chart(
             "Rates",
             nothing(),
             vec![
-                Line::rate_of("consumed", 0, history, |point| point.committed),
-                Line::rate_of("produced", 1, history, |point| point.end),
+                Line::from_offset_rate("consumed", 0, history, |point| point.committed),
+                Line::from_offset_rate("produced", 1, history, |point| point.end),
             ],
         ),
     ];
-    several([range::reading(crosshair, window, events.to_vec(), true), block("charts", charts)])
+    fragment([range::readout(crosshair, window, events.to_vec(), true), block("charts", charts)])
 }
 
-/// Leads to the group as it was then.
+/// Shows the highest lag, as a link to the group at that time.
 fn peak(history: &History) -> AnyView {
     let Some((lag, at)) =
         history.points.iter().filter_map(|point| Some((point.lag_max?, point.at))).max().filter(|(lag, _)| *lag > 0)
     else {
         return nothing();
     };
-    let address = Address::get();
-    let label = format!("peak {} at {}", words::exact(lag), Zone::get().second(at));
-    view! { <a class="peak" href=address.here(address.params().with("at", at))>{text("", label)}</a> }.into_any()
+    let navigator = Navigator::get();
+    let label = format!("peak {} at {}", words::exact(lag), Zone::get().format_second(at));
+    view! { <a class="peak" href=navigator.link_with_query(navigator.params().with("at", at))>{text("", label)}</a> }
+        .into_any()
 }
 
-/// It reads every partition's samples, so it is fetched after the first paint.
-fn heat(history: Live<History>, crosshair: Crosshair) -> AnyView {
-    let address = Address::get();
+/// The heat map. It is fetched after the first paint, because the server must read the samples of every partition.
+fn heat_map_panel(history: ApiResource<History>, crosshair: Crosshair) -> AnyView {
+    let navigator = Navigator::get();
     let shown_window = move || {
-        let answer = history.shown()?.answer?;
-        Some(window(answer.body.as_ref().ok()?, &answer.situation))
+        let response = history.state()?.response?;
+        Some(window(response.body.as_ref().ok()?, &response.situation))
     };
-    // The charts may have shrunk their window to the history that there is.
+    // The charts may have shrunk their window to the available history.
     let span = RwSignal::new(None);
     let hydrated = RwSignal::new(false);
     Effect::new(move || {
@@ -151,15 +160,15 @@ fn heat(history: Live<History>, crosshair: Crosshair) -> AnyView {
         hydrated.maybe_update(|hydrated| !std::mem::replace(hydrated, true));
     });
     let heat_query = move || {
-        let HistoryQuery { cluster, group, topic, to, span: asked, .. } = query(&address.params());
-        let span = if to.is_none() { asked.min(span.get().or(asked)) } else { asked };
+        let HistoryQuery { cluster, group, topic, to, span: requested_span, .. } = query(&navigator.params());
+        let span = if to.is_none() { requested_span.min(span.get().or(requested_span)) } else { requested_span };
         HeatMapQuery { cluster, group, topic, from: None, span, to }
     };
     let panel = move || {
-        Live::new(heat_query, backend::heat_map).view_if_found("of-heat", move |map, _| {
+        ApiResource::new(heat_query, backend::heat_map).view_if_found("skeleton-heat-map", move |map, _| {
             let window = shown_window().filter(|_| !map.bands.is_empty());
             window.map_or_else(nothing, |window| heat_map(map, window, crosshair))
         })
     };
-    (move || if hydrated.get() { untrack(panel) } else { block("skeleton of-heat", []) }).into_any()
+    (move || if hydrated.get() { untrack(panel) } else { block("skeleton skeleton-heat-map", []) }).into_any()
 }

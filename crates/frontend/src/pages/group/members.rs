@@ -5,42 +5,46 @@ use tidemark_types::{Commit, Group, GroupDetail, Millis};
 
 use crate::backend::Situation;
 use crate::widgets::table::{column, row, table};
-use crate::widgets::{figures, name, nothing, section, several, text};
+use crate::widgets::{figures, fragment, name, nothing, section, text};
 
 pub fn members(detail: &GroupDetail, situation: &Situation) -> AnyView {
-    several([roster(&detail.group), recent_commits(&detail.group.recent_commits, situation.now)])
+    fragment([member_table(&detail.group), recent_commits(&detail.group.recent_commits, situation.now)])
 }
 
-fn roster(group: &Group) -> AnyView {
+fn member_table(group: &Group) -> AnyView {
     if group.members.is_empty() {
         return nothing();
     }
     let columns = [
-        column("Client", "lead"),
+        column("Client", "row-title"),
         column("Host", ""),
         column("Partitions", "number"),
-        column("Member id", "apart wide"),
+        column("Member id", "spaced wide"),
     ];
     let rows = group.members.iter().map(|member| {
         let identity = &member.identity;
-        let held = if member.partitions == 0 { text("warn", "holds none") } else { figures::tally(member.partitions) };
+        let assigned = if member.partitions == 0 {
+            text("warn", "none assigned")
+        } else {
+            figures::known_count(member.partitions)
+        };
         row(
             &identity.member_id,
             [
                 name(&identity.client_id),
                 text("mono", identity.address()),
-                held,
-                text("mono quiet", &*identity.member_id),
+                assigned,
+                text("mono muted", &*identity.member_id),
             ],
         )
     });
-    let all = group.summary.member_count.unwrap_or(0);
-    let cut = if all as usize > group.members.len() {
-        text("quiet", format!("{} of {all}; filter the partitions to find others", group.members.len()))
+    let member_count = group.summary.member_count.unwrap_or(0);
+    let truncation_note = if member_count as usize > group.members.len() {
+        text("muted", format!("{} of {member_count}; filter the partitions to find others", group.members.len()))
     } else {
         nothing()
     };
-    section("Members", cut, table("cards", "Members", &columns, rows))
+    section("Members", truncation_note, table("cards", "Members", &columns, rows))
 }
 
 fn recent_commits(commits: &[Commit], now: Millis) -> AnyView {
@@ -48,11 +52,11 @@ fn recent_commits(commits: &[Commit], now: Millis) -> AnyView {
         return nothing();
     }
     let columns = [
-        column("When", "lead"),
+        column("When", "row-title"),
         column("Topic", ""),
         column("Partition", "number"),
         column("Offset", "number"),
-        column("Metadata", "apart wide"),
+        column("Metadata", "spaced wide"),
     ];
     let rows = commits.iter().map(|commit| {
         let metadata = commit.metadata.as_deref().map_or_else(figures::none, |metadata| text("mono", metadata));

@@ -1,4 +1,4 @@
-//! One group: the verdict, its history, its partitions and members, and what happened to it.
+//! The group page: verdict, history, partitions, members, alerts and events.
 
 mod actions;
 mod history;
@@ -10,13 +10,13 @@ use leptos::prelude::*;
 use tidemark_types::{AlertsQuery, EventQuery, GroupQuery, RightsQuery};
 
 use super::{alerts, shown_cluster};
-use crate::address::{Address, Params, paths};
+use crate::api_resource::ApiResource;
 use crate::charts::range::Range;
-use crate::live::Live;
+use crate::navigator::{Navigator, Params, paths};
 use crate::routing::{Navigation, Page};
 use crate::widgets::controls::{choices, filter, paging};
-use crate::widgets::{block, events, heading, nothing, section, several, time_travel};
-use crate::{backend, frame};
+use crate::widgets::{block, events, fragment, heading, nothing, section, time_travel};
+use crate::{backend, layout};
 
 pub const PAGE: Page = Page { path: paths::GROUP, view: page, navigation: Navigation::Under(paths::OVERVIEW) };
 
@@ -38,14 +38,14 @@ fn query(params: &Params) -> GroupQuery {
     }
 }
 
-/// All that came before the end of the range: an incident may have begun before its start.
+/// Requests events with no start time, because an incident may have begun before the range.
 fn event_query(params: &Params) -> EventQuery {
     EventQuery {
         cluster: params.text("cluster"),
         group: Some(group_name(params)),
         from: None,
-        to: params.time("before").or(Range::of(params).to),
-        limit: Some(events::SHOWN),
+        to: params.time("before").or(Range::from_params(params).to),
+        limit: Some(events::PAGE_SIZE),
     }
 }
 
@@ -54,16 +54,16 @@ fn alerts_query(params: &Params) -> AlertsQuery {
 }
 
 fn page() -> AnyView {
-    let address = Address::get();
-    let detail = Live::new(move || query(&address.params()), backend::group);
-    let happenings = Live::new(move || event_query(&address.params()), backend::events);
-    let own_alerts = Live::new(move || alerts_query(&address.params()), backend::alerts);
-    let rights = Live::new(
-        move || RightsQuery { cluster: address.params().text("cluster"), group: group_name(&address.params()) },
+    let navigator = Navigator::get();
+    let detail = ApiResource::new(move || query(&navigator.params()), backend::group);
+    let group_events = ApiResource::new(move || event_query(&navigator.params()), backend::events);
+    let group_alerts = ApiResource::new(move || alerts_query(&navigator.params()), backend::alerts);
+    let rights = ApiResource::new(
+        move || RightsQuery { cluster: navigator.params().text("cluster"), group: group_name(&navigator.params()) },
         backend::rights,
     );
-    let title = move || group_name(&address.params());
-    let up = Signal::derive(move || address.link(paths::OVERVIEW, address.params().only(&["cluster", "at"])));
+    let title = move || group_name(&navigator.params());
+    let up = Signal::derive(move || navigator.link(paths::OVERVIEW, navigator.params().only(&["cluster", "at"])));
     let partition_tools = block(
         "tools",
         [
@@ -71,20 +71,20 @@ fn page() -> AnyView {
             choices("by", &[("", "By topic"), ("member", "By member")]),
         ],
     );
-    let timeline = happenings.view("of-panel", move |found, situation| {
-        events::timeline(&found.events, Some(&shown_cluster(situation)), Some(&title()))
+    let timeline = group_events.view("skeleton-panel", move |event_list, situation| {
+        events::timeline(&event_list.events, Some(&shown_cluster(situation)), Some(&title()))
     });
-    let content = several([
+    let content = fragment([
         time_travel::banner(),
         heading(Some(("Groups", up)), title, block("tools", [time_travel::picker()])),
-        detail.main_view("of-verdict", verdict::verdict),
-        actions::actions(rights, detail, happenings),
-        history::history(happenings, own_alerts),
-        // The style sheet hides a section that has only its bar, as this has for a deleted group.
-        section("Partitions", partition_tools, detail.view_if_found("of-list", partitions::partitions)),
-        detail.view_if_found("of-nothing", members::members),
-        alerts::of_group(own_alerts, rights),
+        detail.main_view("skeleton-verdict", verdict::verdict),
+        actions::actions(rights, detail, group_events),
+        history::history(group_events, group_alerts),
+        // The style sheet hides a section that has only its title bar, as this one has for a deleted group.
+        section("Partitions", partition_tools, detail.view_if_found("skeleton-list", partitions::partitions)),
+        detail.view_if_found("skeleton-hidden", members::members),
+        alerts::group_section(group_alerts, rights),
         section("Events", nothing(), timeline),
     ]);
-    frame::page(title, detail.contact(), content)
+    layout::page(title, detail.server_state(), content)
 }

@@ -3,21 +3,22 @@
 use leptos::prelude::*;
 use tidemark_types::{GroupDetail, Millis, Partition, Status, TopicTotals};
 
-use crate::address::Address;
 use crate::backend::Situation;
+use crate::navigator::Navigator;
 use crate::widgets::controls::pager;
 use crate::widgets::figures::{self, no_commit, none, offset};
 use crate::widgets::notice::{empty, no_match};
 use crate::widgets::table::{Column, Row, column, row, table};
-use crate::widgets::{link, name, nothing, several, status, text};
+use crate::widgets::{fragment, link, name, nothing, status, text};
 
 pub fn partitions(detail: &GroupDetail, situation: &Situation) -> AnyView {
-    let (params, partitions) = (Address::get().params(), &detail.group.partitions);
+    let params = Navigator::get().params();
+    let partitions = &detail.group.partitions;
     if partitions.is_empty() {
         return match detail.group.topic_totals.is_empty() {
             true => empty(
                 "No partitions",
-                "The group has no commits that Tidemark can read, and no member holds a partition.",
+                "The group has no commits that Tidemark can read, and no member has an assigned partition.",
             ),
             false => no_match(&["q"]),
         };
@@ -25,21 +26,22 @@ pub fn partitions(detail: &GroupDetail, situation: &Situation) -> AnyView {
     let is_abandoned = |partition: &Partition| partition.status == Status::Abandoned;
     let tables: Vec<_> = match params.text("by").as_deref() {
         Some("member") => partitions
-            .chunk_by(|one, next| one.owner == next.owner)
-            .map(|held| of_member(held, situation.now))
+            .chunk_by(|previous, next| previous.owner == next.owner)
+            .map(|assigned| member_table(assigned, situation.now))
             .collect(),
         _ => {
-            let by_topic =
-                partitions.chunk_by(|one, next| one.topic == next.topic && is_abandoned(one) == is_abandoned(next));
-            by_topic.map(|of_one| of_topic(detail, of_one, situation.now)).collect()
+            let by_topic = partitions.chunk_by(|previous, next| {
+                previous.topic == next.topic && is_abandoned(previous) == is_abandoned(next)
+            });
+            by_topic.map(|topic_partitions| topic_table(detail, topic_partitions, situation.now)).collect()
         }
     };
-    several(tables.into_iter().chain([pager(detail.total)]))
+    fragment(tables.into_iter().chain([pager(detail.total)]))
 }
 
 fn columns(by_member: bool) -> [Column; 9] {
     [
-        column("Partition", "lead narrow"),
+        column("Partition", "row-title narrow"),
         column("Status", "verdict"),
         column("Committed", "number offset"),
         column("End", "number offset"),
@@ -47,7 +49,7 @@ fn columns(by_member: bool) -> [Column; 9] {
         column("Backlog", "number figure"),
         column("Time behind", "number figure"),
         column("Last commit", "number figure"),
-        column(if by_member { "Topic" } else { "Owner" }, "apart wide"),
+        column(if by_member { "Topic" } else { "Owner" }, "spaced wide"),
     ]
 }
 
@@ -55,10 +57,11 @@ fn titled(title: AnyView, table: AnyView) -> AnyView {
     view! { <div class="panel"><h3>{title}</h3> {table}</div> }.into_any()
 }
 
-fn of_topic(detail: &GroupDetail, partitions: &[Partition], now: Millis) -> AnyView {
-    let (address, topic) = (Address::get(), &partitions[0].topic);
-    let chart = view! { <a class="aside" href=address.here(address.params().with("topic", topic).without(&["partition"]))>"Chart this topic"</a> }.into_any();
-    let remark = if partitions[0].status == Status::Abandoned {
+fn topic_table(detail: &GroupDetail, partitions: &[Partition], now: Millis) -> AnyView {
+    let navigator = Navigator::get();
+    let topic = &partitions[0].topic;
+    let chart = view! { <a class="aside" href=navigator.link_with_query(navigator.params().with("topic", topic).without(&["partition"]))>"Chart this topic"</a> }.into_any();
+    let note = if partitions[0].status == Status::Abandoned {
         text("tag", "abandoned: left out of the totals")
     } else {
         nothing()
@@ -70,44 +73,45 @@ fn of_topic(detail: &GroupDetail, partitions: &[Partition], now: Millis) -> AnyV
     let totals = detail.group.topic_totals.iter().find(|totals| totals.topic == *topic).map(totals_row);
     let rows = partitions.iter().map(|partition| partition_row(partition, owner(partition), now)).chain(totals);
     titled(
-        several([link(address.topic(&detail.cluster, topic), name(topic)), remark, chart]),
+        fragment([link(navigator.topic_link(&detail.cluster, topic), name(topic)), note, chart]),
         table("cards partitions", &**topic, &columns(false), rows),
     )
 }
 
-fn of_member(partitions: &[Partition], now: Millis) -> AnyView {
+fn member_table(partitions: &[Partition], now: Millis) -> AnyView {
     let owner = partitions[0].owner.as_ref();
     let label = owner.map_or_else(|| "No owner".to_owned(), ToString::to_string);
     let title =
-        several([text("", label.clone()), owner.map_or_else(nothing, |owner| text("aside mono", &*owner.member_id))]);
+        fragment([text("", label.clone()), owner.map_or_else(nothing, |owner| text("aside mono", &*owner.member_id))]);
     let rows = partitions.iter().map(|partition| partition_row(partition, name(&partition.topic), now));
     titled(title, table("cards partitions", label, &columns(true), rows))
 }
 
-fn partition_row(partition: &Partition, last: AnyView, now: Millis) -> Row {
-    let address = Address::get();
-    let href = address.here(address.params().with("topic", &partition.topic).with("partition", partition.partition));
+fn partition_row(partition: &Partition, last_cell: AnyView, now: Millis) -> Row {
+    let navigator = Navigator::get();
+    let href = navigator
+        .link_with_query(navigator.params().with("topic", &partition.topic).with("partition", partition.partition));
     let unless_no_commit =
         |figure: AnyView| if partition.committed.is_none() && partition.error.is_none() { no_commit() } else { figure };
-    let last_commit = several([
+    let last_commit = fragment([
         figures::ago(partition.last_commit_at, now, " ago"),
         partition.commit_metadata.as_deref().map_or_else(nothing, |metadata| {
             view! { <abbr title=format!("Metadata: {metadata}")>"*"</abbr> }.into_any()
         }),
     ]);
-    let why = partition.error.as_ref().map_or_else(|| partition.reason.to_string(), ToString::to_string);
+    let reason = partition.error.as_ref().map_or_else(|| partition.reason.to_string(), ToString::to_string);
     let cells = [
         view! { <a class="row-link" href=href title="Chart this partition">{partition.partition}</a> }.into_any(),
-        view! { <span title=why>{status(partition.status)}</span> }.into_any(),
+        view! { <span title=reason>{status(partition.status)}</span> }.into_any(),
         partition.committed.map_or_else(no_commit, |_| offset(partition.committed)),
         offset(partition.end),
         unless_no_commit(partition.lag.map_or_else(figures::unknown, |lag| {
-            text(if lag == 0 { "quiet" } else { "" }, tidemark_types::words::exact(lag))
+            text(if lag == 0 { "muted" } else { "" }, tidemark_types::words::exact(lag))
         })),
         figures::backlog(partition.backlog, partition.exact),
         figures::time_lag(partition.time_lag_ms, partition.time_lag_certainty),
         last_commit,
-        last,
+        last_cell,
     ];
     Row { class: if partition.status.is_trouble() { "troubled" } else { "" }, ..row(partition.partition, cells) }
 }
@@ -116,7 +120,7 @@ fn totals_row(TopicTotals { totals, .. }: &TopicTotals) -> Row {
     let sum = |figure: Option<i64>| figure.map_or_else(none, |_| offset(figure));
     let cells = [
         text("", "Total"),
-        text("quiet", tidemark_types::words::count(totals.partition_count, "partition")),
+        text("muted", tidemark_types::words::count(totals.partition_count, "partition")),
         sum(totals.committed),
         sum(totals.end),
         figures::total_lag(totals),

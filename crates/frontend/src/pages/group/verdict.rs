@@ -1,62 +1,65 @@
-//! The answer to "how bad, since when, why, and where".
+//! The verdict card of a group: its status, since when, the reason, and the worst partitions.
 
 use leptos::prelude::*;
 use tidemark_types::{GroupDetail, GroupSummary, Partition, words};
 
-use crate::address::{Address, in_cluster, paths};
 use crate::backend::Situation;
+use crate::navigator::{Navigator, cluster_params, paths};
 use crate::pages::teams::team_card;
 use crate::time::Zone;
-use crate::widgets::{block, facts, figures, link, nothing, several, status, text};
+use crate::widgets::{block, definition_list, figures, fragment, link, nothing, status, text};
 
 pub fn verdict(detail: &GroupDetail, situation: &Situation) -> AnyView {
     let summary = &detail.group.summary;
-    let now = Address::get().params().time("at").unwrap_or(situation.now);
-    let since =
-        summary.since.map(|since| format!("since {} ({})", Zone::get().moment(since), words::duration(now - since)));
-    let old = summary
+    let now = Navigator::get().params().time("at").unwrap_or(situation.now);
+    let since = summary
+        .since
+        .map(|since| format!("since {} ({})", Zone::get().format_timestamp(since), words::duration(now - since)));
+    let stale_tag = summary
         .as_of
         .filter(|_| summary.stale)
-        .map(|as_of| text("tag", format!("figures from {}", Zone::get().moment(as_of))));
-    let line = [status(summary.status), text("quiet", since.unwrap_or_default())]
+        .map(|as_of| text("tag", format!("data from {}", Zone::get().format_timestamp(as_of))));
+    let line = [status(summary.status), text("muted", since.unwrap_or_default())]
         .into_iter()
         .chain(summary.dormant.then(|| text("tag", "dormant")))
-        .chain(old);
+        .chain(stale_tag);
     let team =
         situation.teams.iter().find(|team| summary.team.as_ref() == Some(&team.name)).map_or_else(nothing, team_card);
-    let class = format!("verdict-card {}{}", summary.status.css_classes(), if summary.stale { " faded" } else { "" });
+    let class = format!("verdict-card {}{}", summary.status.css_classes(), if summary.stale { " dimmed" } else { "" });
     view! {
         <section class=class aria-label="Verdict">
             {block("verdict-line", line)}
             <p class="sentence">{summary.reason.clone()}</p>
-            {several(detail.worst.iter().map(suspect))}
+            {fragment(detail.worst.iter().map(troubled_partition))}
             {totals(summary)}
-            {particulars(detail)}
+            {details(detail)}
             {team}
         </section>
     }
     .into_any()
 }
 
-/// A partition in trouble, with whom to look at.
-fn suspect(partition: &Partition) -> AnyView {
-    let address = Address::get();
-    let href = address.here(address.params().with("topic", &partition.topic).with("partition", partition.partition));
-    let place =
+/// A partition in trouble, with its owner and committed offset.
+fn troubled_partition(partition: &Partition) -> AnyView {
+    let navigator = Navigator::get();
+    let href = navigator
+        .link_with_query(navigator.params().with("topic", &partition.topic).with("partition", partition.partition));
+    let partition_link =
         view! { <a href=href data-noscroll="">{format!("{} partition {}", partition.topic, partition.partition)}</a> }
             .into_any();
     let owner =
         partition.owner.as_ref().map_or_else(|| text("absent", "no owner"), |owner| text("", format!("{owner}")));
     let at = partition.committed.map_or_else(figures::no_commit, |_| {
-        several([text("quiet", "at offset "), figures::offset(partition.committed)])
+        fragment([text("muted", "at offset "), figures::offset(partition.committed)])
     });
-    block("suspect", [place, owner, view! { <span>{at}</span> }.into_any()])
+    block("troubled-partition", [partition_link, owner, view! { <span>{at}</span> }.into_any()])
 }
 
 fn totals(summary: &GroupSummary) -> AnyView {
-    let (totals, pace) = (&summary.totals, &summary.totals.pace);
+    let totals = &summary.totals;
+    let rates = &summary.totals.pace;
     let span = |class, span: i64| text(class, format!("≈ {}", words::duration(span)));
-    let has_rates = Address::get().params().time("at").is_none() && totals.lag.is_some();
+    let has_rates = Navigator::get().params().time("at").is_none() && totals.lag.is_some();
     let figures = [
         Some(("Time behind", figures::total_time_lag(totals))),
         Some(("Lag", figures::total_lag(totals))),
@@ -65,19 +68,24 @@ fn totals(summary: &GroupSummary) -> AnyView {
             .expired
             .filter(|expired| *expired > 0)
             .map(|expired| ("Expired unread", text("bad", words::exact(expired)))),
-        has_rates.then(|| ("Produced", figures::rate(pace.produce_rate))),
-        has_rates.then(|| ("Consumed", figures::rate(pace.consume_rate))),
-        pace.catch_up_ms.filter(|_| summary.status.is_trouble()).map(|left| ("Caught up in", span("", left))),
-        pace.data_loss_in_ms.map(|left| ("Data loss in", span("bad", left))),
+        has_rates.then(|| ("Produced", figures::rate(rates.produce_rate))),
+        has_rates.then(|| ("Consumed", figures::rate(rates.consume_rate))),
+        rates
+            .catch_up_ms
+            .filter(|_| summary.status.is_trouble())
+            .map(|remaining| ("Caught up in", span("", remaining))),
+        rates.data_loss_in_ms.map(|remaining| ("Data loss in", span("bad", remaining))),
     ];
-    facts("totals", figures.into_iter().flatten())
+    definition_list("totals", figures.into_iter().flatten())
 }
 
-fn particulars(detail: &GroupDetail) -> AnyView {
-    let (group, summary) = (&detail.group, &detail.group.summary);
-    let broker =
-        |id| link(Address::get().link(paths::CLUSTER, in_cluster(&detail.cluster)), text("", format!("broker {id}")));
-    let particulars = [
+fn details(detail: &GroupDetail) -> AnyView {
+    let group = &detail.group;
+    let summary = &detail.group.summary;
+    let broker = |id| {
+        link(Navigator::get().link(paths::CLUSTER, cluster_params(&detail.cluster)), text("", format!("broker {id}")))
+    };
+    let details = [
         Some(("Cluster", text("", &*detail.cluster))),
         Some(("Type", text("", summary.kind.label()))),
         Some(("State", text("", summary.state.label()))),
@@ -87,5 +95,5 @@ fn particulars(detail: &GroupDetail) -> AnyView {
             .then(|| ("Coordinator", summary.coordinator.map_or_else(figures::unknown, broker))),
         summary.offsets_partition.map(|partition| ("Offsets partition", text("", partition.to_string()))),
     ];
-    facts("particulars", particulars.into_iter().flatten())
+    definition_list("details", details.into_iter().flatten())
 }

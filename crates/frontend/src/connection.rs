@@ -1,4 +1,4 @@
-//! The link to the server: when to fetch again, and what time it is there.
+//! The event stream from the server. It says when to fetch data again, and gives the server's time.
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -12,20 +12,21 @@ use web_sys::{EventSource, MessageEvent};
 
 use crate::site::Site;
 
-const SILENCE_LIMIT: Millis = 2 * Beat::INTERVAL + 1_000;
+const IDLE_TIMEOUT: Millis = 2 * Beat::INTERVAL + 1_000;
 const RETRY_AFTER: Millis = 2_000;
 
 #[derive(Clone, Copy)]
-pub struct Pulse {
-    /// Rises when there may be something new.
-    tick: RwSignal<u32>,
+pub struct ServerConnection {
+    /// Increases when the server may have new data.
+    revision: RwSignal<u32>,
     /// The server's clock, to the second; `None` until the page is hydrated.
     now: RwSignal<Option<Millis>>,
-    /// The server's clock when it last spoke, and ours.
+    /// The server's time in its last message, and a stopwatch that started then.
     synced: StoredValue<(Millis, Stopwatch)>,
 }
 
-/// The wall clock may be set back, and the monotonic one may stop while the machine sleeps, so the larger counts.
+/// Uses the larger of the wall clock's and the monotonic clock's elapsed times.
+/// The wall clock may be set back, and the monotonic clock may stop while the machine sleeps.
 #[derive(Clone, Copy, Default)]
 struct Stopwatch([f64; 2]);
 
@@ -40,31 +41,32 @@ impl Stopwatch {
     }
 }
 
-impl Pulse {
+impl ServerConnection {
     pub fn start(site: &Site) -> Self {
-        let pulse =
-            Self { tick: RwSignal::new(0), now: RwSignal::new(None), synced: StoredValue::new(Default::default()) };
+        let connection =
+            Self { revision: RwSignal::new(0), now: RwSignal::new(None), synced: StoredValue::new(Default::default()) };
         let site = site.clone();
         Effect::new(move || {
-            pulse.sync(site.rendered_at);
-            let (site, stream) = (site.clone(), RefCell::new(None));
-            let keep_going = move || pulse.keep_listening(&mut stream.borrow_mut(), &site);
-            keep_going();
-            set_interval(keep_going, Duration::from_secs(1));
+            connection.sync(site.rendered_at);
+            let site = site.clone();
+            let stream = RefCell::new(None);
+            let maintain = move || connection.maintain_stream(&mut stream.borrow_mut(), &site);
+            maintain();
+            set_interval(maintain, Duration::from_secs(1));
         });
-        pulse
+        connection
     }
 
     pub fn get() -> Self {
         expect_context()
     }
 
-    pub fn tick(self) -> u32 {
-        self.tick.get()
+    pub fn revision(self) -> u32 {
+        self.revision.get()
     }
 
-    pub fn fetch_again(self) {
-        self.tick.update(|tick| *tick = tick.wrapping_add(1));
+    pub fn refetch(self) {
+        self.revision.update(|revision| *revision = revision.wrapping_add(1));
     }
 
     pub fn now(self) -> Option<Millis> {
@@ -76,19 +78,20 @@ impl Pulse {
         self.now.set(Some(server_now));
     }
 
-    /// A hidden tab gives its connection up, since a browser allows a site only six.
-    fn keep_listening(self, stream: &mut Option<Stream>, site: &Site) {
-        let (server_then, since_sync) = self.synced.get_value();
-        self.now.set(Some(server_then + since_sync.elapsed()));
+    /// Advances the clock and reopens a broken stream.
+    /// A hidden tab closes its stream, because a browser allows only six connections to a site.
+    fn maintain_stream(self, stream: &mut Option<Stream>, site: &Site) {
+        let (server_time, since_sync) = self.synced.get_value();
+        self.now.set(Some(server_time + since_sync.elapsed()));
         match stream {
             _ if document().hidden() => {
-                if stream.take().is_some() || since_sync.elapsed() % SILENCE_LIMIT < 1_000 {
-                    self.fetch_again();
+                if stream.take().is_some() || since_sync.elapsed() % IDLE_TIMEOUT < 1_000 {
+                    self.refetch();
                 }
             }
-            Some(open) if open.is_lost(since_sync.elapsed()) => {
+            Some(open) if open.is_broken(since_sync.elapsed()) => {
                 *stream = Stream::open(self, site);
-                self.fetch_again();
+                self.refetch();
             }
             Some(_) => {}
             None => *stream = Stream::open(self, site),
@@ -105,16 +108,16 @@ struct Stream {
 }
 
 impl Stream {
-    fn open(pulse: Pulse, site: &Site) -> Option<Self> {
+    fn open(connection: ServerConnection, site: &Site) -> Option<Self> {
         let source = EventSource::new(&format!("{}/api/v1/stream", site.base)).ok()?;
         let version = site.version.clone();
         let listener = Closure::<dyn Fn(MessageEvent)>::new(move |event: MessageEvent| {
             let Ok(beat) = serde_json::from_str::<Beat>(&event.data().as_string().unwrap_or_default()) else { return };
-            pulse.sync(beat.now);
+            connection.sync(beat.now);
             if beat.version != version {
                 window().location().reload().ok();
             } else if beat.changed {
-                pulse.fetch_again();
+                connection.refetch();
             }
         });
         source.set_onmessage(Some(listener.as_ref().unchecked_ref()));
@@ -125,10 +128,10 @@ impl Stream {
         Some(Self { source, opened: Stopwatch::start(), failed, _on_message: listener, _on_error: on_error })
     }
 
-    /// The browser does not retry after a proxy's error page, and never notices a connection that went silent.
-    fn is_lost(&self, silence: Millis) -> bool {
+    /// The browser does not reconnect after a proxy's error page, and does not detect a connection that sends nothing.
+    fn is_broken(&self, idle_time: Millis) -> bool {
         let age = self.opened.elapsed();
-        silence.min(age) > SILENCE_LIMIT || (self.failed.get() && age > RETRY_AFTER)
+        idle_time.min(age) > IDLE_TIMEOUT || (self.failed.get() && age > RETRY_AFTER)
     }
 }
 

@@ -1,24 +1,24 @@
-//! What surrounds every page: navigation, the age of the figures, warnings, and the keyboard.
+//! The layout around every page: navigation, the age of the data, banners and keyboard shortcuts.
 
 mod banners;
+mod browser_tab;
 mod freshness;
 mod header;
-mod keys;
+mod keyboard;
 mod palette;
-mod tab;
 
 use std::sync::Arc;
 
 use leptos::prelude::*;
 
 pub use self::freshness::Freshness;
-use crate::live::Contact;
+use crate::api_resource::ServerState;
 
-pub type ContactSource = Arc<dyn Fn() -> Option<Contact> + Send + Sync>;
+pub type ServerStateSource = Arc<dyn Fn() -> Option<ServerState> + Send + Sync>;
 
-pub fn page(title: impl Fn() -> String + 'static, contact: ContactSource, content: AnyView) -> AnyView {
-    let freshness = Freshness::new(contact);
-    tab::keep_current(title, freshness);
+pub fn page(title: impl Fn() -> String + 'static, server_state: ServerStateSource, content: AnyView) -> AnyView {
+    let freshness = Freshness::new(server_state);
+    browser_tab::keep_updated(title, freshness);
     view! {
         <a class="skip" href="#content" rel="external">"Skip to content"</a>
         {header::header(freshness)}
@@ -27,9 +27,9 @@ pub fn page(title: impl Fn() -> String + 'static, contact: ContactSource, conten
     .into_any()
 }
 
-/// With no navigation.
+/// The layout of the wall, which has no navigation.
 pub fn wall(freshness: Freshness, heading: AnyView, content: AnyView) -> AnyView {
-    tab::keep_current(|| "Wall".to_owned(), freshness);
+    browser_tab::keep_updated(|| "Wall".to_owned(), freshness);
     view! {
         <main id="content" class="wall">
             <div class="wall-bar">{heading} {freshness.badge()}</div>
@@ -41,6 +41,6 @@ pub fn wall(freshness: Freshness, heading: AnyView, content: AnyView) -> AnyView
 }
 
 pub fn dialogs() -> AnyView {
-    keys::listen();
-    view! { {palette::palette()} {keys::help()} }.into_any()
+    keyboard::listen();
+    view! { {palette::palette()} {keyboard::help()} }.into_any()
 }

@@ -1,13 +1,13 @@
-//! Jumps to any group, topic or team.
+//! The command palette: a search dialog that opens any group, topic or team.
 
 use leptos::ev::KeyboardEvent;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use tidemark_types::{Match, MatchKind, SearchQuery};
 
-use super::keys::dialog;
-use crate::address::Address;
+use super::keyboard::dialog;
 use crate::backend;
+use crate::navigator::Navigator;
 use crate::widgets::{name, status};
 
 const ID: &str = "palette";
@@ -19,18 +19,19 @@ pub fn open() {
 #[derive(Clone, Copy)]
 struct Palette {
     text: RwSignal<String>,
-    /// With the text that they are for; `None` if the server gave none.
+    /// The search text and its matches. The matches are `None` if the request failed.
     matches: RwSignal<(String, Option<Vec<Match>>)>,
     selected: RwSignal<usize>,
-    address: Address,
+    navigator: Navigator,
 }
 
 impl Palette {
-    /// `then_choose` is for an Enter that comes before the answer to what was typed.
+    /// `then_choose` opens the first match. It is set when the user presses Enter before the matches have arrived.
     fn search(self, text: String, then_choose: bool) {
         self.text.set(text.clone());
         spawn_local(async move {
-            let found = backend::search(SearchQuery { q: text.clone() }).await.ok().and_then(|answer| answer.body.ok());
+            let found =
+                backend::search(SearchQuery { q: text.clone() }).await.ok().and_then(|response| response.body.ok());
             if self.text.get_untracked() == text {
                 self.matches.set((text, found.map(|found| found.matches)));
                 self.selected.set(0);
@@ -46,22 +47,23 @@ impl Palette {
             return;
         };
         let cluster = found.cluster.unwrap_or_default();
-        self.address.go(&untrack(|| match found.kind {
-            MatchKind::Group => self.address.group(&cluster, &found.name),
-            MatchKind::Topic => self.address.topic(&cluster, &found.name),
-            MatchKind::Team => self.address.team(&found.name),
+        self.navigator.navigate_to(&untrack(|| match found.kind {
+            MatchKind::Group => self.navigator.group_link(&cluster, &found.name),
+            MatchKind::Topic => self.navigator.topic_link(&cluster, &found.name),
+            MatchKind::Team => self.navigator.team_link(&found.name),
         }));
         self.text.set(String::new());
         dialog(ID).inspect(|dialog| dialog.close());
     }
 
     fn on_key(self, event: &KeyboardEvent) {
-        let (text, (answered, matches)) = (self.text.get_untracked(), self.matches.get_untracked());
+        let text = self.text.get_untracked();
+        let (searched_text, matches) = self.matches.get_untracked();
         let last = matches.map_or(0, |matches| matches.len().saturating_sub(1));
         match event.key().as_str() {
             "ArrowDown" => self.selected.update(|selected| *selected = last.min(*selected + 1)),
             "ArrowUp" => self.selected.update(|selected| *selected = selected.saturating_sub(1)),
-            "Enter" if answered == text => self.choose(self.selected.get_untracked()),
+            "Enter" if searched_text == text => self.choose(self.selected.get_untracked()),
             "Enter" => self.search(text, true),
             _ => return,
         }
@@ -74,10 +76,10 @@ impl Palette {
             MatchKind::Topic => "topic",
             MatchKind::Team => "team",
         };
-        let place = found.cluster.map_or(kind.to_owned(), |cluster| format!("{kind} · {cluster}"));
+        let location = found.cluster.map_or(kind.to_owned(), |cluster| format!("{kind} · {cluster}"));
         view! {
             <li id=format!("match-{index}") role="option" aria-selected=move || (self.selected.get() == index).to_string() on:click=move |_| self.choose(index)>
-                {name(&found.name)} {found.status.map(status)} <span class="quiet">{place}</span>
+                {name(&found.name)} {found.status.map(status)} <span class="muted">{location}</span>
             </li>
         }
         .into_any()
@@ -89,15 +91,15 @@ pub fn palette() -> AnyView {
         text: RwSignal::default(),
         matches: RwSignal::new((String::new(), Some(Vec::new()))),
         selected: RwSignal::new(0),
-        address: Address::get(),
+        navigator: Navigator::get(),
     };
     let matches = move || palette.matches.get().1;
     let has_matches = move || matches().is_some_and(|matches| !matches.is_empty());
     let options = move || {
         matches().into_iter().flatten().enumerate().map(|(index, found)| palette.option(index, found)).collect_view()
     };
-    let remark = move || {
-        matches().map_or(Some("Tidemark does not answer."), |matches| matches.is_empty().then_some("No match."))
+    let note = move || {
+        matches().map_or(Some("Tidemark is not responding."), |matches| matches.is_empty().then_some("No match."))
     };
     view! {
         <dialog id=ID class="palette" aria-label="Jump to">
@@ -112,7 +114,7 @@ pub fn palette() -> AnyView {
                 on:keydown=move |event| palette.on_key(&event)
             />
             <ul id="matches" role="listbox" aria-label="Matches" hidden=move || !has_matches()>{options}</ul>
-            <form method="dialog"><span class="quiet">{remark}</span> <button>"Close"</button></form>
+            <form method="dialog"><span class="muted">{note}</span> <button>"Close"</button></form>
         </dialog>
     }
     .into_any()

@@ -1,4 +1,4 @@
-//! The keyboard.
+//! Keyboard shortcuts, and the dialog that lists them.
 
 use leptos::ev::{self, KeyboardEvent};
 use leptos::prelude::*;
@@ -7,15 +7,15 @@ use web_sys::{HtmlDialogElement, HtmlElement};
 
 use super::palette;
 
-const HELP: &str = "keys";
-const KEYS: [(&str, &str); 7] = [
+const HELP_DIALOG_ID: &str = "keys";
+const SHORTCUTS: [(&str, &str); 7] = [
     ("/", "Filter this page"),
     ("Ctrl K", "Jump to a group, topic or team"),
     ("j  k", "Next and previous row"),
     ("Enter", "Open the row"),
     ("←  →", "Move a chart's crosshair"),
     ("Esc", "Leave the field or chart, or go up a level"),
-    ("?", "This list"),
+    ("?", "Show this list"),
 ];
 
 pub fn listen() {
@@ -28,29 +28,29 @@ pub fn listen() {
     });
 }
 
-/// `None` leaves the key to the browser.
+/// Returns `None` if the browser should handle the key.
 fn handle(event: &KeyboardEvent) -> Option<()> {
-    let is_chord = event.ctrl_key() || event.meta_key();
+    let has_modifier = event.ctrl_key() || event.meta_key();
     // A dialog that has just closed may still have the focus.
-    let in_control = find(":is(input, select, textarea, .plot):focus:not(dialog *)");
+    let focused_control = find_element(":is(input, select, textarea, .plot):focus:not(dialog *)");
     match event.key().as_str() {
-        "k" if is_chord => palette::open(),
-        _ if is_chord || event.alt_key() || find("dialog[open]").is_some() => return None,
-        "Escape" => match in_control {
+        "k" if has_modifier => palette::open(),
+        _ if has_modifier || event.alt_key() || find_element("dialog[open]").is_some() => return None,
+        "Escape" => match focused_control {
             Some(control) => control.blur().ok()?,
-            None => find("a.up")?.click(),
+            None => find_element("a.up")?.click(),
         },
-        _ if in_control.is_some_and(|control| control.tag_name() != "DIV") => return None,
-        "/" => find("input[type=search]")?.focus().ok()?,
-        "j" => walk_rows(1)?,
-        "k" => walk_rows(-1)?,
-        "?" => dialog(HELP)?.show_modal().ok()?,
+        _ if focused_control.is_some_and(|control| control.tag_name() != "DIV") => return None,
+        "/" => find_element("input[type=search]")?.focus().ok()?,
+        "j" => move_row_focus(1)?,
+        "k" => move_row_focus(-1)?,
+        "?" => dialog(HELP_DIALOG_ID)?.show_modal().ok()?,
         _ => return None,
     }
     Some(())
 }
 
-fn find(selector: &str) -> Option<HtmlElement> {
+fn find_element(selector: &str) -> Option<HtmlElement> {
     document().query_selector(selector).ok()?.map(JsCast::unchecked_into)
 }
 
@@ -58,8 +58,9 @@ pub fn dialog(id: &str) -> Option<HtmlDialogElement> {
     document().get_element_by_id(id).map(JsCast::unchecked_into)
 }
 
-fn walk_rows(step: i32) -> Option<()> {
-    let (rows, focused) = (document().query_selector_all("a.row-link").ok()?, document().active_element());
+fn move_row_focus(step: i32) -> Option<()> {
+    let rows = document().query_selector_all("a.row-link").ok()?;
+    let focused = document().active_element();
     let current =
         (0..rows.length()).find(|index| rows.item(*index).is_some_and(|row| row.is_same_node(focused.as_deref())));
     rows.item(current.map_or(0, |index| index.saturating_add_signed(step)))?
@@ -69,9 +70,9 @@ fn walk_rows(step: i32) -> Option<()> {
 }
 
 pub fn help() -> AnyView {
-    let keys = KEYS.map(|(key, meaning)| view! { <dt><kbd>{key}</kbd></dt> <dd>{meaning}</dd> });
+    let keys = SHORTCUTS.map(|(key, meaning)| view! { <dt><kbd>{key}</kbd></dt> <dd>{meaning}</dd> });
     view! {
-        <dialog id=HELP class="keys" aria-label="Keyboard">
+        <dialog id=HELP_DIALOG_ID class="keys" aria-label="Keyboard">
             <h2>"Keyboard"</h2>
             <dl>{keys}</dl>
             <form method="dialog"><button>"Close"</button></form>

@@ -1,4 +1,6 @@
-//! Every view is a URL. Names travel in the query string, because `..` and `a/b` are legal group names.
+//! Reads the current URL and builds links.
+//!
+//! The URL holds all the state of a view. Names go in the query string, because `..` and `a/b` are legal group names.
 
 use std::str::FromStr;
 
@@ -9,7 +11,7 @@ pub use tidemark_types::paths;
 
 use crate::site::Site;
 
-/// A query string. The router's own decodes twice, which would make `a%2Fb` the same group as `a/b`.
+/// A parsed query string. The router's own parser decodes twice, so it would confuse the groups `a%2Fb` and `a/b`.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Params(Vec<(String, String)>);
 
@@ -30,7 +32,7 @@ impl Params {
         self.text(key)?.parse().ok()
     }
 
-    /// A moment, unless it is beyond what a calendar can show.
+    /// A timestamp. `None` if the value is outside the range that can be shown as a date.
     pub fn time(&self, key: &str) -> Option<i64> {
         self.number(key).filter(|time| (0..200_000_000_000_000).contains(time))
     }
@@ -39,17 +41,17 @@ impl Params {
         self.text(key).is_some()
     }
 
-    pub fn and(mut self, key: &str, value: impl ToString) -> Self {
+    pub fn append(mut self, key: &str, value: impl ToString) -> Self {
         self.0.push((key.to_owned(), value.to_string()));
         self
     }
 
     pub fn with(self, key: &str, value: impl ToString) -> Self {
-        self.without(&[key]).and(key, value)
+        self.without(&[key]).append(key, value)
     }
 
     pub fn with_optional(self, key: &str, value: Option<impl ToString>) -> Self {
-        value.into_iter().fold(self.without(&[key]), |params, value| params.and(key, value))
+        value.into_iter().fold(self.without(&[key]), |params, value| params.append(key, value))
     }
 
     pub fn without(mut self, keys: &[&str]) -> Self {
@@ -69,18 +71,18 @@ impl Params {
 
 type Navigate = Box<dyn Fn(&str, NavigateOptions) + Send + Sync>;
 
-/// Where the viewer is, and the links from there.
+/// The current URL, with methods that build links and navigate.
 #[derive(Clone, Copy)]
-pub struct Address {
+pub struct Navigator {
     base: StoredValue<String>,
-    /// With the base.
+    /// Includes the base path.
     path: Memo<String>,
     params: Memo<Params>,
     navigate: StoredValue<Navigate>,
 }
 
-impl Address {
-    pub fn of_location() -> Self {
+impl Navigator {
+    pub fn from_location() -> Self {
         let location = use_location();
         Self {
             base: StoredValue::new(expect_context::<Site>().base),
@@ -106,43 +108,46 @@ impl Address {
         with_query(self.base.get_value() + path, &params)
     }
 
-    /// This page, with another query.
-    pub fn here(self, params: Params) -> String {
+    /// A link to the current page with another query string.
+    pub fn link_with_query(self, params: Params) -> String {
         with_query(self.path.get(), &params)
     }
 
-    /// Leads back here afterwards.
-    pub fn sign_in(self) -> String {
-        self.link(paths::SIGN_IN, Params::default().and("next", self.here(self.params())))
+    /// A link to the sign-in page, which returns to the current page afterwards.
+    pub fn sign_in_link(self) -> String {
+        self.link(paths::SIGN_IN, Params::default().append("next", self.link_with_query(self.params())))
     }
 
-    /// Keeps the moment, so that a link from the past stays in the past.
-    pub fn group(self, cluster: &str, name: &str) -> String {
-        self.link(paths::GROUP, in_cluster(cluster).and("name", name).with_optional("at", self.params().time("at")))
+    /// A link to a group. It keeps the `at` parameter, so a page that shows the past links to the same time.
+    pub fn group_link(self, cluster: &str, name: &str) -> String {
+        self.link(
+            paths::GROUP,
+            cluster_params(cluster).append("name", name).with_optional("at", self.params().time("at")),
+        )
     }
 
-    pub fn topic(self, cluster: &str, name: &str) -> String {
-        self.link(paths::TOPIC, in_cluster(cluster).and("name", name))
+    pub fn topic_link(self, cluster: &str, name: &str) -> String {
+        self.link(paths::TOPIC, cluster_params(cluster).append("name", name))
     }
 
-    pub fn team(self, name: &str) -> String {
-        self.link(paths::OVERVIEW, Params::default().and("team", name))
+    pub fn team_link(self, name: &str) -> String {
+        self.link(paths::OVERVIEW, Params::default().append("team", name))
     }
 
-    pub fn go(self, link: &str) {
+    pub fn navigate_to(self, link: &str) {
         self.navigate.with_value(|navigate| navigate(link, NavigateOptions { resolve: false, ..Default::default() }));
     }
 
-    /// Changes the query without scrolling. With `replace`, Back skips the view that is left.
-    pub fn change(self, replace: bool, change: impl FnOnce(Params) -> Params) {
-        let link = untrack(|| self.here(change(self.params())));
+    /// Changes the query string without scrolling. With `replace`, the browser's history gets no new entry.
+    pub fn update_query(self, replace: bool, update: impl FnOnce(Params) -> Params) {
+        let link = untrack(|| self.link_with_query(update(self.params())));
         let options = NavigateOptions { resolve: false, replace, scroll: false, ..Default::default() };
         self.navigate.with_value(|navigate| navigate(&link, options));
     }
 }
 
-pub fn in_cluster(cluster: &str) -> Params {
-    Params::default().and("cluster", cluster)
+pub fn cluster_params(cluster: &str) -> Params {
+    Params::default().append("cluster", cluster)
 }
 
 fn with_query(path: String, params: &Params) -> String {
