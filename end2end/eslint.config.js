@@ -11,7 +11,7 @@ export default [
     languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname } },
     rules: {
       "@typescript-eslint/no-floating-promises": "error",
-      // Playwright reads a fixture's needs from this pattern.
+      // Playwright reads a fixture's dependencies from this pattern.
       "no-empty-pattern": ["error", { allowObjectPatternsAsParameters: true }],
     },
   },

@@ -1,7 +1,7 @@
-// Large against small in one run: two servers on one broker, measured by turns.
+// Compares page times for large and small data. The two are measured alternately in one run, on one broker.
 import type { Page } from "@playwright/test";
-import { awaitGroup, expect, open, test } from "../support/fixtures";
-import { upTo } from "../support/processes";
+import { waitForGroup, expect, open, test } from "../support/fixtures";
+import { range } from "../support/processes";
 
 const ROUNDS = 15;
 const MAX_RATIO = 2;
@@ -14,7 +14,7 @@ async function firstPaint(page: Page, url: string): Promise<number> {
   return (await (await page.waitForFunction(painted)).jsonValue())!;
 }
 
-/** From the keystroke to the frame after the table has only `rows` rows. */
+/** The time from a keystroke until the first frame in which the table has `rows` rows. */
 async function filterTime(page: Page, text: string, rows: number): Promise<number> {
   await expect(page.locator(".skeleton:visible")).toHaveCount(0);
   return page.evaluate(
@@ -32,12 +32,12 @@ async function filterTime(page: Page, text: string, rows: number): Promise<numbe
 }
 
 function median(times: number[]): number {
-  return times.toSorted((one, other) => one - other)[times.length >> 1]!;
+  return times.toSorted((left, right) => left - right)[times.length >> 1]!;
 }
 
 async function compare(page: Page, title: string, urls: [string, string], filter: string): Promise<void> {
   const samples: { url: string; paint: number; filter: number }[] = [];
-  for (const url of upTo(ROUNDS).flatMap(() => urls)) {
+  for (const url of range(ROUNDS).flatMap(() => urls)) {
     samples.push({ url, paint: await firstPaint(page, url), filter: await filterTime(page, filter, 1) });
   }
   for (const step of ["paint", "filter"] as const) {
@@ -50,22 +50,22 @@ async function compare(page: Page, title: string, urls: [string, string], filter
 test("a group of 10 partitions against one of 1,000", async ({ page, kafka, launch }) => {
   for (const size of [10, 1000]) {
     const name = `wide-${size}`;
-    await kafka.fill(name, size, 5);
-    await kafka.order({ do: "commit", groups: [name], topic: name, offsets: upTo(size).map((number) => [number, number % 5]) });
+    await kafka.createTopic(name, size, 5);
+    await kafka.run({ do: "commit", groups: [name], topic: name, offsets: range(size).map((number) => [number, number % 5]) });
   }
   const app = await launch("^wide-", { flags: FLAGS });
-  await awaitGroup(app, "wide-1000", { partition_count: 1000, exact: true });
-  const of = (size: number): string => `${app.url}/consumer-group?name=wide-${size}`;
-  await compare(page, "group", [of(10), of(1000)], "7");
+  await waitForGroup(app, "wide-1000", { partition_count: 1000, exact: true });
+  const groupUrl = (size: number): string => `${app.url}/consumer-group?name=wide-${size}`;
+  await compare(page, "group", [groupUrl(10), groupUrl(1000)], "7");
 });
 
 test("an overview of 50 groups against one of 5,000", async ({ page, kafka, launch }) => {
-  await kafka.fill("fleet-orders", 4, 5);
-  const groups = upTo(5000).map((number) => `fleet-${String(number).padStart(4, "0")}`);
-  await kafka.order({ do: "commit", groups, topic: "fleet-orders", offsets: upTo(4).map((number) => [number, 4]) });
+  await kafka.createTopic("fleet-orders", 4, 5);
+  const groups = range(5000).map((number) => `fleet-${String(number).padStart(4, "0")}`);
+  await kafka.run({ do: "commit", groups, topic: "fleet-orders", offsets: range(4).map((number) => [number, 4]) });
   const small = await launch("^fleet-(orders|00[0-4])", { flags: FLAGS });
   const large = await launch("^fleet-", { flags: FLAGS });
-  await awaitGroup(large, "fleet-4999", { lag: 4, exact: true });
+  await waitForGroup(large, "fleet-4999", { lag: 4, exact: true });
 
   await open(page, large.url);
   const bytes = await page.evaluate(() =>

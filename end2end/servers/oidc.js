@@ -1,5 +1,5 @@
-// A real OpenID Connect provider on loopback. Any password will do, and "ana-ops" is in the group "ops".
-// Arguments: a port, and the address that Tidemark is called back at.
+// A real OpenID Connect provider on loopback. It accepts any password, and "ana-ops" is in the group "ops".
+// Arguments: a port, and Tidemark's callback URL.
 import { argv, stdout } from "node:process";
 import Provider from "oidc-provider";
 
@@ -18,7 +18,7 @@ const provider = new Provider(`http://127.0.0.1:${port}`, {
     }),
   }),
 });
-// Its forms would fetch a font from the web.
+// Removes the web font from the provider's forms, so that tests make no outside request.
 provider.use(async (context, next) => {
   await next();
   if (typeof context.body === "string") context.body = context.body.replace(/@import url\([^)]*\);/g, "");

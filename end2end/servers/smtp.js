@@ -1,4 +1,4 @@
-// A real mail server on loopback that insists on TLS and a login, and keeps each mail as a file.
+// A real mail server on loopback that requires TLS and a login, and saves each mail to a file.
 // Arguments: a port, "starttls" or "tls", and a folder that has cert.pem and key.pem.
 import { createWriteStream, readFileSync, renameSync } from "node:fs";
 import { join } from "node:path";
@@ -13,18 +13,18 @@ const server = new SMTPServer({
   cert: readFileSync(join(folder, "cert.pem")),
   key: readFileSync(join(folder, "key.pem")),
   disableReverseLookup: true,
-  onAuth({ username, password }, _session, answer) {
-    if (username === "tidemark" && password === 'a$b"c') answer(null, { user: username });
-    else answer(new Error("wrong password"));
+  onAuth({ username, password }, _session, callback) {
+    if (username === "tidemark" && password === 'a$b"c') callback(null, { user: username });
+    else callback(new Error("wrong password"));
   },
-  onData(mail, _session, answer) {
+  onData(mail, _session, callback) {
     const name = join(folder, String(received++));
     mail.pipe(createWriteStream(name)).on("close", () => {
       renameSync(name, `${name}.eml`);
-      answer();
+      callback();
     });
   },
 });
-// A client that distrusts the certificate hangs up in mid-handshake.
+// A client that does not trust the certificate disconnects during the handshake.
 server.on("error", () => {});
 server.listen(Number(port), "127.0.0.1", () => stdout.write("ready\n"));

@@ -3,13 +3,40 @@ import AxeBuilder from "@axe-core/playwright";
 import { test as base, expect, type Locator, type Page } from "@playwright/test";
 import { Kafka, Tidemark } from "./processes";
 
-/** Starts a Tidemark that sees only the topics and groups whose names match `only`. */
-type Launch = (only: string, options?: { flags?: string[]; settings?: string }) => Promise<Tidemark>;
+/** Starts a Tidemark that sees only the topics and groups whose names match `pattern`. */
+type Launch = (pattern: string, options?: { flags?: string[]; settings?: string }) => Promise<Tidemark>;
+
+type Cleanup = () => Promise<void>;
+
+/** What setup code needs. A test can pass its own `kafka` and `launch` fixtures. */
+export interface Setup {
+  kafka: Kafka;
+  launch: Launch;
+}
 
 interface Fixtures {
   launch: Launch;
-  /** For a test that takes the server away or asks for what is not there: the browser itself logs those requests. */
+  /** A prefix for topic and group names that no other test on this broker uses. */
+  prefix: string;
+  /** Allows the console errors that the browser logs for failed requests, for tests that stop the server or cause a 4xx. */
   requestsMayFail: boolean;
+}
+
+let prefixCount = 0;
+
+function launcher(kafka: Kafka, cleanups: Cleanup[]): Launch {
+  return async (pattern, { flags = [], settings = "" } = {}) => {
+    const filters = ["--include-groups", pattern, "--include-topics", pattern];
+    const app = new Tidemark(["--brokers", kafka.address, "--refresh", "1s", "--stall-after", "3s", ...filters, ...flags]);
+    cleanups.push(() => app.remove());
+    app.configure(settings);
+    await app.start();
+    return app;
+  };
+}
+
+async function cleanUp(cleanups: Cleanup[]): Promise<void> {
+  for (const cleanup of cleanups.splice(0).reverse()) await cleanup();
 }
 
 export const test = base.extend<Fixtures, { kafka: Kafka }>({
@@ -22,42 +49,51 @@ export const test = base.extend<Fixtures, { kafka: Kafka }>({
     { scope: "worker", timeout: 300_000 },
   ],
   launch: async ({ kafka }, use) => {
-    const apps: Tidemark[] = [];
-    await use(async (only, { flags = [], settings = "" } = {}) => {
-      const filters = ["--include-groups", only, "--include-topics", only];
-      const app = new Tidemark(["--brokers", kafka.address, "--refresh", "1s", "--stall-after", "3s", ...filters, ...flags]);
-      apps.push(app);
-      app.configure(settings);
-      await app.start();
-      return app;
-    });
-    await Promise.all(apps.map((app) => app.remove()));
+    const cleanups: Cleanup[] = [];
+    await use(launcher(kafka, cleanups));
+    await cleanUp(cleanups);
   },
+  prefix: async ({}, use) => use(`test${prefixCount++}-`),
   requestsMayFail: [false, { option: true }],
-  // It needs `launch` so that the page is closed before its server is.
+  // Depends on `launch`, so that the page is closed before its server stops.
   page: async ({ page, launch, requestsMayFail }, use) => {
     void launch;
-    const faults: string[] = [];
-    page.on("pageerror", (error) => faults.push(error.message));
-    page.on("dialog", (dialog) => faults.push(`a script opened a dialog: ${dialog.message()}`));
+    const errors: string[] = [];
+    page.on("pageerror", (error) => errors.push(error.message));
+    page.on("dialog", (dialog) => errors.push(`a script opened a dialog: ${dialog.message()}`));
     page.on("console", (message) => {
-      const excused = requestsMayFail && message.text().startsWith("Failed to load resource");
-      if (message.type() === "error" && !excused) faults.push(message.text());
+      const isAllowed = requestsMayFail && message.text().startsWith("Failed to load resource");
+      if (message.type() === "error" && !isAllowed) errors.push(message.text());
     });
     page.on("request", (request) => {
       const { origin, protocol } = new URL(request.url());
-      const isOwn = request.isNavigationRequest() || protocol === "data:" || origin === new URL(page.url()).origin;
-      if (!isOwn) faults.push(`a request to ${request.url()}`);
+      const isSameOrigin = request.isNavigationRequest() || protocol === "data:" || origin === new URL(page.url()).origin;
+      if (!isSameOrigin) errors.push(`a request to ${request.url()}`);
     });
     await use(page);
-    expect.soft(faults).toEqual([]);
+    expect.soft(errors).toEqual([]);
     if (test.info().errors.length === 0) await page.close();
   },
 });
 
 export { expect };
 
-/** Waits until the WebAssembly has taken the page over. */
+/**
+ * Runs `setUp` once for the tests of the enclosing file or `describe`, and returns a getter for its result.
+ * The tests must not depend on each other's changes. After a failure, Playwright starts a new worker and sets up again.
+ * This is not a worker fixture, because its servers would then keep polling during the tests of all later files.
+ */
+export function sharedSetup<T>(setUp: (setup: Setup & { onCleanup: (cleanup: Cleanup) => void }) => Promise<T>): () => T {
+  const cleanups: Cleanup[] = [];
+  let result: T;
+  test.beforeAll(async ({ kafka }) => {
+    result = await setUp({ kafka, launch: launcher(kafka, cleanups), onCleanup: (cleanup) => cleanups.push(cleanup) });
+  });
+  test.afterAll(() => cleanUp(cleanups));
+  return () => result;
+}
+
+/** Opens a page and waits until it is hydrated. */
 export async function open(page: Page, url: string): Promise<void> {
   await page.goto(url);
   await page.locator("html[data-hydrated]").waitFor();
@@ -79,7 +115,7 @@ export function verdict(page: Page): Locator {
   return page.getByRole("region", { name: "Verdict" });
 }
 
-/** A labelled figure of the verdict. */
+/** The value with this label on the verdict card. */
 export function figure(page: Page, label: string): Locator {
   return verdict(page).locator(`dt:text-is("${label}") + dd`);
 }
@@ -88,6 +124,6 @@ export function listedGroups(page: Page): Locator {
   return page.locator(".groups .row-link");
 }
 
-export async function awaitGroup(app: Tidemark, name: string, expected: Record<string, unknown>): Promise<void> {
+export async function waitForGroup(app: Tidemark, name: string, expected: Record<string, unknown>): Promise<void> {
   await expect.poll(() => app.api("group", { name })).toMatchObject(expected);
 }

@@ -10,7 +10,7 @@ import { createInterface } from "node:readline";
 const BINARIES = join(import.meta.dirname, "../../target", process.env.TIDEMARK_PROFILE ?? "debug");
 
 /** Reads a program's output a line at a time. */
-function linesOf(child: ChildProcess): () => Promise<string> {
+function lineReader(child: ChildProcess): () => Promise<string> {
   const lines = createInterface({ input: child.stdout! })[Symbol.asyncIterator]();
   return async () => {
     const line = await lines.next();
@@ -23,8 +23,8 @@ async function stop(child: ChildProcess, signal: NodeJS.Signals): Promise<void> 
   if (child.kill(signal)) await once(child, "exit");
 }
 
-/** `crates/testkit/src/remote.rs` carries these out. */
-export type Order =
+/** A command for `testkit remote`, which runs the broker and the consumers. */
+export type Command =
   | { do: "create_topic"; topic: string; partitions: number }
   | { do: "produce"; topic: string; partitions: number[]; count: number }
   | { do: "backdate"; topic: string; count: number; at: number }
@@ -37,7 +37,7 @@ export type Order =
 export class Kafka {
   address = "";
   private readonly child = spawn(join(BINARIES, "testkit"), ["remote"], { stdio: ["pipe", "pipe", "inherit"] });
-  private readonly nextLine = linesOf(this.child);
+  private readonly nextLine = lineReader(this.child);
 
   static async start(): Promise<Kafka> {
     const kafka = new Kafka();
@@ -45,18 +45,18 @@ export class Kafka {
     return kafka;
   }
 
-  async order(...orders: Order[]): Promise<void> {
-    for (const order of orders) {
-      this.child.stdin.write(`${JSON.stringify(order)}\n`);
+  async run(...commands: Command[]): Promise<void> {
+    for (const command of commands) {
+      this.child.stdin.write(`${JSON.stringify(command)}\n`);
       await this.nextLine();
     }
   }
 
-  /** A new topic with `count` records in each partition. */
-  async fill(topic: string, partitions: number, count: number): Promise<void> {
-    await this.order(
+  /** Creates a topic with `count` records in each partition. */
+  async createTopic(topic: string, partitions: number, count: number): Promise<void> {
+    await this.run(
       { do: "create_topic", topic, partitions },
-      { do: "produce", topic, partitions: upTo(partitions), count },
+      { do: "produce", topic, partitions: range(partitions), count },
     );
   }
 
@@ -66,12 +66,12 @@ export class Kafka {
   }
 }
 
-export function upTo(count: number): number[] {
+export function range(count: number): number[] {
   return [...Array(count).keys()];
 }
 
 export class Tidemark {
-  /** With the base path, and no slash at the end. */
+  /** Includes the base path, and has no final slash. */
   url = "";
   readonly folder = mkdtempSync(join(tmpdir(), "tidemark-e2e-"));
   private child?: ChildProcess;
@@ -82,20 +82,20 @@ export class Tidemark {
     writeFileSync(join(this.folder, "settings.toml"), settings);
   }
 
-  /** Again on the same port and database, if it ran before. */
+  /** A restart uses the same port and database. */
   async start(): Promise<void> {
     const listen = this.url ? new URL(this.url).host : "127.0.0.1:0";
     const flags = [...this.flags, "--listen", listen, "--config", "settings.toml"];
     const env = { TIDEMARK_LOG: "error" };
     this.child = spawn(join(BINARIES, "tidemark"), flags, { cwd: this.folder, env, stdio: ["ignore", "pipe", "inherit"] });
-    this.url = (await linesOf(this.child)()).replace("Tidemark is at ", "").replace(/\/$/, "");
+    this.url = (await lineReader(this.child)()).replace("Tidemark is at ", "").replace(/\/$/, "");
   }
 
   async api<T = unknown>(route: string, query: Record<string, string> = {}): Promise<T> {
     return (await fetch(`${this.url}/api/v1/${route}?${new URLSearchParams(query)}`)).json() as Promise<T>;
   }
 
-  /** One of its other commands, on the same database. */
+  /** Runs a subcommand, such as `user add`, on the same database. */
   command(args: string[], input = ""): void {
     execFileSync(join(BINARIES, "tidemark"), args, { cwd: this.folder, input });
   }
@@ -122,21 +122,21 @@ export async function freePort(): Promise<number> {
   return port;
 }
 
-/** Returns what stops it. */
+/** Starts the OpenID Connect provider, and returns a function that stops it. */
 export async function startProvider(issuer: string, callback: string): Promise<() => Promise<void>> {
   const script = join(import.meta.dirname, "../servers/oidc.js");
   const child = spawn(process.execPath, [script, new URL(issuer).port, callback], { stdio: ["ignore", "pipe", "ignore"] });
-  const nextLine = linesOf(child);
+  const nextLine = lineReader(child);
   while ((await nextLine()) !== "ready");
   return () => stop(child, "SIGTERM");
 }
 
-/** Passes `/lag` on to Tidemark, and answers all else with 418. */
+/** Starts an nginx that proxies `/lag` to Tidemark, and responds to other paths with 418. */
 export async function startNginx(app: Tidemark): Promise<{ origin: string; stop: () => Promise<void> }> {
   const port = await freePort();
-  const scratch = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map((kind) => `${kind}_temp_path .;`).join(" ");
+  const tempPaths = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map((kind) => `${kind}_temp_path .;`).join(" ");
   const settings = `daemon off; master_process off; pid nginx.pid; events {}
-    http { access_log off; ${scratch}
+    http { access_log off; ${tempPaths}
       server { listen 127.0.0.1:${port};
         location /lag { proxy_pass ${new URL(app.url).origin}; proxy_set_header Host $http_host; }
         location / { return 418; } } }`;

@@ -1,81 +1,142 @@
+// Signing in with a password or with OpenID Connect, and API tokens.
 import type { Page } from "@playwright/test";
-import { expect, expectAccessible, figure, open, test } from "../support/fixtures";
-import { freePort, startProvider } from "../support/processes";
+import { expect, expectAccessible, figure, open, type Setup, sharedSetup, test } from "../support/fixtures";
+import { freePort, startProvider, type Tidemark } from "../support/processes";
+
+const GROUP_PATH = "/consumer-group?name=auth-billing";
+const PASSWORD = "correct horse";
 
 test.use({ requestsMayFail: true });
 
 test.beforeAll(async ({ kafka }) => {
-  await kafka.fill("door-orders", 1, 10);
-  await kafka.order({ do: "commit", groups: ["door-billing"], topic: "door-orders", offsets: [[0, 4]] });
+  await kafka.createTopic("auth-orders", 1, 10);
+  await kafka.run({ do: "commit", groups: ["auth-billing"], topic: "auth-orders", offsets: [[0, 4]] });
 });
 
-test("a link leads through sign-in to its page, and a removed account sees no more", async ({ page, launch }) => {
-  const app = await launch("^door-", { flags: ["--sign-in", "--base-path", "/lag"] });
-  app.command(["user", "add", "oncall", "--role", "admin"], "correct horse");
-  await page.goto(`${app.url}/consumer-group?name=door-billing`);
-  await expectAccessible(page);
-  for (const password of ["wrong horse", "correct horse"]) {
-    await page.getByLabel("Name").fill("oncall");
+test.describe("with a password", () => {
+  const app = sharedSetup(async ({ launch }) => {
+    const app = await launch("^auth-", { flags: ["--sign-in", "--base-path", "/lag"] });
+    for (const name of ["oncall", "leaver"]) app.command(["user", "add", name, "--role", "admin"], PASSWORD);
+    return app;
+  });
+
+  async function submitPassword(page: Page, name: string, password: string): Promise<void> {
+    await page.getByLabel("Name").fill(name);
     await page.getByLabel("Password").fill(password);
     await page.getByRole("button", { name: "Sign in" }).click();
-    if (password.startsWith("wrong")) await expect(page.getByRole("alert")).toContainText("password is wrong");
   }
-  await expect(figure(page, "Lag")).toHaveText("6");
 
-  await open(page, `${app.url}/people`);
-  await page.getByLabel("Name").fill("deploys");
-  await page.getByRole("button", { name: "Add a token" }).click();
-  const token = (await page.getByText("Copy it now").textContent())!.split(" ").at(-1);
-  const status = async () => (await fetch(`${app.url}/api/v1/groups`, { headers: { authorization: `Bearer ${token}` } })).status;
-  expect(await status()).toBe(200);
-  await page.getByRole("button", { name: "Revoke" }).click();
-  await expect.poll(status).toBe(401);
+  async function openSignedIn(page: Page, path: string, name: string): Promise<void> {
+    await page.goto(app().url + path);
+    await submitPassword(page, name, PASSWORD);
+    await page.locator("html[data-hydrated]").waitFor();
+  }
 
-  await open(page, `${app.url}/wall`);
-  await expect(page.locator(".tile")).toHaveCount(1);
-  app.command(["user", "remove", "oncall"]);
-  await expect(page.getByText("Signed out")).toBeVisible();
-  await expect(page.locator(".tile")).toHaveCount(0);
+  test("the sign-in page passes axe and fits", async ({ page }) => {
+    await page.goto(app().url + GROUP_PATH);
+    await expectAccessible(page);
+  });
+
+  test("a link leads to its page after a wrong password and then the right one", async ({ page }) => {
+    await page.goto(app().url + GROUP_PATH);
+    await submitPassword(page, "oncall", "wrong horse");
+    await expect(page.getByRole("alert")).toContainText("password is wrong");
+    await submitPassword(page, "oncall", PASSWORD);
+    await expect(figure(page, "Lag")).toHaveText("6");
+  });
+
+  test("a token works until it is revoked", async ({ page }) => {
+    await openSignedIn(page, "/people", "oncall");
+    await page.getByLabel("Name").fill("deploys");
+    await page.getByRole("button", { name: "Add a token" }).click();
+    const token = (await page.getByText("Copy the token now").textContent())!.split(" ").at(-1);
+    const status = async () => (await fetch(`${app().url}/api/v1/groups`, { headers: { authorization: `Bearer ${token}` } })).status;
+    expect(await status()).toBe(200);
+    await page.getByRole("button", { name: "Revoke" }).click();
+    await expect.poll(status).toBe(401);
+  });
+
+  test("an open page is cleared when its account is removed", async ({ page }) => {
+    await openSignedIn(page, GROUP_PATH, "leaver");
+    await open(page, `${app().url}/wall`);
+    await expect(page.locator(".tile")).toHaveCount(1);
+    app().command(["user", "remove", "leaver"]);
+    await expect(page.getByText("Signed out")).toBeVisible();
+    await expect(page.locator(".tile")).toHaveCount(0);
+  });
 });
 
-async function throughProvider(page: Page, url: string, login: string): Promise<void> {
-  await page.context().clearCookies();
-  await page.goto(url);
-  await page.getByRole("link", { name: "Sign in with your provider" }).click();
-  await page.locator("[name=login]").fill(login);
-  await page.locator("[name=password]").fill("any");
-  await page.getByRole("button", { name: "Sign-in" }).click();
-  await page.getByRole("button", { name: "Continue" }).click();
-}
+test.describe("with OpenID Connect", () => {
+  /** Starts a Tidemark whose provider is not running yet. */
+  async function launchWithOidc(launch: Setup["launch"]) {
+    const issuer = `http://127.0.0.1:${await freePort()}`;
+    const settings = `[auth]
+      oidc = { issuer = "${issuer}", client_id = "tidemark", client_secret = "s3cret", groups_claim = "realm.groups" }
+      grant = [
+        { groups = ["ops"], role = "operator" },
+        { users = ["bo@example.test", "unverified@example.test"], role = "viewer" },
+      ]`;
+    const app = await launch("^auth-", { settings, flags: ["--allow-changes"] });
+    return { app, startItsProvider: () => startProvider(issuer, `${app.url}/auth/oidc/callback`) };
+  }
 
-test("OpenID Connect gives roles from claims", async ({ page, launch }) => {
-  const issuer = `http://127.0.0.1:${await freePort()}`;
-  const settings = `[auth]
-    oidc = { issuer = "${issuer}", client_id = "tidemark", client_secret = "s3cret", groups_claim = "realm.groups" }
-    grant = [
-      { groups = ["ops"], role = "operator" },
-      { users = ["bo@example.test", "unverified@example.test"], role = "viewer" },
-    ]`;
-  const app = await launch("^door-", { settings, flags: ["--allow-changes"] });
-  const url = `${app.url}/consumer-group?name=door-billing`;
-  await page.goto(`${app.url}/auth/oidc`);
-  await expect(page.getByRole("alert")).toContainText("Signing in with the provider failed");
-  const stopProvider = await startProvider(issuer, `${app.url}/auth/oidc/callback`);
-  try {
-    for (const [login, controls] of [["ana-ops", 1], ["bo", 0]] as const) {
-      await throughProvider(page, url, login);
+  async function signIn(page: Page, app: Tidemark, login: string): Promise<void> {
+    await page.goto(app.url + GROUP_PATH);
+    await page.getByRole("link", { name: "Sign in with your provider" }).click();
+    await page.locator("[name=login]").fill(login);
+    await page.locator("[name=password]").fill("any");
+    await page.getByRole("button", { name: "Sign-in" }).click();
+    await page.getByRole("button", { name: "Continue" }).click();
+  }
+
+  const app = sharedSetup(async ({ launch, onCleanup }) => {
+    const { app, startItsProvider } = await launchWithOidc(launch);
+    onCleanup(await startItsProvider());
+    return app;
+  });
+
+  test("sign-in fails while the provider is down, and works once it is up", async ({ page, launch }) => {
+    const { app, startItsProvider } = await launchWithOidc(launch);
+    await page.goto(`${app.url}/auth/oidc`);
+    await expect(page.getByRole("alert")).toContainText("Signing in with the provider failed");
+    const stopProvider = await startItsProvider();
+    try {
+      await signIn(page, app, "bo");
       await expect(page.getByRole("link", { name: "Export offsets" })).toBeVisible();
-      await expect(page.getByRole("link", { name: "Change offsets" })).toHaveCount(controls);
+    } finally {
+      await stopProvider();
     }
+  });
+
+  for (const [name, login, changeLinks] of [
+    ["a group claim gives the operator role", "ana-ops", 1],
+    ["an email address gives the viewer role", "bo", 0],
+  ] as const) {
+    test(name, async ({ page }) => {
+      await signIn(page, app(), login);
+      await expect(page.getByRole("link", { name: "Export offsets" })).toBeVisible();
+      await expect(page.getByRole("link", { name: "Change offsets" })).toHaveCount(changeLinks);
+    });
+  }
+
+  test("signing out returns to the sign-in page", async ({ page }) => {
+    await signIn(page, app(), "bo");
     await page.getByRole("button", { name: /^Sign out/ }).click();
     await expect(page.getByRole("heading")).toHaveText("Sign in to Tidemark");
-    for (const login of ["stranger", "unverified"]) {
-      await throughProvider(page, url, login);
+  });
+
+  for (const [name, login] of [
+    ["a user with no grant is refused", "stranger"],
+    ["an unverified email address is refused", "unverified"],
+  ] as const) {
+    test(name, async ({ page }) => {
+      await signIn(page, app(), login);
       await expect(page.getByRole("alert")).toContainText("has none");
-    }
-    await page.goto(`${app.url}/auth/oidc/callback?code=made-up&state=made-up`);
-    await expect(page.getByRole("alert")).toContainText("in another browser");
-  } finally {
-    await stopProvider();
+    });
   }
+
+  test("a callback that this browser did not start is refused", async ({ page }) => {
+    await page.goto(`${app().url}/auth/oidc/callback?code=made-up&state=made-up`);
+    await expect(page.getByRole("alert")).toContainText("in another browser");
+  });
 });
