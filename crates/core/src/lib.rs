@@ -22,7 +22,9 @@ mod throttle;
 pub mod views;
 
 pub use events::events_between;
-pub use judge::{Judge, PastVerdict, ProbeRequest, lag, past_group, state as judge_state};
+pub use judge::{
+    Judge, PartitionFigures, PastVerdict, ProbeRequest, TotalsBuilder, lag, past_group, state as judge_state,
+};
 pub use observation::*;
 pub use packed::{Packed, PackedGroup};
 pub use rules::*;

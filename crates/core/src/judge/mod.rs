@@ -36,6 +36,7 @@ use self::probing::ProbePlanner;
 pub use self::probing::ProbeRequest;
 use self::state::JudgeState;
 use self::summary::build_group;
+pub use self::totals::{PartitionFigures, TotalsBuilder};
 use crate::{Fault, Observation, PackedGroup, Roster, Rules, Snapshot, Staleness};
 
 /// Judges the polls of one cluster, in order.
