@@ -26,7 +26,7 @@ pub use judge::{
     Judge, PartitionFigures, PastVerdict, ProbeRequest, TotalsBuilder, lag, past_group, state as judge_state,
 };
 pub use observation::*;
-pub use packed::{Packed, PackedGroup};
+pub use packed::PackedGroup;
 pub use rules::*;
 pub use snapshot::*;
 pub use steady::SteadyClock;

@@ -2,22 +2,18 @@
 
 use std::marker::PhantomData;
 
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize, Serializer};
 
 /// The items are mostly small or absent numbers, which take one or two bytes here and sixteen in a struct.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+///
+/// The list itself is not `Serialize`: its bytes change with the item type, so they must never be stored.
+#[derive(Clone, Debug, PartialEq)]
 pub struct Packed<T>(Box<[u8]>, PhantomData<T>);
 
 impl<T> Default for Packed<T> {
     fn default() -> Self {
         Self(Box::default(), PhantomData)
-    }
-}
-
-impl<T> Serialize for Packed<T> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_bytes(&self.0)
     }
 }
 
