@@ -1,4 +1,4 @@
-//! The CPU time of evaluating 100 rules over 5,000 groups, against that of the poll which they judge.
+//! The CPU time of evaluating 100 rules over 5,000 groups, compared with the CPU time of one poll.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -26,7 +26,8 @@ fn policy() -> Policy {
             _ => Condition::MembersAbove(100),
         };
         let only = |pattern: &str| Filter { include: vec![pattern.parse().unwrap()], exclude: Vec::new() };
-        let (groups, topics) = (only(&format!("^(fleet|team{number})-")), (number % 10 == 9).then(|| only("^ord")));
+        let groups = only(&format!("^(fleet|team{number})-"));
+        let topics = (number % 10 == 9).then(|| only("^ord"));
         Arc::new(AlertRule {
             name: format!("rule-{number}").into(),
             groups,
@@ -38,7 +39,7 @@ fn policy() -> Policy {
     Policy { rules: (0..100).map(rule).collect(), default_receivers: vec!["hook".into()], ..Policy::default() }
 }
 
-fn stage(cluster: &Cluster) {
+fn create_groups(cluster: &Cluster) {
     let kafka = cluster.kafka();
     kafka.create_topic("orders", PARTITIONS, &[]);
     (0..PARTITIONS).for_each(|partition| kafka.produce("orders", partition, 10));
@@ -63,7 +64,7 @@ fn median_ms(mut times: Vec<Duration>) -> f64 {
 
 fn main() {
     let cluster = Cluster::start(&ClusterOptions::default()).unwrap();
-    stage(&cluster);
+    create_groups(&cluster);
     let settings = CollectorSettings {
         connection: Connection::new(Bootstrap::Brokers(cluster.address()), Default::default()),
         cluster_id: None,
@@ -75,19 +76,23 @@ fn main() {
         probe: false,
     };
     let mut collector = Collector::new(settings, &CommitLog::default(), tidemark_engine::now);
-    let (mut judge, mut watch, mut pager) =
-        (Judge::default(), Watch::new("c".into(), Arc::new(policy())), Pager::default());
-    let (mut polls, mut evaluations, mut last) = (Vec::new(), Vec::new(), None::<Snapshot>);
+    let mut judge = Judge::default();
+    let mut evaluator = Watch::new("c".into(), Arc::new(policy()));
+    let mut notifier = Pager::default();
+    let mut polls = Vec::new();
+    let mut evaluations = Vec::new();
+    let mut last = None::<Snapshot>;
     for _ in 0..ROUNDS {
         let snapshot = timed(&mut polls, || {
             let observation =
                 collector.poll(last.as_ref().map_or(&Observation::default(), |last| &last.observation)).unwrap();
-            judge.step(observation, &Rules::default(), last.as_ref())
+            judge.step(observation, &Rules::default(), last.as_ref(), &Default::default())
         });
         timed(&mut evaluations, || {
-            watch.step(&snapshot, None);
-            let (alerts, now) = (watch.alerts().collect(), snapshot.observation.at);
-            pager.round(&Round {
+            evaluator.step(&snapshot, None);
+            let alerts = evaluator.alerts().collect();
+            let now = snapshot.observation.at;
+            notifier.round(&Round {
                 alerts,
                 ended: &[],
                 silences: &[],
@@ -99,8 +104,10 @@ fn main() {
         });
         last = Some(snapshot);
     }
-    assert_eq!((last.unwrap().groups.len(), watch.alerts().count()), (GROUPS, GROUPS / 50));
-    let (first, poll, evaluation) = (evaluations[0], median_ms(polls), median_ms(evaluations));
+    assert_eq!((last.unwrap().groups.len(), evaluator.alerts().count()), (GROUPS, GROUPS / 50));
+    let first = evaluations[0];
+    let poll = median_ms(polls);
+    let evaluation = median_ms(evaluations);
     println!(
         "poll {poll:.0} ms, rules {evaluation:.1} ms: {:.3} of a poll; the first evaluation took {first:.0?}",
         evaluation / poll

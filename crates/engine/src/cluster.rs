@@ -209,7 +209,8 @@ mod tests {
 
     fn published(polled_at: Millis, published_at: Millis, error: Option<&str>) -> Published {
         let observation = Observation { at: polled_at, ..Observation::default() };
-        let last_poll = LastPoll { finished_at: polled_at, duration_ms: 0, error: error.map(Into::into), replica: None };
+        let last_poll =
+            LastPoll { finished_at: polled_at, duration_ms: 0, error: error.map(Into::into), replica: None };
         Published {
             snapshot: Some(Arc::new(Snapshot { observation, ..Snapshot::default() })),
             published_at,

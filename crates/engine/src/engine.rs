@@ -73,7 +73,8 @@ impl Engine {
         let lease_ids = clusters.all().iter().map(|cluster| cluster.history.cluster_id).chain([ALERTS]).collect();
         let leases = Leases::start(&store, lease_ids, settings.replica, lease, &supervisor).await?;
         let alerts =
-            AlertManager::start(settings.alerting, settings.public_url, &clusters, &store, &leases, &supervisor).await?;
+            AlertManager::start(settings.alerting, settings.public_url, &clusters, &store, &leases, &supervisor)
+                .await?;
         let engine = Self {
             clusters,
             alerts,

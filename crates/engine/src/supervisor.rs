@@ -68,11 +68,7 @@ impl Supervisor {
     }
 
     /// Calls `run` on a thread of its own, and again after each panic. `run` must return when [`Self::sleep`] says so.
-    pub fn spawn_thread(
-        &self,
-        name: impl Into<Name>,
-        mut run: impl FnMut(&Supervisor) + Send + 'static,
-    ) -> std::io::Result<()> {
+    pub fn spawn_thread(&self, name: impl Into<Name>, mut run: impl FnMut() + Send + 'static) -> std::io::Result<()> {
         let name = self.register(name);
         let supervisor = self.clone();
         let runtime = Handle::current();
@@ -80,7 +76,7 @@ impl Supervisor {
         let thread = std::thread::Builder::new().name(name.replace('\0', ""));
         let spawned = thread.spawn(move || {
             let _context = runtime.enter();
-            while catch_unwind(AssertUnwindSafe(|| run(&supervisor))).is_err() {
+            while catch_unwind(AssertUnwindSafe(&mut run)).is_err() {
                 if !supervisor.sleep(supervisor.count_panic(&name)) {
                     return;
                 }
@@ -176,8 +172,7 @@ mod tests {
         for _ in 0..8 {
             seen.push((starts.recv().await.unwrap(), supervisor.is_crash_looping()));
         }
-        let expected =
-            [(0, false), (1, false), (3, false), (7, false), (15, true), (31, true), (61, true), (91, true)];
+        let expected = [(0, false), (1, false), (3, false), (7, false), (15, true), (31, true), (61, true), (91, true)];
         assert_eq!(seen, expected);
         assert_eq!(supervisor.restart_counts(), [("flaky".into(), 7)]);
 
@@ -190,9 +185,10 @@ mod tests {
         let supervisor = Supervisor::default();
         let mut starts = spawn_panicking(&supervisor, 0);
         let (alive, mut thread_ended) = mpsc::unbounded_channel::<()>();
-        let run = move |supervisor: &Supervisor| {
+        let in_thread = supervisor.clone();
+        let run = move || {
             let _alive = &alive;
-            while supervisor.sleep(Duration::from_secs(3_600)) {}
+            while in_thread.sleep(Duration::from_secs(3_600)) {}
         };
         supervisor.spawn_thread("thread", run).unwrap();
         assert!(starts.recv().await.is_some());

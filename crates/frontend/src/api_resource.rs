@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tidemark_types::{ApiError, ErrorCode};
 
-use crate::backend::{Answer, Situation};
+use crate::backend::{PageResponse, ServerInfo};
 use crate::connection::ServerConnection;
 use crate::widgets::notice;
 
@@ -20,7 +20,7 @@ pub trait Data: Serialize + DeserializeOwned + Send + Sync + 'static {}
 impl<T: Serialize + DeserializeOwned + Send + Sync + 'static> Data for T {}
 
 /// The query as JSON, and the response if the server sent one.
-type Fetched<T> = (String, Option<Arc<Answer<T>>>);
+type Fetched<T> = (String, Option<Arc<PageResponse<T>>>);
 
 pub struct ApiResource<T: Data> {
     resource: Resource<Fetched<T>>,
@@ -38,7 +38,7 @@ impl<T: Data> Copy for ApiResource<T> {}
 /// The current state of an [`ApiResource`].
 pub struct ResourceState<T> {
     /// The last response to the current query, if there has been one.
-    pub response: Option<Arc<Answer<T>>>,
+    pub response: Option<Arc<PageResponse<T>>>,
     /// The last request got no response.
     pub is_unreachable: bool,
 }
@@ -46,7 +46,7 @@ pub struct ResourceState<T> {
 /// The part of [`ResourceState`] that is the same for every page.
 #[derive(Clone, PartialEq)]
 pub struct ServerState {
-    pub situation: Option<Situation>,
+    pub server_info: Option<ServerInfo>,
     pub is_unreachable: bool,
 }
 
@@ -54,7 +54,7 @@ impl<T: Data> ApiResource<T> {
     pub fn new<Q, F>(query: impl Fn() -> Q + Send + Sync + 'static, server_fn: fn(Q) -> F) -> Self
     where
         Q: Serialize + Clone + PartialEq + Send + Sync + 'static,
-        F: Future<Output = Result<Answer<T>, ServerFnError>> + Send + 'static,
+        F: Future<Output = Result<PageResponse<T>, ServerFnError>> + Send + 'static,
     {
         let connection = ServerConnection::get();
         Self::with_trigger(query, server_fn, Signal::derive(move || connection.revision()))
@@ -68,7 +68,7 @@ impl<T: Data> ApiResource<T> {
     ) -> Self
     where
         Q: Serialize + Clone + PartialEq + Send + Sync + 'static,
-        F: Future<Output = Result<Answer<T>, ServerFnError>> + Send + 'static,
+        F: Future<Output = Result<PageResponse<T>, ServerFnError>> + Send + 'static,
     {
         let fetch = move |(query, _): (Q, u32)| async move {
             (serde_json::to_string(&query).unwrap_or_default(), with_timeout(server_fn(query)).await.map(Arc::new))
@@ -96,10 +96,10 @@ impl<T: Data> ApiResource<T> {
         self.state().and_then(|state| state.response?.body.as_ref().ok().map(pick)).unwrap_or_default()
     }
 
-    pub fn server_state(self) -> Arc<dyn Fn() -> Option<ServerState> + Send + Sync> {
+    pub fn server_info(self) -> Arc<dyn Fn() -> Option<ServerState> + Send + Sync> {
         Arc::new(move || {
             self.state().map(|ResourceState { response, is_unreachable }| ServerState {
-                situation: response.map(|response| response.situation.clone()),
+                server_info: response.map(|response| response.server_info.clone()),
                 is_unreachable,
             })
         })
@@ -109,7 +109,7 @@ impl<T: Data> ApiResource<T> {
     pub fn view(
         self,
         skeleton: &'static str,
-        render: impl Fn(&T, &Situation) -> AnyView + Send + Sync + 'static,
+        render: impl Fn(&T, &ServerInfo) -> AnyView + Send + Sync + 'static,
     ) -> AnyView {
         self.view_or(skeleton, render, notice::failure)
     }
@@ -118,7 +118,7 @@ impl<T: Data> ApiResource<T> {
     pub fn view_if_found(
         self,
         skeleton: &'static str,
-        render: impl Fn(&T, &Situation) -> AnyView + Send + Sync + 'static,
+        render: impl Fn(&T, &ServerInfo) -> AnyView + Send + Sync + 'static,
     ) -> AnyView {
         self.view_or(skeleton, render, |error| match error.map(|error| error.code) {
             Some(ErrorCode::NotFound | ErrorCode::Unavailable | ErrorCode::Unauthorized) => ().into_any(),
@@ -129,13 +129,13 @@ impl<T: Data> ApiResource<T> {
     fn view_or(
         self,
         skeleton: &'static str,
-        render: impl Fn(&T, &Situation) -> AnyView + Send + Sync + 'static,
+        render: impl Fn(&T, &ServerInfo) -> AnyView + Send + Sync + 'static,
         render_error: impl Fn(Option<&ApiError>) -> AnyView + Send + Sync + 'static,
     ) -> AnyView {
         let content = move || {
             Some(match self.state()?.response.as_deref() {
-                Some(Answer { body: Ok(body), situation }) => render(body, situation),
-                Some(Answer { body: Err(error), .. }) => render_error(Some(error)),
+                Some(PageResponse { body: Ok(body), server_info }) => render(body, server_info),
+                Some(PageResponse { body: Err(error), .. }) => render_error(Some(error)),
                 None => render_error(None),
             })
         };
@@ -146,7 +146,7 @@ impl<T: Data> ApiResource<T> {
     pub fn main_view(
         self,
         skeleton: &'static str,
-        render: impl Fn(&T, &Situation) -> AnyView + Send + Sync + 'static,
+        render: impl Fn(&T, &ServerInfo) -> AnyView + Send + Sync + 'static,
     ) -> AnyView {
         self.view_or(skeleton, render, |error| {
             error.map(|error| error.http_status()).filter(|status| *status < 500).into_iter().for_each(set_status);

@@ -1,14 +1,16 @@
-//! The server functions, over a trait that the server implements.
+//! The server functions that pages call. There is one for each entry in `types/src/operations.rs`.
+
+use std::sync::Arc;
 
 use futures::future::BoxFuture;
 use leptos::prelude::*;
 use leptos::server_fn::codec::Json;
 use serde::{Deserialize, Serialize};
-use tidemark_types::*;
+use tidemark_types::{ApiError, Caller, Cluster, Millis, Name, Team};
 
-/// Comes with every answer, so that a page knows the age of exactly what it shows.
+/// Comes with every response, so that a page knows the age of exactly the figures that it shows.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Situation {
+pub struct ServerInfo {
     pub now: Millis,
     pub clusters: Vec<Cluster>,
     pub teams: Vec<Team>,
@@ -23,62 +25,62 @@ pub struct Situation {
 pub struct Access {
     pub caller: Caller,
     pub has_sign_in: bool,
+    /// Whether an OpenID Connect provider is set up.
     pub has_provider: bool,
-    /// Where offsets may be changed: a cluster, with a team or for all.
+    /// Where the caller may change offsets. Each item is a cluster with one team, or with `None` for all teams.
     pub changeable: Vec<(Name, Option<Name>)>,
     /// Why a sign-in has just failed.
-    pub complaint: Option<String>,
+    #[serde(rename = "complaint")]
+    pub sign_in_error: Option<String>,
 }
 
+/// The JSON names must not change, because tabs that were opened before an upgrade keep reading them.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Answer<T> {
-    pub situation: Situation,
+pub struct PageResponse<T> {
+    #[serde(rename = "situation")]
+    pub server_info: ServerInfo,
     pub body: Result<T, ApiError>,
 }
 
-// The endpoints are named, since the default ones change with the build and would strand open tabs.
-macro_rules! questions {
-    ($($endpoint:tt $Call:ident $name:ident($Query:ident) -> $Body:ident;)*) => {
+macro_rules! define_server_functions {
+    ($(
+        $(#[$doc:meta])*
+        $name:ident($Request:ident) -> $Response:ident {
+            route: $method:ident $path:literal,
+            server_fn: $endpoint:tt,
+            role: $role:ident $(($action:literal))?,
+            handler: $handler:path,
+        }
+    )*) => {
+        /// The server implements this, so that this crate need not depend on the engine.
         pub trait Backend: Send + Sync {
-            fn situation(&self) -> Situation;
-            $(fn $name(&self, query: $Query) -> BoxFuture<'_, Result<$Body, ApiError>>;)*
+            fn server_info(&self) -> ServerInfo;
+            $(
+                fn $name(
+                    &self,
+                    request: tidemark_types::$Request,
+                ) -> BoxFuture<'_, Result<tidemark_types::$Response, ApiError>>;
+            )*
         }
 
         $(
-            #[server(name = $Call, prefix = "/fn", endpoint = $endpoint, input = Json)]
-            pub async fn $name(query: $Query) -> Result<Answer<$Body>, ServerFnError> {
-                let backend = use_context::<std::sync::Arc<dyn Backend>>().ok_or_else(|| ServerFnError::new("no backend"))?;
-                // First, so that a poll in between makes the figures newer than their stated age, not older.
-                let situation = backend.situation();
-                Ok(Answer { situation, body: backend.$name(query).await })
+            $(#[$doc])*
+            #[server(prefix = "/fn", endpoint = $endpoint, input = Json)]
+            pub async fn $name(
+                query: tidemark_types::$Request,
+            ) -> Result<PageResponse<tidemark_types::$Response>, ServerFnError> {
+                let backend = current_backend()?;
+                // This is read first. If a poll ends in between, the figures are newer than their stated age, not older.
+                let server_info = backend.server_info();
+                Ok(PageResponse { server_info, body: backend.$name(query).await })
             }
         )*
     };
 }
 
-questions! {
-    "groups" AskGroups groups(GroupsQuery) -> Groups;
-    "group" AskGroup group(GroupQuery) -> GroupDetail;
-    "history" AskHistory history(HistoryQuery) -> History;
-    "heat-map" AskHeatMap heat_map(HeatMapQuery) -> HeatMap;
-    "events" AskEvents events(EventQuery) -> Events;
-    "topics" AskTopics topics(TopicsQuery) -> Topics;
-    "topic" AskTopic topic(TopicQuery) -> TopicDetail;
-    "topic-history" AskTopicHistory topic_history(TopicHistoryQuery) -> TopicHistory;
-    "cluster" AskCluster cluster(ClusterQuery) -> ClusterDetail;
-    "flows" AskFlows flows(FlowsQuery) -> Flows;
-    "teams" AskTeams teams(ClusterQuery) -> Teams;
-    "search" AskSearch search(SearchQuery) -> Matches;
-    "alerts" AskAlerts alerts(AlertsQuery) -> Alerts;
-    "backtest" AskBacktest backtest(BacktestQuery) -> Backtest;
-    "silence" DoSilence silence(SilenceOrder) -> Silence;
-    "expire-silence" DoExpireSilence expire_silence(ExpiryOrder) -> Silence;
-    "test-receiver" DoTestReceiver test_receiver(TestOrder) -> Delivery;
-    "rights" AskRights rights(RightsQuery) -> Rights;
-    "audit" AskAudit audit(AuditQuery) -> Audit;
-    "preview-change" DoPreviewChange preview_change(ChangeRequest) -> Preview;
-    "apply-change" DoApplyChange apply_change(ApplyOrder) -> Audit;
-    "people" AskPeople people(ClusterQuery) -> People;
-    "add-token" DoAddToken add_token(TokenOrder) -> NewToken;
-    "revoke-token" DoRevokeToken revoke_token(RevokeOrder) -> Holder;
+tidemark_types::for_each_operation!(define_server_functions);
+
+#[cfg_attr(not(feature = "ssr"), expect(dead_code, reason = "only the server runs a server function's body"))]
+fn current_backend() -> Result<Arc<dyn Backend>, ServerFnError> {
+    use_context().ok_or_else(|| ServerFnError::new("the request has no backend"))
 }

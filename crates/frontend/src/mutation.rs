@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 
-use crate::backend::Answer;
+use crate::backend::PageResponse;
 use crate::connection::ServerConnection;
 use crate::widgets::notice::to_sentence;
 
@@ -30,7 +30,7 @@ impl Mutation {
     /// `describe` turns the response into the text to show. A call during a running request does nothing.
     pub fn run<T>(
         self,
-        request: impl Future<Output = Result<Answer<T>, ServerFnError>> + 'static,
+        request: impl Future<Output = Result<PageResponse<T>, ServerFnError>> + 'static,
         describe: impl FnOnce(T) -> Result<String, String> + 'static,
     ) {
         if matches!(self.progress.get_untracked(), Progress::Busy) {

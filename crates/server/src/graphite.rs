@@ -6,6 +6,7 @@ use std::time::Duration;
 use tidemark_adapters::offset_monitor::graphite::{Settings, lines};
 use tidemark_adapters::offset_monitor::groups_by_name;
 use tidemark_core::Snapshot;
+use tidemark_engine::queries::snapshots;
 use tidemark_engine::{Engine, now};
 use tidemark_types::GroupType;
 use tokio::io::{AsyncWriteExt, BufWriter};
@@ -14,13 +15,18 @@ use tokio::time::{MissedTickBehavior, interval, timeout};
 
 const SEND_TIMEOUT: Duration = Duration::from_secs(30);
 
-pub async fn send_periodically(settings: Settings, storage: Option<GroupType>, engine: Arc<Engine>) {
+pub fn spawn(settings: Settings, storage: Option<GroupType>, engine: Arc<Engine>) {
+    let supervisor = engine.supervisor().clone();
+    supervisor.spawn("graphite", move || send_periodically(settings.clone(), storage, engine.clone()));
+}
+
+async fn send_periodically(settings: Settings, storage: Option<GroupType>, engine: Arc<Engine>) {
     let mut was_failing = false;
     let mut ticks = interval(Duration::from_millis(settings.period as u64));
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
     loop {
         ticks.tick().await;
-        let Ok(snapshot) = engine.first_view().current().cloned() else { continue };
+        let Ok(snapshot) = snapshots::first_view(&engine).current().cloned() else { continue };
         let sent = timeout(SEND_TIMEOUT, send(&settings, &snapshot, storage))
             .await
             .unwrap_or_else(|elapsed| Err(elapsed.into()));

@@ -3,7 +3,9 @@
 use tidemark_core::access::{Need, Target};
 use tidemark_core::alerts::new_silence;
 use tidemark_types::words::duration;
-use tidemark_types::{ApiError, AuditEntry, AuditKind, Caller, ExpiryOrder, Silence, SilenceOrder, SilenceScope, bad_request};
+use tidemark_types::{
+    ApiError, AuditEntry, AuditKind, Caller, ExpiryOrder, Silence, SilenceOrder, SilenceScope, bad_request,
+};
 
 use crate::audit::{audit_name, new_entry};
 use crate::auth::permissions::{Permit, Permitted, require};
@@ -51,11 +53,13 @@ async fn require_operator_of_scope(
     attempt: &AuditEntry,
 ) -> Result<Permit, ApiError> {
     let clusters = engine.clusters.named_or_all(scope.cluster.as_deref()).unwrap_or(engine.clusters.all());
-    let group_teams: Vec<_> =
-        clusters.iter().map(|cluster| cluster.rules().team_of(scope.group.as_deref()?)).collect();
+    let group_teams: Vec<_> = clusters.iter().map(|cluster| cluster.rules().team_of(scope.group.as_deref()?)).collect();
     let needs: Vec<_> = std::iter::zip(clusters, &group_teams)
         .map(|(cluster, group_team)| {
-            Need::Operate(Target { cluster: Some(&cluster.name), team: scope.team.as_deref().or(group_team.as_deref()) })
+            Need::Operate(Target {
+                cluster: Some(&cluster.name),
+                team: scope.team.as_deref().or(group_team.as_deref()),
+            })
         })
         .collect();
     require(engine, caller, needs, attempt).await

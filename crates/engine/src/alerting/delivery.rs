@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tidemark_core::alerts::{Message, is_about_store};
-use tidemark_notify::{Channel, Failure, Letter, Receiver};
+use tidemark_notify::{Failure, Letter, Receiver};
 use tidemark_types::{Delivery, Millis, Name};
 use tokio::time::{Instant, timeout, timeout_at};
 
@@ -128,7 +128,8 @@ impl AlertManager {
     pub async fn send_test(self: &Arc<Self>, receiver: &Receiver) -> Delivery {
         let test = Message::of_test(now());
         let (delivery, _) = self.send_once(receiver, &test, now()).await;
-        let mut resolution = (delivery.delivered && receiver.channel.keeps_incidents()).then(|| test.resolved_at(now()));
+        let mut resolution =
+            (delivery.delivered && receiver.channel.keeps_incidents()).then(|| test.resolved_at(now()));
         self.update(|state| {
             state.outbox.record_delivery(&receiver.name, delivery.clone(), &mut state.leader_writes);
             if let Some(resolution) = resolution.take_if(|_| state.fence.is_some()) {
@@ -144,7 +145,9 @@ impl AlertManager {
 
     /// Only a failed resend is recorded, so that resends do not fill the list of the last deliveries.
     async fn resend_firing_alerts(self: &Arc<Self>, receiver: &Receiver) {
-        let Channel::Alertmanager(_) = receiver.channel else { return };
+        if !receiver.channel.needs_renewal() {
+            return;
+        }
         let firing = {
             let state = self.state();
             // While the database is unreachable no other replica can resolve the alerts, so they must not expire either.
@@ -152,9 +155,11 @@ impl AlertManager {
             state.notifier.open_alerts(&receiver.name, state.open_alerts().filter(|_| is_leader))
         };
         for alerts in firing.chunks(RESEND_BATCH_SIZE) {
-            let reminder = Message { id: alerts[0].id.clone(), resolved: false, reminder: true, alerts: alerts.to_vec() };
+            let reminder =
+                Message { id: alerts[0].id.clone(), resolved: false, reminder: true, alerts: alerts.to_vec() };
             if let (delivery, Some(_)) = self.send_once(receiver, &reminder, now()).await {
-                return self.update(|state| state.outbox.record_delivery(&receiver.name, delivery, &mut state.leader_writes));
+                return self
+                    .update(|state| state.outbox.record_delivery(&receiver.name, delivery, &mut state.leader_writes));
             }
         }
     }

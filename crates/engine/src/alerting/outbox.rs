@@ -87,7 +87,9 @@ impl Outbox {
             writes.remove(Shelf::Deliveries, &name);
             for queued in queue.queued {
                 let id = &queued.notification.id;
-                tracing::warn!("notification {id} is dropped, because the settings no longer have its receiver `{name}`");
+                tracing::warn!(
+                    "notification {id} is dropped, because the settings no longer have its receiver `{name}`"
+                );
                 writes.remove(Shelf::Outbox, &queued.seq.to_string());
             }
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use tidemark_core::Snapshot;
 use tidemark_core::alerts::{Change, Message, PageChange, Pager, Round, Tracked, Watch};
-use tidemark_notify::{Channel, Receiver, one_line};
+use tidemark_notify::{Receiver, one_line};
 use tidemark_store::{Batch, Error, Fence, Shelf, Store};
 use tidemark_types::{Alert, AlertState, Millis, Name, Resolution, Silence};
 
@@ -177,7 +177,7 @@ impl AlertingState {
     }
 
     fn plan_notifications(&mut self, resolved: &[Alert], now: Millis) -> Vec<PageChange> {
-        let self_grouping = self.receivers().filter(|receiver| matches!(receiver.channel, Channel::Alertmanager(_)));
+        let self_grouping = self.receivers().filter(|receiver| receiver.channel.groups_alerts());
         let self_grouping: Vec<_> = self_grouping.map(|receiver| receiver.name.clone()).collect();
         self.notifier.round(&Round {
             alerts: self.evaluators.values().flat_map(Watch::alerts).collect(),

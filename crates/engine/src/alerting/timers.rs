@@ -12,13 +12,15 @@ use crate::cluster::ClusterHandle;
 
 /// A cluster whose first poll takes longer than this counts as stale.
 const FIRST_POLL_TIMEOUT: Millis = 2 * MINUTE;
-const NOTIFICATIONS_HELD: &str = "; all other notifications wait for the database, because another replica may be sending them";
+const NOTIFICATIONS_HELD: &str =
+    "; all other notifications wait for the database, because another replica may be sending them";
 
 pub fn spawn_all(manager: &Arc<AlertManager>) {
     let supervisor = &manager.supervisor;
     for cluster in manager.clusters.all().iter().cloned() {
         let manager = manager.clone();
-        supervisor.spawn(format!("health-alerts:{}", cluster.name), move || check_health(manager.clone(), cluster.clone()));
+        supervisor
+            .spawn(format!("health-alerts:{}", cluster.name), move || check_health(manager.clone(), cluster.clone()));
     }
     let for_heartbeat = manager.clone();
     supervisor.spawn("heartbeat", move || send_heartbeats(for_heartbeat.clone()));

@@ -188,7 +188,8 @@ impl Accounts {
     }
 
     pub async fn revoke_token(&self, who: &str, name: &str) -> Result<Holder, ApiError> {
-        let token = self.find(Shelf::Tokens, name).await?.ok_or_else(|| not_found(format!("there is no token `{name}`")))?;
+        let token =
+            self.find(Shelf::Tokens, name).await?.ok_or_else(|| not_found(format!("there is no token `{name}`")))?;
         self.remove(Shelf::Tokens, name, who, format!("revoke the token {name}")).await?;
         Ok(token.holder)
     }

@@ -50,7 +50,12 @@ pub async fn refuse(engine: &Engine, caller: &Caller, attempt: AuditEntry, error
     error
 }
 
-pub fn authorize_change(engine: &Engine, caller: &Caller, cluster: &ClusterHandle, group: &str) -> Result<(), ApiError> {
+pub fn authorize_change(
+    engine: &Engine,
+    caller: &Caller,
+    cluster: &ClusterHandle,
+    group: &str,
+) -> Result<(), ApiError> {
     authorize_team_change(engine, caller, cluster, cluster.rules().team_of(group).as_deref())
 }
 
@@ -88,7 +93,8 @@ pub fn change_attempt(caller: &Caller, cluster: &ClusterHandle, group: &str, wha
 
 /// Where the caller may change offsets. Each item is a cluster with one team, or with `None` for all teams.
 pub fn changeable_scopes(engine: &Engine, caller: &Caller) -> Vec<(Name, Option<Name>)> {
-    let allowed = scopes(engine, caller).filter(|(cluster, team)| authorize_team_change(engine, caller, cluster, *team).is_ok());
+    let allowed =
+        scopes(engine, caller).filter(|(cluster, team)| authorize_team_change(engine, caller, cluster, *team).is_ok());
     allowed.map(|(cluster, team)| (cluster.name.clone(), team.map(Name::from))).collect()
 }
 

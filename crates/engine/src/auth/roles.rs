@@ -1,4 +1,4 @@
-//! The roles that an operation can declare in `tidemark_types::operations`.
+//! The roles that an operation can declare in `types/src/operations.rs`.
 //!
 //! Each function takes the operation's handler as a future that has not started, and runs it only if the role allows.
 

@@ -52,7 +52,8 @@ impl OffsetChanger {
         let observation = self.editor.observe().map_err(unavailable)?;
         for plan in plans {
             let group = if plans.len() > 1 { format!("`{}`: ", plan.group) } else { String::new() };
-            verify(plan, &observation).map_err(|cause| ApiError::new(ErrorCode::Conflict, format!("{group}{cause}")))?;
+            verify(plan, &observation)
+                .map_err(|cause| ApiError::new(ErrorCode::Conflict, format!("{group}{cause}")))?;
         }
         Ok(Verified(observation))
     }
@@ -86,5 +87,12 @@ fn check_same_cluster(intent: &Intent, observation: &Observation) -> Result<(), 
 /// The audit entry of a change that is about to be written. It has all that an undo needs.
 pub fn unconfirmed_entry(who: &str, cluster: Option<Name>, plan: Plan, comment: Option<String>) -> AuditEntry {
     let entry = new_entry(who, AuditKind::Offsets, plan.summary.clone());
-    AuditEntry { cluster, group: Some(plan.group.clone()), outcome: Outcome::Unconfirmed, comment, plan: Some(plan), ..entry }
+    AuditEntry {
+        cluster,
+        group: Some(plan.group.clone()),
+        outcome: Outcome::Unconfirmed,
+        comment,
+        plan: Some(plan),
+        ..entry
+    }
 }

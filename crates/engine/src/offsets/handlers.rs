@@ -47,7 +47,8 @@ pub async fn apply(engine: &Arc<Engine>, caller: &Caller, request: ApplyOrder) -
     if request.comment.as_ref().is_some_and(|comment| comment.chars().count() > MAX_COMMENT_LENGTH) {
         return Err(bad_request("a comment may have at most 1,000 characters"));
     }
-    let work = engine.supervisor().begin_work().ok_or_else(|| unavailable("Tidemark is stopping; nothing was changed"))?;
+    let work =
+        engine.supervisor().begin_work().ok_or_else(|| unavailable("Tidemark is stopping; nothing was changed"))?;
     let engine = engine.clone();
     let caller = caller.clone();
     let applying = tokio::spawn(async move {
@@ -133,7 +134,14 @@ async fn add_chart_events(cluster: &ClusterHandle, entries: &[AuditEntry]) {
 fn chart_event(entry: &AuditEntry) -> Event {
     let outcome = if entry.outcome == Outcome::Done { String::new() } else { format!(" ({})", entry.outcome.key()) };
     let message = format!("changed by {}: {}{outcome}", entry.who, entry.what);
-    Event { at: entry.at, kind: EventKind::OffsetsChanged, group: entry.group.clone(), topic: None, status: None, message }
+    Event {
+        at: entry.at,
+        kind: EventKind::OffsetsChanged,
+        group: entry.group.clone(),
+        topic: None,
+        status: None,
+        message,
+    }
 }
 
 fn panicked(error: tokio::task::JoinError) -> ApiError {

@@ -67,7 +67,8 @@ mod tests {
     #[test]
     fn one_slow_poll_does_not_change_the_median() {
         let mut schedule = Schedule::new(Duration::from_secs(10), Instant::now());
-        let medians = [1, 1, 60, 1, 60, 60].map(|seconds| schedule.add_duration(Duration::from_secs(seconds)).as_secs());
+        let medians =
+            [1, 1, 60, 1, 60, 60].map(|seconds| schedule.add_duration(Duration::from_secs(seconds)).as_secs());
         assert_eq!(medians, [1, 1, 1, 1, 1, 60]);
     }
 }

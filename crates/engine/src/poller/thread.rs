@@ -24,9 +24,10 @@ pub fn spawn<R: ClusterReader>(
     new_reader: impl Fn(&ClusterHandle) -> R + Send + 'static,
 ) -> std::io::Result<()> {
     let mut first_judge = Some(judge);
-    context.supervisor.clone().spawn_thread(format!("poller:{}", context.cluster.name), move |_| {
+    context.supervisor.clone().spawn_thread(format!("poller:{}", context.cluster.name), move || {
         let outcome = catch_unwind(AssertUnwindSafe(|| {
-            let (judge, sync) = first_judge.take().map_or_else(|| recover(&context), |judge| (judge, SyncState::InSync));
+            let (judge, sync) =
+                first_judge.take().map_or_else(|| recover(&context), |judge| (judge, SyncState::InSync));
             let poller = Poller::new(context.clone(), new_reader(&context.cluster), judge);
             PollerLoop { poller, fence: None, sync }.run();
         }));

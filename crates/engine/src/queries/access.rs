@@ -2,8 +2,9 @@
 
 use tidemark_core::access::{Need, Target};
 use tidemark_store::Shelf;
-use tidemark_types::operations::NoQuery;
-use tidemark_types::{ApiError, Audit, AuditEntry, AuditKind, AuditQuery, Caller, Millis, People, Rights, RightsQuery};
+use tidemark_types::{
+    ApiError, Audit, AuditEntry, AuditKind, AuditQuery, Caller, Millis, NoQuery, People, Rights, RightsQuery,
+};
 
 use crate::audit::no_such_entry;
 use crate::auth::Accounts;

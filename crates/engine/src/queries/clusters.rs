@@ -1,8 +1,7 @@
 //! The clusters, and a cluster's brokers.
 
 use tidemark_core::views;
-use tidemark_types::operations::NoQuery;
-use tidemark_types::{ApiError, Caller, Cluster, ClusterDetail, ClusterQuery, Clusters};
+use tidemark_types::{ApiError, Caller, Cluster, ClusterDetail, ClusterQuery, Clusters, NoQuery};
 
 use crate::clock::now;
 use crate::cluster::LatestSnapshot;

@@ -78,7 +78,8 @@ pub async fn heat_map(engine: &Engine, _: &Caller, query: HeatMapQuery) -> Resul
     let builder = Heat::new(resolve_period(query.from, query.to, query.span, now())?, cluster.refresh);
     let group = Name::from(query.group.as_str());
     let topic = query.topic;
-    let map = read_history(cluster, async move |history| history.heat_map(&group, topic.as_deref(), builder, now()).await);
+    let map =
+        read_history(cluster, async move |history| history.heat_map(&group, topic.as_deref(), builder, now()).await);
     map.await?
         .ok_or_else(|| cluster.not_found(format_args!("has no history of the partitions of group `{}`", query.group)))
 }

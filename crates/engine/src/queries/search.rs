@@ -28,7 +28,9 @@ pub async fn by_name(engine: &Engine, _: &Caller, query: SearchQuery) -> Result<
     for team in engine.teams() {
         add_if_matching(MatchKind::Team, &team.name, None, None);
     }
-    matches.sort_by_key(|found| (*found.name != *query.q, found.status.unwrap_or(Status::Ok), found.name.len(), found.kind));
+    matches.sort_by_key(|found| {
+        (*found.name != *query.q, found.status.unwrap_or(Status::Ok), found.name.len(), found.kind)
+    });
     matches.truncate(MAX_MATCHES);
     Ok(Matches { matches })
 }

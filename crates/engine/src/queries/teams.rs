@@ -1,8 +1,7 @@
 //! The teams, with how many of their groups have each status.
 
 use tidemark_core::views;
-use tidemark_types::operations::NoQuery;
-use tidemark_types::{ApiError, Caller, TeamStanding, Teams};
+use tidemark_types::{ApiError, Caller, NoQuery, TeamStanding, Teams};
 
 use crate::clock::now;
 use crate::cluster::LatestSnapshot;

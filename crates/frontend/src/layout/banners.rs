@@ -12,17 +12,17 @@ use crate::time::Zone;
 
 pub fn banners(freshness: Freshness) -> AnyView {
     let content = move || {
-        let server_state = freshness.server_state()?;
+        let server_info = freshness.server_info()?;
         let zone = Zone::get();
-        let clusters = freshness.clusters(&server_state);
+        let clusters = freshness.clusters(&server_info);
         let as_of = clusters.iter().filter_map(|cluster| cluster.as_of).min();
-        let connection_banner = freshness.age(&server_state).expired.then(|| {
+        let connection_banner = freshness.age(&server_info).expired.then(|| {
             let problem =
-                if server_state.is_unreachable { "Tidemark is not responding" } else { "No updates from Tidemark" };
+                if server_info.is_unreachable { "Tidemark is not responding" } else { "No updates from Tidemark" };
             banner("banner error", format!("{problem}. {} This page keeps trying.", describe_data_time(as_of, zone)))
         });
         let per_cluster =
-            clusters.iter().filter(|_| !server_state.is_unreachable).flat_map(|cluster| cluster_banners(cluster, zone));
+            clusters.iter().filter(|_| !server_info.is_unreachable).flat_map(|cluster| cluster_banners(cluster, zone));
         Some(connection_banner.into_iter().chain(per_cluster).collect_view().into_any())
     };
     view! { <div class="banners" role="status">{transition("skeleton-hidden", Arc::new(content))}</div> }.into_any()

@@ -15,9 +15,9 @@ enum TabState {
 pub fn keep_updated(title: impl Fn() -> String + 'static, freshness: Freshness) {
     let normal_icon = expect_context::<Site>().asset("icon.svg");
     Effect::new(move |previous: Option<(String, TabState)>| {
-        let state = freshness.server_state().map_or(TabState::Normal, |server_state| {
-            match server_state.situation.as_ref().map_or(0, |situation| situation.troubled) {
-                _ if freshness.age(&server_state).all_stale => TabState::Stale,
+        let state = freshness.server_info().map_or(TabState::Normal, |server_info| {
+            match server_info.server_info.as_ref().map_or(0, |server_info| server_info.troubled) {
+                _ if freshness.age(&server_info).all_stale => TabState::Stale,
                 0 => TabState::Normal,
                 troubled => TabState::Trouble(troubled),
             }

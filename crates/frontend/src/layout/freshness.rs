@@ -15,7 +15,7 @@ use crate::navigator::Navigator;
 
 #[derive(Clone, Copy)]
 pub struct Freshness {
-    server_state: StoredValue<ServerStateSource>,
+    server_info: StoredValue<ServerStateSource>,
     connection: ServerConnection,
     navigator: Navigator,
 }
@@ -32,32 +32,32 @@ pub struct Age {
 }
 
 impl Freshness {
-    pub fn new(server_state: ServerStateSource) -> Self {
+    pub fn new(server_info: ServerStateSource) -> Self {
         Self {
-            server_state: StoredValue::new(server_state),
+            server_info: StoredValue::new(server_info),
             connection: ServerConnection::get(),
             navigator: Navigator::get(),
         }
     }
 
-    pub fn server_state(self) -> Option<ServerState> {
-        self.server_state.get_value()()
+    pub fn server_info(self) -> Option<ServerState> {
+        self.server_info.get_value()()
     }
 
     /// The clusters that the page is about.
-    pub fn clusters(self, server_state: &ServerState) -> Vec<Cluster> {
+    pub fn clusters(self, server_info: &ServerState) -> Vec<Cluster> {
         let chosen = self.navigator.params().text("cluster");
-        let all = server_state.situation.iter().flat_map(|situation| &situation.clusters);
+        let all = server_info.server_info.iter().flat_map(|server_info| &server_info.clusters);
         all.filter(|cluster| chosen.as_deref().is_none_or(|name| *cluster.name == *name)).cloned().collect()
     }
 
-    pub fn age(self, server_state: &ServerState) -> Age {
+    pub fn age(self, server_info: &ServerState) -> Age {
         let now =
-            self.connection.now().max(server_state.situation.as_ref().map(|situation| situation.now)).unwrap_or(0);
-        let clusters = self.clusters(server_state);
+            self.connection.now().max(server_info.server_info.as_ref().map(|server_info| server_info.now)).unwrap_or(0);
+        let clusters = self.clusters(server_info);
         let stale = clusters.iter().filter(|cluster| cluster.is_stale_at(now)).count();
         let expired =
-            server_state.is_unreachable || clusters.iter().any(|cluster| !cluster.stale && cluster.is_stale_at(now));
+            server_info.is_unreachable || clusters.iter().any(|cluster| !cluster.stale && cluster.is_stale_at(now));
         Age {
             oldest: clusters.iter().filter_map(|cluster| Some(now - cluster.as_of?)).max(),
             some_stale: expired || stale > 0,
@@ -69,7 +69,7 @@ impl Freshness {
     /// The badge with the age of the data. The style sheet dims the page while the badge has the class `all-stale`.
     pub fn badge(self) -> AnyView {
         let content = move || {
-            let age = self.age(&self.server_state()?);
+            let age = self.age(&self.server_info()?);
             let text = match age.oldest {
                 Some(span) if age.some_stale => format!("stale: {} old", duration(span.max(1_000))),
                 Some(span) => format!("updated {} ago", duration(span / 1_000 * 1_000)),

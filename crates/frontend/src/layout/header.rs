@@ -24,8 +24,9 @@ fn current_section(navigator: Navigator) -> Option<&'static str> {
 fn navigation_links(freshness: Freshness) -> AnyView {
     let navigator = Navigator::get();
     let PageList(pages) = expect_context::<PageList>();
-    let situation = freshness.server_state().and_then(|server_state| server_state.situation);
-    let (clusters, firing) = situation.map(|situation| (situation.clusters, situation.firing)).unwrap_or_default();
+    let server_info = freshness.server_info().and_then(|server_info| server_info.server_info);
+    let (clusters, firing) =
+        server_info.map(|server_info| (server_info.clusters, server_info.firing)).unwrap_or_default();
     let default_cluster = clusters.first().filter(|_| clusters.len() > 1).map(|cluster| cluster.name.to_string());
     let section = current_section(navigator);
     let links = pages.iter().filter_map(|page| {
@@ -68,7 +69,7 @@ pub fn header(freshness: Freshness) -> AnyView {
 }
 
 fn account(freshness: Freshness) -> Option<AnyView> {
-    let Access { caller, has_sign_in, .. } = freshness.server_state()?.situation?.access;
+    let Access { caller, has_sign_in, .. } = freshness.server_info()?.server_info?.access;
     let navigator = Navigator::get();
     let roles = caller.grants.iter().map(ToString::to_string).collect::<Vec<_>>().join(" and ");
     Some(match caller.via {
@@ -86,9 +87,9 @@ fn account(freshness: Freshness) -> Option<AnyView> {
 /// Opens the same section for another cluster. Only the list of groups can show all clusters at once.
 fn cluster_selector(freshness: Freshness) -> Option<AnyView> {
     let clusters = freshness
-        .server_state()?
-        .situation
-        .map(|situation| situation.clusters)
+        .server_info()?
+        .server_info
+        .map(|server_info| server_info.clusters)
         .filter(|clusters| clusters.len() > 1)?;
     let navigator = Navigator::get();
     let section = current_section(navigator).unwrap_or(paths::OVERVIEW);

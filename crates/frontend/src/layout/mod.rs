@@ -16,8 +16,8 @@ use crate::api_resource::ServerState;
 
 pub type ServerStateSource = Arc<dyn Fn() -> Option<ServerState> + Send + Sync>;
 
-pub fn page(title: impl Fn() -> String + 'static, server_state: ServerStateSource, content: AnyView) -> AnyView {
-    let freshness = Freshness::new(server_state);
+pub fn page(title: impl Fn() -> String + 'static, server_info: ServerStateSource, content: AnyView) -> AnyView {
+    let freshness = Freshness::new(server_info);
     browser_tab::keep_updated(title, freshness);
     view! {
         <a class="skip" href="#content" rel="external">"Skip to content"</a>

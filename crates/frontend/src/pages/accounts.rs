@@ -1,7 +1,7 @@
 //! The page of accounts and API tokens, for admins.
 
 use leptos::prelude::*;
-use tidemark_types::{ClusterQuery, DAY, Holder, RevokeOrder, Role, TokenOrder};
+use tidemark_types::{DAY, Holder, NoQuery, RevokeOrder, Role, TokenOrder};
 
 use crate::api_resource::ApiResource;
 use crate::mutation::Mutation;
@@ -17,7 +17,7 @@ use crate::{backend, layout};
 pub const PAGE: Page = Page { path: paths::PEOPLE, view: page, navigation: Navigation::Hidden };
 
 fn page() -> AnyView {
-    let people = ApiResource::new(ClusterQuery::default, backend::people);
+    let people = ApiResource::new(NoQuery::default, backend::people);
     let mutation = Mutation::new();
     let title = || "Accounts and tokens".to_owned();
     let up = Signal::stored(Navigator::get().link(paths::CHANGES, Params::default()));
@@ -39,7 +39,7 @@ fn page() -> AnyView {
     });
     layout::page(
         title,
-        people.server_state(),
+        people.server_info(),
         fragment([heading(Some(("Changes", up)), title, nothing()), block("never-stale", [lists, mutation.outcome()])]),
     )
 }

@@ -5,7 +5,7 @@ use tidemark_types::{BrokerLoad, ClusterDetail, ClusterQuery, EventQuery, Offset
 
 use super::shown_cluster;
 use crate::api_resource::ApiResource;
-use crate::backend::Situation;
+use crate::backend::ServerInfo;
 use crate::navigator::{Navigator, Params, cluster_params, paths};
 use crate::routing::{Navigation, Page};
 use crate::widgets::diagram::{Edge, HoveredNode, Node, diagram};
@@ -36,14 +36,14 @@ fn page() -> AnyView {
         ApiResource::new(move || ClusterQuery { cluster: navigator.params().text("cluster") }, backend::cluster);
     let cluster_events = ApiResource::new(move || event_query(&navigator.params()), backend::events);
     let title = || "Cluster".to_owned();
-    let timeline = cluster_events.view("skeleton-list", |event_list, situation| {
-        events::timeline(&event_list.events, Some(&shown_cluster(situation)), None)
+    let timeline = cluster_events.view("skeleton-list", |event_list, server_info| {
+        events::timeline(&event_list.events, Some(&shown_cluster(server_info)), None)
     });
     let content = fragment([
         heading(None, title, nothing()),
-        detail.main_view("skeleton-list", move |cluster, situation| {
+        detail.main_view("skeleton-list", move |cluster, server_info| {
             fragment([
-                summary(cluster, situation),
+                summary(cluster, server_info),
                 section("Brokers", nothing(), fragment([broker_diagram(cluster, hovered_node), broker_table(cluster)])),
                 unhealthy_partitions(cluster),
                 offsets_topic(cluster),
@@ -51,10 +51,10 @@ fn page() -> AnyView {
         }),
         section("Events", nothing(), timeline),
     ]);
-    layout::page(title, detail.server_state(), content)
+    layout::page(title, detail.server_info(), content)
 }
 
-fn summary(cluster: &ClusterDetail, situation: &Situation) -> AnyView {
+fn summary(cluster: &ClusterDetail, server_info: &ServerInfo) -> AnyView {
     let online = cluster.brokers.iter().filter(|broker| broker.address.is_some()).count();
     let brokers = if online == cluster.brokers.len() {
         figures::known_count(online as u32)
@@ -77,7 +77,7 @@ fn summary(cluster: &ClusterDetail, situation: &Situation) -> AnyView {
         ("Id", cluster.id.as_deref().map_or_else(figures::unknown, |id| text("mono", id))),
         ("Controller", controller),
     ];
-    let health = situation.clusters.iter().find(|health| health.name == cluster.name);
+    let health = server_info.clusters.iter().find(|health| health.name == cluster.name);
     let replica = health.and_then(|health| health.last_poll.as_ref()?.replica.as_deref());
     let details = details.into_iter().chain(replica.map(|replica| ("Polled by", text("mono", replica))));
     block("card", [definition_list("totals", totals), definition_list("details", details)])

@@ -5,7 +5,7 @@ use tidemark_types::{Flows, FlowsQuery, Name, Status};
 
 use super::shown_cluster;
 use crate::api_resource::ApiResource;
-use crate::backend::{self, Situation};
+use crate::backend::{self, ServerInfo};
 use crate::layout;
 use crate::navigator::{Navigator, Params, paths};
 use crate::routing::{Navigation, Page};
@@ -30,14 +30,14 @@ fn page() -> AnyView {
         block("tools", [filter("Filter by topic or group"), choices("trouble", &[("", "All"), ("1", "In trouble")])]);
     let content = fragment([
         heading(None, title, tools),
-        flows.main_view("skeleton-list", move |flows, situation| flow_diagram(flows, situation, hovered_node)),
+        flows.main_view("skeleton-list", move |flows, server_info| flow_diagram(flows, server_info, hovered_node)),
     ]);
-    layout::page(title, flows.server_state(), content)
+    layout::page(title, flows.server_info(), content)
 }
 
-fn flow_diagram(flows: &Flows, situation: &Situation, hovered_node: HoveredNode) -> AnyView {
+fn flow_diagram(flows: &Flows, server_info: &ServerInfo, hovered_node: HoveredNode) -> AnyView {
     let navigator = Navigator::get();
-    let cluster = shown_cluster(situation);
+    let cluster = shown_cluster(server_info);
     if flows.flows.is_empty() {
         let is_filtered = flows.total > 0 || navigator.params().flag("q") || navigator.params().flag("trouble");
         return if is_filtered {

@@ -16,10 +16,10 @@ mod topics;
 mod wall;
 
 use leptos::prelude::*;
-use tidemark_types::{ClusterQuery, Name};
+use tidemark_types::{Name, NoQuery};
 
 use crate::api_resource::{ApiResource, set_status};
-use crate::backend::{self, Situation};
+use crate::backend::{self, ServerInfo};
 use crate::layout;
 use crate::navigator::{Navigator, Params, paths};
 use crate::routing::Page;
@@ -54,13 +54,13 @@ pub fn not_found() -> AnyView {
     ]);
     layout::page(
         || "No such page".to_owned(),
-        ApiResource::new(ClusterQuery::default, backend::teams).server_state(),
+        ApiResource::new(NoQuery::default, backend::teams).server_info(),
         content,
     )
 }
 
 /// The cluster for a page that shows only one: the cluster in the URL, or else the first.
-fn shown_cluster(situation: &Situation) -> Name {
-    let only = || situation.clusters.first().map(|cluster| cluster.name.clone());
+fn shown_cluster(server_info: &ServerInfo) -> Name {
+    let only = || server_info.clusters.first().map(|cluster| cluster.name.clone());
     Navigator::get().params().text("cluster").map(Name::from).or_else(only).unwrap_or_default()
 }

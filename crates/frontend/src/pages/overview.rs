@@ -5,7 +5,7 @@ use tidemark_types::{Groups, GroupsQuery, ListedGroup, Name, Sort, Status, words
 
 use super::teams::team_card;
 use crate::api_resource::ApiResource;
-use crate::backend::{self, Situation};
+use crate::backend::{self, ServerInfo};
 use crate::charts::sparkline::sparkline;
 use crate::layout;
 use crate::navigator::{Navigator, Params, paths};
@@ -71,14 +71,14 @@ fn page() -> AnyView {
     let content = fragment([
         time_travel::banner(),
         heading(None, move || title(&navigator.params()), tools),
-        groups.main_view("skeleton-list", move |groups, situation| list_view(groups, situation, order)),
+        groups.main_view("skeleton-list", move |groups, server_info| list_view(groups, server_info, order)),
     ]);
-    layout::page(move || title(&navigator.params()), groups.server_state(), content)
+    layout::page(move || title(&navigator.params()), groups.server_info(), content)
 }
 
-fn list_view(groups: &Groups, situation: &Situation, order: RowOrder) -> AnyView {
+fn list_view(groups: &Groups, server_info: &ServerInfo, order: RowOrder) -> AnyView {
     let params = Navigator::get().params();
-    let team = situation
+    let team = server_info
         .teams
         .iter()
         .find(|team| params.text("team").as_deref() == Some(&team.name))
@@ -90,8 +90,8 @@ fn list_view(groups: &Groups, situation: &Situation, order: RowOrder) -> AnyView
             "Kafka is reachable, but has no groups that Tidemark is allowed to see. A group appears here as soon as a consumer joins it or commits.",
         ),
         listed => {
-            let now = params.time("at").unwrap_or(situation.now);
-            let show_cluster = situation.clusters.len() > 1 && params.text("cluster").is_none();
+            let now = params.time("at").unwrap_or(server_info.now);
+            let show_cluster = server_info.clusters.len() > 1 && params.text("cluster").is_none();
             table(
                 "groups",
                 "Consumer groups",

@@ -1,7 +1,7 @@
 //! The sign-in page.
 
 use leptos::prelude::*;
-use tidemark_types::ClusterQuery;
+use tidemark_types::NoQuery;
 
 use crate::api_resource::{ApiResource, transition};
 use crate::backend::{self, Access};
@@ -14,8 +14,8 @@ use crate::widgets::{block, fragment, link, text};
 pub const PAGE: Page = Page { path: paths::SIGN_IN, view: page, navigation: Navigation::Hidden };
 
 fn page() -> AnyView {
-    let server_state = ApiResource::new(ClusterQuery::default, backend::teams).server_state();
-    let content = move || Some(sign_in_methods(&server_state()?.situation?.access));
+    let server_info = ApiResource::new(NoQuery::default, backend::teams).server_info();
+    let content = move || Some(sign_in_methods(&server_info()?.server_info?.access));
     view! { <main id="content" class="sign-in"><h1>"Sign in to Tidemark"</h1> {transition("skeleton-panel", std::sync::Arc::new(content))}</main> }.into_any()
 }
 
@@ -29,7 +29,7 @@ fn sign_in_methods(access: &Access) -> AnyView {
         ]);
     }
     let error_banner = access
-        .complaint
+        .sign_in_error
         .as_ref()
         .map(|reason| view! { <p class="banner error" role="alert">{to_sentence(reason)}</p> });
     let provider = access.has_provider.then(|| {

@@ -1,7 +1,7 @@
 //! The teams page, with links to each team's overview and wall.
 
 use leptos::prelude::*;
-use tidemark_types::{ClusterQuery, StatusCount, Team, Teams};
+use tidemark_types::{NoQuery, StatusCount, Team, Teams};
 
 use crate::api_resource::ApiResource;
 use crate::navigator::{Navigator, Params, paths};
@@ -17,11 +17,11 @@ const EXAMPLE: &str =
     "[[team]]\nname = \"payments\"\ngroups = [\"^billing\", \"^ledger-\"]\ncontact = \"#payments-oncall\"";
 
 fn page() -> AnyView {
-    let teams = ApiResource::new(ClusterQuery::default, backend::teams);
+    let teams = ApiResource::new(NoQuery::default, backend::teams);
     let title = || "Teams".to_owned();
     layout::page(
         title,
-        teams.server_state(),
+        teams.server_info(),
         fragment([heading(None, title, nothing()), teams.main_view("skeleton-list", |teams, _| list_view(teams))]),
     )
 }

@@ -5,7 +5,7 @@ use tidemark_types::{TopicDetail, TopicHistory, TopicHistoryQuery, TopicQuery, T
 
 use super::shown_cluster;
 use crate::api_resource::ApiResource;
-use crate::backend::{self, Situation};
+use crate::backend::{self, ServerInfo};
 use crate::charts::lines::{BACKGROUND_COLOUR, Line, Unit};
 use crate::charts::range::{self, Range};
 use crate::charts::{Chart, Crosshair};
@@ -50,11 +50,11 @@ fn page() -> AnyView {
         section(
             "History",
             block("tools", [range::presets()]),
-            history.view_if_found("skeleton-panel", move |history, situation| chart(history, situation, crosshair)),
+            history.view_if_found("skeleton-panel", move |history, server_info| chart(history, server_info, crosshair)),
         ),
         detail.view_if_found("skeleton-list", tables),
     ]);
-    layout::page(title, detail.server_state(), content)
+    layout::page(title, detail.server_info(), content)
 }
 
 fn summary(TopicDetail { summary, .. }: &TopicDetail) -> AnyView {
@@ -68,11 +68,11 @@ fn summary(TopicDetail { summary, .. }: &TopicDetail) -> AnyView {
     block("card", [definition_list("totals", figures)])
 }
 
-fn chart(history: &TopicHistory, situation: &Situation, crosshair: Crosshair) -> AnyView {
+fn chart(history: &TopicHistory, server_info: &ServerInfo, crosshair: Crosshair) -> AnyView {
     let Some(first) = history.produced.points.first() else {
         return empty("No samples in this range", "Tidemark was not polling the cluster then. Try a longer range.");
     };
-    let window = Range::from_params(&Navigator::get().params()).window(situation.now, Some(first.at));
+    let window = Range::from_params(&Navigator::get().params()).window(server_info.now, Some(first.at));
     let mut lags: Vec<_> = history
         .groups
         .iter()
@@ -103,8 +103,8 @@ fn chart(history: &TopicHistory, situation: &Situation, crosshair: Crosshair) ->
     fragment([range::readout(crosshair, window, Vec::new(), false), block("tall", [chart.view(crosshair)])])
 }
 
-fn tables(topic: &TopicDetail, situation: &Situation) -> AnyView {
-    let cluster = shown_cluster(situation);
+fn tables(topic: &TopicDetail, server_info: &ServerInfo) -> AnyView {
+    let cluster = shown_cluster(server_info);
     let (active, inactive): (Vec<_>, Vec<_>) = topic.groups.iter().partition(|group| group.active);
     let active = if active.is_empty() {
         empty("None", "No group is reading this topic now.")

@@ -5,7 +5,7 @@ use tidemark_types::{Topics, TopicsQuery};
 
 use super::shown_cluster;
 use crate::api_resource::ApiResource;
-use crate::backend::{self, Situation};
+use crate::backend::{self, ServerInfo};
 use crate::layout;
 use crate::navigator::{Navigator, Params, paths};
 use crate::routing::{Navigation, Page};
@@ -29,14 +29,14 @@ fn page() -> AnyView {
         block("tools", [filter("Filter topics"), choices("sort", &[("", "By name"), ("rate", "Busiest first")])]);
     layout::page(
         title,
-        topics.server_state(),
+        topics.server_info(),
         fragment([heading(None, title, tools), topics.main_view("skeleton-list", list_view)]),
     )
 }
 
-fn list_view(topics: &Topics, situation: &Situation) -> AnyView {
+fn list_view(topics: &Topics, server_info: &ServerInfo) -> AnyView {
     let navigator = Navigator::get();
-    let cluster = shown_cluster(situation);
+    let cluster = shown_cluster(server_info);
     if topics.topics.is_empty() {
         let is_filtered = topics.total > 0 || navigator.params().flag("q");
         return if is_filtered {

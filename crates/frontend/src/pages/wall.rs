@@ -24,9 +24,9 @@ fn query(params: &Params) -> GroupsQuery {
 fn page() -> AnyView {
     let navigator = Navigator::get();
     let groups = ApiResource::new(move || query(&navigator.params()), backend::groups);
-    let freshness = Freshness::new(groups.server_state());
+    let freshness = Freshness::new(groups.server_info());
     let tiles = groups.main_view("skeleton-list", move |groups, _| {
-        tiles(groups, freshness.server_state().is_some_and(|state| freshness.age(&state).expired))
+        tiles(groups, freshness.server_info().is_some_and(|state| freshness.age(&state).expired))
     });
     let full_screen = |_| {
         document().document_element().and_then(|root| root.request_fullscreen().ok());

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Subcommand};
-use tidemark_engine::Directory;
+use tidemark_engine::auth::Accounts;
 use tidemark_types::{ApiError, Grant, Holder, Role, TokenOrder};
 
 use super::{CommandError, audit_actor, block_on};
@@ -92,10 +92,10 @@ impl From<GrantFlags> for Grant {
 }
 
 /// Opens the database, runs `work` and prints its output. Only a subcommand that adds something sets `may_create`.
-fn with_directory<T: Subcommand>(
+fn with_accounts<T: Subcommand>(
     AuthFlags { subcommand, config, db }: AuthFlags<T>,
     may_create: bool,
-    work: impl AsyncFnOnce(T, &Directory) -> Result<String, CommandError>,
+    work: impl AsyncFnOnce(T, &Accounts) -> Result<String, CommandError>,
 ) -> Result<(), CommandError> {
     let database =
         settings::resolve_database(&ServeFlags::from_config_and_db(config, db)).map_err(CommandError::usage)?;
@@ -103,9 +103,9 @@ fn with_directory<T: Subcommand>(
         return Err(CommandError::Usage(anyhow::anyhow!("there is no database {database}; name it with --db")));
     }
     let output = block_on(async {
-        let directory = Directory::open(&database).await?;
-        let output = work(subcommand, &directory).await;
-        directory.close().await;
+        let accounts = Accounts::open(&database).await?;
+        let output = work(subcommand, &accounts).await;
+        accounts.close().await;
         output
     })??;
     Ok(print(output)?)
@@ -134,29 +134,26 @@ pub fn run_user(flags: AuthFlags<UserCommand>) -> Result<(), CommandError> {
         UserCommand::Add { .. } | UserCommand::Password { .. } => read_password().map_err(CommandError::usage)?,
         _ => String::new(),
     };
-    with_directory(flags, may_create, async |subcommand, directory| {
+    with_accounts(flags, may_create, async |subcommand, accounts| {
         let confirm = |outcome: Result<(), ApiError>, text: &str| {
             outcome.map(|()| text.to_owned()).map_err(CommandError::from_api)
         };
         match subcommand {
             UserCommand::Add { name, grant } => confirm(
-                directory.add_account(&actor, &name, grant.into(), &password).await,
+                accounts.add_account(&actor, &name, grant.into(), &password).await,
                 "The account is added. If Tidemark is running without sign-in, it requires sign-in after its next restart.",
             ),
             UserCommand::Password { name } => {
-                confirm(directory.set_password(&actor, &name, &password).await, "The password is set.")
+                confirm(accounts.set_password(&actor, &name, &password).await, "The password is set.")
             }
             UserCommand::Role { name, grant } => {
                 let grant = Grant::from(grant);
-                confirm(
-                    directory.set_grant(&actor, &name, grant.clone()).await,
-                    &format!("The account is now {grant}."),
-                )
+                confirm(accounts.set_grant(&actor, &name, grant.clone()).await, &format!("The account is now {grant}."))
             }
             UserCommand::Remove { name } => {
-                confirm(directory.remove_account(&actor, &name).await, "The account is removed.")
+                confirm(accounts.remove_account(&actor, &name).await, "The account is removed.")
             }
-            UserCommand::List => Ok(format_holders(&directory.people().await?.accounts)),
+            UserCommand::List => Ok(format_holders(&accounts.list().await?.accounts)),
         }
     })
 }
@@ -167,18 +164,18 @@ pub fn run_token(flags: AuthFlags<TokenCommand>) -> Result<(), CommandError> {
     }
     let actor = audit_actor();
     let may_create = matches!(flags.subcommand, TokenCommand::Add { .. });
-    with_directory(flags, may_create, async |subcommand, directory| match subcommand {
+    with_accounts(flags, may_create, async |subcommand, accounts| match subcommand {
         TokenCommand::Add { name, grant: GrantFlags { role, team, cluster }, lasts } => {
             let request =
                 TokenOrder { name, role, teams: team, clusters: cluster, duration_ms: lasts.map(|span| span.0) };
-            Ok(directory.add_token(&actor, request).await.map_err(CommandError::from_api)?.token)
+            Ok(accounts.add_token(&actor, request).await.map_err(CommandError::from_api)?.token)
         }
-        TokenCommand::Revoke { name } => directory
+        TokenCommand::Revoke { name } => accounts
             .revoke_token(&actor, &name)
             .await
             .map(|_| "The token is revoked.".to_owned())
             .map_err(CommandError::from_api),
-        TokenCommand::List => Ok(format_holders(&directory.people().await?.tokens)),
+        TokenCommand::List => Ok(format_holders(&accounts.list().await?.tokens)),
     })
 }
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use tidemark_engine::backtest_database;
+use tidemark_engine::queries::backtest::run_on_database;
 use tidemark_types::words::{count, duration};
 use tidemark_types::{Alert, Backtest, BacktestQuery};
 
@@ -55,7 +55,7 @@ pub fn run(flags: BacktestFlags) -> Result<(), CommandError> {
         span: flags.last.map(|span| span.0),
         to: flags.to.map(|moment| moment.at),
     };
-    let result = block_on(backtest_database(&settings.database, policy, &query))?.map_err(CommandError::from_api)?;
+    let result = block_on(run_on_database(&settings.database, policy, &query))?.map_err(CommandError::from_api)?;
     Ok(print(if flags.output == Output::Json { serde_json::to_string(&result)? } else { format_result(&result) })?)
 }
 

@@ -38,7 +38,7 @@ pub fn run(BackupFlags { file, db, config }: BackupFlags) -> Result<(), CommandE
         .prefix(".tidemark-backup-")
         .tempfile_in(folder)
         .map_err(|error| backup_error(&error.kind()))?;
-    block_on(tidemark_engine::back_up(&database, copy.path()))?.map_err(|cause| backup_error(&cause))?;
+    block_on(tidemark_engine::database::back_up(&database, copy.path()))?.map_err(|cause| backup_error(&cause))?;
     copy.as_file().sync_all()?;
     let size = copy.persist_noclobber(&file).map_err(|error| backup_error(&error.error))?.metadata()?.len();
     Ok(print(format_args!("Copied {} to {}.", count(size, "byte"), file.display()))?)

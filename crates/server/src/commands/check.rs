@@ -3,7 +3,7 @@
 use anyhow::anyhow;
 use clap::Args;
 use tidemark_core::Observation;
-use tidemark_engine::{ClusterSettings, Finding, Profile, Step, checkup, look_once};
+use tidemark_engine::{ClusterSettings, Finding, Profile, Step, checkup, observe_once};
 use tidemark_notify::one_line;
 use tidemark_types::GroupType;
 use tidemark_types::words::count;
@@ -80,7 +80,7 @@ fn check_cluster(ClusterSettings { name, collector, .. }: ClusterSettings, profi
         return print_step("FAILED", step_label(step), &text).map(|()| false);
     }
     diagnosis.lacking.iter().try_for_each(|acl| print_step("lacks", step_label(Step::Rights), acl))?;
-    let is_complete = match look_once(collector) {
+    let is_complete = match observe_once(collector) {
         Ok(observation) => report_poll(&observation)?,
         Err(cause) => print_step("FAILED", "poll", &cause.to_string()).map(|()| false)?,
     };

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::anyhow;
 use clap::Args;
-use tidemark_engine::{Location, copy_to_server};
+use tidemark_engine::Location;
+use tidemark_engine::database::copy_to_server;
 use tidemark_types::words::count;
 
 use super::{CommandError, block_on};

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use tidemark_engine::{ImportProgress, Location, import_history, now};
+use tidemark_engine::database::{ImportProgress, import_history};
+use tidemark_engine::{Location, now};
 use tidemark_types::words::{count, duration, exact};
 use tidemark_types::{DAY, Millis};
 
@@ -36,7 +37,7 @@ pub fn run(flags: ImportFlags) -> Result<(), CommandError> {
         bar.set_length(progress.total);
         bar.set_position(progress.read);
     };
-    let imported = block_on(import_history(&flags.file, &database, (&flags.cluster, rules), show_progress));
+    let imported = block_on(import_history(&flags.file, &database, &flags.cluster, rules, show_progress));
     bar.finish_and_clear();
     let ImportProgress { read, added, period, .. } = imported??;
     let duplicates =

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use tidemark_engine::{Engine, Gate};
+use tidemark_engine::auth::Authenticator;
+use tidemark_engine::{Engine, Supervisor};
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::{CommandError, import};
@@ -28,8 +29,8 @@ pub fn run(flags: &ServeFlags) -> Result<(), CommandError> {
     // Leptos renders a page recursively, which overflows the default stack in a debug build.
     let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(16 << 20).build()?;
     let served = runtime.block_on(serve(settings));
-    // The collectors may still be waiting for Kafka. They hold nothing unsaved, but the runtime must outlive them.
-    std::mem::forget(runtime);
+    // Dropping the runtime would wait for blocking work, such as a preview that waits for Kafka. Nothing there is unsaved.
+    runtime.shutdown_background();
     Ok(served?)
 }
 
@@ -40,7 +41,9 @@ async fn serve(mut settings: Settings) -> Result<()> {
     let listener = TcpListener::bind(address)
         .map_err(|error| anyhow!("cannot listen on {address}: {error}; choose another address with --listen"))?;
     let local_address = listener.local_addr()?;
-    let tls = if let Some(files) = &settings.tls { Some(files.load_and_watch().await?) } else { None };
+    let supervisor = Supervisor::default();
+    let tls =
+        if let Some(files) = settings.tls.clone() { Some(files.load_and_watch(&supervisor).await?) } else { None };
     let origin = format!("{}://{local_address}", if tls.is_some() { "https" } else { "http" });
     let base = settings.base_path.0.clone();
     let public_url = settings.link_base(&origin);
@@ -48,24 +51,22 @@ async fn serve(mut settings: Settings) -> Result<()> {
 
     let access = settings.engine.access.clone();
     let database = settings.engine.database.clone();
-    let engine = Arc::new(Engine::start(settings.engine).await?);
+    let engine = Arc::new(Engine::start(settings.engine, supervisor.clone()).await?);
     if let Some(file) = settings.offset_monitor_file.filter(|file| file.is_file())
-        && !engine.has_imported().await
+        && !engine.has_imported_history().await
     {
         print_notice(import::import_hint(&file, &database));
     }
-    settings.graphite.map(|graphite| {
-        tokio::spawn(crate::graphite::send_periodically(graphite, settings.compatibility.storage, engine.clone()))
-    });
-    let reloader = settings.reloader;
-    let reload_engine = engine.clone();
-    std::thread::Builder::new().name("settings".to_owned()).spawn(move || reloader.watch(reload_engine))?;
+    if let Some(graphite) = settings.graphite {
+        crate::graphite::spawn(graphite, settings.compatibility.storage, engine.clone());
+    }
+    settings.reloader.spawn(engine.clone())?;
     let guard = http::RequestGuard {
         settings: settings.guard,
         is_on_loopback: local_address.ip().is_loopback(),
         is_https: public_url.starts_with("https:"),
     };
-    let authenticator = Gate::new(engine.clone(), access);
+    let authenticator = Authenticator::start(engine.clone(), access);
     if !guard.is_on_loopback && !authenticator.has_sign_in() {
         tracing::warn!(
             "sign-in is off, so anyone who can reach {local_address} has read access, and nobody can change offsets or \
@@ -74,6 +75,7 @@ async fn serve(mut settings: Settings) -> Result<()> {
     }
     let app = http::router(http::ServerState {
         gate: authenticator,
+        supervisor,
         guard: Arc::new(guard),
         provider: settings.oidc.map(http::OidcProvider::new),
         compatibility: settings.compatibility,

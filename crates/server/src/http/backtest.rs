@@ -1,13 +1,13 @@
 //! Runs a backtest for the API and the web pages. Its rules arrive as TOML, which only this crate parses.
 
-use tidemark_engine::Engine;
-use tidemark_types::{ApiError, Backtest, BacktestQuery, bad_request};
+use tidemark_engine::{Engine, queries};
+use tidemark_types::{ApiError, Backtest, BacktestQuery, Caller, bad_request};
 
 use crate::settings::{Source, parse_backtest_rules};
 
 const MAX_RULES_BYTES: usize = 16 << 10;
 
-pub async fn backtest(engine: &Engine, query: &BacktestQuery) -> Result<Backtest, ApiError> {
+pub async fn handle(engine: &Engine, _: &Caller, query: BacktestQuery) -> Result<Backtest, ApiError> {
     let parse = |text: &String| {
         if text.len() > MAX_RULES_BYTES {
             return Err(bad_request("`rules` may be at most 16 KiB"));
@@ -16,5 +16,5 @@ pub async fn backtest(engine: &Engine, query: &BacktestQuery) -> Result<Backtest
         parse_backtest_rules(&source, &engine.policy()).map_err(bad_request)
     };
     let rules = query.rules.as_ref().map(parse).transpose()?;
-    engine.backtest(rules, query).await
+    queries::backtest::run(engine, rules, &query).await
 }

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use axum::http::header;
 use axum::response::IntoResponse;
 use tidemark_core::changes::as_text;
+use tidemark_engine::queries;
 use tidemark_types::{ApiError, ErrorCode, HistoryQuery, OffsetsQuery, Point};
 
 use super::failure::{Failure, Query};
@@ -19,11 +20,11 @@ const COLUMNS: [&str; 10] =
     (status = "default", description = "The request failed", body = Failure),
 ))]
 pub async fn history_csv(
-    Admitted(engine, _): Admitted,
+    Admitted(engine, caller): Admitted,
     Query(mut query): Query<HistoryQuery>,
 ) -> Result<impl IntoResponse, Failure> {
     query.points.get_or_insert(HistoryQuery::MAX_POINTS);
-    let points = engine.history(&query).await?.points;
+    let points = queries::history::group(&engine, &caller, query.clone()).await?.points;
     let table = history_table(&query, &points)
         .map_err(|error| ApiError::new(ErrorCode::Internal, format!("cannot write CSV: {error}")))?;
     Ok(download_response(&query.group, "history", table))
@@ -35,10 +36,11 @@ pub async fn history_csv(
     (status = "default", description = "The request failed", body = Failure),
 ))]
 pub async fn offsets_csv(
-    Admitted(engine, _): Admitted,
+    Admitted(engine, caller): Admitted,
     Query(query): Query<OffsetsQuery>,
 ) -> Result<impl IntoResponse, Failure> {
-    Ok(download_response(&query.group, "offsets", engine.offsets(query.clone()).await?.into()))
+    let table = queries::groups::offsets_csv(&engine, &caller, query.clone()).await?;
+    Ok(download_response(&query.group, "offsets", table.into()))
 }
 
 fn download_response(group: &str, kind: &str, table: Vec<u8>) -> impl IntoResponse + use<> {

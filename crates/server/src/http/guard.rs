@@ -10,7 +10,7 @@ use axum::http::uri::Authority;
 use axum::http::{HeaderName, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use tidemark_engine::Credentials;
+use tidemark_engine::auth::{Credentials, TOKEN_PREFIX};
 use tidemark_types::{ApiError, ErrorCode};
 
 use super::cookies;
@@ -119,10 +119,8 @@ impl RequestGuard {
         let is_forwarded = FORWARDING_HEADERS.iter().any(|name| request.headers.contains_key(*name));
         Credentials {
             // A proxy that signs users in may forward its own bearer token, which is ignored.
-            token: token
-                .filter(|token| proxy_identity.is_none() || token.starts_with(tidemark_engine::TOKEN_PREFIX))
-                .map(str::to_owned),
-            vouched: proxy_identity,
+            token: token.filter(|token| proxy_identity.is_none() || token.starts_with(TOKEN_PREFIX)).map(str::to_owned),
+            proxy_user: proxy_identity,
             session: cookies::read(&request.headers, cookies::SESSION),
             is_local: self.is_on_loopback && !is_forwarded && is_loopback(&parse_host(authority(request))),
         }

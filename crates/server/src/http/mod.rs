@@ -12,6 +12,7 @@ mod failure;
 mod guard;
 mod health;
 mod oidc;
+mod operations;
 mod pages;
 mod sign_in;
 mod state;

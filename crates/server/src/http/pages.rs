@@ -31,7 +31,7 @@ async fn call_server_function(context: Visitor, head: Parts, body: Body) -> Resp
     let Ok(body) = axum::body::to_bytes(body, MAX_BODY_BYTES).await else {
         return StatusCode::PAYLOAD_TOO_LARGE.into_response();
     };
-    let backend: Arc<dyn Backend> = Arc::new(EngineBackend { visitor: context, complaint: None });
+    let backend: Arc<dyn Backend> = Arc::new(EngineBackend { context, sign_in_error: None });
     let request = Request::from_parts(head, body.into());
     let mut response = leptos_axum::handle_server_fns_with_context(move || provide_context(backend.clone()), request)
         .await
@@ -62,7 +62,7 @@ pub async fn render(context: Visitor, request: Parts) -> Response {
             Redirect::to(&sign_in_url(base, &current_url)).into_response()
         }
         Some(error) => render_sign_in_error(context, request, &current_url, error).await,
-        None => render_document(EngineBackend { visitor: context, complaint: None }, request).await,
+        None => render_document(EngineBackend { context, sign_in_error: None }, request).await,
     }
 }
 
@@ -76,7 +76,7 @@ pub async fn render_sign_in_error(context: Visitor, mut request: Parts, next: &s
     request.method = Method::GET;
     request.uri = sign_in_url(&context.server.base, next).parse().unwrap_or_default();
     request.extensions.clear();
-    (status, render_document(EngineBackend { visitor: context, complaint: Some(error.message) }, request).await)
+    (status, render_document(EngineBackend { context, sign_in_error: Some(error.message) }, request).await)
         .into_response()
 }
 

@@ -63,7 +63,7 @@ fn set_cookie(
 }
 
 fn signed_in_response(server: &ServerState, request: &Parts, secret: &str, next: &str) -> Response {
-    let session = set_cookie(server, request, (cookies::SESSION, secret), server.gate.session_lasts());
+    let session = set_cookie(server, request, (cookies::SESSION, secret), server.gate.session_lifetime());
     let home = format!("{}/", server.base);
     let headers = AppendHeaders([session, set_cookie(server, request, (cookies::ATTEMPT, ""), 0)]);
     (headers, Redirect::to(safe_redirect_target(server, next).unwrap_or(&home))).into_response()
@@ -125,7 +125,7 @@ async fn finish_oidc(
             .ok_or_else(|| unauthorized("this sign-in has expired, or was started in another browser; try again"))?;
         let code = query.code.ok_or_else(|| unauthorized("the provider did not sign you in"))?;
         let (name, groups) = provider.finish(format!("{}{CALLBACK_PATH}", server.public_url), attempt, code).await?;
-        server.gate.sign_in_provided(name, groups, server.guard.client_address(&request)).await
+        server.gate.sign_in_with_oidc(name, groups, server.guard.client_address(&request)).await
     };
     Ok(match signing_in.await {
         Ok(secret) => signed_in_response(&server, &request, &secret, &next),

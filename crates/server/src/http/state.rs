@@ -4,7 +4,8 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 
 use axum::routing::MethodRouter;
-use tidemark_engine::Gate;
+use tidemark_engine::Supervisor;
+use tidemark_engine::auth::Authenticator;
 
 use super::guard::RequestGuard;
 use super::oidc::OidcProvider;
@@ -12,7 +13,8 @@ use crate::settings::Compatibility;
 
 /// The engine is not a field. A handler can get it only from the authenticator, which checks access first.
 pub struct ServerState {
-    pub gate: Arc<Gate>,
+    pub gate: Arc<Authenticator>,
+    pub supervisor: Supervisor,
     pub guard: Arc<RequestGuard>,
     pub provider: Option<OidcProvider>,
     pub compatibility: Compatibility,

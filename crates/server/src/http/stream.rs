@@ -18,11 +18,12 @@ use super::visitor::Visitor;
     (status = 200, description = "Each event's data is JSON", content_type = "text/event-stream", body = Beat),
 ))]
 pub async fn polls(context: Visitor) -> Result<impl IntoResponse, Failure> {
-    let later_events = stream::unfold((context.engine()?.polls(), context), |(mut polls, context)| async move {
-        let waited = tokio::time::timeout(Duration::from_millis(Beat::INTERVAL as u64), polls.changed()).await;
-        let is_open = waited.as_ref().map_or(true, Result::is_ok) && context.is_still_authorized().await;
-        is_open.then_some((waited.is_ok(), (polls, context)))
-    });
+    let later_events =
+        stream::unfold((context.engine()?.subscribe_to_polls(), context), |(mut polls, context)| async move {
+            let waited = tokio::time::timeout(Duration::from_millis(Beat::INTERVAL as u64), polls.changed()).await;
+            let is_open = waited.as_ref().map_or(true, Result::is_ok) && context.is_still_authorized().await;
+            is_open.then_some((waited.is_ok(), (polls, context)))
+        });
     let events = stream::iter([true]).chain(later_events).map(|changed| {
         let beat = Beat { now: now(), changed, version: assets::VERSION.to_owned() };
         Ok::<_, Infallible>(Event::default().json_data(beat).unwrap_or_default())

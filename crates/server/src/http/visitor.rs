@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
-use tidemark_engine::{Credentials, Engine};
+use tidemark_engine::Engine;
+use tidemark_engine::auth::Credentials;
 use tidemark_types::{ApiError, Caller};
 
 use super::failure::Failure;
@@ -21,13 +22,13 @@ pub struct Visitor {
 impl Visitor {
     /// Returns the engine if the caller has read access.
     pub fn engine(&self) -> Result<&Arc<Engine>, ApiError> {
-        self.server.gate.admit(&self.caller)
+        self.server.gate.engine_for(&self.caller)
     }
 
     /// Checks the credentials again, for a response that can last longer than a session or a token.
     pub async fn is_still_authorized(&self) -> bool {
         let authenticator = &self.server.gate;
-        authenticator.identify(&self.credentials).await.is_ok_and(|caller| authenticator.admit(&caller).is_ok())
+        authenticator.identify(&self.credentials).await.is_ok_and(|caller| authenticator.engine_for(&caller).is_ok())
     }
 }
 

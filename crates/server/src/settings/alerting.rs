@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use tidemark_core::alerts::{AlertRule, Holds, Policy, TeamPolicy};
-use tidemark_engine::Alerting;
+use tidemark_engine::AlertingSettings;
 use tidemark_notify::{Channel, Receiver, Secret};
 use tidemark_types::{MINUTE, Name, Team};
 use toml::Spanned;
@@ -41,7 +41,7 @@ pub fn build_alerting<'a>(
     main: &Source,
     team_files: impl Iterator<Item = &'a Source>,
     is_changed: &dyn Fn(&Source) -> bool,
-) -> Result<Alerting> {
+) -> Result<AlertingSettings> {
     let file: File = main.parse()?;
     let policy = Policy {
         usual_holds: resolve_holds(&file.alerts.fire_after, &file.alerts.clear_after, Holds::default()),
@@ -63,7 +63,7 @@ pub fn build_alerting<'a>(
     let interval = given(&file.alerts.heartbeat_every).map_or(MINUTE, |span| span.0);
     let heartbeat =
         builder.resolve_url(main, "heartbeat", &startup.heartbeat, &file.heartbeat)?.map(|url| (url, interval));
-    Ok(Alerting { policy: Arc::new(builder.policy), receivers: builder.receivers, heartbeat })
+    Ok(AlertingSettings { policy: Arc::new(builder.policy), receivers: builder.receivers, heartbeat })
 }
 
 /// Parses the rules for a backtest from `[[rule]]` tables or from a team's file. A backtest sends no notifications, so

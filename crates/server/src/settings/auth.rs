@@ -71,7 +71,7 @@ impl Auth {
             sign_in: flags.sign_in.unwrap_or(self.sign_in) || self.oidc.is_some() || self.proxy.is_some(),
             anonymous_viewing: flags.anonymous_viewing.unwrap_or(self.anonymous_viewing),
             mappings: self.grant.iter().map(|table| build_mapping(source, table)).collect::<Result<_>>()?,
-            session_lasts: given(&self.session_lasts).map_or(7 * DAY, |span| span.0),
+            session_lifetime: given(&self.session_lasts).map_or(7 * DAY, |span| span.0),
             audit_retain,
         })
     }

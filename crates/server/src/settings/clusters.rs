@@ -95,7 +95,7 @@ pub fn choose(mut clusters: Vec<ClusterSettings>, flags: &ClusterFlags, name: Op
     let shares_address = |other: &ClusterSettings| !addresses(other).is_disjoint(&addresses(&chosen));
     Ok(clusters
         .into_iter()
-        .find(|other| other.openness == Openness::ReadOnly && shares_address(other))
+        .find(|other| other.change_policy == Openness::ReadOnly && shares_address(other))
         .unwrap_or(chosen))
 }
 
@@ -130,12 +130,12 @@ fn build_cluster(
         follow: table.and_then(|table| table.follow).or(flags.follow).or(file.follow).unwrap_or(true),
         probe: table.and_then(|table| table.probe).or(flags.probe).or(file.probe).unwrap_or(true),
     };
-    let openness = match flags.allow_changes.unwrap_or(file.allow_changes) {
+    let change_policy = match flags.allow_changes.unwrap_or(file.allow_changes) {
         _ if table.is_some_and(|table| table.read_only) => Openness::ReadOnly,
         true => Openness::Open,
         false => Openness::NotAllowed,
     };
-    Ok(ClusterSettings { name: name.into(), collector, rules: resolve_judge_rules(flags, file), openness })
+    Ok(ClusterSettings { name: name.into(), collector, rules: resolve_judge_rules(flags, file), change_policy })
 }
 
 fn build_connection(name: &str, cluster_flags: ClusterFlags, zookeeper: Option<ZooKeeper>) -> Result<Connection> {

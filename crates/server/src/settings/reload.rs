@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use tidemark_engine::{Alerting, Engine};
+use tidemark_engine::{AlertingSettings, Engine};
 
 use super::alerting::{StartupInputs, build_alerting};
 use super::error::{Result, SettingsError};
@@ -44,7 +44,7 @@ pub struct Reloader {
 
 impl Reloader {
     /// Loads the files at startup. There is no earlier version to keep, so any invalid file is an error.
-    pub fn load(startup: StartupInputs, paths: Option<WatchedPaths>) -> Result<(Self, Alerting)> {
+    pub fn load(startup: StartupInputs, paths: Option<WatchedPaths>) -> Result<(Self, AlertingSettings)> {
         let mut reloader = Self { startup, paths, loaded: Sources::new() };
         let sources = reloader.read_files().into_iter().map(|(path, source)| Ok((path, source?)));
         let sources = sources.collect::<Result<Sources>>()?;
@@ -53,17 +53,20 @@ impl Reloader {
         Ok((reloader, alerting))
     }
 
-    /// Watches the files for ever, on the calling thread. A change is applied only when two scans in a row agree,
+    pub fn spawn(mut self, engine: Arc<Engine>) -> std::io::Result<()> {
+        engine.supervisor().clone().spawn_thread("settings-reload", move || self.watch(&engine))
+    }
+
+    /// Watches the files until shutdown, on the calling thread. A change is applied only when two scans in a row agree,
     /// so that a half-written file is not loaded.
-    pub fn watch(mut self, engine: Arc<Engine>) {
+    fn watch(&mut self, engine: &Engine) {
         let mut previous_scan = Scan::default();
         let mut errors = Vec::new();
-        while self.paths.is_some() {
-            std::thread::sleep(SCAN_INTERVAL);
+        while self.paths.is_some() && engine.supervisor().sleep(SCAN_INTERVAL) {
             let scan = self.scan();
             let is_loaded = scan.unreadable.is_empty() && scan.sources == self.loaded;
             if scan == previous_scan && !(is_loaded && errors.is_empty()) {
-                errors = self.reload(&scan, &errors, &engine);
+                errors = self.reload(&scan, &errors, engine);
             }
             previous_scan = scan;
         }
@@ -76,17 +79,17 @@ impl Reloader {
         if self.loaded != before
             && let Ok(alerting) = self.build(&self.loaded)
         {
-            engine.adopt(alerting);
+            engine.reload(alerting);
             tracing::info!("reloaded the teams, rules and receivers");
         }
         for error in errors.iter().filter(|error| !previous_errors.contains(error)) {
             tracing::error!("cannot reload a settings file, so its previous version stays in use: {error}");
         }
-        engine.note_refusals(errors.clone());
+        engine.set_reload_errors(errors.clone());
         errors
     }
 
-    fn build(&self, sources: &Sources) -> Result<Alerting> {
+    fn build(&self, sources: &Sources) -> Result<AlertingSettings> {
         let main = self.paths.as_ref().and_then(|paths| sources.get(&paths.main_file)).cloned().unwrap_or_default();
         let team_files = sources.values().filter(|source| source.path != main.path);
         build_alerting(&self.startup, &main, team_files, &|source| self.loaded.get(&source.path) != Some(source))

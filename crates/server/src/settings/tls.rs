@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use axum_server::tls_rustls::RustlsConfig;
+use tidemark_engine::Supervisor;
 
 use super::error::{Result, SettingsError};
 
@@ -26,19 +27,20 @@ impl TlsFiles {
     }
 
     /// Loads the files, and spawns a task that reloads them, so that a renewal needs no restart.
-    pub async fn load_and_watch(&self) -> Result<RustlsConfig> {
+    pub async fn load_and_watch(self, supervisor: &Supervisor) -> Result<RustlsConfig> {
         let config = self.load().await?;
-        let files = self.clone();
         let live_config = config.clone();
-        tokio::spawn(async move {
-            loop {
-                tokio::time::sleep(RELOAD_INTERVAL).await;
-                match files.load().await {
-                    Ok(renewed) => live_config.reload_from_config(renewed.get_inner()),
-                    Err(error) => tracing::warn!("{error}; the previous certificate stays in use"),
-                }
-            }
-        });
+        supervisor.spawn("tls-reload", move || self.clone().reload_periodically(live_config.clone()));
         Ok(config)
+    }
+
+    async fn reload_periodically(self, live_config: RustlsConfig) {
+        loop {
+            tokio::time::sleep(RELOAD_INTERVAL).await;
+            match self.load().await {
+                Ok(renewed) => live_config.reload_from_config(renewed.get_inner()),
+                Err(error) => tracing::warn!("{error}; the previous certificate stays in use"),
+            }
+        }
     }
 }

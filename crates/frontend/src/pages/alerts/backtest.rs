@@ -1,7 +1,7 @@
 //! The backtest page: when a rule would have fired. The rule is in the URL, so that a backtest can be shared.
 
 use leptos::prelude::*;
-use tidemark_types::{Backtest, BacktestQuery, ClusterQuery, DAY, HOUR, Millis, words};
+use tidemark_types::{Backtest, BacktestQuery, DAY, HOUR, Millis, NoQuery, words};
 
 use super::lists;
 use crate::api_resource::ApiResource;
@@ -31,14 +31,14 @@ fn page() -> AnyView {
     let runs = RwSignal::new(0);
     let results = move || {
         ApiResource::with_trigger(move || query(&navigator.params()), backend::backtest, runs.into())
-            .view("skeleton-list", |result, situation| report(result, situation.now))
+            .view("skeleton-list", |result, server_info| report(result, server_info.now))
     };
     let content = fragment([
         heading(Some(("Alerts", up)), title, nothing()),
         editor(navigator, runs),
         (move || if is_requested.get() { untrack(results) } else { nothing() }).into_any(),
     ]);
-    layout::page(title, ApiResource::new(ClusterQuery::default, backend::teams).server_state(), content)
+    layout::page(title, ApiResource::new(NoQuery::default, backend::teams).server_info(), content)
 }
 
 fn editor(navigator: Navigator, runs: RwSignal<u32>) -> AnyView {

@@ -43,16 +43,16 @@ fn page() -> AnyView {
     let backtest_link = link_button("Backtest a rule", navigator.link(paths::BACKTEST, Params::default()));
     let content = fragment([
         heading(None, title, block("tools", [backtest_link])),
-        alerts.main_view("skeleton-panel", |alerts, situation| {
-            fragment([rejected_file_banners(alerts), open_alerts(alerts, situation.now)])
+        alerts.main_view("skeleton-panel", |alerts, server_info| {
+            fragment([rejected_file_banners(alerts), open_alerts(alerts, server_info.now)])
         }),
         section(
             "Silences",
             nothing(),
             fragment([
                 alerts.view_if_found("skeleton-hidden", move |alerts, _| silences::table(&alerts.silences, silencing)),
-                alerts.view_if_found("skeleton-hidden", move |_, situation| {
-                    if situation.access.caller.role() >= Some(Role::Operator) {
+                alerts.view_if_found("skeleton-hidden", move |_, server_info| {
+                    if server_info.access.caller.role() >= Some(Role::Operator) {
                         silences::full_form(silencing)
                     } else {
                         text("muted", "You need the operator role to add a silence.")
@@ -61,9 +61,9 @@ fn page() -> AnyView {
                 silencing.outcome(),
             ]),
         ),
-        alerts.view_if_found("skeleton-list", move |alerts, situation| {
+        alerts.view_if_found("skeleton-list", move |alerts, server_info| {
             fragment([
-                section("Past", nothing(), past(alerts, situation.now)),
+                section("Past", nothing(), past(alerts, server_info.now)),
                 section(
                     "Receivers",
                     nothing(),
@@ -74,7 +74,7 @@ fn page() -> AnyView {
         }),
     ]);
     // Alerts stay current when the cluster's data is stale, and report that, so this page is never dimmed.
-    layout::page(title, alerts.server_state(), block("never-stale", [content]))
+    layout::page(title, alerts.server_info(), block("never-stale", [content]))
 }
 
 fn rejected_file_banners(alerts: &Alerts) -> AnyView {
@@ -125,14 +125,14 @@ fn past(alerts: &Alerts, now: i64) -> AnyView {
 /// The section of a group's page with its alerts, its rules and their receivers, and its silences.
 pub fn group_section(alerts: ApiResource<Alerts>, rights: ApiResource<Rights>) -> AnyView {
     let silencing = Mutation::new();
-    let lists = alerts.view_if_found("skeleton-panel", move |alerts, situation| {
+    let lists = alerts.view_if_found("skeleton-panel", move |alerts, server_info| {
         let group_alerts: Vec<_> =
             alerts.firing.iter().chain(&alerts.pending).chain(alerts.past.iter().flatten().take(5)).cloned().collect();
         fragment([
             if group_alerts.is_empty() {
                 nothing()
             } else {
-                lists::alerts("Alerts of this group", &group_alerts, situation.now, false)
+                lists::alerts("Alerts of this group", &group_alerts, server_info.now, false)
             },
             lists::rules(&alerts.rules),
             silences::table(&alerts.silences, silencing),

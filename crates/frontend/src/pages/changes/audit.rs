@@ -5,7 +5,7 @@ use tidemark_types::{Audit, AuditEntry, AuditQuery, Outcome, Role, Symbol, Tone}
 
 use super::plan;
 use crate::api_resource::ApiResource;
-use crate::backend::{self, Situation};
+use crate::backend::{self, ServerInfo};
 use crate::layout;
 use crate::navigator::{Navigator, Params, cluster_params, paths};
 use crate::routing::{Navigation, Page};
@@ -37,8 +37,8 @@ fn page() -> AnyView {
     let title = move || {
         navigator.params().text("group").map_or_else(|| "Changes".to_owned(), |group| format!("Changes to {group}"))
     };
-    let tools = log.view_if_found("skeleton-hidden", move |_, situation| {
-        let accounts = (situation.access.caller.role() == Some(Role::Admin))
+    let tools = log.view_if_found("skeleton-hidden", move |_, server_info| {
+        let accounts = (server_info.access.caller.role() == Some(Role::Admin))
             .then(|| link_button("Accounts and tokens", navigator.link(paths::PEOPLE, Params::default())));
         let clean_up =
             link_button("Clean up dead groups", navigator.link(paths::CLEAN_UP, navigator.params().only(&["cluster"])));
@@ -46,12 +46,12 @@ fn page() -> AnyView {
     });
     layout::page(
         title,
-        log.server_state(),
+        log.server_info(),
         fragment([heading(None, title, tools), block("never-stale", [log.main_view("skeleton-list", list_view)])]),
     )
 }
 
-fn list_view(Audit { entries }: &Audit, situation: &Situation) -> AnyView {
+fn list_view(Audit { entries }: &Audit, server_info: &ServerInfo) -> AnyView {
     let navigator = Navigator::get();
     match entries.as_slice() {
         [] => {
@@ -60,7 +60,7 @@ fn list_view(Audit { entries }: &Audit, situation: &Situation) -> AnyView {
                 "Offset changes, silences and refused requests appear here, each with its user.",
             );
         }
-        [entry] if navigator.params().flag("id") => return entry_details(entry, may_undo(entry, situation)),
+        [entry] if navigator.params().flag("id") => return entry_details(entry, may_undo(entry, server_info)),
         _ => {}
     }
     let columns = [
@@ -88,7 +88,7 @@ fn list_view(Audit { entries }: &Audit, situation: &Situation) -> AnyView {
             group.or_else(|| entry.group.as_deref().map(name)).unwrap_or_else(figures::none),
             fragment([text("", entry.what.clone())].into_iter().chain(details)),
             outcome(entry.outcome),
-            undo_link(entry).filter(|_| may_undo(entry, situation)).unwrap_or_else(nothing),
+            undo_link(entry).filter(|_| may_undo(entry, server_info)).unwrap_or_else(nothing),
         ];
         row(&entry.id, cells)
     });
@@ -109,8 +109,8 @@ fn outcome(outcome: Outcome) -> AnyView {
 }
 
 /// Checks only the cluster, because an entry does not give the group's current team. The preview checks the rest.
-fn may_undo(entry: &AuditEntry, situation: &Situation) -> bool {
-    situation.access.changeable.iter().any(|(cluster, _)| entry.cluster.as_ref() == Some(cluster))
+fn may_undo(entry: &AuditEntry, server_info: &ServerInfo) -> bool {
+    server_info.access.changeable.iter().any(|(cluster, _)| entry.cluster.as_ref() == Some(cluster))
 }
 
 fn undo_link(entry: &AuditEntry) -> Option<AnyView> {

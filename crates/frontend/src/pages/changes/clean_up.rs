@@ -4,7 +4,7 @@ use leptos::prelude::*;
 use tidemark_types::{GroupSummary, Groups, GroupsQuery, ListedGroup, Sort};
 
 use crate::api_resource::ApiResource;
-use crate::backend::{self, Situation};
+use crate::backend::{self, ServerInfo};
 use crate::layout;
 use crate::navigator::{Navigator, Params, cluster_params, paths};
 use crate::pages::shown_cluster;
@@ -39,19 +39,19 @@ fn page() -> AnyView {
     let groups = ApiResource::new(move || query(&navigator.params()), backend::groups);
     let title = || "Clean up".to_owned();
     let up = Signal::stored(navigator.link(paths::CHANGES, Params::default()));
-    let list = groups.main_view("skeleton-list", move |groups, situation| list_view(groups, situation, selection));
+    let list = groups.main_view("skeleton-list", move |groups, server_info| list_view(groups, server_info, selection));
     layout::page(
         title,
-        groups.server_state(),
+        groups.server_info(),
         fragment([heading(Some(("Changes", up)), title, block("tools", [filter("Filter by group or topic")])), list]),
     )
 }
 
-fn list_view(groups: &Groups, situation: &Situation, selection: Selection) -> AnyView {
+fn list_view(groups: &Groups, server_info: &ServerInfo, selection: Selection) -> AnyView {
     let navigator = Navigator::get();
-    let cluster = shown_cluster(situation);
-    if situation.clusters.len() > 1 && navigator.params().text("cluster").is_none() {
-        return cluster_choice(situation);
+    let cluster = shown_cluster(server_info);
+    if server_info.clusters.len() > 1 && navigator.params().text("cluster").is_none() {
+        return cluster_choice(server_info);
     }
     let dormant_groups = &groups.groups;
     if dormant_groups.is_empty() {
@@ -68,7 +68,7 @@ fn list_view(groups: &Groups, situation: &Situation, selection: Selection) -> An
         column("Topics", "spaced description"),
     ];
     let may_change = |group: &GroupSummary| {
-        situation
+        server_info
             .access
             .changeable
             .iter()
@@ -110,9 +110,11 @@ fn list_view(groups: &Groups, situation: &Situation, selection: Selection) -> An
 }
 
 /// Asks for a cluster, because a change applies to only one.
-fn cluster_choice(situation: &Situation) -> AnyView {
-    let choices =
-        situation.clusters.iter().map(|cluster| choice(cluster.name.to_string(), cluster_params(&cluster.name), false));
+fn cluster_choice(server_info: &ServerInfo) -> AnyView {
+    let choices = server_info
+        .clusters
+        .iter()
+        .map(|cluster| choice(cluster.name.to_string(), cluster_params(&cluster.name), false));
     fragment([text("muted", "Groups are deleted on one cluster at a time."), block("choices", choices)])
 }
 

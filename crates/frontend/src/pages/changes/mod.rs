@@ -102,7 +102,7 @@ fn page() -> AnyView {
     );
     let content =
         fragment([heading(Some(("Group", up)), move || title(&navigator.params()), nothing()), refusal, steps]);
-    layout::page(move || title(&navigator.params()), rights.server_state(), content)
+    layout::page(move || title(&navigator.params()), rights.server_info(), content)
 }
 
 fn preview_section(request: ChangeRequest, preview: &Preview, state: ChangeState) -> AnyView {

@@ -5,7 +5,7 @@ use tidemark_types::{Alerts, Event, Events, HeatMapQuery, History, HistoryQuery,
 
 use super::group_name;
 use crate::api_resource::ApiResource;
-use crate::backend::{self, Situation};
+use crate::backend::{self, ServerInfo};
 use crate::charts::heat::heat_map;
 use crate::charts::lines::{Line, Unit};
 use crate::charts::range::{self, POINTS, Range, Window};
@@ -36,12 +36,12 @@ pub fn history(group_events: ApiResource<Events>, alerts: ApiResource<Alerts>) -
     let navigator = Navigator::get();
     let crosshair = Crosshair::new();
     let history = ApiResource::new(move || query(&navigator.params()), backend::history);
-    let charts = history.view_if_found("skeleton-charts", move |history, situation| {
+    let charts = history.view_if_found("skeleton-charts", move |history, server_info| {
         charts(
             history,
             &group_events.map_or_default(|event_list| event_list.events.clone()),
             &alerts.map_or_default(firing_periods),
-            situation,
+            server_info,
             crosshair,
         )
     });
@@ -61,8 +61,8 @@ fn firing_periods(alerts: &Alerts) -> Vec<[Millis; 2]> {
     fired.filter_map(|alert| Some([alert.fired_at?, alert.resolved_at.unwrap_or(Millis::MAX)])).collect()
 }
 
-fn window(history: &History, situation: &Situation) -> Window {
-    Range::from_params(&Navigator::get().params()).window(situation.now, history.points.first().map(|point| point.at))
+fn window(history: &History, server_info: &ServerInfo) -> Window {
+    Range::from_params(&Navigator::get().params()).window(server_info.now, history.points.first().map(|point| point.at))
 }
 
 fn scope_choices(params: &Params) -> AnyView {
@@ -93,7 +93,7 @@ fn charts(
     history: &History,
     events: &[Event],
     alerts: &[[Millis; 2]],
-    situation: &Situation,
+    server_info: &ServerInfo,
     crosshair: Crosshair,
 ) -> AnyView {
     if history.points.is_empty() {
@@ -102,7 +102,7 @@ fn charts(
             "Tidemark was not polling the cluster then, or the group had no commit. Try a longer range.",
         );
     }
-    let window = window(history, situation);
+    let window = window(history, server_info);
     let chart =
         |title, note, lines| Chart { title, lines, window, gaps: &history.gaps, events, alerts, note }.view(crosshair);
     let charts = [
@@ -150,7 +150,7 @@ fn heat_map_panel(history: ApiResource<History>, crosshair: Crosshair) -> AnyVie
     let navigator = Navigator::get();
     let shown_window = move || {
         let response = history.state()?.response?;
-        Some(window(response.body.as_ref().ok()?, &response.situation))
+        Some(window(response.body.as_ref().ok()?, &response.server_info))
     };
     // The charts may have shrunk their window to the available history.
     let span = RwSignal::new(None);

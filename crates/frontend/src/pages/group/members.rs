@@ -3,12 +3,12 @@
 use leptos::prelude::*;
 use tidemark_types::{Commit, Group, GroupDetail, Millis};
 
-use crate::backend::Situation;
+use crate::backend::ServerInfo;
 use crate::widgets::table::{column, row, table};
 use crate::widgets::{figures, fragment, name, nothing, section, text};
 
-pub fn members(detail: &GroupDetail, situation: &Situation) -> AnyView {
-    fragment([member_table(&detail.group), recent_commits(&detail.group.recent_commits, situation.now)])
+pub fn members(detail: &GroupDetail, server_info: &ServerInfo) -> AnyView {
+    fragment([member_table(&detail.group), recent_commits(&detail.group.recent_commits, server_info.now)])
 }
 
 fn member_table(group: &Group) -> AnyView {

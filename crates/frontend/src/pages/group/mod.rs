@@ -71,8 +71,8 @@ fn page() -> AnyView {
             choices("by", &[("", "By topic"), ("member", "By member")]),
         ],
     );
-    let timeline = group_events.view("skeleton-panel", move |event_list, situation| {
-        events::timeline(&event_list.events, Some(&shown_cluster(situation)), Some(&title()))
+    let timeline = group_events.view("skeleton-panel", move |event_list, server_info| {
+        events::timeline(&event_list.events, Some(&shown_cluster(server_info)), Some(&title()))
     });
     let content = fragment([
         time_travel::banner(),
@@ -86,5 +86,5 @@ fn page() -> AnyView {
         alerts::group_section(group_alerts, rights),
         section("Events", nothing(), timeline),
     ]);
-    layout::page(title, detail.server_state(), content)
+    layout::page(title, detail.server_info(), content)
 }

@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use tidemark_types::{GroupDetail, Millis, Partition, Status, TopicTotals};
 
-use crate::backend::Situation;
+use crate::backend::ServerInfo;
 use crate::navigator::Navigator;
 use crate::widgets::controls::pager;
 use crate::widgets::figures::{self, no_commit, none, offset};
@@ -11,7 +11,7 @@ use crate::widgets::notice::{empty, no_match};
 use crate::widgets::table::{Column, Row, column, row, table};
 use crate::widgets::{fragment, link, name, nothing, status, text};
 
-pub fn partitions(detail: &GroupDetail, situation: &Situation) -> AnyView {
+pub fn partitions(detail: &GroupDetail, server_info: &ServerInfo) -> AnyView {
     let params = Navigator::get().params();
     let partitions = &detail.group.partitions;
     if partitions.is_empty() {
@@ -27,13 +27,13 @@ pub fn partitions(detail: &GroupDetail, situation: &Situation) -> AnyView {
     let tables: Vec<_> = match params.text("by").as_deref() {
         Some("member") => partitions
             .chunk_by(|previous, next| previous.owner == next.owner)
-            .map(|assigned| member_table(assigned, situation.now))
+            .map(|assigned| member_table(assigned, server_info.now))
             .collect(),
         _ => {
             let by_topic = partitions.chunk_by(|previous, next| {
                 previous.topic == next.topic && is_abandoned(previous) == is_abandoned(next)
             });
-            by_topic.map(|topic_partitions| topic_table(detail, topic_partitions, situation.now)).collect()
+            by_topic.map(|topic_partitions| topic_table(detail, topic_partitions, server_info.now)).collect()
         }
     };
     fragment(tables.into_iter().chain([pager(detail.total)]))

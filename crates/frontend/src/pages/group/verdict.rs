@@ -3,15 +3,15 @@
 use leptos::prelude::*;
 use tidemark_types::{GroupDetail, GroupSummary, Partition, words};
 
-use crate::backend::Situation;
+use crate::backend::ServerInfo;
 use crate::navigator::{Navigator, cluster_params, paths};
 use crate::pages::teams::team_card;
 use crate::time::Zone;
 use crate::widgets::{block, definition_list, figures, fragment, link, nothing, status, text};
 
-pub fn verdict(detail: &GroupDetail, situation: &Situation) -> AnyView {
+pub fn verdict(detail: &GroupDetail, server_info: &ServerInfo) -> AnyView {
     let summary = &detail.group.summary;
-    let now = Navigator::get().params().time("at").unwrap_or(situation.now);
+    let now = Navigator::get().params().time("at").unwrap_or(server_info.now);
     let since = summary
         .since
         .map(|since| format!("since {} ({})", Zone::get().format_timestamp(since), words::duration(now - since)));
@@ -24,7 +24,7 @@ pub fn verdict(detail: &GroupDetail, situation: &Situation) -> AnyView {
         .chain(summary.dormant.then(|| text("tag", "dormant")))
         .chain(stale_tag);
     let team =
-        situation.teams.iter().find(|team| summary.team.as_ref() == Some(&team.name)).map_or_else(nothing, team_card);
+        server_info.teams.iter().find(|team| summary.team.as_ref() == Some(&team.name)).map_or_else(nothing, team_card);
     let class = format!("verdict-card {}{}", summary.status.css_classes(), if summary.stale { " dimmed" } else { "" });
     view! {
         <section class=class aria-label="Verdict">

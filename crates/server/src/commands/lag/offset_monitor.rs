@@ -24,7 +24,7 @@ pub fn print_table(flags: &LagFlags) -> Result<(), CommandError> {
             "KafkaOffsetMonitor's table needs exactly one --group, and does not work with --watch or --url"
         )));
     };
-    let snapshot = poller.look().map_err(anyhow::Error::msg)?;
+    let snapshot = poller.snapshot()?;
     let group = find_group(&snapshot, name, flags.target.cluster_flags.preferred_storage());
     // The table cannot show that figures are missing, so missing figures make the command fail.
     let read_error = match group {

@@ -2,7 +2,7 @@
 
 use anyhow::anyhow;
 use tidemark_core::{ClusterFacts, Filter, Pattern, qualified_name};
-use tidemark_engine::Glance;
+use tidemark_engine::OneShotPoller;
 use tidemark_types::{Cluster, Clusters, ErrorCode, GroupDetail, GroupType, Groups, Name};
 
 use super::flags::TargetFlags;
@@ -16,7 +16,7 @@ use crate::settings;
 const GROUPS_MISSING_PREFIX: &str = "Groups may be missing";
 
 pub enum LagSource {
-    Cluster { poller: Box<Glance>, name: Name, selection: Selection },
+    Cluster { poller: Box<OneShotPoller>, name: Name, selection: Selection },
     Server { client: ApiClient, cluster: Option<String>, selection: Selection },
 }
 
@@ -73,7 +73,7 @@ impl LagSource {
             let include = include.map_err(CommandError::usage)?;
             cluster.collector.groups = Filter { include, exclude: Vec::new() };
         }
-        Ok(Self::Cluster { name: cluster.name.clone(), poller: Box::new(Glance::new(cluster)), selection })
+        Ok(Self::Cluster { name: cluster.name.clone(), poller: Box::new(OneShotPoller::new(cluster)), selection })
     }
 
     pub fn read(&mut self) -> Result<LagReport, ReadError> {
@@ -100,8 +100,8 @@ impl LagSource {
     }
 }
 
-fn read_cluster(poller: &mut Glance, cluster: &Name, selection: &Selection) -> Result<LagReport, ReadError> {
-    let snapshot = poller.look().map_err(|cause| ReadError::Poll(cause.into()))?;
+fn read_cluster(poller: &mut OneShotPoller, cluster: &Name, selection: &Selection) -> Result<LagReport, ReadError> {
+    let snapshot = poller.snapshot().map_err(|cause| ReadError::Poll(cause.into()))?;
     let groups = snapshot.groups.values().map(|group| GroupLag {
         cluster: cluster.clone(),
         summary: group.summary.clone(),

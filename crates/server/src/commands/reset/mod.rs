@@ -7,7 +7,8 @@ mod undo_file;
 use anyhow::anyhow;
 use tidemark_core::access::Openness;
 use tidemark_core::changes::{Intent, write_offsets};
-use tidemark_engine::{ClusterSettings, Desk, begun, now, restoring_from_database};
+use tidemark_engine::offsets::{OffsetChanger, restore_intents_from_database, unconfirmed_entry};
+use tidemark_engine::{ClusterSettings, now};
 use tidemark_types::{Action, Outcome, Plan};
 
 pub use self::flags::ResetFlags;
@@ -23,7 +24,8 @@ pub fn run(flags: &ResetFlags) -> Result<(), CommandError> {
     let cluster = settings::resolve_cluster(&serve_flags, flags.cluster.as_deref()).map_err(CommandError::usage)?;
     let intents = build_intents(flags, &serve_flags, &cluster)?;
     let groups: Vec<_> = intents.iter().map(|intent| intent.group.clone()).collect();
-    let mut changer = Desk::open(cluster.collector.connection.clone(), cluster.collector.cluster_id.clone(), &groups)?;
+    let mut changer =
+        OffsetChanger::connect(cluster.collector.connection.clone(), cluster.collector.cluster_id.clone(), &groups)?;
     let plans = changer.preview(&intents, |_| None).map_err(CommandError::from_api)?;
     if flags.moment().is_some_and(|moment| !moment.has_zone) {
         print_notice("The time has no zone, so it is taken as UTC.");
@@ -32,7 +34,7 @@ pub fn run(flags: &ResetFlags) -> Result<(), CommandError> {
 
     let refusal =
         plans.iter().find_map(|plan| Some(anyhow!("`{}` cannot be changed: {}", plan.group, plan.refusal.as_ref()?)));
-    let refusal = (cluster.openness == Openness::ReadOnly)
+    let refusal = (cluster.change_policy == Openness::ReadOnly)
         .then(|| anyhow!("cluster `{}` is read-only", cluster.name))
         .or(refusal);
     if flags.execute && refusal.is_none() {
@@ -55,7 +57,7 @@ fn build_intents(
     }
     let request = flags.request(&cluster.name).map_err(CommandError::usage)?;
     let intents = match request.action {
-        Action::Restore => block_on(restoring_from_database(
+        Action::Restore => block_on(restore_intents_from_database(
             &settings::resolve_database(serve_flags).map_err(CommandError::usage)?,
             &request,
         ))?,
@@ -64,12 +66,13 @@ fn build_intents(
     intents.map_err(CommandError::from_api)
 }
 
-fn execute(flags: &ResetFlags, changer: &mut Desk, plans: Vec<Plan>) -> Result<(), CommandError> {
+fn execute(flags: &ResetFlags, changer: &mut OffsetChanger, plans: Vec<Plan>) -> Result<(), CommandError> {
     let verified = changer.verify(&plans)?;
-    let mut entries: Vec<_> = plans.into_iter().map(|plan| begun(&audit_actor(), None, plan, None)).collect();
+    let mut entries: Vec<_> =
+        plans.into_iter().map(|plan| unconfirmed_entry(&audit_actor(), None, plan, None)).collect();
     let undo = UndoFile::create(flags.undo_file.as_deref(), &entries)?;
     print_notice(format_args!("The old offsets are saved. To undo the change, run:\n  {}", undo.undo_command(flags)));
-    changer.carry_out(verified, &mut entries);
+    changer.write(verified, &mut entries);
     undo.replace(&entries).unwrap_or_else(|error| {
         print_notice(format_args!("The undo file still works, but the results could not be added to it: {error}"))
     });

@@ -6,6 +6,7 @@ use axum::extract::State;
 use axum::response::Redirect;
 use serde::Deserialize;
 use tidemark_adapters::offset_monitor::find_group;
+use tidemark_engine::queries::snapshots;
 use tidemark_frontend::paths;
 
 use super::path::percent_decode;
@@ -23,7 +24,7 @@ pub async fn redirect(
     State(server): State<Arc<ServerState>>,
     Query(Bookmark { to }): Query<Bookmark>,
 ) -> Result<Redirect, Failure> {
-    let cluster = engine.first_view();
+    let cluster = snapshots::first_view(&engine);
     let group = |name: &str| {
         let found =
             cluster.snapshot.as_ref().and_then(|snapshot| find_group(snapshot, name, server.compatibility.storage));

@@ -12,6 +12,7 @@ use tidemark_adapters::burrow::{self as adapter, config};
 use tidemark_adapters::{group_names, topic_names};
 use tidemark_core::views::ClusterView;
 use tidemark_engine::Engine;
+use tidemark_engine::queries::snapshots;
 use tidemark_types::ApiError;
 use tracing::level_filters::LevelFilter;
 
@@ -57,7 +58,7 @@ impl From<ApiError> for Reply {
 }
 
 pub fn health_routes() -> Routes {
-    let ready = async |State(server): State<Arc<ServerState>>| match server.gate.is_ready() {
+    let ready = async |State(server): State<Arc<ServerState>>| match server.gate.is_engine_ready() {
         true => (StatusCode::OK, "READY"),
         false => (StatusCode::SERVICE_UNAVAILABLE, "STARTING"),
     };
@@ -76,7 +77,7 @@ pub async fn handle(
     uri: Uri,
 ) -> Response {
     let segments = Vec::from_iter(segments(&uri).into_iter().map(percent_decode));
-    let clusters = engine.views(None).unwrap_or_default();
+    let clusters = snapshots::views(&engine, None).unwrap_or_default();
     let reply = match Vec::from_iter(segments.iter().map(String::as_str))[..] {
         [_, "kafka"] => {
             Some(Reply::ok("cluster list returned", "clusters", json!(config::modules("cluster", &clusters))))

@@ -3,6 +3,7 @@
 use tidemark_adapters::Windows;
 use tidemark_core::PackedGroup;
 use tidemark_engine::Engine;
+use tidemark_engine::queries::snapshots;
 use tidemark_types::{ApiError, ErrorCode, Group, Millis};
 
 /// These response formats cannot mark figures as stale, so a stale group is an error.
@@ -17,6 +18,6 @@ pub fn ensure_current(group: &PackedGroup) -> Result<(), ApiError> {
 
 /// Returns the group with its recent samples. If the store fails, the group is returned without them.
 pub async fn load_with_windows(engine: &Engine, cluster: &str, group: &PackedGroup, at: Millis) -> (Group, Windows) {
-    let samples = engine.last_samples(cluster, &group.summary.name, Windows::SIZE, at).await;
-    (engine.with_commit_times(cluster, group), Windows::new(samples.unwrap_or_default()))
+    let samples = snapshots::last_samples(engine, cluster, &group.summary.name, Windows::SIZE, at).await;
+    (snapshots::with_commit_times(engine, cluster, group), Windows::new(samples.unwrap_or_default()))
 }

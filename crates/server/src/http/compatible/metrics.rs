@@ -10,6 +10,7 @@ use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
 use tidemark_adapters::metrics::{Page, Scrape};
 use tidemark_engine::Engine;
+use tidemark_engine::queries::{alerts, snapshots};
 use tidemark_types::{ApiError, ErrorCode};
 
 use crate::http::failure::{Failure, Query};
@@ -44,9 +45,10 @@ fn scrape(engine: &Engine, server: &ServerState, page: Page, query: MetricsQuery
     let scrape = Scrape {
         page,
         with_partitions: query.partitions.unwrap_or(server.compatibility.partition_metrics),
-        clusters: engine.views(query.cluster.as_deref())?,
+        clusters: snapshots::views(engine, query.cluster.as_deref())?,
         version: env!("CARGO_PKG_VERSION"),
-        firing_alerts: engine.firing_alerts(),
+        firing_alerts: alerts::count_firing(engine),
+        task_restarts: engine.supervisor().restart_counts(),
     };
     let body = Body::from_stream(futures::stream::iter(scrape.into_pieces().map(Ok::<_, Infallible>)));
     Ok(([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], body).into_response())

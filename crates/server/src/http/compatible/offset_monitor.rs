@@ -13,6 +13,7 @@ use tidemark_core::PackedGroup;
 use tidemark_core::Snapshot;
 use tidemark_core::views::{ClusterView, readers_of};
 use tidemark_engine::Engine;
+use tidemark_engine::queries::snapshots;
 use tidemark_types::{ApiError, GroupType, Name};
 
 use super::groups::{ensure_current, load_with_windows};
@@ -49,7 +50,8 @@ pub async fn handle(
     original: OriginalUri,
     uri: Uri,
 ) -> Result<Response, Failure> {
-    let reader = ClusterReader { cluster: engine.first_view(), engine, storage: server.compatibility.storage };
+    let reader =
+        ClusterReader { cluster: snapshots::first_view(&engine), engine, storage: server.compatibility.storage };
     let json_body = |value: Value| Body::from(value.to_string());
     let body = match segments(&uri)[..] {
         ["group"] => json_body(group_names(reader.cluster.last_known()?)),
@@ -86,9 +88,14 @@ impl ClusterReader {
     fn group_info(&self, snapshot: &Snapshot, name: &str, group: &PackedGroup, topic: Option<&str>) -> Value {
         let engine = &self.engine;
         let cluster = &self.cluster.health.name;
-        adapter::group_info(snapshot, (name, &engine.with_commit_times(cluster, group)), topic, |partition| {
-            engine.first_commit_at(cluster, &group.summary.name, &partition.topic, partition.partition)
-        })
+        adapter::group_info(
+            snapshot,
+            (name, &snapshots::with_commit_times(engine, cluster, group)),
+            topic,
+            |partition| {
+                snapshots::first_commit_at(engine, cluster, &group.summary.name, &partition.topic, partition.partition)
+            },
+        )
     }
 
     fn consumers(&self, topic: &str) -> Result<Value, ApiError> {
@@ -111,7 +118,7 @@ impl ClusterReader {
         let engine = self.engine.clone();
         let cluster = self.cluster.health.name.clone();
         let hours = stream::try_unfold(0, move |from| {
-            engine.clone().samples_from(cluster.clone(), group.clone(), topic.clone(), from)
+            snapshots::next_hour_of_samples(engine.clone(), cluster.clone(), group.clone(), topic.clone(), from)
         });
         let points =
             hours.map(|hour| Ok(Vec::from_iter(hour?.iter().map(|sample| adapter::point(sample).to_string()))));
