@@ -1,4 +1,4 @@
-//! The envelope of every blob: a version, a packing, the postcard payload and a checksum.
+//! The envelope of every blob: a version, a compression byte, the postcard payload and a checksum.
 
 use std::borrow::Cow;
 use std::cell::RefCell;
@@ -13,47 +13,48 @@ use crate::error::{Error, Result};
 const VERSION: u8 = 1;
 const PLAIN: u8 = 0;
 const ZSTD: u8 = 1;
-/// Shorter payloads do not earn zstd's own header back.
-const WORTH_PACKING: usize = 48;
-const MAX_UNPACKED: usize = 1 << 30;
+/// In a shorter payload, zstd's header costs more than compression saves.
+const MIN_BYTES_TO_COMPRESS: usize = 48;
+const MAX_DECOMPRESSED_BYTES: usize = 1 << 30;
 
 thread_local! {
-    // Setting one up takes longer than a chunk does.
-    static PACKER: RefCell<Compressor<'static>> = RefCell::default();
-    static UNPACKER: RefCell<Decompressor<'static>> = RefCell::default();
+    // Creating a zstd context takes longer than compressing a chunk, so each thread reuses its own.
+    static COMPRESSOR: RefCell<Compressor<'static>> = RefCell::default();
+    static DECOMPRESSOR: RefCell<Decompressor<'static>> = RefCell::default();
 }
 
 pub fn encode(value: &impl Serialize) -> Result<Vec<u8>> {
     let plain = postcard::to_stdvec(value).map_err(Error::encoding)?;
-    let packed = (plain.len() >= WORTH_PACKING).then(|| pack(&plain)).transpose()?;
-    let packed = packed.filter(|packed| packed.len() < plain.len());
-    Ok(wrap(packed.is_some(), &packed.unwrap_or(plain)))
+    let compressed = (plain.len() >= MIN_BYTES_TO_COMPRESS).then(|| compress(&plain)).transpose()?;
+    let compressed = compressed.filter(|compressed| compressed.len() < plain.len());
+    Ok(wrap(compressed.is_some(), &compressed.unwrap_or(plain)))
 }
 
-/// For what grows with the cluster: its plain bytes are never in memory whole.
+/// For values that grow with the cluster. It streams, so the uncompressed bytes are never all in memory.
 pub fn encode_large(value: &impl Serialize) -> Result<Vec<u8>> {
     let size = postcard::experimental::serialized_size(value).map_err(Error::encoding)?;
-    let packing = || {
-        let mut packer = zstd::Encoder::new(Vec::new(), 1)?;
-        packer.set_pledged_src_size(Some(size as u64))?;
-        let buffered = postcard::to_io(value, BufWriter::new(packer)).map_err(std::io::Error::other)?;
+    let write_compressed = || {
+        let mut compressor = zstd::Encoder::new(Vec::new(), 1)?;
+        compressor.set_pledged_src_size(Some(size as u64))?;
+        let buffered = postcard::to_io(value, BufWriter::new(compressor)).map_err(std::io::Error::other)?;
         buffered.into_inner().map_err(IntoInnerError::into_error)?.finish()
     };
-    Ok(wrap(true, &packing().map_err(Error::encoding)?))
+    Ok(wrap(true, &write_compressed().map_err(Error::encoding)?))
 }
 
-/// One zstd frame.
-pub fn pack(plain: &[u8]) -> Result<Vec<u8>> {
-    PACKER.with_borrow_mut(|packer| packer.compress(plain)).map_err(Error::encoding)
+/// Returns one zstd frame.
+pub fn compress(plain: &[u8]) -> Result<Vec<u8>> {
+    COMPRESSOR.with_borrow_mut(|compressor| compressor.compress(plain)).map_err(Error::encoding)
 }
 
-/// Any number of frames, which hold `size` bytes.
-pub fn unpack_frames(packed: &[u8], size: usize) -> Option<Vec<u8>> {
-    UNPACKER.with_borrow_mut(|unpacker| unpacker.decompress(packed, size)).ok()
+/// Decompresses any number of zstd frames, which hold `size` bytes in total.
+pub fn decompress(compressed: &[u8], size: usize) -> Option<Vec<u8>> {
+    DECOMPRESSOR.with_borrow_mut(|decompressor| decompressor.decompress(compressed, size)).ok()
 }
 
-pub fn wrap(is_packed: bool, payload: &[u8]) -> Vec<u8> {
-    let mut blob = [&[VERSION, if is_packed { ZSTD } else { PLAIN }], payload].concat();
+/// Puts a payload into the envelope.
+pub fn wrap(is_compressed: bool, payload: &[u8]) -> Vec<u8> {
+    let mut blob = [&[VERSION, if is_compressed { ZSTD } else { PLAIN }], payload].concat();
     blob.extend(crc32fast::hash(&blob).to_le_bytes());
     blob
 }
@@ -62,27 +63,29 @@ pub fn decode<T: DeserializeOwned>(blob: &[u8]) -> Result<T> {
     parse(&payload(blob)?)
 }
 
+/// Checks the envelope, and returns the decompressed payload.
 pub fn payload(blob: &[u8]) -> Result<Cow<'_, [u8]>> {
-    let (content, checksum) = blob.split_last_chunk().ok_or(Error::Damaged("a blob is cut short"))?;
+    let (content, checksum) = blob.split_last_chunk().ok_or(Error::Damaged("a blob is truncated"))?;
     if crc32fast::hash(content) != u32::from_le_bytes(*checksum) {
         return Err(Error::Damaged("a blob fails its checksum"));
     }
     match content {
         [VERSION, PLAIN, payload @ ..] => Ok(payload.into()),
-        [VERSION, ZSTD, packed @ ..] => {
-            unpack(packed).map(Cow::from).ok_or(Error::Damaged("a blob cannot be unpacked"))
+        [VERSION, ZSTD, compressed @ ..] => {
+            decompress_payload(compressed).map(Cow::from).ok_or(Error::Damaged("a blob cannot be decompressed"))
         }
         _ => Err(Error::Damaged("a blob has an unknown version")),
     }
 }
 
-fn unpack(packed: &[u8]) -> Option<Vec<u8>> {
-    let size = usize::try_from(zstd::zstd_safe::get_frame_content_size(packed).ok()??)
+fn decompress_payload(compressed: &[u8]) -> Option<Vec<u8>> {
+    let size = usize::try_from(zstd::zstd_safe::get_frame_content_size(compressed).ok()??)
         .ok()
-        .filter(|size| *size <= MAX_UNPACKED)?;
-    unpack_frames(packed, size)
+        .filter(|size| *size <= MAX_DECOMPRESSED_BYTES)?;
+    decompress(compressed, size)
 }
 
+/// Deserialises postcard bytes, and ignores any bytes that follow the value.
 pub fn parse<'a, T: Deserialize<'a>>(payload: &'a [u8]) -> Result<T> {
     postcard::from_bytes(payload).map_err(|_| Error::Damaged("a blob's content is malformed"))
 }

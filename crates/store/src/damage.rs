@@ -1,23 +1,23 @@
-//! Keeps count of the stored data that was found damaged, so that a gap in a chart has its explanation.
+//! Logs and counts damaged stored data, so that a gap in a chart has an explanation.
 
 use std::collections::BTreeSet;
 use std::sync::{Mutex, PoisonError};
 
-use crate::Error;
+use crate::error::Error;
 
-const MOST_COUNTED: usize = 10_000;
+const MAX_REPORTED: usize = 10_000;
 
-static FOUND: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+static REPORTED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
 
-/// Each piece is logged once, however often it is read.
-pub fn report(piece: std::fmt::Arguments<'_>, error: &Error) {
-    let mut found = FOUND.lock().unwrap_or_else(PoisonError::into_inner);
-    if found.len() < MOST_COUNTED && found.insert(piece.to_string()) {
-        tracing::error!("{piece} is lost: {error}");
+/// Logs each damaged item once, however often it is read.
+pub fn report(item: std::fmt::Arguments<'_>, error: &Error) {
+    let mut reported = REPORTED.lock().unwrap_or_else(PoisonError::into_inner);
+    if reported.len() < MAX_REPORTED && reported.insert(item.to_string()) {
+        tracing::error!("{item} is lost: {error}");
     }
 }
 
-/// Since the process started.
+/// The number of damaged items found since the process started.
 pub fn damaged_pieces() -> usize {
-    FOUND.lock().unwrap_or_else(PoisonError::into_inner).len()
+    REPORTED.lock().unwrap_or_else(PoisonError::into_inner).len()
 }

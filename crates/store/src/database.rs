@@ -1,4 +1,4 @@
-//! Opens the store, in a file or on a server.
+//! Opens the store, in a SQLite file or on a database server.
 
 use std::fs::File;
 use std::path::Path;
@@ -8,32 +8,32 @@ use tidemark_types::{MINUTE, Millis};
 use tokio::sync::Semaphore;
 use url::Url;
 
-use crate::error::{OpenError, Refusal};
-use crate::sql::{Dialect, Location, Pool, schema, server, sqlite};
+use crate::error::{OpenError, OpenErrorKind, Result};
+use crate::sql::{Dialect, Location, Pool, backup, schema, server, sqlite};
 
-const READERS: u32 = 4;
-/// On a server.
-const WRITERS: u32 = 6;
-/// Every cluster's hour ends at once, and polls must still find a connection.
-const SEALING_AT_ONCE: usize = 2;
+const READER_CONNECTIONS: u32 = 4;
+/// On a database server. SQLite has one writer.
+const WRITER_CONNECTIONS: u32 = 6;
+/// The segments of all clusters end at the same time. This limit leaves connections free for saving polls.
+const MAX_CONCURRENT_SEALS: usize = 2;
 
 #[derive(Clone)]
 pub struct Store {
     pub(crate) writers: Pool,
     pub(crate) readers: Pool,
-    /// For leases, which wait behind no other work.
-    pub(crate) roll: Pool,
+    /// Leases have their own pool, so that a renewal never waits behind other work.
+    pub(crate) leases: Pool,
     pub(crate) retain: Millis,
-    pub(crate) sealing: Arc<Semaphore>,
+    pub(crate) seal_permits: Arc<Semaphore>,
     _lock: Option<Arc<File>>,
 }
 
-/// What a collector opens the store on.
+/// The options with which the server opens the store.
 #[derive(Clone, Copy)]
 pub struct Terms {
-    /// History older than this is hidden at once, and deleted in time.
+    /// History older than this is hidden at once, and deleted later.
     pub retain: Millis,
-    /// A transaction that stands idle for this long is ended.
+    /// How long a lease lasts. The database server ends a transaction that is idle for this long.
     pub lease: Millis,
 }
 
@@ -51,17 +51,17 @@ enum Purpose {
 }
 
 impl Store {
-    /// Creates or migrates the database. A file is held by one collector at a time.
+    /// Creates or migrates the database. Only one server at a time can open a SQLite file this way.
     pub async fn open(location: &Location, terms: Terms) -> Result<Self, OpenError> {
         Self::open_for(Purpose::Collect, location, terms).await
     }
 
-    /// For records and imports, beside the collector that may hold the database.
+    /// For commands that write records or import history while a server may be using the database.
     pub async fn open_beside(location: &Location) -> Result<Self, OpenError> {
         Self::open_for(Purpose::Write, location, Terms::default()).await
     }
 
-    /// Nothing is migrated or written, and nothing is hidden.
+    /// Does not migrate or write, and shows history of any age.
     pub async fn open_to_read(location: &Location) -> Result<Self, OpenError> {
         Self::open_for(Purpose::Read, location, Terms::default()).await
     }
@@ -69,49 +69,61 @@ impl Store {
     async fn open_for(purpose: Purpose, location: &Location, terms: Terms) -> Result<Self, OpenError> {
         let opening = async {
             let store = match location {
-                Location::File(path) => Self::in_file(purpose, path, terms).await?,
-                Location::Server(dialect, url) => Self::on_server(*dialect, url, terms).await?,
+                Location::File(path) => Self::open_file(purpose, path, terms).await?,
+                Location::Server(dialect, url) => Self::connect_to_server(*dialect, url, terms).await?,
             };
-            store.prepare_for(purpose, location).await?;
+            store.check_and_migrate(purpose, location).await?;
             Ok(store)
         };
-        opening.await.map_err(|refusal| OpenError { location: location.to_string(), refusal })
+        opening.await.map_err(|kind| OpenError { location: location.to_string(), kind })
     }
 
-    async fn in_file(purpose: Purpose, path: &Path, terms: Terms) -> Result<Self, Refusal> {
-        let readers = sqlite::readers(path, READERS);
-        match (sqlite::is_ours(path)?, purpose) {
-            (Some(false), _) => Err(Refusal::Foreign),
-            (None, Purpose::Read) => Err(path.metadata().map_or_else(Refusal::from, |_| Refusal::Foreign)),
-            (_, Purpose::Read) => Ok(Self::of(readers.clone(), readers.clone(), readers, terms)),
+    async fn open_file(purpose: Purpose, path: &Path, terms: Terms) -> Result<Self, OpenErrorKind> {
+        let readers = sqlite::readers(path, READER_CONNECTIONS);
+        match (sqlite::is_tidemark_file(path)?, purpose) {
+            (Some(false), _) => Err(OpenErrorKind::Foreign),
+            (None, Purpose::Read) => Err(path.metadata().map_or_else(OpenErrorKind::from, |_| OpenErrorKind::Foreign)),
+            (_, Purpose::Read) => Ok(Self::new(readers.clone(), readers.clone(), readers, terms)),
             _ => {
                 let lock = (purpose == Purpose::Collect).then(|| sqlite::lock(path)).transpose()?.map(Arc::new);
                 sqlite::prepare(path).await?;
                 let writer = sqlite::writer(path);
-                Ok(Self { _lock: lock, ..Self::of(writer.clone(), readers, writer, terms) })
+                Ok(Self { _lock: lock, ..Self::new(writer.clone(), readers, writer, terms) })
             }
         }
     }
 
-    async fn on_server(dialect: Dialect, url: &Url, terms: Terms) -> Result<Self, Refusal> {
+    async fn connect_to_server(dialect: Dialect, url: &Url, terms: Terms) -> Result<Self, OpenErrorKind> {
         server::try_connecting(dialect, url).await?;
-        let pool = |connections, longest_pause| server::pool(dialect, url, connections, longest_pause);
-        Ok(Self::of(pool(WRITERS, terms.lease)?, pool(READERS, 10 * MINUTE)?, pool(2, terms.lease)?, terms))
+        let pool = |connections, idle_timeout| server::pool(dialect, url, connections, idle_timeout);
+        Ok(Self::new(
+            pool(WRITER_CONNECTIONS, terms.lease)?,
+            pool(READER_CONNECTIONS, 10 * MINUTE)?,
+            pool(2, terms.lease)?,
+            terms,
+        ))
     }
 
-    fn of(writers: Pool, readers: Pool, roll: Pool, Terms { retain, .. }: Terms) -> Self {
-        Self { writers, readers, roll, retain, sealing: Arc::new(Semaphore::new(SEALING_AT_ONCE)), _lock: None }
+    fn new(writers: Pool, readers: Pool, leases: Pool, Terms { retain, .. }: Terms) -> Self {
+        Self {
+            writers,
+            readers,
+            leases,
+            retain,
+            seal_permits: Arc::new(Semaphore::new(MAX_CONCURRENT_SEALS)),
+            _lock: None,
+        }
     }
 
-    /// Only a collector migrates: any other command may be running beside an older one.
-    async fn prepare_for(&self, purpose: Purpose, location: &Location) -> Result<(), Refusal> {
+    /// Only the server migrates an existing database. Another command might be running beside an older server.
+    async fn check_and_migrate(&self, purpose: Purpose, location: &Location) -> Result<(), OpenErrorKind> {
         match (schema::version(&self.writers).await, purpose) {
-            (Ok(version), _) if version > schema::LATEST => return Err(Refusal::Newer),
-            (Ok(1..schema::LATEST), Purpose::Write) => return Err(Refusal::Older),
-            (found, Purpose::Read) => return Ok(found.map(drop)?),
+            (Ok(version), _) if version > schema::LATEST => return Err(OpenErrorKind::Newer),
+            (Ok(1..schema::LATEST), Purpose::Write) => return Err(OpenErrorKind::Older),
+            (version, Purpose::Read) => return Ok(version.map(drop)?),
             (Ok(version @ 1..schema::LATEST), _) => {
                 if let Some(path) = location.file() {
-                    self.back_up_before_migrating(path, version).await?;
+                    backup::back_up_before_migrating(&self.readers, path, version).await?;
                 }
             }
             _ => {}
@@ -119,23 +131,30 @@ impl Store {
         schema::migrate(&self.writers).await
     }
 
-    /// Whether other replicas may be using it.
+    /// Copies a SQLite database to `path` while it is in use. The file at `path` must be empty or absent.
+    pub async fn back_up(&self, path: &Path) -> Result<()> {
+        backup::back_up(&self.readers, path).await
+    }
+
+    /// Whether other replicas may be using the database.
     pub fn is_shared(&self) -> bool {
         self.writers.dialect() != Dialect::Sqlite
     }
 
-    /// While it is away, all but the work on leases fails at once.
-    pub fn set_away(&self, is_away: bool) {
-        [&self.writers, &self.readers].iter().for_each(|pool| _ = pool.is_away.send_replace(is_away));
+    /// While the database is marked as unreachable, all work fails at once, except work on leases.
+    pub fn set_away(&self, is_unreachable: bool) {
+        for pool in [&self.writers, &self.readers] {
+            pool.is_unreachable.send_replace(is_unreachable);
+        }
     }
 
     pub fn is_away(&self) -> bool {
-        *self.readers.is_away.borrow()
+        *self.readers.is_unreachable.borrow()
     }
 
-    /// The writer goes last, and folds a file's write-ahead log into it.
+    /// The writers close last, because SQLite's last connection moves the write-ahead log into the file.
     pub async fn close(&self) {
-        for pool in [&self.readers, &self.roll, &self.writers] {
+        for pool in [&self.readers, &self.leases, &self.writers] {
             pool.close().await;
         }
     }

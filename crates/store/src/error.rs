@@ -1,3 +1,7 @@
+//! The errors of the store.
+
+use sqlx::sqlite::SqliteError;
+
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("{0}")]
@@ -8,11 +12,12 @@ pub enum Error {
     Encoding(String),
     #[error("the database does not answer")]
     Away,
+    /// The lease that the write depends on has a new epoch.
     #[error("another replica has taken over")]
     Fenced,
-    #[error("the replica that holds this cluster stores no polls, and its log may say why")]
+    #[error("the replica that holds this cluster stores no polls; see that replica's log")]
     HolderSilent,
-    /// Past a limit, or not to be done with that database.
+    /// The request exceeds a limit, or is not possible with this database. The text is for the user.
     #[error("{0}")]
     Refused(&'static str),
 }
@@ -23,26 +28,64 @@ impl Error {
     pub(crate) fn encoding(cause: impl std::fmt::Display) -> Self {
         Error::Encoding(cause.to_string())
     }
+
+    /// What the user can do about this error at start-up, to append to its message. Empty if there is no advice.
+    pub fn advice(&self) -> &'static str {
+        let mut causes = std::iter::successors(std::error::Error::source(self), |&cause| cause.source());
+        if causes.any(|cause| cause.downcast_ref::<sqlx::Error>().is_some_and(is_sqlite_corruption)) {
+            "; the file is damaged and was left as it is, so restore a backup, or give --db another path"
+        } else {
+            ""
+        }
+    }
+}
+
+fn is_sqlite_corruption(error: &sqlx::Error) -> bool {
+    const SQLITE_CORRUPT: i32 = 11;
+    let sqlite_error = error.as_database_error().filter(|error| error.try_downcast_ref::<SqliteError>().is_some());
+    let extended_code = sqlite_error.and_then(|error| error.code()?.parse::<i32>().ok());
+    // The lowest byte of an extended result code is the primary code.
+    extended_code.is_some_and(|code| code & 0xff == SQLITE_CORRUPT)
 }
 
 #[derive(Debug)]
 pub struct OpenError {
+    /// The database's path or URL, without a password.
     pub location: String,
-    pub refusal: Refusal,
+    pub kind: OpenErrorKind,
 }
 
-#[derive(Debug, PartialEq)]
-pub enum Refusal {
+#[derive(Debug)]
+pub enum OpenErrorKind {
+    /// The file belongs to another program.
     Foreign,
+    /// Another Tidemark server has locked the file.
     InUse,
+    /// The schema is from a later release.
     Newer,
+    /// The schema is from an earlier release, and only the server may migrate it.
     Older,
-    Failed(String),
+    /// The backup that precedes a migration failed.
+    Backup(Error),
+    Io(std::io::Error),
+    Database(Error),
 }
 
-impl<E: std::error::Error> From<E> for Refusal {
-    fn from(error: E) -> Self {
-        Refusal::Failed(error.to_string())
+impl From<Error> for OpenErrorKind {
+    fn from(error: Error) -> Self {
+        Self::Database(error)
+    }
+}
+
+impl From<sqlx::Error> for OpenErrorKind {
+    fn from(error: sqlx::Error) -> Self {
+        Self::Database(error.into())
+    }
+}
+
+impl From<std::io::Error> for OpenErrorKind {
+    fn from(error: std::io::Error) -> Self {
+        Self::Io(error)
     }
 }
 
@@ -51,31 +94,31 @@ impl std::error::Error for OpenError {}
 impl std::fmt::Display for OpenError {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let location = &self.location;
-        match &self.refusal {
-            Refusal::Foreign => {
-                write!(out, "{location} is not a Tidemark database; it was left as it is, so give --db another path")
+        match &self.kind {
+            OpenErrorKind::Foreign => {
+                write!(out, "{location} is not a Tidemark database and was not changed; give --db another path")
             }
-            Refusal::InUse => write!(
+            OpenErrorKind::InUse => write!(
                 out,
                 "another Tidemark is already collecting into {location}; stop it, or give --db another path"
             ),
-            Refusal::Newer => write!(
+            OpenErrorKind::Newer => write!(
                 out,
-                "{location} was written by a newer Tidemark and was left as it is; upgrade, or restore a backup from before"
+                "{location} was written by a newer Tidemark and was not changed; upgrade Tidemark, or restore an older backup"
             ),
-            Refusal::Older => write!(
+            OpenErrorKind::Older => write!(
                 out,
-                "{location} was written by an older Tidemark and was left as it is; start this one as the server first"
+                "{location} was written by an older Tidemark and was not changed; start this version's server once to migrate it"
             ),
-            Refusal::Failed(cause) => write!(out, "cannot open the database {location}: {cause}{}", advice_on(cause)),
+            OpenErrorKind::Backup(cause) => write!(
+                out,
+                "cannot open the database {location}: it was not migrated, because its backup failed: {cause}{}",
+                cause.advice()
+            ),
+            OpenErrorKind::Io(cause) => write!(out, "cannot open the database {location}: {cause}"),
+            OpenErrorKind::Database(cause) => {
+                write!(out, "cannot open the database {location}: {cause}{}", cause.advice())
+            }
         }
-    }
-}
-
-pub fn advice_on(cause: &str) -> &'static str {
-    if cause.contains("malformed") {
-        "; the file is damaged and was left as it is, so restore a backup, or give --db another path"
-    } else {
-        ""
     }
 }

@@ -1,49 +1,37 @@
-//! History and durable state, through sqlx. All SQL stays in this crate; `docs/storage.md` gives the format.
+//! Stores history and durable state in SQLite, PostgreSQL or MySQL. All of Tidemark's SQL is in this crate.
 //!
-//! A poll is flattened into one row for each series and stored as a frame of what changed. The frames of about an
-//! hour are a head, which is also kept in memory, by series, until it is sealed into chunks and rollups.
+//! | Module | Job |
+//! |---|---|
+//! | `history` | The polls of each cluster: their format, and how they are written and read |
+//! | `state` | Records that are not history, such as alerts, silences and accounts |
+//! | `leases` | Which replica polls which cluster |
+//! | `import` | Data from KafkaOffsetMonitor, or from another Tidemark database |
+//! | `sql` | Connections, dialects and migrations |
+//!
+//! Each module uses only those below it in this order: `import`, `history`, `state`, `leases`, `database`, `sql`.
+//! The store never runs the judge. `docs/storage.md` describes the stored format.
 
-mod archive;
-mod backup;
-mod changes;
-mod clusters;
-mod copy;
-mod curves;
+mod blob;
 mod damage;
 mod database;
-mod encode;
 mod error;
-mod events;
-mod format;
-mod head;
-mod heat;
+mod history;
 mod import;
 mod leases;
-mod moment;
-mod predecessor;
-mod query;
-mod records;
-mod replay;
-mod restore;
-mod retention;
-mod rollups;
-mod samples;
-mod scope;
-mod seal;
-mod segments;
-mod series;
 mod sql;
+mod state;
 
-pub use archive::{Archive, Checkpoint};
 pub use damage::damaged_pieces;
 pub use database::{Store, Terms};
-pub use error::{Error, OpenError, Refusal, advice_on};
-pub use format::decode_anything;
-pub use import::{Import, ImportedSegment};
+pub use error::{Error, OpenError, OpenErrorKind};
+pub use history::cluster::{Archive, EncodedCheckpoint};
+pub use history::format::checkpoint::Checkpoint;
+pub use history::format::decode_anything;
+pub use history::read::load::Next;
+pub use history::read::past_poll::Moment;
+pub use history::read::scope::Scope;
+pub use import::offset_monitor::{FileError, HistoryFile};
+pub use import::segments::{Import, ImportedSegment};
 pub use leases::Fence;
-pub use moment::Moment;
-pub use predecessor::{FileError, HistoryFile};
-pub use records::{Batch, Shelf};
-pub use restore::{Next, Restored};
-pub use scope::Scope;
-pub use sql::Location;
+pub use sql::{Location, LocationError};
+pub use state::{Batch, Shelf};

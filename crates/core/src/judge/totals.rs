@@ -1,54 +1,182 @@
-//! Sums over partitions.
+//! Sums the figures of partitions. Live verdicts, charts and backtests all use [`TotalsBuilder`], so they agree.
 
 use tidemark_types::{Certainty, Millis, Pace, Partition, Status, Totals};
 
 use super::pace::catch_up_in;
 
-/// Sums the known figures of the partitions that have a commit, and counts those unknown.
-pub fn totals<'a>(partitions: impl IntoIterator<Item = &'a Partition>) -> Totals {
-    let all: Vec<_> = partitions.into_iter().collect();
-    let counted: Vec<_> = all.iter().copied().filter(|partition| partition.lag.is_some()).collect();
-    let unknown_partitions = all.iter().filter(|partition| partition.status == Status::Unknown).count() as u32;
-    let sum =
-        |figure: fn(&Partition) -> Option<i64>| counted.iter().filter_map(|p| figure(p)).reduce(i64::saturating_add);
-    let whole = unknown_partitions == 0;
-    let some_uncounted_wait = all.iter().any(|partition| partition.lag.is_none() && partition.status.is_trouble());
-    let backlog = sum(|partition| partition.backlog);
-    let time_lag_ms = counted.iter().filter_map(|partition| partition.time_lag_ms).max();
-    Totals {
-        committed: sum(|partition| partition.committed).filter(|_| whole),
-        end: sum(|partition| partition.end).filter(|_| whole),
-        lag: sum(|partition| partition.lag),
-        expired: sum(|partition| partition.expired),
-        backlog,
-        exact: whole && backlog.is_some() && counted.iter().all(|partition| partition.exact),
-        time_lag_ms,
-        time_lag_certainty: time_lag_ms.map(|_| {
-            if whole && !some_uncounted_wait { certainty_of_highest(&counted) } else { Certainty::LowerBound }
-        }),
-        pace: if whole { pace(&counted, backlog) } else { Pace::default() },
-        partition_count: all.len() as u32,
-        summed_partitions: counted.len() as u32,
-        uncommitted_partitions: all.iter().filter(|at| at.committed.is_none() && at.backlog > Some(0)).count() as u32,
-        unknown_partitions,
+/// The figures of one partition at one poll that history can supply too.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct PartitionFigures {
+    pub status: Status,
+    pub committed: Option<i64>,
+    pub end: Option<i64>,
+    pub lag: Option<i64>,
+    pub time_lag_ms: Option<Millis>,
+    pub time_lag_certainty: Option<Certainty>,
+    pub data_loss_in_ms: Option<Millis>,
+}
+
+impl From<&Partition> for PartitionFigures {
+    fn from(partition: &Partition) -> Self {
+        Self {
+            status: partition.status,
+            committed: partition.committed,
+            end: partition.end,
+            lag: partition.lag,
+            time_lag_ms: partition.time_lag_ms,
+            time_lag_certainty: partition.time_lag_certainty,
+            data_loss_in_ms: partition.pace.data_loss_in_ms,
+        }
     }
 }
 
-/// Any partition with only a lower bound might be the highest.
-fn certainty_of_highest(counted: &[&Partition]) -> Certainty {
-    counted.iter().filter_map(|partition| partition.time_lag_certainty).max().unwrap_or(Certainty::Measured)
+/// A running sum over partitions. It sums those whose lag is known, and only counts the others.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct TotalsBuilder {
+    worst_status: Option<Status>,
+    committed: Option<i64>,
+    end: Option<i64>,
+    lag: Option<i64>,
+    time_lag_ms: Option<Millis>,
+    /// The least certain of all time lags, because a time lag that is only a lower bound might be the highest.
+    time_lag_certainty: Option<Certainty>,
+    data_loss_in_ms: Option<Millis>,
+    partition_count: u32,
+    summed_partitions: u32,
+    unknown_partitions: u32,
+    /// A partition is in trouble but has no lag, so its wait is missing from `time_lag_ms`.
+    has_unsummed_trouble: bool,
 }
 
-fn pace(counted: &[&Partition], backlog: Option<i64>) -> Pace {
-    let sum = |rate: fn(&Pace) -> Option<f64>| {
-        counted.iter().map(|partition| rate(&partition.pace)).sum::<Option<f64>>().filter(|_| !counted.is_empty())
+impl TotalsBuilder {
+    #[inline]
+    pub fn add_partition(&mut self, partition: PartitionFigures) {
+        self.worst_status = min_known(self.worst_status, Some(partition.status));
+        self.partition_count += 1;
+        self.unknown_partitions += u32::from(partition.status == Status::Unknown);
+        if partition.lag.is_none() {
+            self.has_unsummed_trouble |= partition.status.is_trouble();
+            return;
+        }
+        self.summed_partitions += 1;
+        self.committed = sum_known(self.committed, partition.committed);
+        self.end = sum_known(self.end, partition.end);
+        self.lag = sum_known(self.lag, partition.lag);
+        self.time_lag_ms = self.time_lag_ms.max(partition.time_lag_ms);
+        self.time_lag_certainty = self.time_lag_certainty.max(partition.time_lag_certainty);
+        self.data_loss_in_ms = min_known(self.data_loss_in_ms, partition.data_loss_in_ms);
+    }
+
+    /// `None` if no partition was added.
+    pub fn worst_status(&self) -> Option<Status> {
+        self.worst_status
+    }
+
+    /// The totals that follow from [`PartitionFigures`]. The other fields have their default values.
+    #[inline]
+    pub fn build(&self) -> Totals {
+        // With a partition missing, a sum of offsets would dip and look like a rewind.
+        let is_complete = self.unknown_partitions == 0;
+        let certainty = if is_complete && !self.has_unsummed_trouble {
+            self.time_lag_certainty.unwrap_or(Certainty::Measured)
+        } else {
+            Certainty::LowerBound
+        };
+        Totals {
+            committed: self.committed.filter(|_| is_complete),
+            end: self.end.filter(|_| is_complete),
+            lag: self.lag,
+            time_lag_ms: self.time_lag_ms,
+            time_lag_certainty: self.time_lag_ms.map(|_| certainty),
+            pace: Pace { data_loss_in_ms: self.data_loss_in_ms.filter(|_| is_complete), ..Pace::default() },
+            partition_count: self.partition_count,
+            summed_partitions: self.summed_partitions,
+            unknown_partitions: self.unknown_partitions,
+            ..Totals::default()
+        }
+    }
+}
+
+#[inline]
+fn sum_known(sum: Option<i64>, value: Option<i64>) -> Option<i64> {
+    value.map(|value| value.saturating_add(sum.unwrap_or(0))).or(sum)
+}
+
+#[inline]
+fn min_known<T: Ord>(left: Option<T>, right: Option<T>) -> Option<T> {
+    left.into_iter().chain(right).min()
+}
+
+/// The totals of judged partitions: those of [`TotalsBuilder`], with the backlog and the rates.
+pub fn totals<'a>(partitions: impl IntoIterator<Item = &'a Partition>) -> Totals {
+    let mut builder = TotalsBuilder::default();
+    let mut summed = Vec::new();
+    let mut uncommitted_partitions = 0;
+    for partition in partitions {
+        builder.add_partition(partition.into());
+        uncommitted_partitions += u32::from(partition.committed.is_none() && partition.backlog > Some(0));
+        if partition.lag.is_some() {
+            summed.push(partition);
+        }
+    }
+    let base = builder.build();
+    let is_complete = base.unknown_partitions == 0;
+    let backlog = summed.iter().map(|partition| partition.backlog).fold(None, sum_known);
+    Totals {
+        expired: summed.iter().map(|partition| partition.expired).fold(None, sum_known),
+        backlog,
+        exact: is_complete && backlog.is_some() && summed.iter().all(|partition| partition.exact),
+        pace: if is_complete { total_pace(&summed, backlog, base.pace.data_loss_in_ms) } else { Pace::default() },
+        uncommitted_partitions,
+        ..base
+    }
+}
+
+fn total_pace(summed: &[&Partition], backlog: Option<i64>, data_loss_in_ms: Option<Millis>) -> Pace {
+    let sum_rates = |rate: fn(&Pace) -> Option<f64>| {
+        summed.iter().map(|partition| rate(&partition.pace)).sum::<Option<f64>>().filter(|_| !summed.is_empty())
     };
-    let (produce_rate, consume_rate) = (sum(|pace| pace.produce_rate), sum(|pace| pace.consume_rate));
-    // One partition's spare speed does not help another, so those in trouble set the time.
-    let troubled: Option<Vec<Millis>> =
-        counted.iter().filter(|partition| partition.status.is_trouble()).map(|p| p.pace.catch_up_ms).collect();
+    let produce_rate = sum_rates(|pace| pace.produce_rate);
+    let consume_rate = sum_rates(|pace| pace.consume_rate);
+    // Spare speed in one partition does not help another, so the slowest partition in trouble sets the time.
+    let in_trouble = summed.iter().filter(|partition| partition.status.is_trouble());
+    let catch_up_times: Option<Vec<Millis>> = in_trouble.map(|partition| partition.pace.catch_up_ms).collect();
     let catch_up_ms =
-        troubled.and_then(|times| times.into_iter().max().or(catch_up_in(backlog?, produce_rate, consume_rate)));
-    let data_loss_in_ms = counted.iter().filter_map(|partition| partition.pace.data_loss_in_ms).min();
+        catch_up_times.and_then(|times| times.into_iter().max().or(catch_up_in(backlog?, produce_rate, consume_rate)));
     Pace { produce_rate, consume_rate, catch_up_ms, data_loss_in_ms }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn partition(status: Status, lag: Option<i64>) -> PartitionFigures {
+        PartitionFigures {
+            status,
+            committed: lag.map(|lag| 100 - lag),
+            end: lag.map(|_| 100),
+            lag,
+            time_lag_ms: lag.map(|lag| lag * 1_000),
+            time_lag_certainty: lag.map(|_| Certainty::Measured),
+            data_loss_in_ms: lag.map(|lag| 60_000 - lag),
+        }
+    }
+
+    #[test]
+    fn an_unknown_partition_hides_the_offset_sums_and_makes_the_time_lag_a_lower_bound() {
+        let mut builder = TotalsBuilder::default();
+        builder.add_partition(partition(Status::Ok, Some(3)));
+        builder.add_partition(partition(Status::Behind, Some(40)));
+        let complete = builder.build();
+        assert_eq!((complete.committed, complete.end, complete.lag), (Some(157), Some(200), Some(43)));
+        assert_eq!((complete.time_lag_ms, complete.time_lag_certainty), (Some(40_000), Some(Certainty::Measured)));
+        assert_eq!(complete.pace.data_loss_in_ms, Some(59_960));
+
+        builder.add_partition(partition(Status::Unknown, None));
+        let partial = builder.build();
+        assert_eq!((partial.committed, partial.end, partial.lag), (None, None, Some(43)));
+        assert_eq!(partial.time_lag_certainty, Some(Certainty::LowerBound));
+        assert_eq!((partial.partition_count, partial.summed_partitions, partial.unknown_partitions), (3, 2, 1));
+        assert_eq!(builder.worst_status(), Some(Status::Behind));
+    }
 }

@@ -1,4 +1,4 @@
-//! What an hour of 100,000 group-partitions costs SQLite, PostgreSQL and MariaDB, which take each poll in turn.
+//! Measures an hour of 100,000 group-partitions in SQLite, PostgreSQL and MariaDB. Each poll is written to all three.
 
 use std::time::{Duration, Instant};
 
@@ -11,12 +11,12 @@ use crate::fleet::{Fleet, STEP};
 use crate::recorder::Recorder;
 use crate::{GROUP, Outcome, median};
 
-const BEGAN: Millis = 20_000 * DAY;
+const STARTED_AT: Millis = 20_000 * DAY;
 const TOPICS: usize = 5_000;
 const SAMPLES: f64 = 100_000.0 * (HOUR / STEP) as f64;
 
-/// Each with the query for the bytes of its sealed history.
-const MAKES: [(&str, &str); 3] = [
+/// Each database's name, and the query for the size of its sealed history.
+const DATABASES: [(&str, &str); 3] = [
     ("SQLite", "SELECT SUM(pgsize) FROM dbstat WHERE name NOT LIKE '%frames%' AND name NOT LIKE '%checkpoints%'"),
     (
         "PostgreSQL",
@@ -49,11 +49,12 @@ pub async fn run() -> Outcome<()> {
         "| | a poll's write | sealing an hour | bytes a sample | a group's chart | its topic's |\n|{}",
         "---|".repeat(6)
     );
-    for (((recorder, database), (name, sealed_bytes)), write) in recorders.iter().zip(&databases).zip(MAKES).zip(writes)
+    for (((recorder, database), (name, sealed_bytes)), write) in
+        recorders.iter().zip(&databases).zip(DATABASES).zip(writes)
     {
-        let sealing = timed(recorder.archive.maintain(BEGAN + HOUR)).await?;
+        let sealing = timed(recorder.archive.maintain(STARTED_AT + HOUR)).await?;
         let [group, topic] = time_charts(&recorder.archive).await?;
-        // Only MariaDB needs it, or takes it in this form.
+        // Only MariaDB needs this statement. The others reject its syntax.
         database.try_run("ANALYZE TABLE chunks, rollups, series, events").ok();
         let bytes = database.numbers(sealed_bytes)[0] as f64 / SAMPLES;
         println!("| {name} | {write:.1} ms | {sealing:.1?} | {bytes:.2} | {group:.2?} | {topic:.2?} |");
@@ -68,9 +69,9 @@ async fn timed(work: impl Future<Output = Result<(), tidemark_store::Error>>) ->
     Ok(began.elapsed())
 }
 
-/// Returns each one's usual write, in milliseconds.
+/// Returns each database's median write time, in milliseconds.
 async fn record_an_hour(recorders: &mut [Recorder]) -> Outcome<Vec<f64>> {
-    let (mut fleet, mut writes) = (Fleet::new(BEGAN, TOPICS), vec![Vec::new(); recorders.len()]);
+    let (mut fleet, mut writes) = (Fleet::new(STARTED_AT, TOPICS), vec![Vec::new(); recorders.len()]);
     for elapsed in (0..=HOUR).step_by(STEP as usize) {
         let (first, others) = recorders.split_first_mut().ok_or("there is no database")?;
         first.append_also_to(others, fleet.poll(elapsed))?;
@@ -82,9 +83,9 @@ async fn record_an_hour(recorders: &mut [Recorder]) -> Outcome<Vec<f64>> {
 }
 
 async fn time_charts(archive: &Archive) -> Outcome<[Duration; 2]> {
-    let now = BEGAN + HOUR;
+    let now = STARTED_AT + HOUR;
     let chart = async |scope| {
-        median(async || archive.history(&scope, BEGAN, now, 1_000, now).await).await.map(|(time, _)| time)
+        median(async || archive.history(&scope, STARTED_AT, now, 1_000, now).await).await.map(|(time, _)| time)
     };
     Ok([chart(Scope::Group(GROUP.into())).await?, chart(Scope::Topic(GROUP.into(), "team-2.events-9".into())).await?])
 }

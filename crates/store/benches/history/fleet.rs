@@ -1,4 +1,4 @@
-//! A seeded day in the life of 20 topics of 10 partitions, each read by two groups of three members.
+//! A seeded simulation of 20 topics of 10 partitions, each read by two groups of three members.
 //!
 //! Of ten topics, three are idle, four slow (0.05 to 5 records a second in each partition) and three busy (20 to
 //! 2,000), with a daily wave. Groups commit every 5 s, and one in twenty stalls for 20 minutes and then catches up.
@@ -18,32 +18,32 @@ const MEMBERS: usize = 3;
 const COMMIT_EVERY: Millis = 5 * SECOND;
 const STALL: Millis = 20 * MINUTE;
 
-struct Reader {
+struct FakeGroup {
     name: Name,
     commits: Vec<i64>,
     stalls_at: Option<Millis>,
 }
 
-struct Stream {
+struct FakeTopic {
     name: Name,
     per_second: f64,
     starts: Vec<i64>,
     ends: Vec<i64>,
-    readers: [Reader; 2],
+    groups: [FakeGroup; 2],
 }
 
 pub struct Fleet {
     random: StdRng,
-    streams: Vec<Stream>,
+    topics: Vec<FakeTopic>,
     began: Millis,
 }
 
 impl Fleet {
-    /// With more topics, each further twenty are like the first.
-    pub fn new(began: Millis, topics: usize) -> Self {
+    /// With more than twenty topics, the rates of the first twenty repeat.
+    pub fn new(began: Millis, topic_count: usize) -> Self {
         let mut random = StdRng::seed_from_u64(1);
-        let streams = (0..topics).map(|index| Stream::new(index, &mut random)).collect();
-        Self { random, streams, began }
+        let topics = (0..topic_count).map(|index| FakeTopic::new(index, &mut random)).collect();
+        Self { random, topics, began }
     }
 
     pub fn poll(&mut self, elapsed: Millis) -> Observation {
@@ -54,12 +54,12 @@ impl Fleet {
             ..Observation::default()
         };
         observation.cluster.refresh_ms = STEP;
-        for stream in &mut self.streams {
-            stream.advance(elapsed, random);
-            observation.topics.insert(stream.name.clone(), stream.topic());
+        for topic in &mut self.topics {
+            topic.advance(elapsed, random);
+            observation.topics.insert(topic.name.clone(), topic.topic());
             observation
                 .groups
-                .extend(stream.readers.iter().map(|reader| (reader.name.clone(), reader.reading(&stream.name))));
+                .extend(topic.groups.iter().map(|group| (group.name.clone(), group.observe(&topic.name))));
         }
         observation
     }
@@ -69,19 +69,19 @@ fn poisson(mean: f64, random: &mut StdRng) -> i64 {
     Poisson::new(mean).map_or(0, |distribution| distribution.sample(random) as i64)
 }
 
-impl Stream {
+impl FakeTopic {
     fn new(index: usize, random: &mut StdRng) -> Self {
         let lowest = match index % 10 {
             0..3 => 0.0,
             3..7 => 0.05,
             _ => 20.0,
         };
-        // Spread evenly over the range rather than drawn, so that the result does not hang on six lucky topics.
-        let (rank, of) = if index % 10 < 7 { (index % 10 + 1, 4) } else { (index % 10 - 1, 3) };
-        let place = ((rank % of) as f64 + (index % TOPICS / 10) as f64 / 2.0 + 0.25) / of as f64;
+        // The rates are spread evenly, not drawn at random, so that six busy topics do not decide the result by chance.
+        let (rank, ranks) = if index % 10 < 7 { (index % 10 + 1, 4) } else { (index % 10 - 1, 3) };
+        let place = ((rank % ranks) as f64 + (index % TOPICS / 10) as f64 / 2.0 + 0.25) / ranks as f64;
         let ends: Vec<i64> = (0..PARTITIONS).map(|_| random.random_range(0..1_000_000_000)).collect();
         let stalls_at = (index % 10 == 9).then(|| random.random_range(DAY / 10..DAY * 6 / 10));
-        let reader = |role, stalls_at| Reader {
+        let group = |role, stalls_at| FakeGroup {
             name: format!("team-{}.service-{index}-{role}", index % 7).into(),
             commits: ends.clone(),
             stalls_at,
@@ -89,7 +89,7 @@ impl Stream {
         Self {
             name: format!("team-{}.events-{index}", index % 7).into(),
             per_second: lowest * 100_f64.powf(place),
-            readers: [reader("main", stalls_at), reader("audit", None)],
+            groups: [group("main", stalls_at), group("audit", None)],
             starts: ends.iter().map(|end| end / 2).collect(),
             ends,
         }
@@ -101,10 +101,10 @@ impl Stream {
         let arrived: Vec<_> = self.ends.iter().map(|_| poisson(mean, random)).collect();
         self.ends.iter_mut().zip(&arrived).for_each(|(end, arrived)| *end += arrived);
         let is_running =
-            |reader: &&mut Reader| reader.stalls_at.is_none_or(|at| !(at..at + STALL).contains(&(elapsed % DAY)));
-        for reader in self.readers.iter_mut().filter(is_running) {
+            |group: &&mut FakeGroup| group.stalls_at.is_none_or(|at| !(at..at + STALL).contains(&(elapsed % DAY)));
+        for group in self.groups.iter_mut().filter(is_running) {
             let uncommitted_share = random.random_range(0.0..COMMIT_EVERY as f64) / STEP as f64;
-            for ((commit, end), arrived) in reader.commits.iter_mut().zip(&self.ends).zip(&arrived) {
+            for ((commit, end), arrived) in group.commits.iter_mut().zip(&self.ends).zip(&arrived) {
                 let unread = poisson(*arrived as f64 * uncommitted_share, random);
                 *commit = (end - unread).clamp(*commit, *commit + 3 * mean.ceil() as i64);
             }
@@ -123,15 +123,15 @@ impl Stream {
     }
 }
 
-impl Reader {
-    fn reading(&self, topic: &Name) -> GroupReading {
+impl FakeGroup {
+    fn observe(&self, topic: &Name) -> GroupReading {
         let member = |number: usize| {
             let id: Name = format!("{}-{number}", self.name).into();
             let identity =
                 Arc::new(Owner { member_id: id.clone(), client_id: id, host: format!("/10.0.0.{number}").into() });
             RosterMember { identity, partitions: (PARTITIONS - number).div_ceil(MEMBERS) as u32 }
         };
-        let cursor = |(partition, commit): (usize, &i64)| Cursor {
+        let group_partition = |(partition, commit): (usize, &i64)| Cursor {
             partition: partition as i32,
             committed: Some(*commit),
             owner: Some((partition % MEMBERS) as u32),
@@ -145,7 +145,7 @@ impl Reader {
                 members,
                 ..Roster::unseen(GroupType::Classic)
             },
-            topics: Arc::new([(topic.clone(), self.commits.iter().enumerate().map(cursor).collect())].into()),
+            topics: Arc::new([(topic.clone(), self.commits.iter().enumerate().map(group_partition).collect())].into()),
         }
     }
 }

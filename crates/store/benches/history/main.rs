@@ -1,10 +1,10 @@
-//! What history costs. Name `day`, `month` or `databases` to run only those.
+//! Measures the size and speed of history. Pass `day`, `month` or `databases` to run only those parts.
 
 mod databases;
 mod day;
 mod fleet;
 mod month;
-mod predecessor;
+mod offset_monitor;
 mod recorder;
 
 use std::time::{Duration, Instant};
@@ -13,13 +13,13 @@ use tidemark_testkit::bench::Report;
 
 type Outcome<T> = Result<T, Box<dyn std::error::Error>>;
 
-/// One that is busy, and stalls once a day.
+/// A busy group that stalls once a day.
 const GROUP: &str = "team-2.service-9-main";
 
 #[tokio::main]
 async fn main() -> Outcome<()> {
-    let (named, mut report) =
-        (Vec::from_iter(std::env::args().skip(1).filter(|word| !word.starts_with('-'))), Report::default());
+    let named = Vec::from_iter(std::env::args().skip(1).filter(|argument| !argument.starts_with('-')));
+    let mut report = Report::default();
     let is_chosen = |part: &str| named.is_empty() || named.iter().any(|name| name == part);
     if is_chosen("day") {
         day::run(&mut report).await?;
@@ -34,7 +34,7 @@ async fn main() -> Outcome<()> {
 }
 
 async fn median<T, E>(mut read: impl AsyncFnMut() -> Result<T, E>) -> Result<(Duration, T), E> {
-    let answer = read().await?;
+    let response = read().await?;
     let mut times = Vec::new();
     for _ in 0..21 {
         let began = Instant::now();
@@ -42,5 +42,5 @@ async fn median<T, E>(mut read: impl AsyncFnMut() -> Result<T, E>) -> Result<(Du
         times.push(began.elapsed());
     }
     times.sort();
-    Ok((times[times.len() / 2], answer))
+    Ok((times[times.len() / 2], response))
 }

@@ -1,4 +1,4 @@
-//! Charts, time travel and a restart with thirty days stored, against the same with one.
+//! Compares charts, time travel and a restart with thirty days of history against the same with one day.
 
 use std::path::Path;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
@@ -19,7 +19,8 @@ pub async fn run(report: &mut Report) -> Outcome<()> {
     record(&day, now, DAY).await?;
     let samples = record(&month, now, 30 * DAY).await?;
     println!("\nthirty days take {:.3} bytes a sample", month.metadata()?.len() as f64 / samples as f64);
-    let (short, long) = (restart(&day).await?, restart(&month).await?);
+    let short = restart(&day).await?;
+    let long = restart(&month).await?;
     println!("a restart: {short:.1?} with a day, {long:.1?} with a month");
     report.at_most("a restart with a month against a day, noise allowed for", long.div_duration_f64(short), 1.1);
     compare_charts(&month, now, report).await?;
@@ -28,8 +29,8 @@ pub async fn run(report: &mut Report) -> Outcome<()> {
 
 /// Returns the number of samples.
 async fn record(file: &Path, until: Millis, span: Millis) -> Outcome<usize> {
-    let (mut recorder, mut fleet) =
-        (Recorder::open(&Location::File(file.into())).await?, Fleet::new(until - span, TOPICS));
+    let mut recorder = Recorder::open(&Location::File(file.into())).await?;
+    let mut fleet = Fleet::new(until - span, TOPICS);
     let mut samples = 0;
     for elapsed in (STEP..=span).step_by(STEP as usize) {
         let observation = fleet.poll(elapsed);
@@ -52,11 +53,12 @@ async fn restart(file: &Path) -> Outcome<Duration> {
 }
 
 async fn compare_charts(file: &Path, now: Millis, report: &mut Report) -> Outcome<()> {
-    let (Recorder { store, archive, .. }, scope) =
-        (Recorder::open(&Location::File(file.into())).await?, Scope::Group(GROUP.into()));
+    let Recorder { store, archive, .. } = Recorder::open(&Location::File(file.into())).await?;
+    let scope = Scope::Group(GROUP.into());
     let chart =
         async |span: Millis| median(async || archive.history(&scope, now - span + MINUTE, now, 1_000, now).await).await;
-    let ((day, _), (month, points)) = (chart(DAY).await?, chart(30 * DAY).await?);
+    let (day, _) = chart(DAY).await?;
+    let (month, points) = chart(30 * DAY).await?;
     println!(
         "a chart: {day:.2?} for a day, {month:.2?} for a month ({} points)",
         points.ok_or("no history")?.points.len()
@@ -66,16 +68,16 @@ async fn compare_charts(file: &Path, now: Millis, report: &mut Report) -> Outcom
     Ok(())
 }
 
-/// Through the binary, which `./x bench` has built. With no broker, the live page is that of the last stored poll.
+/// Runs the binary that `./x bench` has built. Without a broker, the live page shows the last stored poll.
 async fn compare_pages(file: &Path, now: Millis, report: &mut Report) -> Outcome<()> {
     let binary = std::env::current_exe()?.with_file_name("../tidemark");
     let flags = ["--db", &file.to_string_lossy(), "--brokers", &format!("127.0.0.1:{}", free_port())];
     let app = AppBuilder::bare(&binary.to_string_lossy()).flags(&flags).start();
     let page =
         |query: &[(&str, &str)]| app.get("/", query).text.contains(GROUP).then_some(()).ok_or("the group is not shown");
-    let mut moments = (1..).map(|days| (now - days * DAY).to_string());
+    let mut past_times = (1..).map(|days| (now - days * DAY).to_string());
     let (live, ()) = median(async || page(&[])).await?;
-    let (past, ()) = median(async || page(&[("at", &moments.next().unwrap_or_default())])).await?;
+    let (past, ()) = median(async || page(&[("at", &past_times.next().unwrap_or_default())])).await?;
     println!("the overview: {live:.1?} live, {past:.1?} in the past");
     report.at_most("time travel against the live page", past.div_duration_f64(live), 10.0);
     Ok(())

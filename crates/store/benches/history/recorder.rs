@@ -1,7 +1,9 @@
-//! Takes polls into a store the way the collector does.
+//! Writes polls into a store as the engine does.
+
+use std::collections::BTreeSet;
 
 use tidemark_core::{Judge, Observation, Rules, Snapshot, events_between};
-use tidemark_store::{Archive, Location, Restored, Store, Terms};
+use tidemark_store::{Archive, Checkpoint, Location, Store, Terms};
 use tidemark_types::DAY;
 
 use crate::Outcome;
@@ -17,22 +19,28 @@ impl Recorder {
     pub async fn open(location: &Location) -> Outcome<Self> {
         let store = Store::open(location, Terms { retain: 31 * DAY, ..Terms::default() }).await?;
         let archive = store.archive("default").await?;
-        let Restored { judge, snapshot: last } = archive.restore(&Rules::default()).await?;
+        let (from_seq, Checkpoint { mut judge, firing_groups }) = archive.read_checkpoint().await?;
+        let mut last = None;
+        let judge_again =
+            |observation| last = Some(judge.step(observation, &Rules::default(), last.as_ref(), &firing_groups));
+        archive.load(from_seq, judge_again).await?;
         archive.write_under(Some(store.seize(archive.cluster_id).await?));
         Ok(Self { store, archive, judge, last })
     }
 
-    /// Into memory.
+    /// Adds the poll to memory, and does not save it.
     pub fn append(&mut self, observation: Observation) -> Outcome<()> {
         self.append_also_to(&[], observation)
     }
 
-    /// The others' judges are left as they are.
+    /// Judges the poll once, and appends it to the other recorders too. Their judges do not change.
     pub fn append_also_to(&mut self, others: &[Recorder], observation: Observation) -> Outcome<()> {
+        let firing_groups = BTreeSet::new();
         let archives = || [&self.archive].into_iter().chain(others.iter().map(|other| &other.archive));
-        let checkpoints =
-            Vec::from_iter(archives().map(|archive| archive.checkpoint_if_due(&self.judge, observation.at)));
-        let snapshot = self.judge.step(observation, &Rules::default(), self.last.as_ref());
+        let checkpoints = Vec::from_iter(
+            archives().map(|archive| archive.checkpoint_if_due(&self.judge, &firing_groups, observation.at)),
+        );
+        let snapshot = self.judge.step(observation, &Rules::default(), self.last.as_ref(), &firing_groups);
         let events = self.last.as_ref().map_or(Vec::new(), |last| events_between(last, &snapshot));
         for (archive, checkpoint) in archives().zip(checkpoints) {
             archive.append(&snapshot, events.clone(), checkpoint?)?;

@@ -1,14 +1,14 @@
-//! Copies a SQLite installation, row for row, into an empty database on a server.
+//! Copies a SQLite database, row by row, into an empty database on a server.
 
 use futures::TryStreamExt;
 use sqlx::sqlite::SqliteRow;
 use sqlx::{AssertSqlSafe, Column, Row};
 
-use crate::Store;
+use crate::database::Store;
 use crate::error::{Error, Result};
 use crate::sql::{Connections, Session, Statement, Value, sql};
 
-/// Each with whether its ids count up by themselves.
+/// Each table's name, and whether the database generates its ids.
 const TABLES: [(&str, bool); 10] = [
     ("clusters", true),
     ("leases", false),
@@ -21,12 +21,12 @@ const TABLES: [(&str, bool); 10] = [
     ("frames", false),
     ("checkpoints", false),
 ];
-/// Of one statement, well within what a server takes.
-const MOST_ROWS: usize = 200;
-const MOST_BYTES: usize = 1 << 20;
+/// Limits for one INSERT statement, well below those of the servers.
+const MAX_ROWS: usize = 200;
+const MAX_BYTES: usize = 1 << 20;
 
 #[derive(Default)]
-struct Rows {
+struct InsertBatch {
     columns: Vec<String>,
     values: Vec<Value<'static>>,
     count: usize,
@@ -34,39 +34,41 @@ struct Rows {
 }
 
 impl Store {
-    /// Whole or not at all. `report` is told the rows that are copied, and how many there are.
+    /// Copies in one transaction. `report` receives the number of rows copied so far, and the total.
     pub async fn copy_into(&self, target: &Store, mut report: impl FnMut(u64, u64)) -> Result<u64> {
         let (Connections::Sqlite(file), true) = (&self.readers.connections, target.is_shared()) else {
             return Err(Error::Refused("only a SQLite file can be copied, and only into PostgreSQL or MySQL"));
         };
-        let (mut moment, mut copied, mut total) = (file.begin().await?, 0, 0);
+        let mut source = file.begin().await?;
+        let mut copied = 0;
+        let mut total = 0;
         for (table, _) in TABLES {
             total += sqlx::query_scalar::<_, u64>(AssertSqlSafe(format!("SELECT COUNT(*) FROM {table}")))
-                .fetch_one(&mut *moment)
+                .fetch_one(&mut *source)
                 .await?;
         }
-        let mut transaction = target.begin_when_empty().await?;
+        let mut transaction = target.begin_if_empty().await?;
         for (table, has_ids) in TABLES {
-            let (mut found, mut rows) =
-                (sqlx::query(AssertSqlSafe(format!("SELECT * FROM {table}"))).fetch(&mut *moment), Rows::default());
-            while let Some(row) = found.try_next().await? {
+            let mut source_rows = sqlx::query(AssertSqlSafe(format!("SELECT * FROM {table}"))).fetch(&mut *source);
+            let mut rows = InsertBatch::default();
+            while let Some(row) = source_rows.try_next().await? {
                 if rows.add(&row)? {
                     copied += std::mem::take(&mut rows).insert(&mut transaction, table).await?;
                     report(copied, total);
                 }
             }
             copied += rows.insert(&mut transaction, table).await?;
-            if let Some(statement) = transaction.dialect.continue_ids(table).filter(|_| has_ids) {
+            if let Some(statement) = transaction.dialect.advance_id_sequence(table).filter(|_| has_ids) {
                 transaction.run(sql!(statement)).await?;
             }
         }
         transaction.commit().await.map(|()| copied)
     }
 
-    async fn begin_when_empty(&self) -> Result<Session> {
+    async fn begin_if_empty(&self) -> Result<Session> {
         let mut transaction = self.writers.transaction().await?;
         let select = sql!("SELECT id FROM clusters UNION ALL SELECT shelf FROM records LIMIT 1");
-        if transaction.number(select).await?.is_some() {
+        if transaction.fetch_number(select).await?.is_some() {
             return Err(Error::Refused("a Tidemark has already used that database; copy into a new one"));
         }
         transaction.run(sql!("DELETE FROM leases")).await?;
@@ -74,8 +76,8 @@ impl Store {
     }
 }
 
-impl Rows {
-    /// Returns whether they are enough for a statement.
+impl InsertBatch {
+    /// Returns whether the batch is full.
     fn add(&mut self, row: &SqliteRow) -> Result<bool> {
         if self.count == 0 {
             self.columns = row.columns().iter().map(|column| column.name().to_owned()).collect();
@@ -90,7 +92,7 @@ impl Rows {
             });
         }
         self.count += 1;
-        Ok(self.count >= MOST_ROWS || self.bytes >= MOST_BYTES)
+        Ok(self.count >= MAX_ROWS || self.bytes >= MAX_BYTES)
     }
 
     async fn insert(self, database: &mut Session, table: &str) -> Result<u64> {

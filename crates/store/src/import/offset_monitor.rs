@@ -1,4 +1,4 @@
-//! Reads a KafkaOffsetMonitor history file, and never writes to it.
+//! Reads KafkaOffsetMonitor's history file. It never writes to that file.
 
 use std::collections::HashSet;
 use std::fs::File;
@@ -13,58 +13,105 @@ use tidemark_core::import::{Reading, Window};
 use tidemark_types::{Millis, Name};
 
 const MAX_PARTITIONS: i64 = 100_000;
-const ROWS: &str = r#"SELECT "id", "timestamp", "group", "topic", "partition", "offset", "log_size", "owner"
+const SELECT_ROWS: &str = r#"SELECT "id", "timestamp", "group", "topic", "partition", "offset", "log_size", "owner"
     FROM "OFFSETS" WHERE "timestamp" > ? ORDER BY "timestamp""#;
 
 #[derive(Debug, thiserror::Error)]
 #[error("cannot import {path}: {cause}")]
 pub struct FileError {
     path: PathBuf,
-    cause: String,
+    cause: Cause,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum Cause {
+    #[error("{0}")]
+    Io(#[from] std::io::Error),
+    #[error("SQLite cannot read it: {}", sqlite_message(.0))]
+    Sqlite(#[from] sqlx::Error),
+    #[error("it is not a SQLite file, so it is not KafkaOffsetMonitor's history")]
+    NotSqlite,
+    #[error("it is cut short: it has {length} of its {expected} bytes; copy it again")]
+    Truncated { length: u64, expected: u64 },
+    #[error("it has no table OFFSETS, so it is not KafkaOffsetMonitor's history")]
+    MissingTable,
+    #[error("its table OFFSETS has no column `{0}`, so it is not KafkaOffsetMonitor's history")]
+    MissingColumn(&'static str),
+    #[error("the row with id {id} {error}")]
+    InvalidRow { id: i64, error: RowError },
+}
+
+#[derive(Debug, thiserror::Error)]
+enum RowError {
+    #[error("has no whole number for `{0}`")]
+    NotInteger(&'static str),
+    #[error("has no UTF-8 text for `{0}`")]
+    NotText(&'static str),
+    #[error("has no `{0}`")]
+    Null(&'static str),
+    #[error("has the timestamp {0}, which is not a time in the past")]
+    Timestamp(Millis),
+    #[error("has the partition {partition}, which is not from 0 to {highest}")]
+    Partition { partition: i64, highest: i64 },
+}
+
+fn sqlite_message(error: &sqlx::Error) -> String {
+    error.as_database_error().map_or_else(|| error.to_string(), |cause| cause.message().to_owned())
 }
 
 pub struct HistoryFile {
     path: PathBuf,
     database: SqliteConnection,
     read_until: Millis,
+    /// The number of rows in the file.
     pub samples: u64,
 }
 
 impl HistoryFile {
     pub async fn open(path: &Path) -> Result<Self, FileError> {
-        let failed = |cause: String| FileError { path: path.into(), cause };
-        check_header(path).map_err(failed)?;
-        let options = SqliteConnectOptions::new().filename(path).read_only(true).busy_timeout(Duration::from_secs(30));
-        let mut database = options.connect().await.map_err(|error| failed(damage(&error)))?;
-        check_columns(&mut database).await.map_err(failed)?;
-        let count = sqlx::query_scalar::<_, i64>(r#"SELECT COUNT(*) FROM "OFFSETS""#).fetch_one(&mut database).await;
-        let samples = count.map_err(|error| failed(damage(&error)))? as u64;
-        Ok(Self { path: path.into(), database, read_until: Millis::MIN, samples })
+        Self::check_and_open(path).await.map_err(|cause| FileError { path: path.into(), cause })
     }
 
-    /// Empty at the end. Each is a query of its own, so a KafkaOffsetMonitor that still runs can write in between.
+    async fn check_and_open(path: &Path) -> Result<Self, Cause> {
+        check_header(path)?;
+        let options = SqliteConnectOptions::new().filename(path).read_only(true).busy_timeout(Duration::from_secs(30));
+        let mut database = options.connect().await?;
+        check_columns(&mut database).await?;
+        let count = sqlx::query_scalar::<_, i64>(r#"SELECT COUNT(*) FROM "OFFSETS""#).fetch_one(&mut database).await?;
+        Ok(Self { path: path.into(), database, read_until: Millis::MIN, samples: count as u64 })
+    }
+
+    /// Returns an empty window at the end of the file. A row later than `latest` is an error.
+    ///
+    /// Each window is a separate query, so a running KafkaOffsetMonitor can write between two windows.
     pub async fn next_window(&mut self, latest: Millis) -> Result<Window, FileError> {
-        let failed = |cause: String| FileError { path: self.path.clone(), cause };
-        let (mut window, mut names) = (Window::default(), Names::default());
-        let mut rows = sqlx::query(ROWS).bind(self.read_until).fetch(&mut self.database);
-        while let Some(row) = rows.try_next().await.map_err(|error| failed(damage(&error)))? {
-            let in_row = |cause| failed(format!("the row with id {} {cause}", row.try_get(0).unwrap_or(0_i64)));
-            let (group, at, reading) = sample(&row, &mut names, latest).map_err(in_row)?;
+        let window = self.read_window(latest).await;
+        window.map_err(|cause| FileError { path: self.path.clone(), cause })
+    }
+
+    async fn read_window(&mut self, latest: Millis) -> Result<Window, Cause> {
+        let mut window = Window::default();
+        let mut names = NameInterner::default();
+        let mut rows = sqlx::query(SELECT_ROWS).bind(self.read_until).fetch(&mut self.database);
+        while let Some(row) = rows.try_next().await? {
+            let (group, at, sample) = parse_row(&row, &mut names, latest)
+                .map_err(|error| Cause::InvalidRow { id: row.try_get(0).unwrap_or(0_i64), error })?;
             if !window.has_room_at(at) {
                 break;
             }
-            window.add(group, at, reading);
+            window.add(group, at, sample);
             self.read_until = at;
         }
         Ok(window)
     }
 }
 
+/// Lets equal names share one allocation.
 #[derive(Default)]
-struct Names(HashSet<Name>);
+struct NameInterner(HashSet<Name>);
 
-impl Names {
-    fn shared(&mut self, text: &str) -> Name {
+impl NameInterner {
+    fn intern(&mut self, text: &str) -> Name {
         self.0.get(text).cloned().unwrap_or_else(|| {
             let name = Name::from(text);
             self.0.insert(name.clone());
@@ -73,66 +120,59 @@ impl Names {
     }
 }
 
-fn sample(row: &SqliteRow, names: &mut Names, latest: Millis) -> Result<(Name, Millis, Reading), String> {
-    let number = |index: usize, name: &str| {
-        row.try_get::<Option<i64>, _>(index).ok().flatten().ok_or_else(|| format!("has no whole number for `{name}`"))
+/// Returns the group, the time and the sample.
+fn parse_row(row: &SqliteRow, names: &mut NameInterner, latest: Millis) -> Result<(Name, Millis, Reading), RowError> {
+    let integer = |index: usize, column: &'static str| {
+        row.try_get::<Option<i64>, _>(index).ok().flatten().ok_or(RowError::NotInteger(column))
     };
-    let text = |index: usize, name: &str| {
-        row.try_get::<Option<&str>, _>(index).map_err(|_| format!("has no UTF-8 text for `{name}`"))
+    let optional_text = |index: usize, column: &'static str| {
+        row.try_get::<Option<&str>, _>(index).map_err(|_| RowError::NotText(column))
     };
-    let name = |index: usize, name: &str| text(index, name)?.ok_or_else(|| format!("has no `{name}`"));
-    let (at, partition) = (number(1, "timestamp")?, number(4, "partition")?);
+    let text = |index: usize, column: &'static str| optional_text(index, column)?.ok_or(RowError::Null(column));
+    let at = integer(1, "timestamp")?;
+    let partition = integer(4, "partition")?;
     if !(0..=latest).contains(&at) {
-        return Err(format!("has the timestamp {at}, which is no time in the past"));
-    } else if !(0..MAX_PARTITIONS).contains(&partition) {
-        return Err(format!("has the partition {partition}, which is not from 0 to {}", MAX_PARTITIONS - 1));
+        return Err(RowError::Timestamp(at));
     }
-    let reading = Reading {
-        topic: names.shared(name(3, "topic")?),
+    if !(0..MAX_PARTITIONS).contains(&partition) {
+        return Err(RowError::Partition { partition, highest: MAX_PARTITIONS - 1 });
+    }
+    let sample = Reading {
+        topic: names.intern(text(3, "topic")?),
         partition: partition as i32,
-        committed: number(5, "offset")?,
-        end: number(6, "log_size")?,
-        owner: text(7, "owner")?.map(|owner| names.shared(owner)),
+        committed: integer(5, "offset")?,
+        end: integer(6, "log_size")?,
+        owner: optional_text(7, "owner")?.map(|owner| names.intern(owner)),
     };
-    Ok((names.shared(name(2, "group")?), at, reading))
+    Ok((names.intern(text(2, "group")?), at, sample))
 }
 
-/// A file that is cut short would otherwise fail only part of the way in.
-fn check_header(path: &Path) -> Result<(), String> {
+/// Detects a truncated file before the import starts. Otherwise the import would fail halfway.
+fn check_header(path: &Path) -> Result<(), Cause> {
+    let file = File::open(path)?;
     let mut header = Vec::new();
-    let read = File::open(path).and_then(|file| {
-        (&file).take(100).read_to_end(&mut header)?;
-        Ok(file.metadata()?.len())
-    });
-    let length = read.map_err(|error| error.to_string())?;
-    let number =
-        |at: usize, bytes: usize| header.iter().skip(at).take(bytes).fold(0, |sum, byte| sum << 8 | u64::from(*byte));
-    // A page size of 1 stands for 65,536, and the count of pages holds only if two counters agree.
-    let page_size = if number(16, 2) == 1 { 1 << 16 } else { number(16, 2) };
-    let whole = if number(24, 4) == number(92, 4) { page_size * number(28, 4) } else { 0 }.max(page_size).max(100);
-    match header.starts_with(b"SQLite format 3\0") {
-        false => Err("it is not a SQLite file, so it is not KafkaOffsetMonitor's history".to_owned()),
-        true if length < whole => Err(format!("it is cut short: it has {length} of its {whole} bytes; copy it again")),
-        true => Ok(()),
+    (&file).take(100).read_to_end(&mut header)?;
+    if !header.starts_with(b"SQLite format 3\0") {
+        return Err(Cause::NotSqlite);
     }
+    let read_number =
+        |at: usize, bytes: usize| header.iter().skip(at).take(bytes).fold(0, |sum, byte| sum << 8 | u64::from(*byte));
+    // In SQLite's header, a page size of 1 means 65,536, and the page count is valid only if two counters agree.
+    let page_size: u64 = if read_number(16, 2) == 1 { 1 << 16 } else { read_number(16, 2) };
+    let page_count = if read_number(24, 4) == read_number(92, 4) { read_number(28, 4) } else { 0 };
+    let expected = (page_size * page_count).max(page_size).max(100);
+    let length = file.metadata()?.len();
+    if length < expected { Err(Cause::Truncated { length, expected }) } else { Ok(()) }
 }
 
-/// By the list of columns, since SQLite takes a quoted name that it does not know for text.
-async fn check_columns(database: &mut SqliteConnection) -> Result<(), String> {
+/// Checks the table's list of columns. A query would not fail, because SQLite reads an unknown quoted name as a string.
+async fn check_columns(database: &mut SqliteConnection) -> Result<(), Cause> {
     let select = sqlx::query_scalar::<_, String>("SELECT name FROM pragma_table_info('OFFSETS')");
-    let columns = select.fetch_all(database).await.map_err(|error| damage(&error))?;
+    let columns = select.fetch_all(database).await?;
     let needed = ["id", "group", "topic", "partition", "offset", "log_size", "owner", "timestamp"];
-    let lack = match needed.iter().find(|needed| !columns.iter().any(|name| name.eq_ignore_ascii_case(needed))) {
-        None => return Ok(()),
-        Some(_) if columns.is_empty() => "it has no table OFFSETS".to_owned(),
-        Some(column) => format!("its table OFFSETS has no column `{column}`"),
-    };
-    Err(format!("{lack}, so it is not KafkaOffsetMonitor's history"))
-}
-
-fn damage(error: &sqlx::Error) -> String {
-    format!(
-        "SQLite cannot read it: {}",
-        error.as_database_error().map_or(error.to_string(), |cause| cause.message().to_owned())
-    )
+    match needed.into_iter().find(|needed| !columns.iter().any(|name| name.eq_ignore_ascii_case(needed))) {
+        None => Ok(()),
+        Some(_) if columns.is_empty() => Err(Cause::MissingTable),
+        Some(column) => Err(Cause::MissingColumn(column)),
+    }
 }

@@ -9,7 +9,7 @@ pub enum Dialect {
 }
 
 impl Dialect {
-    /// What the migrations' `{id}`, `{key}` and `{bytes}` stand for.
+    /// The column types that replace `{id}`, `{key}` and `{bytes}` in the migrations.
     pub fn types(self) -> [(&'static str, &'static str); 3] {
         let [id, key, bytes] = match self {
             Dialect::Sqlite => ["INTEGER PRIMARY KEY", "BLOB", "BLOB"],
@@ -19,12 +19,12 @@ impl Dialect {
         [("{id}", id), ("{key}", key), ("{bytes}", bytes)]
     }
 
-    /// In SQLite, a transaction that reads first could not begin to write once another process had.
+    /// SQLite takes the write lock at once. Otherwise a transaction that reads first fails if another process writes.
     pub fn begin(self) -> &'static str {
         if self == Dialect::Sqlite { "BEGIN IMMEDIATE" } else { "BEGIN" }
     }
 
-    /// A transaction in SQLite has locked everything.
+    /// SQLite needs no row lock, because its transaction locks the whole database.
     pub fn for_update(self) -> &'static str {
         if self == Dialect::Sqlite { "" } else { "FOR UPDATE" }
     }
@@ -38,8 +38,8 @@ impl Dialect {
         }
     }
 
-    /// For after rows were inserted with ids of their own, which the others notice by themselves.
-    pub fn continue_ids(self, table: &str) -> Option<String> {
+    /// The statement to run after inserting rows with explicit ids. Only PostgreSQL needs one.
+    pub fn advance_id_sequence(self, table: &str) -> Option<String> {
         (self == Dialect::Postgres)
             .then(|| format!("SELECT setval(pg_get_serial_sequence('{table}', 'id'), MAX(id)) FROM {table}"))
     }

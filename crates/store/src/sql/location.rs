@@ -1,25 +1,51 @@
-//! What `--db` names.
+//! Parses the value of `--db`: the path of a SQLite file, or the URL of a database server.
 
-use std::fmt::{Debug, Display, Formatter, Result as Written};
+use std::fmt::{Debug, Display, Formatter};
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use url::Url;
 
-use super::Dialect;
+use super::dialect::Dialect;
 
-/// It is shown without its user, password and parameters.
+/// `Display` and `Debug` leave out the user, the password and the parameters of a URL.
 #[derive(Clone, PartialEq)]
 pub enum Location {
     File(PathBuf),
     Server(Dialect, Url),
 }
 
-/// A misspelt parameter would be passed over, and TLS with it.
-fn parameters_of(dialect: Dialect) -> [&'static str; 7] {
+/// No message repeats the URL, because it may hold a password.
+#[derive(Debug, thiserror::Error)]
+pub enum LocationError {
+    #[error("{}", unsupported_message("--db"))]
+    Unsupported,
+    #[error("the database's URL is malformed ({0}); percent-encode any / ? # or @ in its password")]
+    InvalidUrl(url::ParseError),
+    #[error("the database's URL is malformed; percent-encode any / ? # or @ in its password")]
+    UnescapedPassword,
+    #[error("the database's URL must end in the name of a database")]
+    MissingDatabase,
+    #[error("the database's URL has the unknown parameter `{name}`; the known parameters are {}", .known.join(", "))]
+    UnknownParameter { name: String, known: &'static [&'static str] },
+}
+
+impl LocationError {
+    /// The message for a location that was given with a flag other than `--db`.
+    pub fn message_for_flag(&self, flag: &str) -> String {
+        if let Self::Unsupported = self { unsupported_message(flag) } else { self.to_string() }
+    }
+}
+
+fn unsupported_message(flag: &str) -> String {
+    format!("{flag} must be the path of a SQLite file, or a postgres:// or mysql:// URL")
+}
+
+/// Other parameters are refused. The driver would ignore a misspelt `sslmode`, and then not enforce TLS.
+fn known_parameters(dialect: Dialect) -> &'static [&'static str] {
     match dialect {
-        Dialect::Postgres => ["sslmode", "sslrootcert", "sslcert", "sslkey", "host", "options", "application_name"],
-        _ => ["ssl-mode", "ssl-ca", "ssl-cert", "ssl-key", "socket", "charset", "collation"],
+        Dialect::Postgres => &["sslmode", "sslrootcert", "sslcert", "sslkey", "host", "options", "application_name"],
+        _ => &["ssl-mode", "ssl-ca", "ssl-cert", "ssl-key", "socket", "charset", "collation"],
     }
 }
 
@@ -28,18 +54,16 @@ impl Location {
         if let Location::File(path) = self { Some(path) } else { None }
     }
 
-    fn server(dialect: Dialect, text: &str) -> Result<Self, String> {
-        let hint = "percent-encode any / ? # or @ in its password";
-        let url = Url::parse(text).map_err(|error| format!("the database's URL is malformed ({error}); {hint}"))?;
-        let known = parameters_of(dialect);
-        if [Some(url.path()), url.query(), url.fragment()].into_iter().flatten().any(|part| part.contains('@'))
-            || url.fragment().is_some()
+    fn parse_url(dialect: Dialect, text: &str) -> Result<Self, LocationError> {
+        let url = Url::parse(text).map_err(LocationError::InvalidUrl)?;
+        let known = known_parameters(dialect);
+        if url.fragment().is_some() || url.path().contains('@') || url.query().is_some_and(|query| query.contains('@'))
         {
-            Err(format!("the database's URL is malformed; {hint}"))
+            Err(LocationError::UnescapedPassword)
         } else if url.path().trim_matches('/').is_empty() {
-            Err("the database's URL must end in the name of a database".to_owned())
+            Err(LocationError::MissingDatabase)
         } else if let Some((unknown, _)) = url.query_pairs().find(|(name, _)| !known.contains(&&**name)) {
-            Err(format!("the database's URL has the parameter `{unknown}`, and may have {}", known.join(", ")))
+            Err(LocationError::UnknownParameter { name: unknown.into_owned(), known })
         } else {
             Ok(Location::Server(dialect, url))
         }
@@ -47,24 +71,23 @@ impl Location {
 }
 
 impl FromStr for Location {
-    type Err = String;
+    type Err = LocationError;
 
-    /// An error never repeats the text, which may hold a password.
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, LocationError> {
         match text.split_once("://").map(|(scheme, _)| scheme) {
-            Some("postgres" | "postgresql") => Self::server(Dialect::Postgres, text),
-            Some("mysql" | "mariadb") => Self::server(Dialect::MySql, text),
-            // SQLite would take the others for something other than a file, and the history would vanish.
+            Some("postgres" | "postgresql") => Self::parse_url(Dialect::Postgres, text),
+            Some("mysql" | "mariadb") => Self::parse_url(Dialect::MySql, text),
+            // SQLite reads an empty path, `file:` and `:memory:` as temporary databases or URIs, which could lose history.
             None if !text.is_empty() && !text.starts_with("file:") && text != ":memory:" => {
                 Ok(Location::File(text.into()))
             }
-            _ => Err("--db must be the path of a SQLite file, or a postgres:// or mysql:// URL".to_owned()),
+            _ => Err(LocationError::Unsupported),
         }
     }
 }
 
 impl Display for Location {
-    fn fmt(&self, out: &mut Formatter<'_>) -> Written {
+    fn fmt(&self, out: &mut Formatter<'_>) -> std::fmt::Result {
         match self {
             Location::File(path) => write!(out, "{}", path.display()),
             Location::Server(_, url) => {
@@ -75,7 +98,7 @@ impl Display for Location {
 }
 
 impl Debug for Location {
-    fn fmt(&self, out: &mut Formatter<'_>) -> Written {
+    fn fmt(&self, out: &mut Formatter<'_>) -> std::fmt::Result {
         Display::fmt(self, out)
     }
 }
@@ -85,8 +108,12 @@ mod tests {
     use super::*;
 
     #[test]
-    fn no_password_is_shown_whether_the_url_is_taken_or_refused() {
-        let shown = |text: &str| text.parse::<Location>().map(|location| format!("{location:?}"));
+    fn no_password_is_shown_for_a_valid_or_an_invalid_url() {
+        let shown = |text: &str| {
+            text.parse::<Location>()
+                .map(|location| format!("{location:?}"))
+                .map_err(|error| format!("{error} {error:?}"))
+        };
         assert_eq!(shown("postgres://me:canary@db:5432/lag?sslmode=require").unwrap(), "postgres://db:5432/lag");
         for refused in [
             "mysql://me:1/canary@db/lag",

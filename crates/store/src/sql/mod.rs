@@ -1,5 +1,6 @@
-//! One way to talk to SQLite, PostgreSQL and MySQL. Every value is a 64-bit integer or bytes.
+//! One interface to SQLite, PostgreSQL and MySQL. Every value is a 64-bit integer or bytes.
 
+pub mod backup;
 mod dialect;
 mod location;
 pub mod schema;
@@ -9,17 +10,10 @@ pub mod sqlite;
 mod statement;
 
 pub use self::dialect::Dialect;
-pub use self::location::Location;
+pub use self::location::{Location, LocationError};
 pub use self::session::{Connections, Pool, Session};
-pub use self::statement::{Statement, Value, key};
+pub(crate) use self::statement::sql;
+pub use self::statement::{Statement, Value, index_key};
 
-/// A long list is read this many rows at a time, since a server sends all that a statement finds.
-pub const PAGE: usize = 250;
-
-/// The text has a `?` for each value.
-macro_rules! sql {
-    ($text:expr $(, $value:expr)* $(,)?) => {
-        $crate::sql::Statement { text: $text.into(), values: vec![$($value.into()),*] }
-    };
-}
-pub(crate) use sql;
+/// A long list is read this many rows at a time, because a server sends all the rows that a statement finds.
+pub const ROWS_PER_QUERY: usize = 250;

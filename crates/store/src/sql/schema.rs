@@ -1,11 +1,12 @@
-//! The tables, and their migrations. A released migration never changes, nor does what its braces stand for.
+//! The tables, and their migrations. Never change a released migration, or the types that replace its placeholders.
 
 use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
 use sqlx::{AssertSqlSafe, SqlSafeStr};
 
-use super::session::Connections;
-use super::{Dialect, Pool, sql};
-use crate::error::{Refusal, Result};
+use super::dialect::Dialect;
+use super::session::{Connections, Pool};
+use super::statement::sql;
+use crate::error::{OpenErrorKind, Result};
 
 const MIGRATIONS: [&str; 3] = [
     include_str!("../../migrations/1-history.sql"),
@@ -27,16 +28,19 @@ fn migrator(dialect: Dialect) -> Migrator {
 /// Fails for a database that has no tables yet.
 pub async fn version(pool: &Pool) -> Result<i64> {
     let select = sql!("SELECT version FROM tidemark_migrations ORDER BY version DESC LIMIT 1");
-    Ok(pool.session().await?.number(select).await?.unwrap_or(0))
+    Ok(pool.session().await?.fetch_number(select).await?.unwrap_or(0))
 }
 
-/// Replicas that start together take turns.
-pub async fn migrate(pool: &Pool) -> Result<(), Refusal> {
+/// The migrator takes a lock, so replicas that start together migrate one after another.
+pub async fn migrate(pool: &Pool) -> Result<(), OpenErrorKind> {
     let migrator = migrator(pool.dialect());
     let migrated = match &pool.connections {
         Connections::Sqlite(pool) => migrator.run(pool).await,
         Connections::Postgres(pool) => migrator.run(pool).await,
         Connections::MySql(pool) => migrator.run(pool).await,
     };
-    migrated.map_err(|error| if let MigrateError::VersionMissing(_) = error { Refusal::Newer } else { error.into() })
+    migrated.map_err(|error| match error {
+        MigrateError::VersionMissing(_) => OpenErrorKind::Newer,
+        error => sqlx::Error::from(error).into(),
+    })
 }

@@ -1,4 +1,4 @@
-//! Pools of connections, and the statements that run on one.
+//! Connection pools, and sessions that run statements on one connection.
 
 use std::time::Duration;
 
@@ -9,11 +9,12 @@ use sqlx::sqlite::SqliteRow;
 use sqlx::{AssertSqlSafe, FromRow, MySql, Postgres, Sqlite};
 use tokio::sync::watch;
 
-use super::{Dialect, Statement, Value};
+use super::dialect::Dialect;
+use super::statement::{Statement, Value};
 use crate::error::{Error, Result};
 
-/// Against a single connection that hangs; deleting old history can take minutes.
-const LONGEST_STATEMENT: Duration = Duration::from_secs(15 * 60);
+/// Ends a statement on a connection that hangs. It is long because deleting old history can take minutes.
+const STATEMENT_TIMEOUT: Duration = Duration::from_secs(15 * 60);
 
 #[derive(Clone)]
 pub enum Connections {
@@ -28,8 +29,8 @@ enum Connection {
     MySql(PoolConnection<MySql>),
 }
 
-/// The same code for whichever database it is.
-macro_rules! on_any {
+/// Runs the same code for each kind of database.
+macro_rules! on_any_database {
     ($kind:ident, $value:expr, |$inner:ident| $work:expr) => {
         match $value {
             $kind::Sqlite($inner) => $work,
@@ -39,7 +40,7 @@ macro_rules! on_any {
     };
 }
 
-macro_rules! bound {
+macro_rules! bind_values {
     ($query:expr, $values:expr) => {
         $values.iter().fold($query, |query, value| match value {
             Value::Number(number) => query.bind(*number),
@@ -62,30 +63,33 @@ impl<T> Row for T where
 #[derive(Clone)]
 pub struct Pool {
     pub(crate) connections: Connections,
-    /// While it is true, all work fails at once rather than each piece by a timeout of its own.
-    pub(crate) is_away: watch::Sender<bool>,
+    /// While this is true, every statement fails at once instead of waiting for its own timeout.
+    pub(crate) is_unreachable: watch::Sender<bool>,
 }
 
 pub struct Session {
     connection: Connection,
     pub dialect: Dialect,
-    is_away: watch::Sender<bool>,
+    is_unreachable: watch::Sender<bool>,
     is_in_statement: bool,
     is_in_transaction: bool,
 }
 
-async fn unless_away<T>(is_away: &watch::Sender<bool>, work: impl Future<Output = sqlx::Result<T>>) -> Result<T> {
-    let mut is_away = is_away.subscribe();
+async fn run_unless_unreachable<T>(
+    is_unreachable: &watch::Sender<bool>,
+    work: impl Future<Output = sqlx::Result<T>>,
+) -> Result<T> {
+    let mut is_unreachable = is_unreachable.subscribe();
     tokio::select! {
         biased;
-        _ = is_away.wait_for(|is_away| *is_away) => Err(Error::Away),
-        outcome = tokio::time::timeout(LONGEST_STATEMENT, work) => Ok(outcome.map_err(|_| Error::Away)??),
+        _ = is_unreachable.wait_for(|is_unreachable| *is_unreachable) => Err(Error::Away),
+        outcome = tokio::time::timeout(STATEMENT_TIMEOUT, work) => Ok(outcome.map_err(|_| Error::Away)??),
     }
 }
 
 impl Pool {
     pub(super) fn new(connections: Connections) -> Self {
-        Self { connections, is_away: watch::Sender::new(false) }
+        Self { connections, is_unreachable: watch::Sender::new(false) }
     }
 
     pub fn dialect(&self) -> Dialect {
@@ -104,83 +108,96 @@ impl Pool {
                 Connections::MySql(pool) => Connection::MySql(pool.acquire().await?),
             })
         };
-        let (connection, is_away) = (unless_away(&self.is_away, Box::pin(acquiring)).await?, self.is_away.clone());
-        Ok(Session { connection, dialect: self.dialect(), is_away, is_in_statement: false, is_in_transaction: false })
+        let connection = run_unless_unreachable(&self.is_unreachable, Box::pin(acquiring)).await?;
+        let is_unreachable = self.is_unreachable.clone();
+        Ok(Session {
+            connection,
+            dialect: self.dialect(),
+            is_unreachable,
+            is_in_statement: false,
+            is_in_transaction: false,
+        })
     }
 
     pub async fn transaction(&self) -> Result<Session> {
         let mut session = self.session().await?;
-        session.run_plain(self.dialect().begin()).await?;
+        session.run_unprepared(self.dialect().begin()).await?;
         session.is_in_transaction = true;
         Ok(session)
     }
 
     pub async fn close(&self) {
-        on_any!(Connections, &self.connections, |pool| pool.close().await);
+        on_any_database!(Connections, &self.connections, |pool| pool.close().await);
     }
 }
 
 impl Session {
-    /// Returns how many rows it matched.
+    /// Returns the number of rows that the statement matched.
     pub async fn run(&mut self, Statement { text, values }: Statement<'_>) -> Result<u64> {
         let text = AssertSqlSafe(self.dialect.placeholders(&text));
         self.is_in_statement = true;
-        let outcome = on_any!(Connection, &mut self.connection, |connection| {
-            let running = bound!(sqlx::query(text), values).execute(&mut **connection);
-            unless_away(&self.is_away, Box::pin(running)).await.map(|done| done.rows_affected())
+        let outcome = on_any_database!(Connection, &mut self.connection, |connection| {
+            let running = bind_values!(sqlx::query(text), values).execute(&mut **connection);
+            run_unless_unreachable(&self.is_unreachable, Box::pin(running)).await.map(|done| done.rows_affected())
         });
-        self.ended(outcome)
+        self.finish_statement(outcome)
     }
 
-    /// For what cannot be prepared.
-    pub async fn run_plain(&mut self, text: &'static str) -> Result<()> {
+    /// For statements that cannot be prepared.
+    pub async fn run_unprepared(&mut self, text: &'static str) -> Result<()> {
         self.is_in_statement = true;
-        let outcome = on_any!(Connection, &mut self.connection, |connection| {
-            unless_away(&self.is_away, sqlx::Executor::execute(&mut **connection, text)).await.map(drop)
+        let outcome = on_any_database!(Connection, &mut self.connection, |connection| {
+            run_unless_unreachable(&self.is_unreachable, sqlx::Executor::execute(&mut **connection, text))
+                .await
+                .map(drop)
         });
-        self.ended(outcome)
+        self.finish_statement(outcome)
     }
 
-    pub async fn all<R: Row>(&mut self, Statement { text, values }: Statement<'_>) -> Result<Vec<R>> {
+    pub async fn fetch_all<R: Row>(&mut self, Statement { text, values }: Statement<'_>) -> Result<Vec<R>> {
         let text = AssertSqlSafe(self.dialect.placeholders(&text));
         self.is_in_statement = true;
-        let outcome = on_any!(Connection, &mut self.connection, |connection| {
-            unless_away(&self.is_away, Box::pin(bound!(sqlx::query_as(text), values).fetch_all(&mut **connection)))
-                .await
+        let outcome = on_any_database!(Connection, &mut self.connection, |connection| {
+            run_unless_unreachable(
+                &self.is_unreachable,
+                Box::pin(bind_values!(sqlx::query_as(text), values).fetch_all(&mut **connection)),
+            )
+            .await
         });
-        self.ended(outcome)
+        self.finish_statement(outcome)
     }
 
-    /// The only column of each row.
-    pub async fn column<T>(&mut self, statement: Statement<'_>) -> Result<Vec<T>>
+    /// For a query with one column.
+    pub async fn fetch_column<T>(&mut self, statement: Statement<'_>) -> Result<Vec<T>>
     where
         (T,): Row,
     {
-        Ok(self.all::<(T,)>(statement).await?.into_iter().map(|(value,)| value).collect())
+        Ok(self.fetch_all::<(T,)>(statement).await?.into_iter().map(|(value,)| value).collect())
     }
 
-    /// Of a statement that finds at most one.
-    pub async fn number(&mut self, statement: Statement<'_>) -> Result<Option<i64>> {
-        Ok(self.column::<i64>(statement).await?.pop())
+    /// For a query that finds at most one integer.
+    pub async fn fetch_number(&mut self, statement: Statement<'_>) -> Result<Option<i64>> {
+        Ok(self.fetch_column::<i64>(statement).await?.pop())
     }
 
     pub async fn commit(mut self) -> Result<()> {
-        self.run_plain("COMMIT").await?;
+        self.run_unprepared("COMMIT").await?;
         self.is_in_transaction = false;
         Ok(())
     }
 
-    fn ended<T>(&mut self, outcome: Result<T>) -> Result<T> {
+    /// After a timeout the statement may still be running, so the connection must not return to the pool.
+    fn finish_statement<T>(&mut self, outcome: Result<T>) -> Result<T> {
         self.is_in_statement = matches!(outcome, Err(Error::Away));
         outcome
     }
 }
 
 impl Drop for Session {
-    /// Closing rolls a transaction back, and waits for no answer that may never come.
+    /// Closing the connection rolls its transaction back, without waiting for a response that may never come.
     fn drop(&mut self) {
         if self.is_in_statement || self.is_in_transaction {
-            on_any!(Connection, &mut self.connection, |connection| connection.close_on_drop());
+            on_any_database!(Connection, &mut self.connection, |connection| connection.close_on_drop());
         }
     }
 }

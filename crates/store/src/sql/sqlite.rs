@@ -1,4 +1,4 @@
-//! Opens the SQLite file: only ours, and only for one collector.
+//! Opens the SQLite file. It checks that the file is Tidemark's, and locks it for one server.
 
 use std::fs::{File, TryLockError};
 use std::io::{ErrorKind, Read};
@@ -8,15 +8,14 @@ use std::time::Duration;
 use sqlx::sqlite::{SqliteAutoVacuum, SqliteConnectOptions, SqlitePoolOptions, SqliteSynchronous};
 use sqlx::{ConnectOptions, Connection, Executor};
 
-use super::Pool;
-use super::session::Connections;
-use crate::error::Refusal;
+use super::session::{Connections, Pool};
+use crate::error::OpenErrorKind;
 
-/// In the file's header, where SQLite keeps the application id.
+/// Marks a file as Tidemark's. SQLite stores it in the file's header.
 const APPLICATION_ID: &[u8; 4] = b"TdMk";
 
 fn options(path: &Path) -> SqliteConnectOptions {
-    // The system caches the file too, and each connection would keep 2 MB of its own.
+    // The default cache is 2 MB for each connection, and the operating system caches the file too.
     SqliteConnectOptions::new().filename(path).busy_timeout(Duration::from_secs(10)).pragma("cache_size", "-512")
 }
 
@@ -34,20 +33,20 @@ pub fn writer(path: &Path) -> Pool {
     pool(1, options(path).pragma("journal_size_limit", (4 << 20).to_string()).synchronous(SqliteSynchronous::Full))
 }
 
-/// Makes the file if need be.
+/// Creates the file if it does not exist.
 pub async fn prepare(path: &Path) -> sqlx::Result<()> {
-    // The first two take effect only in a new file. Small pages waste least beside chunks of a few kilobytes.
+    // The page size and auto-vacuum apply only to a new file. Small pages waste the least space on chunks of a few KB.
     let options = options(path).create_if_missing(true).page_size(512).auto_vacuum(SqliteAutoVacuum::Incremental);
     let mut connection =
         options.pragma("application_id", i32::from_be_bytes(*APPLICATION_ID).to_string()).connect().await?;
-    // Only now, so that the application id is in the file itself, where `is_ours` looks.
+    // WAL mode comes last, so that the application id is written to the main file, where `is_tidemark_file` reads it.
     connection.execute("PRAGMA journal_mode = WAL").await?;
     connection.close().await
 }
 
-/// `None` for a file that is absent or empty. It reads the header without SQLite, which might recover or convert
-/// someone else's file by opening it.
-pub fn is_ours(path: &Path) -> std::io::Result<Option<bool>> {
+/// `None` if the file is absent or empty. Reads the header directly, because SQLite might recover or convert another
+/// program's file just by opening it.
+pub fn is_tidemark_file(path: &Path) -> std::io::Result<Option<bool>> {
     let mut header = Vec::new();
     match File::open(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
@@ -57,17 +56,18 @@ pub fn is_ours(path: &Path) -> std::io::Result<Option<bool>> {
         .then(|| header.starts_with(b"SQLite format 3\0") && header.get(68..72) == Some(APPLICATION_ID)))
 }
 
-pub fn beside(path: &Path, suffix: &str) -> PathBuf {
+pub fn path_with_suffix(path: &Path, suffix: &str) -> PathBuf {
     let mut name = path.canonicalize().unwrap_or_else(|_| path.into()).into_os_string();
     name.push(suffix);
     name.into()
 }
 
-/// The system releases the lock however the process ends.
-pub fn lock(path: &Path) -> Result<File, Refusal> {
-    let file = File::options().create(true).append(true).open(beside(path, ".lock"))?;
+/// The operating system releases the lock however the process ends.
+pub fn lock(path: &Path) -> Result<File, OpenErrorKind> {
+    let file = File::options().create(true).append(true).open(path_with_suffix(path, ".lock"))?;
     match file.try_lock() {
-        Err(TryLockError::WouldBlock) => Err(Refusal::InUse),
-        locked => Ok(locked.map(|()| file)?),
+        Err(TryLockError::WouldBlock) => Err(OpenErrorKind::InUse),
+        Err(TryLockError::Error(error)) => Err(error.into()),
+        Ok(()) => Ok(file),
     }
 }

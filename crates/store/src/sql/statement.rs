@@ -1,10 +1,18 @@
-//! A statement with its values.
+//! A SQL statement with its values.
 
 use std::borrow::Cow;
 
 use sha2::{Digest, Sha256};
 
-const LONGEST_KEY: usize = 200;
+const MAX_KEY_BYTES: usize = 200;
+
+/// Builds a `Statement`. The text has a `?` for each value.
+macro_rules! sql {
+    ($text:expr $(, $value:expr)* $(,)?) => {
+        $crate::sql::Statement { text: $text.into(), values: vec![$($value.into()),*] }
+    };
+}
+pub(crate) use sql;
 
 pub struct Statement<'a> {
     pub text: Cow<'static, str>,
@@ -17,10 +25,10 @@ pub enum Value<'a> {
     Bytes(Option<Cow<'a, [u8]>>),
 }
 
-/// What stands for a name in an index. A name may have 32 KB and a server's index entry only 3, so a long one is its
-/// digest, after a byte that no text has.
-pub fn key(name: &str) -> Value<'_> {
-    if name.len() <= LONGEST_KEY {
+/// The form of a name in an index. A name can be 32 KB long, but a server's index entry only 3 KB. So a long name is
+/// replaced by its SHA-256, after the byte 0xff, which never occurs in UTF-8.
+pub fn index_key(name: &str) -> Value<'_> {
+    if name.len() <= MAX_KEY_BYTES {
         name.as_bytes().into()
     } else {
         [&[0xff], &Sha256::digest(name)[..]].concat().into()

@@ -1,4 +1,6 @@
-//! Durable state that is not history. A record is JSON, so that a later version can add fields to it.
+//! Durable state that is not history, such as alerts, silences and accounts.
+//!
+//! A record is JSON, so that a later version can add fields to it.
 
 use std::collections::BTreeMap;
 
@@ -6,17 +8,20 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tidemark_types::Millis;
 
+use crate::database::Store;
 use crate::error::{Error, Result};
-use crate::format::blob;
-use crate::sql::{PAGE, Session, key, sql};
-use crate::{Fence, Store};
+use crate::leases::Fence;
+use crate::sql::{ROWS_PER_QUERY, Session, index_key, sql};
+use crate::{blob, damage};
 
-/// Numbers are never reused.
+/// The kind of a record. Its number is stored in the column `shelf`, so never reuse a number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Shelf {
     OpenAlerts = 0,
     PastAlerts = 1,
+    /// Notifications whose alerts are still open.
     Pages = 2,
+    /// Notifications that are not delivered yet.
     Outbox = 3,
     Silences = 4,
     Deliveries = 5,
@@ -25,8 +30,10 @@ pub enum Shelf {
     Tokens = 8,
     Sessions = 9,
     Previews = 10,
+    /// Groups that may disappear without an alert.
     Excuses = 11,
     LastPolls = 12,
+    /// A value that changes whenever the state of the alerts is saved.
     AlertsEdition = 13,
 }
 
@@ -42,45 +49,46 @@ struct Record {
 pub struct Batch(BTreeMap<(Shelf, String), Option<Record>>);
 
 impl Batch {
-    /// Records can be looked up by `subject`, and come in order of `at`.
-    pub fn put(&mut self, shelf: Shelf, name: &str, (subject, at): (&str, Millis), value: &impl Serialize) {
+    /// Records can be looked up by `subject`, and are listed in order of `at`.
+    pub fn put(&mut self, kind: Shelf, name: &str, (subject, at): (&str, Millis), value: &impl Serialize) {
         match serde_json::to_string(value) {
             Ok(json) => {
-                _ = self.0.insert((shelf, name.to_owned()), Some(Record { subject: subject.to_owned(), at, json }))
+                _ = self.0.insert((kind, name.to_owned()), Some(Record { subject: subject.to_owned(), at, json }))
             }
-            Err(error) => tracing::error!("a record of {shelf:?} cannot be kept: {error}"),
+            Err(error) => tracing::error!("a record of {kind:?} cannot be stored: {error}"),
         }
     }
 
-    pub fn remove(&mut self, shelf: Shelf, name: &str) {
-        self.0.insert((shelf, name.to_owned()), None);
+    pub fn remove(&mut self, kind: Shelf, name: &str) {
+        self.0.insert((kind, name.to_owned()), None);
     }
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
-    /// Takes back a batch that could not be written.
+    /// Adds back an earlier batch that could not be written. Changes in this batch replace those in `earlier`.
     pub fn follow(&mut self, mut earlier: Batch) {
         earlier.0.append(&mut self.0);
         *self = earlier;
     }
-}
 
-impl Batch {
     async fn commit(&self, mut transaction: Session) -> Result<()> {
-        for ((shelf, name), record) in &self.0 {
-            delete(&mut transaction, *shelf, name).await?;
+        for ((kind, name), record) in &self.0 {
+            delete(&mut transaction, *kind, name).await?;
             let Some(Record { subject, at, json }) = record else { continue };
             let insert = "INSERT INTO records (shelf, name_key, subject_key, at, body) VALUES (?, ?, ?, ?, ?)";
-            transaction.run(sql!(insert, *shelf as i64, key(name), key(subject), *at, blob::encode(json)?)).await?;
+            transaction
+                .run(sql!(insert, *kind as i64, index_key(name), index_key(subject), *at, blob::encode(json)?))
+                .await?;
         }
         transaction.commit().await
     }
 }
 
-async fn delete(database: &mut Session, shelf: Shelf, name: &str) -> Result<bool> {
-    Ok(database.run(sql!("DELETE FROM records WHERE shelf = ? AND name_key = ?", shelf as i64, key(name))).await? > 0)
+async fn delete(database: &mut Session, kind: Shelf, name: &str) -> Result<bool> {
+    Ok(database.run(sql!("DELETE FROM records WHERE shelf = ? AND name_key = ?", kind as i64, index_key(name))).await?
+        > 0)
 }
 
 impl Store {
@@ -89,75 +97,74 @@ impl Store {
     }
 
     pub async fn write_under(&self, fence: Fence, batch: &Batch) -> Result<()> {
-        batch.commit(self.transaction_under(fence).await?).await
+        batch.commit(self.fenced_transaction(fence).await?).await
     }
 
-    /// Of any number who try at once, it returns true to one.
-    pub async fn remove(&self, shelf: Shelf, name: &str) -> Result<bool> {
-        delete(&mut self.writers.session().await?, shelf, name).await
+    /// Returns whether the record existed. Of several concurrent callers, only one gets true.
+    pub async fn remove(&self, kind: Shelf, name: &str) -> Result<bool> {
+        delete(&mut self.writers.session().await?, kind, name).await
     }
 
-    pub async fn find<T: DeserializeOwned>(&self, shelf: Shelf, name: &str) -> Result<Option<T>> {
-        let select = sql!("SELECT body FROM records WHERE shelf = ? AND name_key = ?", shelf as i64, key(name));
-        self.readers.session().await?.column::<Vec<u8>>(select).await?.pop().as_deref().map(decode).transpose()
+    pub async fn find<T: DeserializeOwned>(&self, kind: Shelf, name: &str) -> Result<Option<T>> {
+        let select = sql!("SELECT body FROM records WHERE shelf = ? AND name_key = ?", kind as i64, index_key(name));
+        self.readers.session().await?.fetch_column::<Vec<u8>>(select).await?.pop().as_deref().map(decode).transpose()
     }
 
     /// Damaged records count too.
-    pub async fn has_any(&self, shelf: Shelf) -> Result<bool> {
-        let select = sql!("SELECT at FROM records WHERE shelf = ? LIMIT 1", shelf as i64);
-        Ok(self.readers.session().await?.number(select).await?.is_some())
+    pub async fn has_any(&self, kind: Shelf) -> Result<bool> {
+        let select = sql!("SELECT at FROM records WHERE shelf = ? LIMIT 1", kind as i64);
+        Ok(self.readers.session().await?.fetch_number(select).await?.is_some())
     }
 
     /// Oldest first.
-    pub async fn all<T: DeserializeOwned>(&self, shelf: Shelf) -> Result<Vec<T>> {
-        let mut all = self.newest(shelf, None, Millis::MAX, usize::MAX, |_| true).await?;
-        all.reverse();
-        Ok(all)
+    pub async fn all<T: DeserializeOwned>(&self, kind: Shelf) -> Result<Vec<T>> {
+        let mut records = self.newest(kind, None, Millis::MAX, usize::MAX, |_| true).await?;
+        records.reverse();
+        Ok(records)
     }
 
-    /// From `until` backwards. A damaged record is left out, and logged.
+    /// Lists records from `until` backwards in time. A damaged record is logged and left out.
     pub async fn newest<T: DeserializeOwned>(
         &self,
-        shelf: Shelf,
+        kind: Shelf,
         subject: Option<&str>,
         until: Millis,
         limit: usize,
         is_wanted: impl Fn(&T) -> bool,
     ) -> Result<Vec<T>> {
         const AFTER_EVERY_KEY: [u8; 34] = [0xff; 34];
-        let (mut found, mut before) = (Vec::new(), Some((until, AFTER_EVERY_KEY.to_vec())));
-        while let Some(place) = before.filter(|_| found.len() < limit) {
-            let page = self.page_of_records(shelf, subject, place).await?;
-            before = page.get(PAGE - 1).map(|(at, name, _)| (*at, name.clone()));
-            let readable = page.iter().filter_map(|(.., body)| {
-                decode(body)
-                    .inspect_err(|error| crate::damage::report(format_args!("a record of {shelf:?}"), error))
-                    .ok()
+        let mut found = Vec::new();
+        let mut next_cursor = Some((until, AFTER_EVERY_KEY.to_vec()));
+        while let Some(cursor) = next_cursor.filter(|_| found.len() < limit) {
+            let rows = self.fetch_records_before(kind, subject, cursor).await?;
+            next_cursor = rows.get(ROWS_PER_QUERY - 1).map(|(at, name, _)| (*at, name.clone()));
+            let readable = rows.iter().filter_map(|(.., body)| {
+                decode(body).inspect_err(|error| damage::report(format_args!("a record of {kind:?}"), error)).ok()
             });
             found.extend(readable.filter(&is_wanted).take(limit - found.len()));
         }
         Ok(found)
     }
 
-    /// Those before a time and key.
-    async fn page_of_records(
+    /// The time, key and body of up to `ROWS_PER_QUERY` records before the cursor `(at, name)`, newest first.
+    async fn fetch_records_before(
         &self,
-        shelf: Shelf,
+        kind: Shelf,
         subject: Option<&str>,
         (at, name): (Millis, Vec<u8>),
     ) -> Result<Vec<(Millis, Vec<u8>, Vec<u8>)>> {
         let select = format!(
             "SELECT at, name_key, body FROM records WHERE shelf = ? AND at <= ? AND (at < ? OR name_key < ?) {} \
-            ORDER BY at DESC, name_key DESC LIMIT {PAGE}",
+            ORDER BY at DESC, name_key DESC LIMIT {ROWS_PER_QUERY}",
             subject.map_or("", |_| "AND subject_key = ?")
         );
-        let mut select = sql!(select, shelf as i64, at, at, name);
-        select.values.extend(subject.map(key));
-        self.readers.session().await?.all(select).await
+        let mut select = sql!(select, kind as i64, at, at, name);
+        select.values.extend(subject.map(index_key));
+        self.readers.session().await?.fetch_all(select).await
     }
 
-    pub async fn forget(&self, shelf: Shelf, before: Millis) -> Result<()> {
-        let delete = sql!("DELETE FROM records WHERE shelf = ? AND at < ?", shelf as i64, before);
+    pub async fn forget(&self, kind: Shelf, before: Millis) -> Result<()> {
+        let delete = sql!("DELETE FROM records WHERE shelf = ? AND at < ?", kind as i64, before);
         self.writers.session().await?.run(delete).await.map(drop)
     }
 }

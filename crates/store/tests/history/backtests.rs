@@ -1,4 +1,4 @@
-//! A backtest over stored polls against the alerts that those polls gave live.
+//! Compares a backtest over stored polls with the alerts that those polls fired live.
 
 use std::sync::Arc;
 
@@ -8,9 +8,9 @@ use tidemark_store::{Archive, Store};
 use tidemark_testkit::Make;
 use tidemark_types::{Alert, Backtest, DAY, MINUTE, SECOND, Status};
 
-use crate::recorder::{BEGAN, Recorder};
+use crate::recorder::{Recorder, STARTED_AT};
 
-/// A group that has a firing alert does not vanish, so the first rules never fire.
+/// The first `count` rules. The first two never fire, because a group with a firing alert is not reported as vanished.
 fn policy(count: usize) -> Arc<Policy> {
     let conditions = [
         Condition::MembersAbove(9),
@@ -32,7 +32,7 @@ fn policy(count: usize) -> Arc<Policy> {
     Arc::new(Policy { rules: rules.take(count).collect(), usual_holds: holds, ..Policy::default() })
 }
 
-fn live(recorder: &Recorder, policy: Arc<Policy>) -> Vec<Alert> {
+fn live_alerts(recorder: &Recorder, policy: Arc<Policy>) -> Vec<Alert> {
     let mut watch = Watch::new("default".into(), policy);
     let changes: Vec<_> = recorder
         .shown
@@ -41,15 +41,18 @@ fn live(recorder: &Recorder, policy: Arc<Policy>) -> Vec<Alert> {
         .collect();
     let ended =
         changes.into_iter().filter_map(|change| if let Change::Ended(alert) = change { Some(alert) } else { None });
-    let mut alerts: Vec<_> =
-        ended.chain(watch.alerts().cloned()).filter(|a| a.group.is_some() && a.fired_at.is_some()).collect();
+    let mut alerts: Vec<_> = ended
+        .chain(watch.alerts().cloned())
+        .filter(|alert| alert.group.is_some() && alert.fired_at.is_some())
+        .collect();
     alerts.sort_by_key(|alert| (alert.fired_at, alert.group.clone(), alert.id.clone()));
     alerts
 }
 
 async fn backtest(archive: &Archive, policy: Arc<Policy>, now: i64) -> Backtest {
-    let (mut replay, mut result) = (Replay::new("default".into(), policy, BEGAN, now), Backtest::default());
-    archive.replay(&mut replay, BEGAN..=now, now).await.unwrap();
+    let mut replay = Replay::new("default".into(), policy, STARTED_AT, now);
+    let mut result = Backtest::default();
+    archive.replay(&mut replay, STARTED_AT..=now, now).await.unwrap();
     replay.finish(&mut result);
     result
 }
@@ -58,11 +61,11 @@ async fn a_backtest_gives_the_alerts_that_fired_live_across_sealed_and_open_segm
     for (seed, policy) in [(1, policy(2)), (2, policy(99)), (3, policy(99))] {
         let mut recorder = Recorder::new(server, seed, MINUTE, DAY).await;
         recorder.record(130).await;
-        let live = live(&recorder, policy.clone());
+        let live = live_alerts(&recorder, policy.clone());
         assert!(live.len() >= policy.rules.len(), "{}", live.len());
 
-        let beside = Store::open_to_read(&recorder.location()).await.unwrap().archives().await.unwrap();
-        for archive in [&recorder.writer.archive, &beside[0].1] {
+        let reopened = Store::open_to_read(&recorder.location()).await.unwrap().archives().await.unwrap();
+        for archive in [&recorder.writer.archive, &reopened[0].1] {
             let result = backtest(archive, policy.clone(), recorder.now).await;
             result.alerts.iter().zip(&live).for_each(|(replayed, live)| assert_eq!(replayed, live, "seed {seed}"));
             assert_eq!((result.total as usize, result.polls), (live.len(), 130));

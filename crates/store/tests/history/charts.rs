@@ -1,32 +1,39 @@
+//! Charts, time travel and heat maps, compared with what was shown live.
+
 use tidemark_core::heat::Heat;
 use tidemark_store::Scope;
 use tidemark_testkit::Make;
 use tidemark_types::{DAY, Group, HOUR, MINUTE, Point};
 
-use crate::recorder::{BEGAN, Recorder};
-use crate::world::GROUPS;
+use crate::fake_cluster::GROUPS;
+use crate::recorder::{Recorder, STARTED_AT};
 
 pub fn scopes() -> Vec<Scope> {
-    let of_wide = |group: &str| [1, 5, 7, 34].map(|partition| Scope::Partition(group.into(), "wide".into(), partition));
+    let wide_partitions =
+        |group: &str| [1, 5, 7, 34].map(|partition| Scope::Partition(group.into(), "wide".into(), partition));
     let mut scopes = vec![
         Scope::Produced("wide".into()),
         Scope::Topic(GROUPS[1].into(), "wide".into()),
         Scope::Topic(GROUPS[0].into(), "narrow".into()),
     ];
     scopes.extend(
-        GROUPS.map(|group| Scope::Group(group.into())).into_iter().chain(of_wide(GROUPS[1])).chain(of_wide(GROUPS[2])),
+        GROUPS
+            .map(|group| Scope::Group(group.into()))
+            .into_iter()
+            .chain(wide_partitions(GROUPS[1]))
+            .chain(wide_partitions(GROUPS[2])),
     );
     scopes
 }
 
-async fn every_sample_comes_back_as_it_was_shown(server: Option<Make>) {
+async fn every_stored_sample_equals_the_live_one(server: Option<Make>) {
     for seed in 1..=3 {
         let mut recorder = Recorder::new(server, seed, MINUTE, DAY).await;
         recorder.record(140).await;
         for scope in scopes() {
             let expected = recorder.expected(&scope);
             assert!(expected.len() > 100);
-            assert_eq!(recorder.all_of(&scope).await.points, expected, "{scope:?}, seed {seed}");
+            assert_eq!(recorder.full_history(&scope).await.points, expected, "{scope:?}, seed {seed}");
         }
     }
 }
@@ -43,24 +50,24 @@ async fn rollups_keep_the_extremes_of_exactly_the_range_asked_for(server: Option
         )
     };
     for scope in scopes() {
-        for (from, to, cap) in [
+        for (from, to, max_points) in [
             (0, recorder.now, 20),
-            (BEGAN + 61 * MINUTE, BEGAN + 9 * HOUR + 1, 100),
-            (BEGAN + 3 * HOUR, BEGAN + 5 * HOUR, 7),
+            (STARTED_AT + 61 * MINUTE, STARTED_AT + 9 * HOUR + 1, 100),
+            (STARTED_AT + 3 * HOUR, STARTED_AT + 5 * HOUR, 7),
             (0, recorder.now, 400),
         ] {
             let mut samples = recorder.expected(&scope);
             samples.retain(|point| (from..=to).contains(&point.at));
-            let points = recorder.history(&scope, from, to, cap).await.points;
-            assert!(points.len() <= cap);
-            assert_eq!(extremes(&points), extremes(&samples), "{scope:?} at {cap}");
-            assert!(samples.len() > cap || points == samples, "below the cap the points are the samples");
+            let points = recorder.history(&scope, from, to, max_points).await.points;
+            assert!(points.len() <= max_points);
+            assert_eq!(extremes(&points), extremes(&samples), "{scope:?} at {max_points}");
+            assert!(samples.len() > max_points || points == samples, "below the limit the points are the samples");
         }
     }
     recorder.database.run("DELETE FROM chunks");
     assert!(
         recorder.history(&Scope::Group(GROUPS[0].into()), 0, recorder.now, 20).await.points.len() > 10,
-        "a long chart rests on rollups"
+        "a long chart needs only rollups"
     );
 }
 
@@ -75,15 +82,15 @@ async fn a_restart_or_a_failed_poll_is_a_gap_at_every_resolution(server: Option<
     recorder.writer.archive.note_break();
     recorder.now += MINUTE;
     recorder.record(70).await;
-    for cap in [5, 50, 1_000] {
-        assert_eq!(recorder.history(&Scope::Group(GROUPS[0].into()), 0, recorder.now, cap).await.gaps, gaps);
+    for max_points in [5, 50, 1_000] {
+        assert_eq!(recorder.history(&Scope::Group(GROUPS[0].into()), 0, recorder.now, max_points).await.gaps, gaps);
     }
 }
 
-async fn the_past_is_as_it_was_shown(server: Option<Make>) {
+async fn a_past_poll_equals_the_live_snapshot(server: Option<Make>) {
     let mut recorder = Recorder::new(server, 6, MINUTE, DAY).await;
     recorder.record(130).await;
-    let essence = |group: &Group| {
+    let summary_fields = |group: &Group| {
         let summary = &group.summary;
         (
             summary.name.clone(),
@@ -94,21 +101,21 @@ async fn the_past_is_as_it_was_shown(server: Option<Make>) {
         )
     };
     let partitions = |group: &Group| -> Vec<_> {
-        let seconds = |wait: Option<i64>| wait.map(|wait| wait / 1_000);
+        let seconds = |time_lag: Option<i64>| time_lag.map(|time_lag| time_lag / 1_000);
         let partitions = group.partitions.iter().filter(|_| !group.summary.stale);
         partitions
-            .map(|p| {
+            .map(|partition| {
                 (
-                    p.committed,
-                    p.start,
-                    p.end,
-                    p.lag,
-                    p.backlog,
-                    seconds(p.time_lag_ms),
-                    p.status,
-                    p.since,
-                    p.owner.clone(),
-                    p.error.clone(),
+                    partition.committed,
+                    partition.start,
+                    partition.end,
+                    partition.lag,
+                    partition.backlog,
+                    seconds(partition.time_lag_ms),
+                    partition.status,
+                    partition.since,
+                    partition.owner.clone(),
+                    partition.error.clone(),
                 )
             })
             .collect()
@@ -118,21 +125,21 @@ async fn the_past_is_as_it_was_shown(server: Option<Make>) {
         let at = snapshot.observation.at + MINUTE / 2;
         let listed = archive.summaries_at(at, recorder.now).await.unwrap().remove(0);
         assert_eq!(listed.observation.at, snapshot.observation.at);
-        let shown: Vec<_> = snapshot.groups.values().map(|group| essence(&group.unpacked())).collect();
-        assert_eq!(listed.groups.iter().map(essence).collect::<Vec<_>>(), shown);
+        let shown: Vec<_> = snapshot.groups.values().map(|group| summary_fields(&group.unpacked())).collect();
+        assert_eq!(listed.groups.iter().map(summary_fields).collect::<Vec<_>>(), shown);
         for (name, shown) in &snapshot.groups {
             let shown = &shown.unpacked();
             let past = archive.group_at(name, at, recorder.now).await.unwrap().unwrap().groups.remove(0);
-            assert_eq!((essence(&past), partitions(&past)), (essence(shown), partitions(shown)));
+            assert_eq!((summary_fields(&past), partitions(&past)), (summary_fields(shown), partitions(shown)));
         }
     }
-    assert!(archive.summaries_at(BEGAN, recorder.now).await.unwrap().is_empty());
+    assert!(archive.summaries_at(STARTED_AT, recorder.now).await.unwrap().is_empty());
 }
 
 async fn the_heat_map_finds_the_stuck_partition_in_sealed_and_unsealed_history(server: Option<Make>) {
     let mut recorder = Recorder::new(server, 7, MINUTE, DAY).await;
     recorder.record(90).await;
-    let heat = Heat::new(BEGAN..=recorder.now, MINUTE);
+    let heat = Heat::new(STARTED_AT..=recorder.now, MINUTE);
     let map = recorder.writer.archive.heat_map(&GROUPS[2].into(), None, heat, recorder.now).await.unwrap().unwrap();
     let worst = map.bands.iter().max_by_key(|band| band.lags.iter().max().copied()).unwrap();
     let lags = recorder.expected(&Scope::Partition(GROUPS[2].into(), "wide".into(), 34));
@@ -144,9 +151,9 @@ async fn the_heat_map_finds_the_stuck_partition_in_sealed_and_unsealed_history(s
 }
 
 on_every_database!(
-    every_sample_comes_back_as_it_was_shown,
+    every_stored_sample_equals_the_live_one,
     rollups_keep_the_extremes_of_exactly_the_range_asked_for,
     a_restart_or_a_failed_poll_is_a_gap_at_every_resolution,
-    the_past_is_as_it_was_shown,
+    a_past_poll_equals_the_live_snapshot,
     the_heat_map_finds_the_stuck_partition_in_sealed_and_unsealed_history,
 );

@@ -1,11 +1,13 @@
-use tidemark_store::{Batch, Refusal, Scope, Shelf, Store, Terms};
+//! Retention, schema versions, and copying to a server.
+
+use tidemark_store::{Batch, OpenErrorKind, Scope, Shelf, Store, Terms};
 use tidemark_testkit::{Database, Make};
 use tidemark_types::{DAY, MINUTE, SECOND};
 
+use crate::fake_cluster::GROUPS;
 use crate::recorder::{Recorder, Writer};
-use crate::world::GROUPS;
 
-async fn retention_hides_old_history_and_the_database_levels_off(server: Option<Make>) {
+async fn retention_hides_old_history_and_the_database_stops_growing(server: Option<Make>) {
     let mut recorder = Recorder::new(server, 1, SECOND, MINUTE).await;
     let mut sizes = Vec::new();
     for _ in 0..5 {
@@ -15,7 +17,7 @@ async fn retention_hides_old_history_and_the_database_levels_off(server: Option<
         sizes.push([bytes, recorder.database.numbers("SELECT COUNT(*) FROM chunks")[0]]);
     }
     assert!(sizes[4].iter().zip(sizes[1]).all(|(last, early)| *last <= early * 11 / 10), "{sizes:?}");
-    let history = recorder.all_of(&Scope::Group(GROUPS[0].into())).await;
+    let history = recorder.full_history(&Scope::Group(GROUPS[0].into())).await;
     assert_eq!(history.points.first().map(|point| point.at), Some(recorder.now - MINUTE));
     let events = recorder.writer.archive.events(None, 0..=recorder.now, 10_000, recorder.now).await.unwrap();
     assert!(!events.is_empty() && events.iter().all(|event| event.at >= recorder.now - MINUTE));
@@ -29,20 +31,21 @@ async fn a_newer_database_is_refused(server: Option<Make>) {
     for opened in [Store::open(&location, Terms::default()).await, Store::open_to_read(&location).await] {
         let error = opened.err().unwrap();
         assert!(
-            error.refusal == Refusal::Newer && error.to_string().contains("written by a newer Tidemark"),
+            matches!(error.kind, OpenErrorKind::Newer) && error.to_string().contains("written by a newer Tidemark"),
             "{error}"
         );
     }
 }
 
-async fn an_older_database_is_migrated_whole_and_a_file_is_backed_up_first(server: Option<Make>) {
+async fn an_older_database_is_migrated_without_loss_and_a_file_is_backed_up_first(server: Option<Make>) {
     let mut recorder = Recorder::new(server, 1, MINUTE, DAY).await;
     recorder.record(50).await;
     recorder.database.run("DROP TABLE leases; DROP TABLE replicas; DELETE FROM tidemark_migrations WHERE version = 3");
-    assert_eq!(Store::open_beside(&recorder.location()).await.err().unwrap().refusal, Refusal::Older);
+    let error = Store::open_beside(&recorder.location()).await.err().unwrap();
+    assert!(matches!(error.kind, OpenErrorKind::Older), "{error}");
     recorder = recorder.restart().await;
     recorder.record(1).await;
-    recorder.assert_whole().await;
+    recorder.assert_nothing_lost().await;
     if server.is_none() {
         let backup = Database::in_file(recorder.folder.path().join("db.schema-2"));
         assert_eq!(
@@ -52,14 +55,15 @@ async fn an_older_database_is_migrated_whole_and_a_file_is_backed_up_first(serve
     }
 }
 
-async fn a_file_is_copied_whole_into_an_empty_server_and_goes_on_there(server: Option<Make>) {
+async fn a_file_is_copied_into_an_empty_server_and_recording_continues_there(server: Option<Make>) {
     let mut recorder = Recorder::new(None, 2, MINUTE, DAY).await;
     recorder.record(110).await;
     let mut batch = Batch::default();
     batch.put(Shelf::Accounts, "oncall", ("", 1), &"kept");
     recorder.writer.store.write(&batch).await.unwrap();
     let target = server.map_or_else(|| Database::in_file(recorder.folder.path().join("other")), Make::new_database);
-    let (location, mut progress) = (target.address.parse().unwrap(), Vec::new());
+    let location = target.address.parse().unwrap();
+    let mut progress = Vec::new();
     let store = Store::open(&location, Terms::default()).await.unwrap();
     let copied = recorder.writer.store.copy_into(&store, |copied, total| progress.push((copied, total))).await;
     if server.is_none() {
@@ -73,12 +77,12 @@ async fn a_file_is_copied_whole_into_an_empty_server_and_goes_on_there(server: O
     assert!(recorder.writer.judge == source.judge && events(&recorder.writer).await == events(&source).await);
     assert_eq!(store.all::<String>(Shelf::Accounts).await.unwrap(), ["kept"]);
     recorder.record(60).await;
-    recorder.assert_whole().await;
+    recorder.assert_nothing_lost().await;
 }
 
 on_every_database!(
-    retention_hides_old_history_and_the_database_levels_off,
+    retention_hides_old_history_and_the_database_stops_growing,
     a_newer_database_is_refused,
-    an_older_database_is_migrated_whole_and_a_file_is_backed_up_first,
-    a_file_is_copied_whole_into_an_empty_server_and_goes_on_there,
+    an_older_database_is_migrated_without_loss_and_a_file_is_backed_up_first,
+    a_file_is_copied_into_an_empty_server_and_recording_continues_there,
 );

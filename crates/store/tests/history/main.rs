@@ -1,6 +1,8 @@
-//! The store against real SQLite files, a real PostgreSQL and a real MariaDB.
+//! Tests the store against real SQLite files, a real PostgreSQL and a real MariaDB.
 
-/// Makes three tests of a function that takes the kind of server, or `None` for SQLite.
+/// Makes three tests from a function that takes the kind of server, or `None` for SQLite.
+///
+/// `./x test --quick` skips tests by name. So a test has `postgres` or `mysql` in its name exactly if it needs a server.
 macro_rules! on_every_database {
     ($($test:ident),* $(,)?) => {$(
         mod $test {
@@ -17,7 +19,7 @@ macro_rules! on_every_database {
             }
 
             #[tokio::test(flavor = "multi_thread")]
-            async fn mariadb() {
+            async fn mysql() {
                 super::$test(Some(Make::MariaDb)).await;
             }
         }
@@ -26,10 +28,10 @@ macro_rules! on_every_database {
 
 mod backtests;
 mod charts;
+mod fake_cluster;
 mod files;
 mod lifetime;
 mod names;
 mod recorder;
 mod replicas;
 mod restarts;
-mod world;

@@ -1,3 +1,6 @@
+//! Similar, long and unusual names in history and in records.
+
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use tidemark_core::{Cursor, GroupReading, Judge, Log, Observation, Roster, Rules, Topic, TopicPartition};
@@ -5,33 +8,35 @@ use tidemark_store::{Batch, Scope, Shelf};
 use tidemark_testkit::Make;
 use tidemark_types::{DAY, Event, EventKind, GroupType, HOUR, MINUTE, Name};
 
-use crate::recorder::{BEGAN, Recorder};
+use crate::recorder::{Recorder, STARTED_AT};
 
-/// Alike to a collation, or to an index that keeps only a prefix.
-fn look_alikes() -> Vec<Name> {
+/// Names that a collation, or an index on a prefix, would treat as equal.
+fn similar_names() -> Vec<Name> {
     let long = |last: char| {
         String::from_iter((0..10_000).map(|at| char::from_u32(0x4e00 + at * 7_919 % 20_000).unwrap()).chain([last]))
     };
     ["orders", "Orders", "orders ", "ordérs", "orders\0", "?'; --", "🌊", &long('a'), &long('b')].map(Name::from).into()
 }
 
-async fn names_stay_apart_and_whole(server: Option<Make>) {
-    let (recorder, names) = (Recorder::new(server, 1, MINUTE, DAY).await, look_alikes());
-    let (archive, mut judge) = (&recorder.writer.archive, Judge::default());
+async fn similar_names_stay_distinct_and_unchanged(server: Option<Make>) {
+    let recorder = Recorder::new(server, 1, MINUTE, DAY).await;
+    let names = similar_names();
+    let archive = &recorder.writer.archive;
+    let mut judge = Judge::default();
     let log =
         TopicPartition { placement: Default::default(), log: Ok(Log { start: Some(0), stable: Some(100), end: 100 }) };
-    let reading = |lag: i64, topic: &Name| GroupReading {
+    let observe_group = |lag: i64, topic: &Name| GroupReading {
         roster: Roster::unseen(GroupType::Classic),
         topics: Arc::new([(topic.clone(), vec![Cursor { committed: Some(100 - lag), ..Cursor::default() }])].into()),
     };
-    for at in [BEGAN, BEGAN + HOUR] {
+    for at in [STARTED_AT, STARTED_AT + HOUR] {
         let observation = Observation {
             at,
             topics: names
                 .iter()
                 .map(|name| (name.clone(), Topic { id: None, partitions: vec![log.clone()] }))
                 .collect(),
-            groups: (0..).zip(&names).map(|(lag, name)| (name.clone(), reading(lag, name))).collect(),
+            groups: (0..).zip(&names).map(|(lag, name)| (name.clone(), observe_group(lag, name))).collect(),
             ..Observation::default()
         };
         let event = |name: &Name| Event {
@@ -43,25 +48,37 @@ async fn names_stay_apart_and_whole(server: Option<Make>) {
             message: String::new(),
         };
         archive
-            .append(&judge.step(observation, &Rules::default(), None), names.iter().map(event).collect(), None)
+            .append(
+                &judge.step(observation, &Rules::default(), None, &BTreeSet::new()),
+                names.iter().map(event).collect(),
+                None,
+            )
             .unwrap();
         archive.save().await.unwrap();
         archive.maintain(at).await.unwrap();
     }
-    let listed = archive.summaries_at(BEGAN, BEGAN).await.unwrap().remove(0).groups;
+    let listed = archive.summaries_at(STARTED_AT, STARTED_AT).await.unwrap().remove(0).groups;
     for (lag, name) in (0..).zip(&names) {
-        let history =
-            archive.history(&Scope::Topic(name.clone(), name.clone()), 0, BEGAN, 10, BEGAN).await.unwrap().unwrap();
+        let history = archive
+            .history(&Scope::Topic(name.clone(), name.clone()), 0, STARTED_AT, 10, STARTED_AT)
+            .await
+            .unwrap()
+            .unwrap();
         assert_eq!(history.points[0].lag, Some(lag));
         assert!(listed.iter().any(|group| group.summary.name == *name && group.summary.totals.lag == Some(lag)));
-        assert_eq!(archive.group_at(name, BEGAN, BEGAN).await.unwrap().unwrap().groups[0].partitions[0].topic, *name);
-        let events = archive.events(Some((name, &[])), 0..=BEGAN, 10, BEGAN).await.unwrap();
+        assert_eq!(
+            archive.group_at(name, STARTED_AT, STARTED_AT).await.unwrap().unwrap().groups[0].partitions[0].topic,
+            *name
+        );
+        let events = archive.events(Some((name, &[])), 0..=STARTED_AT, 10, STARTED_AT).await.unwrap();
         assert!(events.len() == 1 && events[0].group.as_ref() == Some(name));
     }
 }
 
-async fn records_are_found_by_name_and_subject_and_listed_across_pages(server: Option<Make>) {
-    let (recorder, names, mut batch) = (Recorder::new(server, 1, MINUTE, DAY).await, look_alikes(), Batch::default());
+async fn records_are_found_by_name_and_subject_and_listed_across_queries(server: Option<Make>) {
+    let recorder = Recorder::new(server, 1, MINUTE, DAY).await;
+    let names = similar_names();
+    let mut batch = Batch::default();
     let store = &recorder.writer.store;
     (0..).zip(&names).for_each(|(number, name)| batch.put(Shelf::Accounts, name, (name, 5), &number));
     (0..600).for_each(|number| batch.put(Shelf::Audit, &format!("{number:03}"), ("", number / 200), &number));
@@ -74,4 +91,7 @@ async fn records_are_found_by_name_and_subject_and_listed_across_pages(server: O
     assert!(store.remove(Shelf::Audit, "007").await.unwrap() && !store.remove(Shelf::Audit, "007").await.unwrap());
 }
 
-on_every_database!(names_stay_apart_and_whole, records_are_found_by_name_and_subject_and_listed_across_pages,);
+on_every_database!(
+    similar_names_stay_distinct_and_unchanged,
+    records_are_found_by_name_and_subject_and_listed_across_queries,
+);

@@ -1,17 +1,29 @@
-//! Takes polls into a store as the collector does, and remembers what it was given.
+//! Writes polls into a store as the engine does, and keeps the snapshots to compare with.
+
+use std::collections::BTreeSet;
 
 use tempfile::TempDir;
-use tidemark_core::history::sample;
-use tidemark_core::{Judge, PackedGroup, Rules, Snapshot, events_between};
-use tidemark_store::{Archive, Location, Restored, Scope, Store, Terms};
+use tidemark_core::history::point_from_lag;
+use tidemark_core::{Judge, Observation, PackedGroup, Rules, Snapshot, events_between};
+use tidemark_store::{Archive, Checkpoint, Location, Scope, Store, Terms};
 use tidemark_testkit::{Database, Make};
 use tidemark_types::{DAY, History, MINUTE, Millis, Point, Totals};
 
-use crate::world::World;
+use crate::fake_cluster::FakeCluster;
 
-pub const BEGAN: Millis = 20_000 * DAY + 17 * MINUTE;
+pub const STARTED_AT: Millis = 20_000 * DAY + 17 * MINUTE;
 
-/// A cluster's writer.
+/// Loads the history and judges the polls since its checkpoint again. Returns the judge and the last snapshot.
+pub async fn restore(archive: &Archive) -> (Judge, Option<Snapshot>) {
+    let (from_seq, Checkpoint { mut judge, firing_groups }) = archive.read_checkpoint().await.unwrap();
+    let mut last = None;
+    let judge_again =
+        |observation| last = Some(judge.step(observation, &Rules::default(), last.as_ref(), &firing_groups));
+    archive.load(from_seq, judge_again).await.unwrap();
+    (judge, last)
+}
+
+/// The state of the process that polls a cluster.
 pub struct Writer {
     pub store: Store,
     pub archive: Archive,
@@ -21,12 +33,13 @@ pub struct Writer {
 
 pub struct Recorder {
     pub writer: Writer,
+    /// The snapshot of every poll, as it was shown live.
     pub shown: Vec<Snapshot>,
     pub now: Millis,
     pub refresh: Millis,
     pub database: Database,
     retain: Millis,
-    world: World,
+    cluster: FakeCluster,
     pub folder: TempDir,
 }
 
@@ -34,7 +47,7 @@ impl Writer {
     pub async fn open(location: &Location, retain: Millis) -> Self {
         let store = Store::open(location, Terms { retain, ..Terms::default() }).await.unwrap();
         let archive = store.archive("default").await.unwrap();
-        let Restored { judge, snapshot: last } = archive.restore(&Rules::default()).await.unwrap();
+        let (judge, last) = restore(&archive).await;
         archive.write_under(Some(store.seize(archive.cluster_id).await.unwrap()));
         Self { store, archive, judge, last }
     }
@@ -45,14 +58,23 @@ impl Recorder {
         let folder = TempDir::new().unwrap();
         let database = server.map_or_else(|| Database::in_file(folder.path().join("db")), Make::new_database);
         let writer = Writer::open(&database.address.parse().unwrap(), retain).await;
-        Self { writer, shown: Vec::new(), now: BEGAN, refresh, database, retain, world: World::new(seed), folder }
+        Self {
+            writer,
+            shown: Vec::new(),
+            now: STARTED_AT,
+            refresh,
+            database,
+            retain,
+            cluster: FakeCluster::new(seed),
+            folder,
+        }
     }
 
     pub fn location(&self) -> Location {
         self.database.address.parse().unwrap()
     }
 
-    /// Forgets all that is in memory.
+    /// Drops everything in memory, and opens the database again.
     pub async fn restart(self) -> Self {
         let location = self.location();
         self.writer.store.close().await;
@@ -61,10 +83,16 @@ impl Recorder {
     }
 
     pub fn append(&mut self) {
-        self.now += self.refresh;
+        let observation = self.cluster.poll(self.now + self.refresh, self.refresh);
+        self.append_observation(observation);
+    }
+
+    pub fn append_observation(&mut self, observation: Observation) {
+        self.now = observation.at;
+        let firing_groups = BTreeSet::new();
         let Writer { archive, judge, last, .. } = &mut self.writer;
-        let checkpoint = archive.checkpoint_if_due(judge, self.now).unwrap();
-        let snapshot = judge.step(self.world.poll(self.now, self.refresh), &Rules::default(), last.as_ref());
+        let checkpoint = archive.checkpoint_if_due(judge, &firing_groups, self.now).unwrap();
+        let snapshot = judge.step(observation, &Rules::default(), last.as_ref(), &firing_groups);
         archive
             .append(&snapshot, last.iter().flat_map(|last| events_between(last, &snapshot)).collect(), checkpoint)
             .unwrap();
@@ -79,23 +107,23 @@ impl Recorder {
         }
     }
 
-    pub async fn history(&self, scope: &Scope, from: Millis, to: Millis, cap: usize) -> History {
-        self.writer.archive.history(scope, from, to, cap, self.now).await.unwrap().unwrap()
+    pub async fn history(&self, scope: &Scope, from: Millis, to: Millis, max_points: usize) -> History {
+        self.writer.archive.history(scope, from, to, max_points, self.now).await.unwrap().unwrap()
     }
 
-    pub async fn all_of(&self, scope: &Scope) -> History {
+    pub async fn full_history(&self, scope: &Scope) -> History {
         self.history(scope, 0, self.now, usize::MAX / 2).await
     }
 
-    /// The samples that were shown live, worked out without the store.
+    /// The samples that were shown live, computed without the store.
     pub fn expected(&self, scope: &Scope) -> Vec<Point> {
         self.shown.iter().filter_map(|snapshot| expected_point(snapshot, scope)).collect()
     }
 
-    /// That it holds, unchanged, all that was shown.
-    pub async fn assert_whole(&self) {
+    /// Asserts that the store has every sample that was shown, unchanged.
+    pub async fn assert_nothing_lost(&self) {
         for scope in crate::charts::scopes() {
-            assert_eq!(self.all_of(&scope).await.points, self.expected(&scope), "{scope:?}");
+            assert_eq!(self.full_history(&scope).await.points, self.expected(&scope), "{scope:?}");
         }
     }
 }
@@ -105,37 +133,38 @@ fn expected_point(snapshot: &Snapshot, scope: &Scope) -> Option<Point> {
     let group = |name: &str| -> Option<&PackedGroup> {
         snapshot.groups.get(name).map(|group| &**group).filter(|group| !group.summary.stale)
     };
-    let to_the_second = |wait: Option<Millis>| wait.map(|wait| wait / 1_000 * 1_000);
-    let of_totals = |totals: Totals| {
+    let to_the_second = |time_lag: Option<Millis>| time_lag.map(|time_lag| time_lag / 1_000 * 1_000);
+    let from_totals = |totals: Totals| {
         let Totals { committed, end, time_lag_ms, summed_partitions: partitions, .. } = totals;
         Some(Point {
             committed,
             end,
             time_lag_ms: to_the_second(time_lag_ms),
             partitions,
-            ..sample(at, Some(totals.lag?))
+            ..point_from_lag(at, Some(totals.lag?))
         })
     };
     match scope {
-        Scope::Group(name) => of_totals(group(name)?.summary.totals),
+        Scope::Group(name) => from_totals(group(name)?.summary.totals),
         Scope::Topic(name, topic) => {
-            of_totals(group(name)?.topic_totals.iter().find(|totals| totals.topic == *topic)?.totals)
+            from_totals(group(name)?.topic_totals.iter().find(|totals| totals.topic == *topic)?.totals)
         }
         Scope::Partition(name, topic, number) => {
-            let seen =
-                group(name)?.partitions().find(|seen| seen.topic == *topic && seen.partition == *number as i32)?;
+            let partition = group(name)?
+                .partitions()
+                .find(|partition| partition.topic == *topic && partition.partition == *number as i32)?;
             Some(Point {
-                committed: seen.committed,
-                end: Some(seen.end?),
-                time_lag_ms: to_the_second(seen.time_lag_ms),
+                committed: partition.committed,
+                end: Some(partition.end?),
+                time_lag_ms: to_the_second(partition.time_lag_ms),
                 partitions: 1,
-                ..sample(at, seen.lag)
+                ..point_from_lag(at, partition.lag)
             })
         }
         Scope::Produced(topic) => {
             let partitions = &snapshot.observation.topics[topic].partitions;
             let end = partitions.iter().map(|partition| Some(partition.log.as_ref().ok()?.end)).sum::<Option<i64>>()?;
-            Some(Point { end: Some(end), partitions: partitions.len() as u32, ..sample(at, None) })
+            Some(Point { end: Some(end), partitions: partitions.len() as u32, ..point_from_lag(at, None) })
         }
     }
 }

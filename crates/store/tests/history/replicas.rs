@@ -1,13 +1,14 @@
-use tidemark_core::Rules;
+//! Leases, fencing, and reading the polls that another replica writes.
+
 use tidemark_core::sharing::{ALERTS, Replica};
 use tidemark_store::{Batch, Error, Next, Scope, Shelf, Store};
 use tidemark_testkit::Make;
 use tidemark_types::{DAY, HOUR, MINUTE};
 
-use crate::recorder::Recorder;
-use crate::world::GROUPS;
+use crate::fake_cluster::GROUPS;
+use crate::recorder::{Recorder, restore};
 
-async fn a_lease_is_taken_once_and_fences_whoever_held_it(server: Option<Make>) {
+async fn only_one_replica_acquires_a_lease_and_the_old_holder_is_fenced(server: Option<Make>) {
     let mut recorder = Recorder::new(server, 1, MINUTE, DAY).await;
     recorder.record(42).await;
     recorder.append();
@@ -18,8 +19,9 @@ async fn a_lease_is_taken_once_and_fences_whoever_held_it(server: Option<Make>) 
         assert!(store.take(lease, 7).await.unwrap().is_some() && store.take(lease, 8).await.unwrap().is_none());
     }
     recorder.append();
-    let (archive, mut batch) = (&recorder.writer.archive, Batch::default());
-    batch.put(Shelf::Pages, "page", ("", 0), &0);
+    let archive = &recorder.writer.archive;
+    let mut batch = Batch::default();
+    batch.put(Shelf::Pages, "notification", ("", 0), &0);
     for written in
         [archive.save().await, archive.maintain(recorder.now).await, store.write_under(earlier, &batch).await]
     {
@@ -30,13 +32,13 @@ async fn a_lease_is_taken_once_and_fences_whoever_held_it(server: Option<Make>) 
     assert_eq!(recorder.database.numbers(counts), [43, 0, 0]);
 }
 
-async fn a_replica_that_was_struck_off_cannot_renew(server: Option<Make>) {
+async fn a_removed_replica_cannot_renew(server: Option<Make>) {
     let recorder = Recorder::new(server, 1, MINUTE, DAY).await;
     let store = &recorder.writer.store;
-    for (id, lasts) in [(1, HOUR), (2, -MINUTE), (3, -MINUTE)] {
-        store.enlist(Replica { id, crew: 0 }, "host", lasts).await.unwrap();
+    for (id, ttl) in [(1, HOUR), (2, -MINUTE), (3, -MINUTE)] {
+        store.enlist(Replica { id, crew: 0 }, "host", ttl).await.unwrap();
     }
-    assert!(store.renew(3, HOUR).await.unwrap(), "one that is late keeps its place until someone strikes it off");
+    assert!(store.renew(3, HOUR).await.unwrap(), "an expired replica can renew until it is removed");
     store.strike_off_expired().await.unwrap();
     assert!(!store.renew(2, HOUR).await.unwrap());
     assert_eq!(Vec::from_iter(store.roll().await.unwrap().replicas.iter().map(|replica| replica.id)), [1, 3]);
@@ -59,11 +61,11 @@ async fn a_mirror_gets_every_poll_and_knows_when_it_has_missed_some(server: Opti
     );
     recorder.record(60).await;
     assert!(matches!(mirror.next_stored().await.unwrap(), Next::Gap));
-    assert!(mirror.restore(&Rules::default()).await.unwrap().judge == recorder.writer.judge);
+    assert!(restore(&mirror).await.0 == recorder.writer.judge);
 }
 
 on_every_database!(
-    a_lease_is_taken_once_and_fences_whoever_held_it,
-    a_replica_that_was_struck_off_cannot_renew,
+    only_one_replica_acquires_a_lease_and_the_old_holder_is_fenced,
+    a_removed_replica_cannot_renew,
     a_mirror_gets_every_poll_and_knows_when_it_has_missed_some,
 );

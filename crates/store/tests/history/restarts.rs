@@ -1,22 +1,28 @@
+//! Restarts, database failures and damaged data.
+
+use std::sync::Arc;
+
+use tidemark_core::{Cursor, GroupReading, Log, Observation, Roster, RosterMember, Snapshot, Topic, TopicPartition};
 use tidemark_store::Scope;
 use tidemark_testkit::Make;
-use tidemark_types::{DAY, MINUTE};
+use tidemark_types::{DAY, GroupState, GroupType, MINUTE, Millis, Owner, Status};
 
+use crate::fake_cluster::GROUPS;
 use crate::recorder::Recorder;
-use crate::world::GROUPS;
 
-async fn a_restart_loses_nothing_that_the_judge_knew(server: Option<Make>) {
+async fn a_restart_restores_the_state_of_the_judge(server: Option<Make>) {
     let mut recorder = Recorder::new(server, 1, MINUTE, DAY).await;
     for polls in [1, 12, 29, 1, 1, 45] {
         recorder.record(polls).await;
-        let (judge, observation) = (recorder.writer.judge.clone(), recorder.shown.last().unwrap().observation.clone());
+        let judge = recorder.writer.judge.clone();
+        let observation = recorder.shown.last().unwrap().observation.clone();
         recorder = recorder.restart().await;
         assert_eq!(recorder.writer.last.as_ref().unwrap().observation, observation);
         assert!(recorder.writer.judge == judge);
     }
 }
 
-async fn sealing_that_is_cut_short_begins_again(server: Option<Make>) {
+async fn an_interrupted_seal_is_repeated(server: Option<Make>) {
     let mut recorder = Recorder::new(server, 2, MINUTE, DAY).await;
     recorder.record(40).await;
 
@@ -27,7 +33,7 @@ async fn sealing_that_is_cut_short_begins_again(server: Option<Make>) {
     recorder.database.run("ALTER TABLE hidden RENAME TO frames");
     recorder = recorder.restart().await;
     recorder.record(1).await;
-    recorder.assert_whole().await;
+    recorder.assert_nothing_lost().await;
     assert_eq!(recorder.database.numbers("SELECT COUNT(*) FROM frames"), [9]);
 }
 
@@ -44,36 +50,89 @@ async fn polls_wait_in_memory_while_the_database_fails(server: Option<Make>) {
     recorder.record(1).await;
     recorder = recorder.restart().await;
     let scope = Scope::Group(GROUPS[0].into());
-    assert_eq!(recorder.all_of(&scope).await.points, recorder.expected(&scope));
+    assert_eq!(recorder.full_history(&scope).await.points, recorder.expected(&scope));
 }
 
-async fn a_damaged_frame_or_checkpoint_costs_only_what_rests_on_it(server: Option<Make>) {
+fn group_verdicts(snapshot: &Snapshot) -> Vec<(&str, Status, Option<Millis>, &str)> {
+    let summaries = snapshot.groups.values().map(|group| &group.summary);
+    summaries.map(|summary| (&*summary.name, summary.status, summary.since, summary.reason.as_str())).collect()
+}
+
+async fn a_damaged_frame_or_checkpoint_loses_only_the_polls_that_depend_on_it(server: Option<Make>) {
     let mut recorder = Recorder::new(server, 4, MINUTE, DAY).await;
     recorder.record(20).await;
     recorder.database.run("UPDATE frames SET body = 'x' WHERE seq = 15; UPDATE checkpoints SET body = 'x'");
     recorder = recorder.restart().await;
+    // The polls before the damaged frame are judged again, and give the verdicts that they gave live.
+    let restored = recorder.writer.last.as_ref().unwrap();
+    assert_eq!(restored.observation, recorder.shown[14].observation);
+    assert_eq!(group_verdicts(restored), group_verdicts(&recorder.shown[14]));
+    assert_eq!(restored.groups[GROUPS[2]].summary.status, Status::Stalled);
     recorder.record(50).await;
+    // The stuck group stays stalled across the gap.
+    assert_eq!(recorder.shown[20].groups[GROUPS[2]].summary.status, Status::Stalled);
     recorder.shown.drain(15..20);
     let scope = Scope::Group(GROUPS[0].into());
-    let history = recorder.all_of(&scope).await;
+    let history = recorder.full_history(&scope).await;
     assert_eq!((history.points, history.gaps.len()), (recorder.expected(&scope), 1));
+}
+
+/// The group `job` keeps up with its topic for five polls. Then its only member leaves.
+fn poll_of_stopping_group(at: Millis, poll: i64) -> Observation {
+    let is_running = poll < 5;
+    let end = 10 * poll;
+    let log = Log { start: Some(0), stable: Some(end), end };
+    let topic = Topic { id: None, partitions: vec![TopicPartition { placement: Default::default(), log: Ok(log) }] };
+    let member = is_running.then(|| RosterMember { identity: Arc::new(Owner::named("worker")), partitions: 1 });
+    let description = Roster {
+        state: if is_running { GroupState::Stable } else { GroupState::Empty },
+        members: Some(Vec::from_iter(member)),
+        ..Roster::unseen(GroupType::Classic)
+    };
+    let partition = Cursor { committed: Some(end.min(40)), owner: is_running.then_some(0), ..Cursor::default() };
+    let group = GroupReading { roster: description, topics: Arc::new([("orders".into(), vec![partition])].into()) };
+    let mut observation = Observation { at, ..Observation::default() };
+    observation.cluster.refresh_ms = MINUTE;
+    observation.topics.insert("orders".into(), topic);
+    observation.groups.insert("job".into(), group);
+    observation
+}
+
+async fn a_stopped_group_is_still_stopped_after_its_checkpoint_is_damaged(server: Option<Make>) {
+    let mut recorder = Recorder::new(server, 1, MINUTE, DAY).await;
+    // The first 42 polls get sealed, so no frame shows that the group ever ran.
+    for poll in 0..60 {
+        recorder.append_observation(poll_of_stopping_group(recorder.now + MINUTE, poll));
+        recorder.writer.archive.save().await.unwrap();
+        recorder.writer.archive.maintain(recorder.now).await.unwrap();
+    }
+    let live = recorder.shown[59].groups["job"].summary.clone();
+    assert_eq!((live.status, live.found_dead), (Status::Stopped, false));
+
+    recorder.database.run("UPDATE checkpoints SET body = 'x'");
+    recorder = recorder.restart().await;
+    let restored = &recorder.writer.last.as_ref().unwrap().groups["job"].summary;
+    assert_eq!((restored.status, restored.found_dead, restored.dormant), (Status::Stopped, false, false));
+    assert_eq!(restored.totals.lag, Some(550));
+    assert!(restored.since > live.since, "the start of the status was only in the checkpoint");
 }
 
 async fn a_damaged_chunk_is_a_gap_and_never_a_smaller_sum(server: Option<Make>) {
     let mut recorder = Recorder::new(server, 5, MINUTE, DAY).await;
     recorder.record(110).await;
     recorder.database.run("UPDATE chunks SET body = 'x' WHERE segment_id = 1 AND series_id IN (SELECT id FROM series WHERE kind = 1 AND block = 1)");
-    let (hit, spared) =
-        (Scope::Topic(GROUPS[1].into(), "wide".into()), Scope::Partition(GROUPS[1].into(), "wide".into(), 7));
-    assert_eq!(recorder.all_of(&spared).await.points, recorder.expected(&spared));
+    let damaged = Scope::Topic(GROUPS[1].into(), "wide".into());
+    let intact = Scope::Partition(GROUPS[1].into(), "wide".into(), 7);
+    assert_eq!(recorder.full_history(&intact).await.points, recorder.expected(&intact));
     recorder.shown.drain(..42);
-    assert_eq!(recorder.all_of(&hit).await.points, recorder.expected(&hit));
+    assert_eq!(recorder.full_history(&damaged).await.points, recorder.expected(&damaged));
 }
 
 on_every_database!(
-    a_restart_loses_nothing_that_the_judge_knew,
-    sealing_that_is_cut_short_begins_again,
+    a_restart_restores_the_state_of_the_judge,
+    an_interrupted_seal_is_repeated,
     polls_wait_in_memory_while_the_database_fails,
-    a_damaged_frame_or_checkpoint_costs_only_what_rests_on_it,
+    a_damaged_frame_or_checkpoint_loses_only_the_polls_that_depend_on_it,
+    a_stopped_group_is_still_stopped_after_its_checkpoint_is_damaged,
     a_damaged_chunk_is_a_gap_and_never_a_smaller_sum,
 );

@@ -1,82 +1,106 @@
-//! How a row differs from the one before.
+//! The difference between a row and the same series' row at the previous poll.
 
-use serde::{Deserialize, Serialize};
-use tidemark_core::Packed;
+use serde::{Deserialize, Serialize, Serializer};
 
 use super::row::{Column, FACTS, REASON, Row};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Delta {
     pub texts: [Option<Splice>; 2],
-    /// For each cell that was set: its column, and its difference from its old value or 0. Each is stored less that of
-    /// the cell before, since neighbours change alike.
-    set: Packed<(Column, i64)>,
+    /// A postcard `(Column, i64)` for each cell that was set: its column, and its difference from its old value or
+    /// from 0. Both numbers are relative to those of the previous cell, because neighbours change by similar amounts.
+    #[serde(serialize_with = "serialize_bytes")]
+    changed_cells: Box<[u8]>,
     pub cleared: Vec<Column>,
 }
 
-/// A text's change: a reason mostly changes in one number.
+/// Gives the same bytes as serde's default, but in one copy instead of byte by byte.
+fn serialize_bytes<S: Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_bytes(bytes)
+}
+
+/// A change to the middle of a text. A reason usually changes in only one number.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Splice {
-    kept_at_start: usize,
-    kept_at_end: usize,
-    between: Box<[u8]>,
+    prefix_len: usize,
+    suffix_len: usize,
+    replacement: Box<[u8]>,
 }
 
 impl Splice {
-    fn between(old: &[u8], new: &[u8]) -> Option<Self> {
-        let kept_at_start = old.iter().zip(new).take_while(|(one, other)| one == other).count();
-        let (old, new) = (&old[kept_at_start..], &new[kept_at_start..]);
-        let kept_at_end = old.iter().rev().zip(new.iter().rev()).take_while(|(one, other)| one == other).count();
-        (old != new).then(|| Self { kept_at_start, kept_at_end, between: new[..new.len() - kept_at_end].into() })
+    /// `None` if the texts are equal.
+    fn diff(old: &[u8], new: &[u8]) -> Option<Self> {
+        let prefix_len = old.iter().zip(new).take_while(|(left, right)| left == right).count();
+        let old = &old[prefix_len..];
+        let new = &new[prefix_len..];
+        let suffix_len = old.iter().rev().zip(new.iter().rev()).take_while(|(left, right)| left == right).count();
+        (old != new).then(|| Self { prefix_len, suffix_len, replacement: new[..new.len() - suffix_len].into() })
     }
 
-    pub fn applied_to(&self, old: &[u8]) -> Vec<u8> {
-        [&old[..self.kept_at_start.min(old.len())], &self.between, &old[old.len().saturating_sub(self.kept_at_end)..]]
+    pub fn apply_to(&self, old: &[u8]) -> Vec<u8> {
+        [&old[..self.prefix_len.min(old.len())], &self.replacement, &old[old.len().saturating_sub(self.suffix_len)..]]
             .concat()
     }
 }
 
 impl Delta {
-    /// From nothing, which is also the smallest way to keep a row.
-    pub fn to(row: &Row) -> Self {
+    /// The delta from an empty row. This is also the smallest way to hold a row in memory.
+    pub fn from_row(row: &Row) -> Self {
         Row::default().delta_to(row)
     }
 
-    /// What it makes of nothing.
-    pub fn row(&self) -> Row {
-        let text = |splice: &Option<Splice>| splice.as_ref().map(|splice| splice.applied_to(&[])).unwrap_or_default();
+    /// Applies the delta to an empty row.
+    pub fn to_row(&self) -> Row {
+        let text = |splice: &Option<Splice>| splice.as_ref().map(|splice| splice.apply_to(&[])).unwrap_or_default();
         Row { texts: self.texts.each_ref().map(text), cells: self.differences().collect() }
     }
 
+    /// Each cell that was set, with its difference from its old value or from 0.
     pub fn differences(&self) -> impl Iterator<Item = (Column, i64)> {
-        self.set.iter().scan((0, 0), |last: &mut (Column, i64), (gap, change)| {
-            *last = (last.0.wrapping_add(gap), last.1.wrapping_add(change));
-            Some(*last)
+        let mut deserializer = postcard::Deserializer::from_bytes(&self.changed_cells);
+        let mut column: Column = 0;
+        let mut difference: i64 = 0;
+        std::iter::from_fn(move || {
+            let (column_step, difference_step) = <(Column, i64)>::deserialize(&mut deserializer).ok()?;
+            column = column.wrapping_add(column_step);
+            difference = difference.wrapping_add(difference_step);
+            Some((column, difference))
         })
     }
 }
 
 impl Row {
     pub fn delta_to(&self, next: &Row) -> Delta {
-        let (mut before, mut cleared, mut last) = (self.cells.iter().peekable(), Vec::new(), (0, 0_i64));
-        let set = next.cells.iter().filter_map(|&(column, value)| {
-            while let Some((gone, _)) = before.next_if(|(earlier, _)| *earlier < column) {
-                cleared.push(*gone);
+        let mut old_cells = self.cells.iter().peekable();
+        let mut cleared = Vec::new();
+        let mut changed_cells: Vec<u8> = Vec::with_capacity(1_000);
+        let mut previous_column = 0;
+        let mut previous_difference = 0;
+        for &(column, value) in &next.cells {
+            while let Some((removed, _)) = old_cells.next_if(|(old_column, _)| *old_column < column) {
+                cleared.push(*removed);
             }
-            let old = before.next_if(|(same, _)| *same == column).map(|(_, old)| *old);
-            let difference = (old != Some(value)).then(|| value.wrapping_sub(old.unwrap_or(0)))?;
-            let (last_column, last_difference) = std::mem::replace(&mut last, (column, difference));
-            Some((column - last_column, difference.wrapping_sub(last_difference)))
-        });
-        let set = set.collect();
-        cleared.extend(before.map(|(gone, _)| *gone));
-        Delta { texts: [FACTS, REASON].map(|text| Splice::between(&self.texts[text], &next.texts[text])), set, cleared }
+            let old_value = old_cells.next_if(|(old_column, _)| *old_column == column).map(|(_, value)| *value);
+            if old_value != Some(value) {
+                let difference = value.wrapping_sub(old_value.unwrap_or(0));
+                let steps = (column - previous_column, difference.wrapping_sub(previous_difference));
+                postcard::to_io(&steps, &mut changed_cells).expect("writing two integers to a Vec cannot fail");
+                previous_column = column;
+                previous_difference = difference;
+            }
+        }
+        cleared.extend(old_cells.map(|(removed, _)| *removed));
+        Delta {
+            texts: [FACTS, REASON].map(|text| Splice::diff(&self.texts[text], &next.texts[text])),
+            changed_cells: changed_cells.as_slice().into(),
+            cleared,
+        }
     }
 
     pub fn apply(&mut self, delta: &Delta) {
         for (text, splice) in self.texts.iter_mut().zip(&delta.texts) {
             if let Some(splice) = splice {
-                *text = splice.applied_to(text);
+                *text = splice.apply_to(text);
             }
         }
         if !delta.cleared.is_empty() {

@@ -1,21 +1,21 @@
-//! One poll as it is first stored, and the times of a segment's polls.
+//! A frame, which is one poll as it is first stored, and the encoding of a segment's poll times.
 
 use serde::{Deserialize, Serialize};
 use tidemark_types::Millis;
 
-use super::blob;
 use super::delta::Delta;
 use super::row::SeriesKey;
+use crate::blob;
 use crate::error::Result;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Poll {
     pub at: Millis,
-    /// The poll before; `None` after a restart, a failed poll or a long pause.
+    /// The time of the previous poll. `None` after a restart, a failed poll or a long pause.
     pub follows: Option<Millis>,
 }
 
-/// What changed since the frame before. The first frame of a segment starts from nothing, so it is complete.
+/// What changed since the previous frame. The first frame of a segment starts from empty rows, so it is complete.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Frame {
     pub poll: Poll,
@@ -24,7 +24,7 @@ pub struct Frame {
     pub changes: Vec<(u32, Delta)>,
 }
 
-/// Each time is stored as its distance from the poll before.
+/// Each time is stored as its difference from the time of the previous poll.
 pub fn encode_polls(polls: &[Poll]) -> Result<Vec<u8>> {
     let relative = polls.iter().scan(0, |last: &mut Millis, poll| {
         let before = std::mem::replace(last, poll.at);

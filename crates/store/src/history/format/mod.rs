@@ -1,33 +1,35 @@
-//! The stored bytes, with no SQL. Any change here is a change of format: see `docs/storage.md`.
+//! The stored bytes of history, with no SQL. `docs/storage.md` describes them.
+//!
+//! Released bytes must stay readable. To store one more figure, see [`series`].
 
-pub mod blob;
-mod cells;
+mod cell;
+pub mod checkpoint;
 pub mod chunk;
+pub mod decoded;
 pub mod delta;
 mod dense;
-pub mod fields;
-pub mod flatten;
 pub mod frame;
-pub mod recall;
+pub mod group_samples;
+pub mod points;
+pub mod records;
 pub mod rollup;
 pub mod row;
-pub mod sightings;
+pub mod row_builder;
+pub mod series;
 #[cfg(test)]
 mod tests;
-pub mod time_lag;
-pub mod track;
-pub mod unflatten;
-mod waits;
+mod time_lag;
+mod time_lag_predictor;
 
-/// Runs every decoder on some bytes, for fuzzers. The bytes get a right checksum, or none would get past it.
+use crate::blob;
+
+/// Runs the decoders on arbitrary bytes, for fuzzers. It adds a valid checksum, so that the bytes reach the decoders.
 pub fn decode_anything(bytes: &[u8]) {
-    let Some((polls, payload)) = bytes.split_first() else { return };
-    let (blob, polls) = (
-        blob::wrap(false, payload),
-        Vec::from_iter((0..i64::from(*polls)).map(|at| frame::Poll { at, follows: None })),
-    );
+    let Some((poll_count, payload)) = bytes.split_first() else { return };
+    let blob = blob::wrap(false, payload);
+    let polls = Vec::from_iter((0..i64::from(*poll_count)).map(|at| frame::Poll { at, follows: None }));
     let logs = chunk::decode(&blob, polls.len()).unwrap_or_default();
-    chunk::decode_cursors(&blob, &logs, &polls).ok();
+    chunk::decode_group_partitions(&blob, &logs, &polls).ok();
     chunk::decode_row(&blob, polls.len(), polls.len() as u32 / 2).ok();
     rollup::decode(&blob).ok();
     frame::decode_polls(&blob).ok();

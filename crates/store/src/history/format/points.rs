@@ -1,147 +1,139 @@
-//! Reads a chart's samples out of tracks.
+//! Reads the points of a chart from decoded series.
 
-use tidemark_core::history::{Curve, sample};
+use tidemark_core::history::{ChartData, point_from_lag};
+use tidemark_core::{PartitionFigures, TotalsBuilder};
 use tidemark_types::{Millis, Point, Status};
 
-use crate::format::blob::parse;
-use crate::format::fields::{cursors, group, logs, status_code};
-use crate::format::flatten::LogFacts;
-use crate::format::frame::Poll;
-use crate::format::rollup::committed;
-use crate::format::row::{BLOCK, FACTS};
-use crate::format::time_lag;
-use crate::format::track::Track;
+use super::cell::committed_from_excess;
+use super::decoded::DecodedSeries;
+use super::frame::Poll;
+use super::records::decode_log_facts;
+use super::row::{BLOCK_SIZE, FACTS};
+use super::series::{group, group_partitions, logs};
 
-fn curve(polls: &[Poll], mut sample_at: impl FnMut(Millis) -> Option<Point>) -> Curve {
-    let mut curve = Curve::default();
+/// Calls `point_at` once for each poll, in order.
+fn collect_points(polls: &[Poll], mut point_at: impl FnMut(Millis) -> Option<Point>) -> ChartData {
+    let mut chart = ChartData::default();
     for poll in polls {
-        if let Some(point) = sample_at(poll.at) {
-            curve.push(point, poll.follows);
+        if let Some(point) = point_at(poll.at) {
+            chart.push(point, poll.follows);
         }
     }
-    curve
+    chart
 }
 
-pub fn of_group(track: &Track, polls: &[Poll]) -> Curve {
+pub fn group_chart(series: &DecodedSeries, polls: &[Poll]) -> ChartData {
     let mut columns =
-        [group::END, group::LAG, group::EXCESS, group::SUMMED_PARTITIONS].map(|field| track.values(field, 0));
-    let mut time_lags = time_lag::OF_GROUP.in_track(track, 0, polls);
-    curve(polls, |at| {
-        let [end, lag, excess, summed] = columns.each_mut().map(|column| column.next().flatten());
-        let figures = Figures {
-            committed: committed(end, lag, excess),
+        [group::END, group::LAG, group::EXCESS, group::SUMMED_PARTITIONS].map(|field| series.values(field, 0));
+    let mut time_lags = group::TIME_LAG.read_series(series, 0, polls);
+    collect_points(polls, |at| {
+        let [end, lag, excess, summed_partitions] = columns.each_mut().map(|column| column.next().flatten());
+        let time_lag_ms = time_lags.next()?;
+        Some(Point {
+            committed: committed_from_excess(end, lag, excess),
             end,
-            lag,
-            time_lag: time_lags.next()?,
-            partitions: summed? as u32,
-            unknown: false,
-        };
-        lag.map(|_| figures.point(at))
+            time_lag_ms,
+            partitions: summed_partitions? as u32,
+            ..point_from_lag(at, Some(lag?))
+        })
     })
 }
 
-/// One partition, or a sum of them, at one poll.
-#[derive(Clone, Copy, Default)]
-struct Figures {
-    committed: Option<i64>,
-    end: Option<i64>,
-    lag: Option<i64>,
-    time_lag: Option<Millis>,
-    partitions: u32,
-    /// Some partition could not be read, which would make a sum of offsets dip.
-    unknown: bool,
-}
-
-impl Figures {
-    fn point(&self, at: Millis) -> Point {
-        let whole = |figure: Option<i64>| figure.filter(|_| !self.unknown);
-        Point {
-            committed: whole(self.committed),
-            end: whole(self.end),
-            time_lag_ms: self.time_lag,
-            partitions: self.partitions,
-            ..sample(at, self.lag)
-        }
-    }
-}
-
-fn figures(cursors: &Track, logs: &Track, slot: usize, polls: &[Poll]) -> impl Iterator<Item = Figures> {
-    let fields = [cursors::STATUS, cursors::COMMITTED, cursors::DONE_AHEAD];
-    let mut columns = fields.map(|field| cursors.values(field, slot));
-    logs.values(logs::END, slot).zip(time_lag::OF_CURSOR.in_track(cursors, slot, polls)).map(move |(end, time_lag)| {
-        let [status, committed, done_ahead] = columns.each_mut().map(|column| column.next().flatten());
-        let end = end.filter(|_| status.is_some());
-        let lag =
-            end.zip(committed).map(|(end, committed)| tidemark_core::lag(end, committed, done_ahead.unwrap_or(0)));
-        Figures { committed, end, lag, time_lag, partitions: 1, unknown: status == Some(status_code(Status::Unknown)) }
+pub fn partition_chart(
+    series: &DecodedSeries,
+    log_series: &DecodedSeries,
+    partition: u32,
+    polls: &[Poll],
+) -> ChartData {
+    let mut figures = group_partitions::read_chart_figures(series, log_series, partition as usize % BLOCK_SIZE, polls);
+    collect_points(polls, |at| {
+        let PartitionFigures { status, committed, end, lag, time_lag_ms, .. } = figures.next().flatten()?;
+        let is_known = status != Status::Unknown;
+        end.map(|_| Point {
+            committed: committed.filter(|_| is_known),
+            end: end.filter(|_| is_known),
+            time_lag_ms,
+            partitions: 1,
+            ..point_from_lag(at, lag)
+        })
     })
 }
 
-pub fn lags(cursors: &Track, logs: &Track, slot: usize, polls: &[Poll]) -> impl Iterator<Item = Option<i64>> {
-    figures(cursors, logs, slot, polls).map(|seen| seen.lag)
-}
+/// A group's totals in one topic at each poll, summed block by block.
+pub struct TopicTotalsChart(Vec<TotalsBuilder>);
 
-pub fn of_partition(cursors: &Track, logs: &Track, partition: u32, polls: &[Poll]) -> Curve {
-    let mut figures = figures(cursors, logs, partition as usize % BLOCK, polls);
-    curve(polls, |at| Some(figures.next().filter(|seen| seen.end.is_some())?.point(at)))
-}
-
-/// A group's totals in one topic, added up block by block.
-pub struct TopicSum(Vec<Figures>);
-
-impl TopicSum {
-    pub fn new(polls: usize) -> Self {
-        Self(vec![Figures::default(); polls])
+impl TopicTotalsChart {
+    pub fn new(poll_count: usize) -> Self {
+        Self(vec![TotalsBuilder::default(); poll_count])
     }
 
-    pub fn add(&mut self, cursors: &Track, logs: &Track, polls: &[Poll]) {
-        for slot in (0..BLOCK).filter(|slot| cursors.has(cursors::STATUS, *slot)) {
-            for (sum, seen) in self.0.iter_mut().zip(figures(cursors, logs, slot, polls)) {
-                sum.unknown |= seen.unknown;
-                if seen.lag.is_some() {
-                    sum.partitions += 1;
-                    (sum.committed, sum.end) = (plus(sum.committed, seen.committed), plus(sum.end, seen.end));
-                    (sum.lag, sum.time_lag) = (plus(sum.lag, seen.lag), sum.time_lag.max(seen.time_lag));
+    pub fn add_block(&mut self, series: &DecodedSeries, log_series: &DecodedSeries, polls: &[Poll]) {
+        for slot in group_partitions::used_slots(series) {
+            let figures = group_partitions::read_chart_figures(series, log_series, slot, polls);
+            for (sum, figures) in self.0.iter_mut().zip(figures) {
+                if let Some(figures) = figures {
+                    sum.add_partition(figures);
                 }
             }
         }
     }
 
-    pub fn curve(&self, polls: &[Poll]) -> Curve {
+    pub fn build(&self, polls: &[Poll]) -> ChartData {
         let mut sums = self.0.iter();
-        curve(polls, |at| Some(sums.next().filter(|sum| sum.lag.is_some())?.point(at)))
+        collect_points(polls, |at| {
+            let totals = sums.next()?.build();
+            Some(Point {
+                committed: totals.committed,
+                end: totals.end,
+                time_lag_ms: totals.time_lag_ms,
+                partitions: totals.summed_partitions,
+                ..point_from_lag(at, Some(totals.lag?))
+            })
+        })
     }
 }
 
-/// The sum of a topic's ends, added up block by block.
-pub struct EndSum(Vec<Figures>);
+/// The sum of a topic's end offsets at each poll, summed block by block.
+pub struct TopicEndChart(Vec<EndSum>);
 
-impl EndSum {
-    pub fn new(polls: usize) -> Self {
-        Self(vec![Figures::default(); polls])
-    }
-
-    pub fn add(&mut self, logs: &Track) {
-        for (index, (from, facts)) in logs.texts[FACTS].iter().enumerate() {
-            let until = logs.texts[FACTS].get(index + 1).map_or(usize::MAX, |(next, _)| *next as usize);
-            if parse::<LogFacts>(facts).is_ok_and(|(_, places)| places.iter().any(|(_, fault)| fault.is_some())) {
-                self.0.iter_mut().take(until).skip(*from as usize).for_each(|sum| sum.unknown = true);
-            }
-        }
-        for slot in (0..BLOCK).filter(|slot| logs.has(logs::END, *slot)) {
-            for (sum, end) in self.0.iter_mut().zip(logs.values(logs::END, slot)) {
-                sum.end = plus(sum.end, end);
-                sum.partitions += u32::from(end.is_some());
-            }
-        }
-    }
-
-    pub fn curve(&self, polls: &[Poll]) -> Curve {
-        let mut sums = self.0.iter();
-        curve(polls, |at| Some(sums.next()?.point(at)).filter(|point| point.end.is_some()))
-    }
+#[derive(Clone, Copy, Default)]
+struct EndSum {
+    end: i64,
+    partitions: u32,
+    /// A partition could not be read, so the sum would show a false dip.
+    is_incomplete: bool,
 }
 
-fn plus(sum: Option<i64>, more: Option<i64>) -> Option<i64> {
-    more.map(|more| more.saturating_add(sum.unwrap_or(0))).or(sum)
+impl TopicEndChart {
+    pub fn new(poll_count: usize) -> Self {
+        Self(vec![EndSum::default(); poll_count])
+    }
+
+    pub fn add_block(&mut self, log_series: &DecodedSeries) {
+        let fact_changes = &log_series.texts[FACTS];
+        for (index, (from, bytes)) in fact_changes.iter().enumerate() {
+            let until = fact_changes.get(index + 1).map_or(usize::MAX, |(next, _)| *next as usize);
+            if decode_log_facts(bytes)
+                .is_ok_and(|facts| facts.partitions.iter().any(|partition| partition.error.is_some()))
+            {
+                self.0.iter_mut().take(until).skip(*from as usize).for_each(|sum| sum.is_incomplete = true);
+            }
+        }
+        for slot in (0..BLOCK_SIZE).filter(|slot| log_series.has_column(logs::END, *slot)) {
+            for (sum, end) in self.0.iter_mut().zip(log_series.values(logs::END, slot)) {
+                if let Some(end) = end {
+                    sum.end = sum.end.saturating_add(end);
+                    sum.partitions += 1;
+                }
+            }
+        }
+    }
+
+    pub fn build(&self, polls: &[Poll]) -> ChartData {
+        let mut sums = self.0.iter();
+        collect_points(polls, |at| {
+            let sum = sums.next().filter(|sum| sum.partitions > 0 && !sum.is_incomplete)?;
+            Some(Point { end: Some(sum.end), partitions: sum.partitions, ..point_from_lag(at, None) })
+        })
+    }
 }

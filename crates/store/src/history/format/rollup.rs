@@ -1,15 +1,17 @@
-//! Coarse points as they are stored: as a chunk in which each point is a poll.
+//! The encoding of a rollup: downsampled points, stored as a chunk in which each point takes the place of a poll.
 
 use serde::{Deserialize, Serialize};
-use tidemark_core::history::{Curve, Run};
+use tidemark_core::history::{ChartData, SampleRun};
 use tidemark_types::{Millis, Point};
 
+use super::cell::{committed_from_excess, from_seconds, to_seconds};
+use super::chunk;
+use super::decoded::{ColumnChanges, DecodedSeries};
 use super::row::{Field, column};
-use super::time_lag::{millis, whole_seconds};
-use super::track::{Steps, Track};
-use super::{blob, chunk};
+use crate::blob;
 use crate::error::{Error, Result};
 
+// Never reuse a number. A rollup that was written before a field existed reads that field as `None`.
 const AT: Field = 0;
 const END: Field = 1;
 const LAG: Field = 2;
@@ -22,7 +24,7 @@ const PARTITIONS: Field = 7;
 
 #[derive(Serialize, Deserialize)]
 struct Rollup {
-    /// Follows, from and to.
+    /// The `follows`, `from` and `to` of each run.
     runs: Vec<(Option<Millis>, Millis, Millis)>,
     points: u16,
     chunk: Vec<u8>,
@@ -32,13 +34,10 @@ fn excess(point: &Point) -> Option<i64> {
     Some(point.committed?.wrapping_add(point.lag.unwrap_or(0)).wrapping_sub(point.end.unwrap_or(0)))
 }
 
-pub fn committed(end: Option<i64>, lag: Option<i64>, excess: Option<i64>) -> Option<i64> {
-    Some(excess?.wrapping_add(end.unwrap_or(0)).wrapping_sub(lag.unwrap_or(0)))
-}
-
-pub fn encode(curve: &Curve) -> Result<Vec<u8>> {
-    let figure =
-        |field, of: fn(&Point) -> Option<i64>| (column(field, 0), Steps::from_values(curve.points.iter().map(of)));
+pub fn encode(chart: &ChartData) -> Result<Vec<u8>> {
+    let figure = |field, read: fn(&Point) -> Option<i64>| {
+        (column(field, 0), ColumnChanges::from_values(chart.points.iter().map(read)))
+    };
     let columns = [
         figure(AT, |point| Some(point.at)),
         figure(END, |point| point.end),
@@ -46,28 +45,31 @@ pub fn encode(curve: &Curve) -> Result<Vec<u8>> {
         figure(LAG_MIN, |point| point.lag_min),
         figure(LAG_MAX, |point| point.lag_max),
         figure(EXCESS, excess),
-        figure(TIME_LAG_S, |point| point.time_lag_ms.map(whole_seconds)),
+        figure(TIME_LAG_S, |point| point.time_lag_ms.map(to_seconds)),
         figure(PARTITIONS, |point| Some(point.partitions.into())),
     ];
     blob::encode(&Rollup {
-        runs: curve.runs.iter().map(|run| (run.follows, run.from, run.to)).collect(),
-        points: curve.points.len().try_into().map_err(Error::encoding)?,
-        chunk: chunk::encode(&Track { columns: columns.into(), ..Track::default() }, curve.points.len())?,
+        runs: chart.runs.iter().map(|run| (run.follows, run.from, run.to)).collect(),
+        points: chart.points.len().try_into().map_err(Error::encoding)?,
+        chunk: chunk::encode(
+            &DecodedSeries { columns: columns.into(), ..DecodedSeries::default() },
+            chart.points.len(),
+        )?,
     })
 }
 
-pub fn decode(bytes: &[u8]) -> Result<Curve> {
+pub fn decode(bytes: &[u8]) -> Result<ChartData> {
     let rollup: Rollup = blob::decode(bytes)?;
-    let track = chunk::decode(&rollup.chunk, rollup.points.into())?;
+    let series = chunk::decode(&rollup.chunk, rollup.points.into())?;
     let mut columns =
-        [AT, END, LAG, LAG_MIN, LAG_MAX, EXCESS, TIME_LAG_S, PARTITIONS].map(|field| track.values(field, 0));
+        [AT, END, LAG, LAG_MIN, LAG_MAX, EXCESS, TIME_LAG_S, PARTITIONS].map(|field| series.values(field, 0));
     let points = (0..rollup.points).filter_map(|_| {
         let [at, end, lag, lag_min, lag_max, excess, time_lag_s, partitions] =
             columns.each_mut().map(|column| column.next().flatten());
-        let time_lag_ms = millis(time_lag_s);
+        let time_lag_ms = from_seconds(time_lag_s);
         Some(Point {
             at: at?,
-            committed: committed(end, lag, excess),
+            committed: committed_from_excess(end, lag, excess),
             end,
             lag,
             lag_min,
@@ -76,6 +78,6 @@ pub fn decode(bytes: &[u8]) -> Result<Curve> {
             partitions: partitions? as u32,
         })
     });
-    let runs = rollup.runs.into_iter().map(|(follows, from, to)| Run { follows, from, to });
-    Ok(Curve { points: points.collect(), runs: runs.collect() })
+    let runs = rollup.runs.into_iter().map(|(follows, from, to)| SampleRun { follows, from, to });
+    Ok(ChartData { points: points.collect(), runs: runs.collect() })
 }

@@ -1,49 +1,47 @@
-//! A time lag's two forms. While a commit stands, it is stored as when the oldest record arrived, which does not change
-//! and so costs nothing; otherwise as whole seconds.
+//! The two stored forms of a time lag.
+//!
+//! While a commit does not move, its time lag is stored as the arrival time of the oldest unread record. That value
+//! does not change from poll to poll, so it takes no space. Otherwise the time lag is stored in whole seconds.
 
-use tidemark_types::{Millis, SECOND};
+use tidemark_types::Millis;
 
-use super::fields::{cursors, group};
+use super::cell::{from_seconds, to_seconds};
+use super::decoded::DecodedSeries;
 use super::frame::Poll;
 use super::row::{Field, Row};
-use super::track::Track;
 
+/// The fields that hold the two forms. At most one of them has a cell.
 #[derive(Clone, Copy)]
-pub struct TimeLag {
-    seconds: Field,
-    arrived_at: Field,
+pub struct TimeLagFields {
+    pub seconds: Field,
+    pub arrived_at: Field,
 }
 
-pub const OF_GROUP: TimeLag = TimeLag { seconds: group::TIME_LAG_S, arrived_at: group::ARRIVED_AT };
-pub const OF_CURSOR: TimeLag = TimeLag { seconds: cursors::TIME_LAG_S, arrived_at: cursors::ARRIVED_AT };
-
-impl TimeLag {
-    pub fn cell(self, wait: Option<Millis>, stands: bool, now: Millis) -> (Field, Option<i64>) {
-        if stands {
-            (self.arrived_at, wait.map(|wait| now.wrapping_sub(wait)))
+impl TimeLagFields {
+    pub fn to_cell(self, time_lag: Option<Millis>, is_commit_idle: bool, now: Millis) -> (Field, Option<i64>) {
+        if is_commit_idle {
+            (self.arrived_at, time_lag.map(|time_lag| now.wrapping_sub(time_lag)))
         } else {
-            (self.seconds, wait.map(whole_seconds))
+            (self.seconds, time_lag.map(to_seconds))
         }
     }
 
-    pub fn in_row(self, row: &Row, slot: usize, now: Millis) -> Option<Millis> {
-        either(row.get(self.seconds, slot), row.get(self.arrived_at, slot), now)
+    pub fn read_row(self, row: &Row, slot: usize, now: Millis) -> Option<Millis> {
+        decode(row.get(self.seconds, slot), row.get(self.arrived_at, slot), now)
     }
 
-    pub fn in_track(self, track: &Track, slot: usize, polls: &[Poll]) -> impl Iterator<Item = Option<Millis>> {
-        let forms = track.values(self.seconds, slot).zip(track.values(self.arrived_at, slot));
-        forms.zip(polls).map(|((seconds, arrived_at), poll)| either(seconds, arrived_at, poll.at))
+    /// The time lag at each poll.
+    pub fn read_series(
+        self,
+        series: &DecodedSeries,
+        slot: usize,
+        polls: &[Poll],
+    ) -> impl Iterator<Item = Option<Millis>> {
+        let forms = series.values(self.seconds, slot).zip(series.values(self.arrived_at, slot));
+        forms.zip(polls).map(|((seconds, arrived_at), poll)| decode(seconds, arrived_at, poll.at))
     }
 }
 
-fn either(seconds: Option<i64>, arrived_at: Option<Millis>, now: Millis) -> Option<Millis> {
-    millis(seconds.or_else(|| Some(whole_seconds(now.wrapping_sub(arrived_at?)))))
-}
-
-pub fn whole_seconds(span: Millis) -> i64 {
-    span / SECOND
-}
-
-pub fn millis(seconds: Option<i64>) -> Option<Millis> {
-    seconds.map(|seconds| seconds.saturating_mul(SECOND))
+fn decode(seconds: Option<i64>, arrived_at: Option<Millis>, now: Millis) -> Option<Millis> {
+    from_seconds(seconds.or_else(|| Some(to_seconds(now.wrapping_sub(arrived_at?)))))
 }

@@ -1,4 +1,4 @@
-//! Feeds stored polls to a backtest, a segment and a group at a time.
+//! Feeds stored verdicts to a backtest, one segment and one group at a time.
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
@@ -7,21 +7,26 @@ use tidemark_core::alerts::{Replay, Tick};
 use tidemark_types::{Millis, Name};
 
 use crate::error::Result;
-use crate::format::frame::Poll;
-use crate::format::row::{Kind, SeriesKey};
-use crate::format::sightings::GroupSightings;
-use crate::segments::{self, Origin, Sealed, Tracks};
-use crate::sql::{Session, sql};
-use crate::{Archive, series};
+use crate::history::cluster::Archive;
+use crate::history::delta_log::DeltaLog;
+use crate::history::format::decoded::SeriesMap;
+use crate::history::format::frame::Poll;
+use crate::history::format::group_samples::StoredGroupSamples;
+use crate::history::format::row::{KeyRange, SeriesKey, SeriesKind};
+use crate::history::tables::segments::{self, Origin, SealedSegment};
+use crate::history::tables::series;
 
 impl Archive {
+    /// Feeds the polls of the period to `replay`, which evaluates the alert rules. The judge does not run again.
     pub async fn replay(&self, replay: &mut Replay, period: RangeInclusive<Millis>, now: Millis) -> Result<()> {
-        let mut from = self.horizon(now).max(*period.start());
-        // Heads are sealed while the segments before them are read, so look again until no more have come.
+        let mut from = self.retained_from(now).max(*period.start());
+        // A head may be sealed while earlier segments are being read, so repeat until no new segment appears.
         loop {
-            let heads = self.unsealed(&[]);
+            let heads = self.copy_heads(&[]);
             let mut database = self.store.readers.session().await?;
-            let sealed = segments::polled(&mut database, self.cluster_id, from..=*period.end()).await?;
+            let sealed =
+                segments::find_overlapping(&mut database, self.cluster_id, Origin::Polled, from..=*period.end())
+                    .await?;
             drop(database);
             if sealed.is_empty() {
                 for head in heads {
@@ -36,39 +41,46 @@ impl Archive {
         }
     }
 
-    async fn replay_sealed(&self, replay: &mut Replay, segment: &Sealed) -> Result<()> {
+    async fn replay_sealed(&self, replay: &mut Replay, segment: &SealedSegment) -> Result<()> {
         if !replay.begin_stretch(ticks(&segment.polls)) {
             return Ok(());
         }
         let mut database = self.store.readers.session().await?;
-        for (group, keys) in keys_by_group(&mut database, segment).await? {
+        let groups = keys_by_group(segment.read_group_keys(&mut database).await?);
+        for (group, keys) in groups {
             let Some(with_topics) = replay.wants(&group) else { continue };
-            let sources = series::find_all(&mut database, self.cluster_id, &sources(&keys, with_topics)).await?;
-            judge(replay, &group, &segment.tracks(&mut database, &sources).await?, &segment.polls);
+            let wanted = series::find_all(&mut database, self.cluster_id, &needed_series(&keys, with_topics)).await?;
+            replay_group(replay, &group, &segment.read_series(&mut database, &wanted).await?, &segment.polls);
         }
         replay.end_stretch();
         Ok(())
     }
 
-    /// The head may have grown since `polls` were copied, or been sealed.
+    /// Since `polls` was copied, the head may have grown or been sealed.
     async fn replay_head(&self, replay: &mut Replay, polls: &[Poll]) -> Result<()> {
         let Some(first) = polls.first() else { return Ok(()) };
-        let head = self.memory().heads().find(|head| head.polls.first() == Some(first)).map(|head| head.group_series());
-        let Some(series) = head else {
-            let sealed =
-                segments::latest(&mut self.store.readers.session().await?, self.cluster_id, Origin::Polled, first.at)
-                    .await?;
+        let Some(logs) = self.copy_head_starting_with(first) else {
+            let mut database = self.store.readers.session().await?;
+            let sealed = segments::find_latest(&mut database, self.cluster_id, Origin::Polled, first.at).await?;
+            drop(database);
             return if let Some(segment) = sealed { self.replay_sealed(replay, &segment).await } else { Ok(()) };
         };
         if replay.begin_stretch(ticks(polls)) {
-            for (group, keys) in by_group(series.keys().cloned()) {
+            for (group, keys) in keys_by_group(logs.keys().cloned()) {
                 let Some(with_topics) = replay.wants(&group) else { continue };
-                let wanted = sources(&keys, with_topics).into_iter().flat_map(|keys| series.range(keys));
-                judge(replay, &group, &wanted.map(|(key, changes)| (key.clone(), changes.track())).collect(), polls);
+                let wanted = needed_series(&keys, with_topics).into_iter().flat_map(|keys| logs.range(keys));
+                let decoded: SeriesMap = wanted.map(|(key, log)| (key.clone(), log.decode())).collect();
+                replay_group(replay, &group, &decoded, polls);
             }
             replay.end_stretch();
         }
         Ok(())
+    }
+
+    fn copy_head_starting_with(&self, first: &Poll) -> Option<BTreeMap<SeriesKey, DeltaLog>> {
+        let memory = self.memory();
+        let head = memory.heads().find(|head| head.polls.first() == Some(first))?;
+        Some(head.series(..).map(|(key, log)| (key.clone(), log.clone())).collect())
     }
 }
 
@@ -76,39 +88,24 @@ fn ticks(polls: &[Poll]) -> impl Iterator<Item = Tick> {
     polls.iter().map(|&Poll { at, follows }| Tick { at, follows })
 }
 
-fn judge(replay: &mut Replay, group: &Name, tracks: &Tracks, polls: &[Poll]) {
-    replay.judge(group, &mut GroupSightings::new(tracks, polls));
+fn replay_group(replay: &mut Replay, group: &Name, all_series: &SeriesMap, polls: &[Poll]) {
+    replay.judge(group, &mut StoredGroupSamples::new(all_series, polls));
 }
 
-/// Logs come before the cursors that rest on them.
-fn sources(keys: &[SeriesKey], with_topics: bool) -> Vec<RangeInclusive<SeriesKey>> {
-    let sources = keys.iter().flat_map(|key| match key.kind {
-        Kind::Group => vec![series::only(key)],
-        _ if with_topics => vec![series::only(&key.logs()), series::only(key)],
+/// Each `Logs` series comes before the `GroupPartitions` series that needs it.
+fn needed_series(keys: &[SeriesKey], with_topics: bool) -> Vec<KeyRange> {
+    let ranges = keys.iter().flat_map(|key| match key.kind {
+        SeriesKind::Group => vec![key.to_range()],
+        _ if with_topics => vec![key.logs_key().to_range(), key.to_range()],
         _ => Vec::new(),
     });
-    sources.collect()
+    ranges.collect()
 }
 
-fn by_group(keys: impl Iterator<Item = SeriesKey>) -> BTreeMap<Name, Vec<SeriesKey>> {
+fn keys_by_group(keys: impl IntoIterator<Item = SeriesKey>) -> BTreeMap<Name, Vec<SeriesKey>> {
     let mut groups = BTreeMap::<_, Vec<_>>::new();
-    for key in keys.filter(|key| matches!(key.kind, Kind::Group | Kind::Cursors)) {
+    for key in keys.into_iter().filter(|key| matches!(key.kind, SeriesKind::Group | SeriesKind::GroupPartitions)) {
         groups.entry(key.group.clone()).or_default().push(key);
     }
     groups
-}
-
-async fn keys_by_group(database: &mut Session, segment: &Sealed) -> Result<BTreeMap<Name, Vec<SeriesKey>>> {
-    let select = "SELECT series.kind, series.group_name, series.topic, series.block \
-                  FROM chunks JOIN series ON series.id = chunks.series_id WHERE chunks.segment_id = ? AND series.kind IN (?, ?)";
-    let rows = database
-        .all::<(i64, Vec<u8>, Vec<u8>, i64)>(sql!(select, segment.id, Kind::Group as i64, Kind::Cursors as i64))
-        .await?;
-    let keys = rows.into_iter().map(|(kind, group, topic, block)| SeriesKey {
-        kind: if kind == Kind::Group as i64 { Kind::Group } else { Kind::Cursors },
-        group: series::name(&group),
-        topic: series::name(&topic),
-        block: block as u32,
-    });
-    Ok(by_group(keys))
 }

@@ -1,115 +1,122 @@
-//! Reads a chart: from heads in memory, and from rollups or chunks.
+//! Reads a chart from the heads in memory, and from rollups or chunks.
 
-use tidemark_core::history::Curve;
+use tidemark_core::history::ChartData;
 use tidemark_types::{History, Millis};
 
+use super::scope::Scope;
 use crate::error::Result;
-use crate::segments::Holding;
-use crate::series::{self, StoredSeries};
+use crate::history::cluster::Archive;
+use crate::history::tables::rollups;
+use crate::history::tables::segments::SeriesSegments;
+use crate::history::tables::series::{self, StoredSeries};
 use crate::sql::Session;
-use crate::{Archive, Scope, rollups};
 
-/// A rollup is used if it fills at least one in this many of the points asked for.
-const COARSEST_SHARE: usize = 4;
+/// A rollup is used only if it gives at least `max_points` divided by this number of points.
+const MIN_POINTS_DIVISOR: usize = 4;
 
-/// One chart being read.
-struct Reading<'a> {
+struct ChartReader<'a> {
     database: &'a mut Session,
     cluster_id: i64,
     scope: &'a Scope,
     sources: Vec<StoredSeries>,
-    segments: Holding,
-    /// The samples of the heads.
-    unsealed: Curve,
+    segments: SeriesSegments,
+    /// The samples in the heads.
+    unsealed: ChartData,
 }
 
 impl Archive {
-    /// At most `cap` points of `from..=to`; `None` if nothing of the scope is on record at all.
+    /// A chart of `from..=to` with at most `max_points` points. `None` if the scope has no history at any time.
     pub async fn history(
         &self,
         scope: &Scope,
         from: Millis,
         to: Millis,
-        cap: usize,
+        max_points: usize,
         now: Millis,
     ) -> Result<Option<History>> {
-        let horizon = self.horizon(now);
-        let from = from.max(horizon);
+        let retained_from = self.retained_from(now);
+        let from = from.max(retained_from);
         let unsealed = self.unsealed_samples(scope);
         let mut database = self.store.readers.session().await?;
-        let sources = series::find_all(&mut database, self.cluster_id, &scope.sources()).await?;
-        if unsealed.is_none()
-            && !sources.iter().any(|series| series.key.kind == scope.kind() && series.last_at >= horizon)
-        {
+        let sources = series::find_all(&mut database, self.cluster_id, &scope.source_keys()).await?;
+        let has_sealed =
+            sources.iter().any(|series| series.key.kind == scope.series_kind() && series.last_at >= retained_from);
+        if unsealed.is_none() && !has_sealed {
             return Ok(None);
         }
         let unsealed = unsealed.unwrap_or_default();
-        let segments = Holding::of(&mut database, self.cluster_id, &scope.anchor()).await?;
-        let mut reading =
-            Reading { database: &mut database, cluster_id: self.cluster_id, scope, sources, segments, unsealed };
-        Ok(Some(reading.curve(from, to, cap).await?.into_history(cap)))
+        let segments = SeriesSegments::find(&mut database, self.cluster_id, &scope.lookup_key()).await?;
+        let mut reader =
+            ChartReader { database: &mut database, cluster_id: self.cluster_id, scope, sources, segments, unsealed };
+        Ok(Some(reader.read(from, to, max_points).await?.into_history(max_points)))
     }
 
-    fn unsealed_samples(&self, scope: &Scope) -> Option<Curve> {
+    /// `None` if no head has the scope.
+    fn unsealed_samples(&self, scope: &Scope) -> Option<ChartData> {
         let mut samples = None;
-        for head in self.unsealed(&scope.sources()) {
-            if head.series.iter().any(|(key, _)| key.kind == scope.kind()) {
-                samples.get_or_insert_with(Curve::default).merge(scope.curve(&head.tracks(), &head.polls));
+        for head in self.copy_heads(&scope.source_keys()) {
+            if head.series.iter().any(|(key, _)| key.kind == scope.series_kind()) {
+                samples.get_or_insert_with(ChartData::default).merge(scope.read_samples(&head.decode(), &head.polls));
             }
         }
         samples
     }
 }
 
-impl Reading<'_> {
-    async fn curve(&mut self, mut from: Millis, mut to: Millis, cap: usize) -> Result<Curve> {
-        let enough = cap.div_ceil(COARSEST_SHARE) as i64;
+impl ChartReader<'_> {
+    /// Uses the coarsest rollup that has enough points, or else the samples.
+    async fn read(&mut self, mut from: Millis, mut to: Millis, max_points: usize) -> Result<ChartData> {
+        let min_points = max_points.div_ceil(MIN_POINTS_DIVISOR) as i64;
         for step in rollups::STEPS {
-            if (to - from) / step <= enough {
+            if (to - from) / step <= min_points {
                 continue;
             }
-            let Some(curve) = self.rolled_up(step, from, to).await? else { break };
-            let Some((first, last)) = curve.runs.first().zip(curve.runs.last()) else { return Ok(curve) };
-            (from, to) = (from.max(first.from), to.min(last.to));
-            if curve.points.len() as i64 >= enough
-                && self.segments.have_more_polls(self.database, from..=to, cap).await?
+            let Some(chart) = self.read_rollup(step, from, to).await? else { break };
+            let Some((first, last)) = chart.runs.first().zip(chart.runs.last()) else { return Ok(chart) };
+            from = from.max(first.from);
+            to = to.min(last.to);
+            if chart.points.len() as i64 >= min_points
+                && self.segments.have_more_polls(self.database, from..=to, max_points).await?
             {
-                return Ok(curve);
+                return Ok(chart);
             }
         }
-        self.samples(from, to).await
+        self.read_samples(from, to).await
     }
 
-    /// Whole steps come from the rollup and the ragged edges from samples, so that nothing outside leaks in.
-    async fn rolled_up(&mut self, step: Millis, from: Millis, to: Millis) -> Result<Option<Curve>> {
-        let Some(key) = self.scope.rolled_up_as() else { return Ok(None) };
+    /// Complete steps come from the rollup. The partial steps at both ends come from samples, so that no value from
+    /// outside the period is included.
+    async fn read_rollup(&mut self, step: Millis, from: Millis, to: Millis) -> Result<Option<ChartData>> {
+        let Some(key) = self.scope.rollup_key() else { return Ok(None) };
         let id = match self.sources.iter().find(|series| series.key == key) {
             Some(series) => Some(series.id),
-            None => series::id_of(self.database, self.cluster_id, &key).await?,
+            None => series::find_id(self.database, self.cluster_id, &key).await?,
         };
         let Some(id) = id else { return Ok(None) };
-        let (inner_from, inner_to) = ((from + step - 1) / step * step, (to + 1) / step * step - 1);
+        let inner_from = (from + step - 1) / step * step;
+        let inner_to = (to + 1) / step * step - 1;
         let mut inner = rollups::read(self.database, id, step, inner_from, inner_to).await?;
         inner.merge(self.unsealed.clone());
         inner.clip(inner_from, inner_to);
-        let mut curve = self.samples(from, inner_from - 1).await?;
-        curve.merge(inner);
-        curve.merge(self.samples(inner_to + 1, to).await?);
-        curve.coarsen(step, 0);
-        Ok(Some(curve))
+        let mut chart = self.read_samples(from, inner_from - 1).await?;
+        chart.merge(inner);
+        chart.merge(self.read_samples(inner_to + 1, to).await?);
+        chart.downsample(step, 0);
+        Ok(Some(chart))
     }
 
-    async fn samples(&mut self, from: Millis, to: Millis) -> Result<Curve> {
-        let mut curve = Curve::default();
+    async fn read_samples(&mut self, from: Millis, to: Millis) -> Result<ChartData> {
+        let mut chart = ChartData::default();
         if from > to {
-            return Ok(curve);
+            return Ok(chart);
         }
-        let sealed = self.segments.touching(self.database, from..=to).await?;
+        let sealed = self.segments.overlapping(self.database, from..=to).await?;
         for segment in sealed {
-            curve.merge(self.scope.curve(&segment.tracks(self.database, &self.sources).await?, &segment.polls));
+            let decoded = segment.read_series(self.database, &self.sources).await?;
+            chart.merge(self.scope.read_samples(&decoded, &segment.polls));
         }
-        curve.merge(self.unsealed.clone());
-        curve.clip(from, to);
-        Ok(curve)
+        chart.merge(self.unsealed.clone());
+        chart.clip(from, to);
+        Ok(chart)
     }
 }

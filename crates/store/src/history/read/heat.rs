@@ -1,22 +1,21 @@
-//! Reads the lag of each of a group's partitions over a period.
+//! Reads the lag of each of a group's partitions over a period, for a heat map.
 
 use tidemark_core::heat::Heat;
 use tidemark_types::{HeatMap, Millis, Name};
 
 use crate::error::{Error, Result};
-use crate::format::fields::cursors;
-use crate::format::frame::Poll;
-use crate::format::row::{BLOCK, Kind};
-use crate::format::track::Track;
-use crate::scope::Scope;
-use crate::segments::{self, Tracks};
-use crate::{Archive, curves, series};
+use crate::history::cluster::Archive;
+use crate::history::format::decoded::{DecodedSeries, SeriesMap};
+use crate::history::format::frame::Poll;
+use crate::history::format::row::{SeriesKey, SeriesKind};
+use crate::history::format::series::group_partitions;
+use crate::history::tables::{segments, series};
 
-/// Partitions have no rollups, so every chunk of the period is decoded.
+/// Partitions have no rollups, so a heat map decodes every chunk of its period.
 const MAX_CHUNKS: usize = 2_000;
 
 impl Archive {
-    /// `None` if no partition of the group is on record.
+    /// `None` if history has no partition of the group.
     pub async fn heat_map(
         &self,
         group: &Name,
@@ -24,55 +23,53 @@ impl Archive {
         mut heat: Heat,
         now: Millis,
     ) -> Result<Option<HeatMap>> {
-        let mut blocks = self.cursor_blocks(group).await?;
+        let mut blocks = self.group_blocks(group).await?;
         blocks.retain(|block| topic.is_none_or(|topic| *block.topic == *topic));
         if blocks.is_empty() {
             return Ok(None);
         }
-        let keys: Vec<_> = blocks.iter().flat_map(|block| [series::only(&block.logs()), series::only(block)]).collect();
-        let (horizon, period) = (self.horizon(now), heat.period());
-        let unsealed = self.unsealed(&keys);
+        let ranges: Vec<_> = blocks.iter().flat_map(|block| [block.logs_key().to_range(), block.to_range()]).collect();
+        let retained_from = self.retained_from(now);
+        let period = heat.period();
+        let heads = self.copy_heads(&ranges);
         let mut database = self.store.readers.session().await?;
-        let sealed = segments::holding(
-            &mut database,
-            self.cluster_id,
-            &Scope::Group(group.clone()).anchor(),
-            horizon.max(*period.start())..=*period.end(),
-        )
-        .await?;
+        let group_key = SeriesKey::for_group(group);
+        let retained_period = retained_from.max(*period.start())..=*period.end();
+        let sealed = segments::find_with_series(&mut database, self.cluster_id, &group_key, retained_period).await?;
         if sealed.len() * blocks.len() > MAX_CHUNKS {
             return Err(Error::Refused(
                 "that range is too long for a heat map of so many partitions; choose a shorter one",
             ));
         }
-        let is_in_period = |polls: &[Poll]| polls.iter().any(|poll| period.contains(&poll.at));
-        for head in unsealed.iter().filter(|head| is_in_period(&head.polls)) {
-            for block in head.series.chunk_by(|logs, cursors| logs.0.kind < cursors.0.kind) {
-                let tracks = block.iter().map(|(key, changes)| (key.clone(), changes.track())).collect();
-                add_block(&mut heat, &tracks, &head.polls, horizon);
+        for head in heads.iter().filter(|head| head.polls.iter().any(|poll| period.contains(&poll.at))) {
+            // Decodes one pair of `Logs` and `GroupPartitions` series at a time, to bound memory.
+            for block in head.series.chunk_by(|logs, partitions| logs.0.kind < partitions.0.kind) {
+                let decoded = block.iter().map(|(key, log)| (key.clone(), log.decode())).collect();
+                add_block(&mut heat, &decoded, &head.polls, retained_from);
             }
         }
-        for pair in keys.chunks(2).filter(|_| !sealed.is_empty()).collect::<Vec<_>>() {
-            let sources = series::find_all(&mut database, self.cluster_id, pair).await?;
-            for segment in &sealed {
-                add_block(&mut heat, &segment.tracks(&mut database, &sources).await?, &segment.polls, horizon);
+        if !sealed.is_empty() {
+            for block_ranges in ranges.chunks(2) {
+                let wanted = series::find_all(&mut database, self.cluster_id, block_ranges).await?;
+                for segment in &sealed {
+                    let decoded = segment.read_series(&mut database, &wanted).await?;
+                    add_block(&mut heat, &decoded, &segment.polls, retained_from);
+                }
             }
         }
         Ok(Some(heat.into_map()))
     }
 }
 
-fn add_block(heat: &mut Heat, tracks: &Tracks, polls: &[Poll], horizon: Millis) {
-    let nothing = Track::default();
-    for (key, track) in tracks.iter().filter(|(key, _)| key.kind == Kind::Cursors) {
-        let logs = tracks.get(&key.logs()).unwrap_or(&nothing);
-        for slot in (0..BLOCK).filter(|slot| track.has(cursors::STATUS, *slot)) {
-            let lags = polls.iter().zip(curves::lags(track, logs, slot, polls)).filter(|(poll, _)| poll.at >= horizon);
-            heat.add(
-                &key.topic,
-                (key.block as usize * BLOCK + slot) as i32,
-                lags.filter_map(|(poll, lag)| Some((poll.at, lag?))),
-            );
+fn add_block(heat: &mut Heat, all_series: &SeriesMap, polls: &[Poll], retained_from: Millis) {
+    let no_logs = DecodedSeries::default();
+    for (key, series) in all_series.iter().filter(|(key, _)| key.kind == SeriesKind::GroupPartitions) {
+        let log_series = all_series.get(&key.logs_key()).unwrap_or(&no_logs);
+        for slot in group_partitions::used_slots(series) {
+            let figures = polls.iter().zip(group_partitions::read_chart_figures(series, log_series, slot, polls));
+            let retained = figures.filter(|(poll, _)| poll.at >= retained_from);
+            let lags = retained.filter_map(|(poll, figures)| Some((poll.at, figures?.lag?)));
+            heat.add(&key.topic, key.partition(slot) as i32, lags);
         }
     }
 }

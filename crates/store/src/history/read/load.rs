@@ -1,90 +1,76 @@
-//! Picks a cluster up from its stored frames: after a restart, or poll by poll while another replica writes them.
+//! Loads a cluster's frames into memory: all of them after a restart, or one by one while another replica writes them.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 
-use tidemark_core::{Judge, Observation, Rules, Snapshot};
+use tidemark_core::{Judge, Observation};
+use tidemark_types::Name;
 
-use crate::Archive;
-use crate::archive::{CHECKPOINT_VERSION, Memory};
-use crate::error::{Error, Result};
-use crate::format::blob;
-use crate::head::Head;
+use crate::database::Store;
+use crate::error::Result;
+use crate::history::cluster::{Archive, Memory};
+use crate::history::format::checkpoint::{self, Checkpoint};
+use crate::history::format::frame::Frame;
+use crate::history::head::Head;
+use crate::history::tables::clusters;
 use crate::sql::sql;
+use crate::{blob, damage};
 
-const FRAMES_AT_ONCE: i64 = 30;
+const FRAMES_PER_QUERY: i64 = 30;
 
-#[derive(Default)]
-pub struct Restored {
-    pub judge: Judge,
-    /// The last poll that was saved.
-    pub snapshot: Option<Snapshot>,
-}
-
-/// What the store has beyond memory.
+/// The result of looking for a poll that another replica has stored.
 pub enum Next {
+    /// Memory has every stored poll.
     Nothing,
     Poll(Observation),
-    /// Polls that were sealed before they were read, or are damaged. It must be restored anew.
+    /// The next poll is damaged, or was sealed before it was read. Call `load` again.
     Gap,
 }
 
-/// Its sequence number, that of its segment's first, and its body.
+/// A frame's sequence number, the `first_seq` of its segment, and its body.
 type StoredFrame = (i64, i64, Vec<u8>);
 
+impl Store {
+    /// Creates the cluster if it is new. Call `load` on the result to read its unsealed polls.
+    pub async fn archive(&self, cluster: &str) -> Result<Archive> {
+        Ok(Archive::new(self.clone(), clusters::find_or_create(&self.writers, cluster).await?))
+    }
+
+    /// Loads the history of every cluster, for reading only. Later polls are not added to it.
+    pub async fn archives(&self) -> Result<Vec<(Name, Archive)>> {
+        let mut histories = Vec::new();
+        for (cluster_id, name) in clusters::list(&self.readers).await? {
+            let history = Archive::new(self.clone(), cluster_id);
+            history.load(i64::MAX, |_| ()).await?;
+            histories.push((name, history));
+        }
+        Ok(histories)
+    }
+}
+
 impl Archive {
-    /// Replaces memory with what is stored, and judges the polls since the last checkpoint again.
-    pub async fn restore(&self, rules: &Rules) -> Result<Restored> {
-        let ((judged_until, mut judge), mut snapshot) = (self.checkpoint().await?, None);
-        self.load_frames(|seq, head| {
-            if seq >= judged_until {
-                snapshot = Some(judge.step(head.observation()?, rules, snapshot.as_ref()));
-            }
-            Ok(())
-        })
-        .await?;
-        Ok(Restored { judge, snapshot })
+    /// Returns the sequence number of the first poll that the checkpoint does not include, and the checkpoint.
+    pub async fn read_checkpoint(&self) -> Result<(i64, Checkpoint)> {
+        let select = sql!("SELECT seq, body FROM checkpoints WHERE cluster_id = ?", self.cluster_id);
+        let stored = self.store.readers.session().await?.fetch_all::<(i64, Vec<u8>)>(select).await?.pop();
+        let Some((seq, body)) = stored else {
+            return Ok((0, Checkpoint { judge: Judge::default(), firing_groups: BTreeSet::new() }));
+        };
+        let checkpoint = checkpoint::decode(&body);
+        // A judge that lost all its state learns most from all unsealed polls. A judge that kept some state must not
+        // see a poll twice.
+        let has_lost_all_state = checkpoint.judge == Judge::having_forgotten();
+        Ok((if has_lost_all_state { 0 } else { seq }, checkpoint))
     }
 
-    /// Takes the next poll that another replica has stored into memory.
-    pub async fn next_stored(&self) -> Result<Next> {
-        let next_seq = self.next_seq();
-        let Some((seq, first_seq, body)) = self.frames_from(next_seq, 1).await?.pop() else { return Ok(Next::Nothing) };
-        let mut memory = self.memory();
-        if seq == first_seq && seq == next_seq && !memory.open.polls.is_empty() {
-            memory.close_head();
-        }
-        let head = &mut memory.open;
-        if (seq, first_seq) != (next_seq, head.first_seq) {
-            return Ok(Next::Gap);
-        }
-        let observation = blob::decode(&body).and_then(|frame| head.apply(&frame)).and_then(|()| head.observation());
-        Ok(observation.map_or(Next::Gap, Next::Poll))
-    }
-
-    /// The number that the next poll will have.
-    pub fn next_seq(&self) -> i64 {
-        self.memory().open.next_seq()
-    }
-
-    pub async fn has_stored_from(&self, seq: i64) -> Result<bool> {
-        let select = sql!("SELECT seq FROM frames WHERE cluster_id = ? AND seq >= ? LIMIT 1", self.cluster_id, seq);
-        Ok(self.store.readers.session().await?.number(select).await?.is_some())
-    }
-
-    /// Frees the heads that another replica has sealed.
-    pub async fn drop_sealed_heads(&self) -> Result<()> {
-        if !self.memory().closed.is_empty() {
-            let unsealed_from = self.seq_after_sealed().await?;
-            self.memory().closed.retain(|head| head.first_seq >= unsealed_from);
-        }
-        Ok(())
-    }
-
-    /// Shows `visit` the head after each frame. A damaged frame costs the rest of its segment, and is logged.
-    pub(crate) async fn load_frames(&self, mut visit: impl FnMut(i64, &Head) -> Result<()>) -> Result<()> {
-        let (mut heads, mut next_seq) = (VecDeque::<Head>::new(), 0);
-        while let frames = self.frames_from(next_seq, FRAMES_AT_ONCE).await?
+    /// Replaces the heads in memory with the stored frames, and clears the fence. Passes each poll from `from_seq` on
+    /// to `on_poll`, oldest first.
+    ///
+    /// A damaged frame is logged, and the rest of its segment is lost.
+    pub async fn load(&self, from_seq: i64, mut on_poll: impl FnMut(Observation)) -> Result<()> {
+        let mut heads = VecDeque::<Head>::new();
+        let mut next_seq = 0;
+        while let frames = self.fetch_frames(next_seq, FRAMES_PER_QUERY).await?
             && !frames.is_empty()
         {
             for (seq, first_seq, body) in frames {
@@ -93,46 +79,70 @@ impl Archive {
                     heads.push_back(Head::new(first_seq));
                 }
                 let Some(head) = heads.back_mut().filter(|head| head.next_seq() == seq) else { continue };
-                if let Err(error) =
-                    blob::decode(&body).and_then(|frame| head.apply(&frame)).and_then(|()| visit(seq, head))
-                {
+                let mut outcome = apply_stored_frame(head, &body);
+                if outcome.is_ok() && seq >= from_seq {
+                    outcome = head.last_observation().map(&mut on_poll);
+                }
+                if let Err(error) = outcome {
                     let cluster = self.cluster_id;
-                    crate::damage::report(
+                    damage::report(
                         format_args!("history of cluster {cluster} from poll {seq} to the end of its segment"),
                         &error,
                     );
                 }
             }
         }
-        let next_seq = next_seq.max(self.seq_after_sealed().await?);
+        let next_seq = next_seq.max(self.first_unsealed_seq().await?);
         let open = heads.pop_back_if(|head| head.next_seq() == next_seq).unwrap_or_else(|| Head::new(next_seq));
-        *self.memory() = Memory::new(open, heads.into_iter().map(Arc::new).collect());
+        *self.memory() = Memory { open, closed: heads.into_iter().map(Arc::new).collect(), ..Memory::default() };
         Ok(())
     }
 
-    async fn frames_from(&self, seq: i64, limit: i64) -> Result<Vec<StoredFrame>> {
-        let select = "SELECT seq, first_seq, body FROM frames WHERE cluster_id = ? AND seq >= ? ORDER BY seq LIMIT ?";
-        self.store.readers.session().await?.all(sql!(select, self.cluster_id, seq, limit)).await
-    }
-
-    /// The judge, and the first poll that it has not seen. Without one, the frames alone must do.
-    async fn checkpoint(&self) -> Result<(i64, Judge)> {
-        let select = sql!("SELECT seq, body FROM checkpoints WHERE cluster_id = ?", self.cluster_id);
-        let Some((seq, body)) = self.store.readers.session().await?.all::<(i64, Vec<u8>)>(select).await?.pop() else {
-            return Ok(Default::default());
+    /// Reads the next poll that another replica has stored, and adds it to memory.
+    pub async fn next_stored(&self) -> Result<Next> {
+        let next_seq = self.next_seq();
+        let Some((seq, first_seq, body)) = self.fetch_frames(next_seq, 1).await?.pop() else {
+            return Ok(Next::Nothing);
         };
-        let decoded = blob::decode::<u32>(&body).and_then(|version| match version {
-            CHECKPOINT_VERSION => blob::decode::<(u32, Judge)>(&body),
-            _ => Err(Error::Damaged("the checkpoint has an unknown version")),
-        });
-        let usable =
-            decoded.inspect_err(|error| tracing::warn!("verdicts start afresh from the unsealed polls: {error}"));
-        Ok(usable.map_or_else(|_| (0, Judge::having_forgotten()), |(_, judge)| (seq, judge)))
+        let mut memory = self.memory();
+        if seq == first_seq && seq == next_seq {
+            memory.close_head();
+        }
+        let head = &mut memory.open;
+        if seq != next_seq || first_seq != head.first_seq {
+            return Ok(Next::Gap);
+        }
+        let observation = apply_stored_frame(head, &body).and_then(|()| head.last_observation());
+        Ok(observation.map_or(Next::Gap, Next::Poll))
     }
 
-    async fn seq_after_sealed(&self) -> Result<i64> {
+    /// Whether the database has a frame with this sequence number or a later one.
+    pub async fn has_stored_from(&self, seq: i64) -> Result<bool> {
+        let select = sql!("SELECT seq FROM frames WHERE cluster_id = ? AND seq >= ? LIMIT 1", self.cluster_id, seq);
+        Ok(self.store.readers.session().await?.fetch_number(select).await?.is_some())
+    }
+
+    /// Frees the heads that another replica has sealed.
+    pub async fn drop_sealed_heads(&self) -> Result<()> {
+        if !self.memory().closed.is_empty() {
+            let first_unsealed = self.first_unsealed_seq().await?;
+            self.memory().closed.retain(|head| head.first_seq >= first_unsealed);
+        }
+        Ok(())
+    }
+
+    async fn fetch_frames(&self, from_seq: i64, limit: i64) -> Result<Vec<StoredFrame>> {
+        let select = "SELECT seq, first_seq, body FROM frames WHERE cluster_id = ? AND seq >= ? ORDER BY seq LIMIT ?";
+        self.store.readers.session().await?.fetch_all(sql!(select, self.cluster_id, from_seq, limit)).await
+    }
+
+    async fn first_unsealed_seq(&self) -> Result<i64> {
         let select = "SELECT first_seq + polls FROM segments \
             WHERE cluster_id = ? AND first_seq >= 0 AND times IS NOT NULL ORDER BY first_seq DESC LIMIT 1";
-        Ok(self.store.readers.session().await?.number(sql!(select, self.cluster_id)).await?.unwrap_or(0))
+        Ok(self.store.readers.session().await?.fetch_number(sql!(select, self.cluster_id)).await?.unwrap_or(0))
     }
+}
+
+fn apply_stored_frame(head: &mut Head, body: &[u8]) -> Result<()> {
+    head.apply_frame(&blob::decode::<Frame>(body)?)
 }

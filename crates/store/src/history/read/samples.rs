@@ -1,4 +1,4 @@
-//! Reads a group's offsets and owners, partition by partition, as they were sampled.
+//! Reads a group's offsets and owners for each partition at each poll.
 
 use std::ops::RangeInclusive;
 
@@ -6,18 +6,18 @@ use tidemark_core::Roster;
 use tidemark_core::history::PartitionSample;
 use tidemark_types::{Millis, Name};
 
-use crate::archive::Archive;
 use crate::error::Result;
-use crate::format::blob::parse;
-use crate::format::fields::{cursors, logs};
-use crate::format::frame::Poll;
-use crate::format::row::{BLOCK, FACTS, Kind, SeriesKey};
-use crate::format::track::Track;
-use crate::segments::{self, Holding, Tracks};
-use crate::series;
+use crate::history::cluster::Archive;
+use crate::history::format::decoded::{DecodedSeries, SeriesMap, latest_change};
+use crate::history::format::frame::Poll;
+use crate::history::format::records::decode_group_description;
+use crate::history::format::row::{BLOCK_SIZE, FACTS, SeriesKey, SeriesKind};
+use crate::history::format::series::{group_partitions, logs};
+use crate::history::tables::segments::{self, SeriesSegments};
+use crate::history::tables::series;
 
 impl Archive {
-    /// Those with a commit and an end, in order of time, topic and partition.
+    /// The samples that have a commit and an end offset, sorted by time, topic and partition.
     pub async fn samples(
         &self,
         group: &Name,
@@ -25,69 +25,71 @@ impl Archive {
         period: RangeInclusive<Millis>,
         now: Millis,
     ) -> Result<Vec<PartitionSample>> {
-        let period = self.horizon(now).max(*period.start())..=*period.end();
-        let own = SeriesKey::of_group(group);
-        let blocks = self
-            .cursor_blocks(group)
-            .await?
-            .into_iter()
-            .filter(|block| topic.is_none_or(|topic| *block.topic == *topic));
-        let keys: Vec<_> = [own.clone()]
-            .into_iter()
-            .chain(blocks.flat_map(|block| [block.logs(), block]))
-            .map(|key| series::only(&key))
-            .collect();
+        let period = self.retained_from(now).max(*period.start())..=*period.end();
+        let group_key = SeriesKey::for_group(group);
+        let mut ranges = vec![group_key.to_range()];
+        for block in self.group_blocks(group).await? {
+            if topic.is_none_or(|topic| *block.topic == *topic) {
+                ranges.extend([block.logs_key().to_range(), block.to_range()]);
+            }
+        }
         let mut samples = Vec::new();
-        for head in self.unsealed(&keys).iter().filter(|head| head.polls.iter().any(|poll| period.contains(&poll.at))) {
-            gather(&mut samples, &own, &head.tracks(), &head.polls, &period);
+        for head in self.copy_heads(&ranges) {
+            if head.polls.iter().any(|poll| period.contains(&poll.at)) {
+                add_samples(&mut samples, &group_key, &head.decode(), &head.polls, &period);
+            }
         }
         let mut database = self.store.readers.session().await?;
-        let sealed = segments::holding(&mut database, self.cluster_id, &own, period.clone()).await?;
-        let sources =
-            series::find_all(&mut database, self.cluster_id, if sealed.is_empty() { &[] } else { &keys }).await?;
-        for segment in sealed {
-            gather(&mut samples, &own, &segment.tracks(&mut database, &sources).await?, &segment.polls, &period);
+        let sealed = segments::find_with_series(&mut database, self.cluster_id, &group_key, period.clone()).await?;
+        if !sealed.is_empty() {
+            let wanted = series::find_all(&mut database, self.cluster_id, &ranges).await?;
+            for segment in sealed {
+                let decoded = segment.read_series(&mut database, &wanted).await?;
+                add_samples(&mut samples, &group_key, &decoded, &segment.polls, &period);
+            }
         }
-        samples.sort_by(|one, other| one.order().cmp(&other.order()));
-        samples.dedup_by(|one, other| one.order() == other.order());
+        samples.sort_by(|left, right| left.order().cmp(&right.order()));
+        samples.dedup_by(|left, right| left.order() == right.order());
         Ok(samples)
     }
 
-    /// No sample of the group lies between `from` and the time returned; `None` if none is that late.
+    /// A lower bound on the time of the group's first sample at or after `from`. `None` if there is no such sample.
     pub async fn next_sample_from(&self, group: &Name, from: Millis, now: Millis) -> Result<Option<Millis>> {
-        let from = self.horizon(now).max(from);
+        let from = self.retained_from(now).max(from);
         let in_memory = self.memory().heads().flat_map(|head| &head.polls).map(|poll| poll.at).find(|at| *at >= from);
-        let own = SeriesKey::of_group(group);
+        let group_key = SeriesKey::for_group(group);
         let mut database = self.store.readers.session().await?;
-        let sealed = Holding::of(&mut database, self.cluster_id, &own).await?.next_hour(&mut database, from).await?;
+        let segments = SeriesSegments::find(&mut database, self.cluster_id, &group_key).await?;
+        let sealed = segments.next_hour(&mut database, from).await?;
         Ok(in_memory.into_iter().chain(sealed).min().map(|at| at.max(from)))
     }
 }
 
-fn gather(
+fn add_samples(
     samples: &mut Vec<PartitionSample>,
-    own: &SeriesKey,
-    tracks: &Tracks,
+    group_key: &SeriesKey,
+    all_series: &SeriesMap,
     polls: &[Poll],
     period: &RangeInclusive<Millis>,
 ) {
-    let rosters = tracks.get(own).map(rosters).unwrap_or_default();
-    for (key, track) in tracks.iter().filter(|(key, _)| key.kind == Kind::Cursors) {
-        let Some(logs) = tracks.get(&key.logs()) else { continue };
-        for (poll, at) in (0..).zip(polls).map(|(poll, time)| (poll, time.at)).filter(|(_, at)| period.contains(at)) {
-            let roster = rosters[..rosters.partition_point(|(from, _)| *from <= poll)].last();
-            let Some((_, roster)) = roster else { continue };
-            let (row, ends) = (track.row_at(poll), logs.row_at(poll));
-            samples.extend((0..BLOCK).filter_map(|slot| {
-                let owner = row.get(cursors::OWNER, slot).and_then(|index| roster.members().get(index as usize));
+    let descriptions = all_series.get(group_key).map(description_changes).unwrap_or_default();
+    for (key, series) in all_series.iter().filter(|(key, _)| key.kind == SeriesKind::GroupPartitions) {
+        let Some(log_series) = all_series.get(&key.logs_key()) else { continue };
+        for (index, poll) in (0..).zip(polls).filter(|(_, poll)| period.contains(&poll.at)) {
+            let Some(description) = latest_change(&descriptions, index) else { continue };
+            let row = series.row_at(index);
+            let log_row = log_series.row_at(index);
+            samples.extend((0..BLOCK_SIZE).filter_map(|slot| {
+                let owner =
+                    row.get(group_partitions::OWNER, slot).and_then(|owner| description.members().get(owner as usize));
                 Some(PartitionSample {
-                    at,
+                    at: poll.at,
                     topic: key.topic.clone(),
-                    partition: (key.block as usize * BLOCK + slot) as i32,
-                    committed: row.get(cursors::COMMITTED, slot)?,
-                    end: ends.get(logs::END, slot)?,
-                    done_ahead: row.get(cursors::DONE_AHEAD, slot).unwrap_or(0),
-                    kind: roster.kind,
+                    partition: key.partition(slot) as i32,
+                    committed: row.get(group_partitions::COMMITTED, slot)?,
+                    end: log_row.get(logs::END, slot)?,
+                    done_ahead: row.get(group_partitions::DONE_AHEAD, slot).unwrap_or(0),
+                    kind: description.kind,
                     owner: owner.map(|member| member.identity.clone()),
                 })
             }));
@@ -95,6 +97,8 @@ fn gather(
     }
 }
 
-fn rosters(group: &Track) -> Vec<(u32, Roster)> {
-    group.texts[FACTS].iter().filter_map(|(from, facts)| Some((*from, parse(facts).ok()?))).collect()
+/// The polls at which the group's description changed, each with the new description.
+fn description_changes(group_series: &DecodedSeries) -> Vec<(u32, Roster)> {
+    let changes = group_series.texts[FACTS].iter();
+    changes.filter_map(|(from, facts)| Some((*from, decode_group_description(facts).ok()?))).collect()
 }

@@ -1,16 +1,12 @@
-//! What a chart can be of, and the series that each rests on.
+//! The subjects that a chart can have, and the series that each one needs.
 
-use std::ops::RangeInclusive;
-
-use tidemark_core::history::Curve;
+use tidemark_core::history::ChartData;
 use tidemark_types::Name;
 
-use crate::curves::{self, EndSum, TopicSum};
-use crate::format::frame::Poll;
-use crate::format::row::{BLOCK, Kind, SeriesKey};
-use crate::format::track::Track;
-use crate::segments::Tracks;
-use crate::series::only;
+use crate::history::format::decoded::{DecodedSeries, SeriesMap};
+use crate::history::format::frame::Poll;
+use crate::history::format::points::{TopicEndChart, TopicTotalsChart, group_chart, partition_chart};
+use crate::history::format::row::{KeyRange, SeriesKey, SeriesKind};
 
 #[derive(Clone, Debug)]
 pub enum Scope {
@@ -19,73 +15,75 @@ pub enum Scope {
     Topic(Name, Name),
     /// A group in one partition of a topic.
     Partition(Name, Name, u32),
-    /// The sum of a topic's ends.
+    /// The sum of a topic's end offsets.
     Produced(Name),
 }
 
 impl Scope {
-    /// The kind of series without which there is no such history.
-    pub(crate) fn kind(&self) -> Kind {
+    /// The kind of series that holds the scope's own figures. Without such a series, the scope has no history.
+    pub(super) fn series_kind(&self) -> SeriesKind {
         match self {
-            Scope::Group(_) => Kind::Group,
-            Scope::Topic(..) | Scope::Partition(..) => Kind::Cursors,
-            Scope::Produced(_) => Kind::Logs,
+            Scope::Group(_) => SeriesKind::Group,
+            Scope::Topic(..) | Scope::Partition(..) => SeriesKind::GroupPartitions,
+            Scope::Produced(_) => SeriesKind::Logs,
         }
     }
 
-    /// The series that its samples come from, logs before the cursors that rest on them.
-    pub(crate) fn sources(&self) -> Vec<RangeInclusive<SeriesKey>> {
+    /// The series that the samples come from. `Logs` series come before the `GroupPartitions` series that need them.
+    pub(super) fn source_keys(&self) -> Vec<KeyRange> {
         match self {
-            Scope::Group(group) => vec![only(&SeriesKey::of_group(group))],
+            Scope::Group(group) => vec![SeriesKey::for_group(group).to_range()],
             Scope::Topic(group, topic) => {
-                let cursors = SeriesKey::new(Kind::Cursors, Some(group), Some(topic), 0);
-                vec![cursors.logs().all_blocks(), cursors.all_blocks()]
+                let key = SeriesKey::for_group_partition(group, topic, 0);
+                vec![key.logs_key().all_blocks(), key.all_blocks()]
             }
-            Scope::Partition(group, topic, number) => {
-                let cursors = SeriesKey::new(Kind::Cursors, Some(group), Some(topic), number / BLOCK as u32);
-                vec![only(&cursors.logs()), only(&cursors)]
+            Scope::Partition(group, topic, partition) => {
+                let key = SeriesKey::for_group_partition(group, topic, *partition);
+                vec![key.logs_key().to_range(), key.to_range()]
             }
-            Scope::Produced(topic) => vec![SeriesKey::new(Kind::Logs, None, Some(topic), 0).all_blocks()],
+            Scope::Produced(topic) => vec![SeriesKey::new(SeriesKind::Logs, None, Some(topic), 0).all_blocks()],
         }
     }
 
-    /// A series that every segment with a sample of it has.
-    pub(crate) fn anchor(&self) -> SeriesKey {
+    /// The series by which segments are found. Every segment with a sample of the scope has this series.
+    pub(super) fn lookup_key(&self) -> SeriesKey {
         match self {
-            Scope::Group(group) | Scope::Topic(group, _) | Scope::Partition(group, ..) => SeriesKey::of_group(group),
-            Scope::Produced(topic) => SeriesKey::new(Kind::Logs, None, Some(topic), 0),
+            Scope::Group(group) | Scope::Topic(group, _) | Scope::Partition(group, ..) => SeriesKey::for_group(group),
+            Scope::Produced(topic) => SeriesKey::new(SeriesKind::Logs, None, Some(topic), 0),
         }
     }
 
-    pub(crate) fn rolled_up_as(&self) -> Option<SeriesKey> {
+    /// `None` if the scope has no rollups.
+    pub(super) fn rollup_key(&self) -> Option<SeriesKey> {
         match self {
-            Scope::Group(group) => Some(SeriesKey::of_group(group)),
-            Scope::Topic(group, topic) => Some(SeriesKey::new(Kind::TopicTotals, Some(group), Some(topic), 0)),
+            Scope::Group(group) => Some(SeriesKey::for_group(group)),
+            Scope::Topic(group, topic) => Some(SeriesKey::new(SeriesKind::TopicTotals, Some(group), Some(topic), 0)),
             Scope::Partition(..) => None,
-            Scope::Produced(topic) => Some(SeriesKey::new(Kind::TopicEnd, None, Some(topic), 0)),
+            Scope::Produced(topic) => Some(SeriesKey::new(SeriesKind::TopicEnd, None, Some(topic), 0)),
         }
     }
 
-    pub(crate) fn curve(&self, tracks: &Tracks, polls: &[Poll]) -> Curve {
-        let nothing = Track::default();
-        let own = tracks.iter().filter(|(key, _)| key.kind == self.kind());
-        let mut blocks = own.map(|(key, track)| (track, tracks.get(&key.logs()).unwrap_or(&nothing)));
-        let curve = match self {
-            Scope::Group(_) => blocks.next().map(|(track, _)| curves::of_group(track, polls)),
-            Scope::Partition(.., number) => {
-                blocks.next().map(|(cursors, logs)| curves::of_partition(cursors, logs, *number, polls))
+    /// The scope's samples in one segment.
+    pub(super) fn read_samples(&self, all_series: &SeriesMap, polls: &[Poll]) -> ChartData {
+        let no_logs = DecodedSeries::default();
+        let own_series = all_series.iter().filter(|(key, _)| key.kind == self.series_kind());
+        let mut blocks = own_series.map(|(key, series)| (series, all_series.get(&key.logs_key()).unwrap_or(&no_logs)));
+        let chart = match self {
+            Scope::Group(_) => blocks.next().map(|(series, _)| group_chart(series, polls)),
+            Scope::Partition(.., partition) => {
+                blocks.next().map(|(series, log_series)| partition_chart(series, log_series, *partition, polls))
             }
             Scope::Topic(..) => {
-                let mut sum = TopicSum::new(polls.len());
-                blocks.for_each(|(cursors, logs)| sum.add(cursors, logs, polls));
-                Some(sum.curve(polls))
+                let mut totals = TopicTotalsChart::new(polls.len());
+                blocks.for_each(|(series, log_series)| totals.add_block(series, log_series, polls));
+                Some(totals.build(polls))
             }
             Scope::Produced(_) => {
-                let mut sum = EndSum::new(polls.len());
-                blocks.for_each(|(logs, _)| sum.add(logs));
-                Some(sum.curve(polls))
+                let mut ends = TopicEndChart::new(polls.len());
+                blocks.for_each(|(log_series, _)| ends.add_block(log_series));
+                Some(ends.build(polls))
             }
         };
-        curve.unwrap_or_default()
+        chart.unwrap_or_default()
     }
 }

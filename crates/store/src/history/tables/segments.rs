@@ -1,197 +1,241 @@
-//! Finds the segments of a period, sealed or not, and reads series out of them.
+//! The `segments` table, and the chunks of a sealed segment.
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use tidemark_types::{HOUR, Millis};
 
-use crate::Archive;
-use crate::changes::Changes;
-use crate::error::Result;
-use crate::format::chunk;
-use crate::format::frame::{Poll, decode_polls};
-use crate::format::row::{Kind, Row, SeriesKey};
-use crate::format::track::Track;
-use crate::series::{self, StoredSeries};
+use super::series::{self, StoredSeries};
+use crate::damage;
+use crate::error::{Error, Result};
+use crate::history::format::chunk;
+use crate::history::format::decoded::{DecodedSeries, SeriesMap};
+use crate::history::format::frame::{Poll, decode_polls, encode_polls};
+use crate::history::format::row::{Row, SeriesKey, SeriesKind};
 use crate::sql::{Session, Statement, sql};
 
-const POLLED: &str = "first_seq >= 0 AND times IS NOT NULL";
-const IMPORTED: &str = "first_seq < 0";
-
-pub type Tracks = BTreeMap<SeriesKey, Track>;
-
-/// Some series of one head, copied so that they can be decoded without holding up a poll.
-pub struct Unsealed {
-    pub polls: Vec<Poll>,
-    pub series: Vec<(SeriesKey, Changes)>,
+/// Adds a segment and returns its id. Readers ignore it until `mark_sealed`.
+pub async fn insert(
+    database: &mut Session,
+    cluster_id: i64,
+    first_seq: i64,
+    period: RangeInclusive<Millis>,
+    poll_count: usize,
+) -> Result<i64> {
+    let insert = "INSERT INTO segments (cluster_id, first_seq, first_at, last_at, polls) VALUES (?, ?, ?, ?, ?)";
+    database.run(sql!(insert, cluster_id, first_seq, *period.start(), *period.end(), poll_count as i64)).await?;
+    let select = sql!("SELECT id FROM segments WHERE cluster_id = ? AND first_seq = ?", cluster_id, first_seq);
+    database.fetch_number(select).await?.ok_or(Error::Damaged("a new segment is missing"))
 }
 
-impl Unsealed {
-    pub fn tracks(&self) -> Tracks {
-        self.series.iter().map(|(key, changes)| (key.clone(), changes.track())).collect()
+/// Stores the times of a segment's polls, which makes the segment visible to readers.
+pub async fn mark_sealed(database: &mut Session, cluster_id: i64, first_seq: i64, polls: &[Poll]) -> Result<()> {
+    let update = "UPDATE segments SET times = ? WHERE cluster_id = ? AND first_seq = ?";
+    database.run(sql!(update, encode_polls(polls)?, cluster_id, first_seq)).await.map(drop)
+}
+
+/// Deletes a segment and its chunks.
+pub async fn delete(database: &mut Session, id: i64) -> Result<()> {
+    for statement in ["DELETE FROM chunks WHERE segment_id = ?", "DELETE FROM segments WHERE id = ?"] {
+        database.run(sql!(statement, id)).await?;
+    }
+    Ok(())
+}
+
+#[derive(Clone, Copy)]
+pub enum Origin {
+    /// Tidemark's own polls. These segments never overlap.
+    Polled,
+    Imported,
+}
+
+impl Origin {
+    fn sql_condition(self) -> &'static str {
+        match self {
+            Origin::Polled => "first_seq >= 0 AND times IS NOT NULL",
+            Origin::Imported => "first_seq < 0",
+        }
     }
 }
 
-impl Archive {
-    /// Take these before any sealed segment: a head that is sealed meanwhile is then read twice, not missed.
-    pub(crate) fn unsealed(&self, keys: &[RangeInclusive<SeriesKey>]) -> Vec<Unsealed> {
-        let memory = self.memory();
-        let copies = memory.heads().map(|head| {
-            let series = keys.iter().flat_map(|keys| head.series(keys.clone()));
-            Unsealed {
-                polls: head.polls.clone(),
-                series: series.map(|(key, changes)| (key.clone(), changes.clone())).collect(),
-            }
-        });
-        copies.collect()
-    }
-}
-
-pub struct Sealed {
-    pub id: i64,
-    pub polls: Vec<Poll>,
-}
-
-fn readable(segments: Vec<(i64, Vec<u8>)>) -> Vec<Sealed> {
-    let decoded = segments.into_iter().filter_map(|(id, times)| {
-        let polls =
-            decode_polls(&times).inspect_err(|error| crate::damage::report(format_args!("segment {id}"), error));
-        Some(Sealed { id, polls: polls.ok()? })
-    });
-    decoded.collect()
-}
-
-/// A segment lies within one clock hour, which bounds the part of the index that is read.
-fn touching(cluster_id: i64, period: RangeInclusive<Millis>, condition: &str) -> Statement<'static> {
+/// A segment lies within one clock hour. That limits the part of the index that the query reads.
+fn select_overlapping(cluster_id: i64, period: RangeInclusive<Millis>, condition: &str) -> Statement<'static> {
     let select = format!(
         "SELECT id, times FROM segments WHERE cluster_id = ? AND last_at BETWEEN ? AND ? AND first_at <= ? AND {condition}"
     );
     sql!(select, cluster_id, *period.start(), period.end().saturating_add(HOUR), *period.end())
 }
 
-/// Those of Tidemark's own polls that touch the period, oldest first. They never overlap.
-pub async fn polled(database: &mut Session, cluster_id: i64, period: RangeInclusive<Millis>) -> Result<Vec<Sealed>> {
-    Ok(readable(database.all(touching(cluster_id, period, &format!("{POLLED} ORDER BY last_at"))).await?))
+/// A segment whose times are damaged is logged and left out.
+async fn fetch(database: &mut Session, select: Statement<'static>) -> Result<Vec<SealedSegment>> {
+    let rows = database.fetch_all::<(i64, Vec<u8>)>(select).await?;
+    let segments = rows.into_iter().filter_map(|(id, times)| {
+        let polls = decode_polls(&times).inspect_err(|error| damage::report(format_args!("segment {id}"), error));
+        Some(SealedSegment { id, polls: polls.ok()? })
+    });
+    Ok(segments.collect())
 }
 
-pub async fn imported(database: &mut Session, cluster_id: i64, period: RangeInclusive<Millis>) -> Result<Vec<Sealed>> {
-    Ok(readable(database.all(touching(cluster_id, period, IMPORTED)).await?))
+/// The segments that overlap the period, oldest first.
+pub async fn find_overlapping(
+    database: &mut Session,
+    cluster_id: i64,
+    origin: Origin,
+    period: RangeInclusive<Millis>,
+) -> Result<Vec<SealedSegment>> {
+    let condition = format!("{} ORDER BY last_at", origin.sql_condition());
+    fetch(database, select_overlapping(cluster_id, period, &condition)).await
 }
 
-/// The sealed segments, of either origin, that have a chunk of one series.
+/// The last segment that began at or before `at`.
+pub async fn find_latest(
+    database: &mut Session,
+    cluster_id: i64,
+    origin: Origin,
+    at: Millis,
+) -> Result<Option<SealedSegment>> {
+    let condition = format!("{} ORDER BY last_at DESC LIMIT 1", origin.sql_condition());
+    Ok(fetch(database, select_overlapping(cluster_id, 0..=at, &condition)).await?.pop())
+}
+
+/// The segments that overlap the period and have a chunk of the series, oldest first.
+pub async fn find_with_series(
+    database: &mut Session,
+    cluster_id: i64,
+    key: &SeriesKey,
+    period: RangeInclusive<Millis>,
+) -> Result<Vec<SealedSegment>> {
+    SeriesSegments::find(database, cluster_id, key).await?.overlapping(database, period).await
+}
+
+/// The sealed segments, polled or imported, that have a chunk of one series. Several queries can share this look-up.
 #[derive(Clone, Copy)]
-pub struct Holding {
+pub struct SeriesSegments {
     cluster_id: i64,
     series_id: Option<i64>,
 }
 
-impl Holding {
+impl SeriesSegments {
     const CONDITION: &str = "EXISTS (SELECT 1 FROM chunks WHERE segment_id = segments.id AND series_id = ?)";
 
-    pub async fn of(database: &mut Session, cluster_id: i64, key: &SeriesKey) -> Result<Self> {
-        Ok(Self { cluster_id, series_id: series::id_of(database, cluster_id, key).await? })
+    pub async fn find(database: &mut Session, cluster_id: i64, key: &SeriesKey) -> Result<Self> {
+        Ok(Self { cluster_id, series_id: series::find_id(database, cluster_id, key).await? })
     }
 
     /// Oldest first.
-    pub async fn touching(self, database: &mut Session, period: RangeInclusive<Millis>) -> Result<Vec<Sealed>> {
+    pub async fn overlapping(
+        self,
+        database: &mut Session,
+        period: RangeInclusive<Millis>,
+    ) -> Result<Vec<SealedSegment>> {
         let Some(series_id) = self.series_id else { return Ok(Vec::new()) };
-        let mut select =
-            touching(self.cluster_id, period, &format!("times IS NOT NULL AND {} ORDER BY last_at", Self::CONDITION));
+        let condition = format!("times IS NOT NULL AND {} ORDER BY last_at", Self::CONDITION);
+        let mut select = select_overlapping(self.cluster_id, period, &condition);
         select.values.push(series_id.into());
-        Ok(readable(database.all(select).await?))
+        fetch(database, select).await
     }
 
-    /// Whether those that lie wholly within the period have more polls than `most`.
+    /// Whether the segments that lie completely within the period have more than `count` polls in total.
     pub async fn have_more_polls(
         self,
         database: &mut Session,
         period: RangeInclusive<Millis>,
-        most: usize,
+        count: usize,
     ) -> Result<bool> {
         let Some(series_id) = self.series_id else { return Ok(false) };
         let (from, to) = period.into_inner();
-        // A few full segments nearly always settle it.
-        for limit in [16, most as i64 + 1] {
+        // A few full segments are nearly always enough to decide.
+        for limit in [16, count as i64 + 1] {
             let select = format!(
                 "SELECT polls FROM segments WHERE cluster_id = ? AND last_at BETWEEN ? AND ? AND first_at >= ? AND {} LIMIT ?",
                 Self::CONDITION
             );
-            let polls = database.column::<i64>(sql!(select, self.cluster_id, from, to, from, series_id, limit)).await?;
-            let are_more = polls.iter().sum::<i64>() > most as i64;
-            if are_more || (polls.len() as i64) < limit {
-                return Ok(are_more);
+            let select = sql!(select, self.cluster_id, from, to, from, series_id, limit);
+            let poll_counts = database.fetch_column::<i64>(select).await?;
+            let has_more = poll_counts.iter().sum::<i64>() > count as i64;
+            if has_more || (poll_counts.len() as i64) < limit {
+                return Ok(has_more);
             }
         }
         Ok(true)
     }
 
-    /// The start of the hour of the first one that ends at `from` or later.
+    /// The start of the hour of the first segment that ends at or after `from`.
     pub async fn next_hour(self, database: &mut Session, from: Millis) -> Result<Option<Millis>> {
         let Some(series_id) = self.series_id else { return Ok(None) };
         let select = format!(
             "SELECT last_at FROM segments WHERE cluster_id = ? AND last_at >= ? AND {} ORDER BY last_at LIMIT 1",
             Self::CONDITION
         );
-        Ok(database.number(sql!(select, self.cluster_id, from, series_id)).await?.map(|last_at| last_at / HOUR * HOUR))
+        let last_at = database.fetch_number(sql!(select, self.cluster_id, from, series_id)).await?;
+        Ok(last_at.map(|last_at| last_at / HOUR * HOUR))
     }
 }
 
-/// For a reader that has only this one question about the series.
-pub async fn holding(
-    database: &mut Session,
-    cluster_id: i64,
-    key: &SeriesKey,
-    period: RangeInclusive<Millis>,
-) -> Result<Vec<Sealed>> {
-    Holding::of(database, cluster_id, key).await?.touching(database, period).await
+pub struct SealedSegment {
+    pub id: i64,
+    pub polls: Vec<Poll>,
 }
 
-#[derive(Clone, Copy)]
-pub enum Origin {
-    Polled,
-    Imported,
-}
-
-/// The last one that began no later than `at`.
-pub async fn latest(database: &mut Session, cluster_id: i64, origin: Origin, at: Millis) -> Result<Option<Sealed>> {
-    let origin = match origin {
-        Origin::Polled => POLLED,
-        Origin::Imported => IMPORTED,
-    };
-    Ok(readable(database.all(touching(cluster_id, 0..=at, &format!("{origin} ORDER BY last_at DESC LIMIT 1"))).await?)
-        .pop())
-}
-
-impl Sealed {
-    /// Logs must come before the cursors that rest on them. With one chunk damaged it gives none, since a sum of the
-    /// rest would be a wrong number.
-    pub async fn tracks(&self, database: &mut Session, series: &[StoredSeries]) -> Result<Tracks> {
-        let mut tracks = Tracks::new();
-        for StoredSeries { id, key, .. } in series {
+impl SealedSegment {
+    /// In `wanted`, a `Logs` series must come before the `GroupPartitions` series that need it.
+    ///
+    /// If one chunk is damaged, the result is empty, because a sum over the other chunks would be too small.
+    pub async fn read_series(&self, database: &mut Session, wanted: &[StoredSeries]) -> Result<SeriesMap> {
+        let mut all_series = SeriesMap::new();
+        for StoredSeries { id, key, .. } in wanted {
             let select = sql!("SELECT body FROM chunks WHERE segment_id = ? AND series_id = ?", self.id, *id);
-            if let Some(body) = database.column::<Vec<u8>>(select).await?.pop() {
-                let Some(track) = self.decode(key, &body, tracks.get(&key.logs())) else { return Ok(Tracks::new()) };
-                tracks.insert(key.clone(), track);
+            if let Some(body) = database.fetch_column::<Vec<u8>>(select).await?.pop() {
+                let Some(series) = self.decode_chunk(key, &body, all_series.get(&key.logs_key())) else {
+                    return Ok(SeriesMap::new());
+                };
+                all_series.insert(key.clone(), series);
             }
         }
-        Ok(tracks)
+        Ok(all_series)
     }
 
-    fn decode(&self, key: &SeriesKey, body: &[u8], logs: Option<&Track>) -> Option<Track> {
-        let track = match key.kind {
-            Kind::Cursors => chunk::decode_cursors(body, logs.unwrap_or(&Track::default()), &self.polls),
+    /// The row of every `Group` series at one poll. A damaged chunk is left out.
+    pub async fn read_group_rows(&self, database: &mut Session, poll: u32) -> Result<BTreeMap<SeriesKey, Row>> {
+        let select = "SELECT series.group_name, chunks.body FROM chunks JOIN series ON series.id = chunks.series_id \
+            WHERE chunks.segment_id = ? AND series.kind = ?";
+        let select = sql!(select, self.id, SeriesKind::Group as i64);
+        let mut rows = BTreeMap::new();
+        for (name, body) in database.fetch_all::<(Vec<u8>, Vec<u8>)>(select).await? {
+            let key = SeriesKey::for_group(&series::decode_name(&name));
+            if let Some(row) = self.report_if_damaged(&key, chunk::decode_row(&body, self.polls.len(), poll)) {
+                rows.insert(key, row);
+            }
+        }
+        Ok(rows)
+    }
+
+    /// The keys of the segment's `Group` and `GroupPartitions` series.
+    pub async fn read_group_keys(&self, database: &mut Session) -> Result<Vec<SeriesKey>> {
+        let select = "SELECT series.kind, series.group_name, series.topic, series.block \
+            FROM chunks JOIN series ON series.id = chunks.series_id WHERE chunks.segment_id = ? AND series.kind IN (?, ?)";
+        let select = sql!(select, self.id, SeriesKind::Group as i64, SeriesKind::GroupPartitions as i64);
+        let rows = database.fetch_all::<(i64, Vec<u8>, Vec<u8>, i64)>(select).await?;
+        let keys = rows.into_iter().map(|(kind, group, topic, block)| SeriesKey {
+            kind: if kind == SeriesKind::Group as i64 { SeriesKind::Group } else { SeriesKind::GroupPartitions },
+            group: series::decode_name(&group),
+            topic: series::decode_name(&topic),
+            block: block as u32,
+        });
+        Ok(keys.collect())
+    }
+
+    fn decode_chunk(&self, key: &SeriesKey, body: &[u8], log_series: Option<&DecodedSeries>) -> Option<DecodedSeries> {
+        let decoded = match key.kind {
+            SeriesKind::GroupPartitions => {
+                chunk::decode_group_partitions(body, log_series.unwrap_or(&DecodedSeries::default()), &self.polls)
+            }
             _ => chunk::decode(body, self.polls.len()),
         };
-        self.unless_damaged(key, track)
+        self.report_if_damaged(key, decoded)
     }
 
-    /// Not of cursors, which rest on their logs.
-    pub fn decode_row(&self, key: &SeriesKey, body: &[u8], poll: u32) -> Option<Row> {
-        self.unless_damaged(key, chunk::decode_row(body, self.polls.len(), poll))
-    }
-
-    /// A damaged chunk is left out, and logged.
-    fn unless_damaged<T>(&self, key: &SeriesKey, decoded: Result<T>) -> Option<T> {
-        decoded.inspect_err(|error| crate::damage::report(format_args!("{key:?} in segment {}", self.id), error)).ok()
+    fn report_if_damaged<T>(&self, key: &SeriesKey, decoded: Result<T>) -> Option<T> {
+        decoded.inspect_err(|error| damage::report(format_args!("{key:?} in segment {}", self.id), error)).ok()
     }
 }

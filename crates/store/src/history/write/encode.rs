@@ -1,71 +1,72 @@
-//! Turns a head's series into chunks, and into the curves that their rollups take.
+//! Encodes the series of a head as chunks, and computes the points for their rollups.
 
 use std::collections::BTreeMap;
 
-use tidemark_core::history::Curve;
+use tidemark_core::history::ChartData;
 use tidemark_types::Name;
 
-use crate::changes::Changes;
-use crate::curves::{self, EndSum, TopicSum};
 use crate::error::Result;
-use crate::format::chunk;
-use crate::format::frame::Poll;
-use crate::format::row::{Kind, SeriesKey};
-use crate::format::track::Track;
-use crate::head::Head;
+use crate::history::delta_log::DeltaLog;
+use crate::history::format::chunk;
+use crate::history::format::decoded::DecodedSeries;
+use crate::history::format::frame::Poll;
+use crate::history::format::points::{TopicEndChart, TopicTotalsChart, group_chart};
+use crate::history::format::row::{SeriesKey, SeriesKind};
+use crate::history::head::Head;
 
-/// What is stored for one series.
-pub struct Encoded {
+/// What sealing stores for one series.
+pub struct EncodedSeries {
     pub key: SeriesKey,
+    /// `None` for a series that has only rollups.
     pub chunk: Option<Vec<u8>>,
-    pub curve: Curve,
+    /// The points for the rollups. Empty for a series that has none.
+    pub chart: ChartData,
 }
 
-type Emit<'a> = &'a mut dyn FnMut(Encoded) -> Result<()>;
+type Emit<'a> = &'a mut dyn FnMut(EncodedSeries) -> Result<()>;
 
-/// Holds one block's tracks at a time.
+/// Decodes one block of partitions at a time, to bound memory.
 pub fn encode_head(head: &Head, emit: Emit<'_>) -> Result<()> {
-    let (mut by_topic, others): (Vec<_>, Vec<_>) =
-        head.series(..).partition(|(key, _)| matches!(key.kind, Kind::Logs | Kind::Cursors));
-    for (key, changes) in others {
-        let track = changes.track();
-        let curve = if key.kind == Kind::Group { curves::of_group(&track, &head.polls) } else { Curve::default() };
-        emit(Encoded { key: key.clone(), chunk: Some(chunk::encode(&track, head.polls.len())?), curve })?;
+    let (mut topic_series, other_series): (Vec<_>, Vec<_>) =
+        head.series(..).partition(|(key, _)| matches!(key.kind, SeriesKind::Logs | SeriesKind::GroupPartitions));
+    for (key, log) in other_series {
+        let series = log.decode();
+        let chart =
+            if key.kind == SeriesKind::Group { group_chart(&series, &head.polls) } else { ChartData::default() };
+        emit(EncodedSeries { key: key.clone(), chunk: Some(chunk::encode(&series, head.polls.len())?), chart })?;
     }
-    by_topic.sort_by_key(|(key, _)| (&key.topic, key.block, key.kind));
-    by_topic
-        .chunk_by(|one, other| one.0.topic == other.0.topic)
+    topic_series.sort_by_key(|(key, _)| (&key.topic, key.block, key.kind));
+    topic_series
+        .chunk_by(|left, right| left.0.topic == right.0.topic)
         .try_for_each(|topic| encode_topic(topic, &head.polls, emit))
 }
 
-/// Each block's logs come just before the cursors that rest on them.
-fn encode_topic(series: &[(&SeriesKey, &Changes)], polls: &[Poll], emit: Emit<'_>) -> Result<()> {
-    let mut sums = BTreeMap::<(&Name, &Name), TopicSum>::new();
-    let mut ends = EndSum::new(polls.len());
-    for block in series.chunk_by(|one, other| one.0.block == other.0.block) {
-        let mut logs = Track::default();
-        for (key, changes) in block {
-            let track = changes.track();
-            let chunk = if key.kind == Kind::Logs {
-                ends.add(&track);
-                logs = track;
-                chunk::encode(&logs, polls.len())?
+/// In `topic_series`, each block's `Logs` series must come just before the `GroupPartitions` series that need it.
+fn encode_topic(topic_series: &[(&SeriesKey, &DeltaLog)], polls: &[Poll], emit: Emit<'_>) -> Result<()> {
+    let mut group_totals = BTreeMap::<&Name, TopicTotalsChart>::new();
+    let mut ends = TopicEndChart::new(polls.len());
+    for block in topic_series.chunk_by(|left, right| left.0.block == right.0.block) {
+        let mut log_series = DecodedSeries::default();
+        for (key, log) in block {
+            let series = log.decode();
+            let chunk = if key.kind == SeriesKind::Logs {
+                ends.add_block(&series);
+                log_series = series;
+                chunk::encode(&log_series, polls.len())?
             } else {
-                sums.entry((&key.group, &key.topic))
-                    .or_insert_with(|| TopicSum::new(polls.len()))
-                    .add(&track, &logs, polls);
-                chunk::encode_cursors(&track, &logs, polls)?
+                let totals = group_totals.entry(&key.group).or_insert_with(|| TopicTotalsChart::new(polls.len()));
+                totals.add_block(&series, &log_series, polls);
+                chunk::encode_group_partitions(&series, &log_series, polls)?
             };
-            emit(Encoded { key: (*key).clone(), chunk: Some(chunk), curve: Curve::default() })?;
+            emit(EncodedSeries { key: (*key).clone(), chunk: Some(chunk), chart: ChartData::default() })?;
         }
     }
-    let topic = series.first().map(|(key, _)| &key.topic);
-    emit(Encoded { key: SeriesKey::new(Kind::TopicEnd, None, topic, 0), chunk: None, curve: ends.curve(polls) })?;
-    sums.into_iter().try_for_each(|((group, topic), sum)| {
-        emit(Encoded {
-            key: SeriesKey::new(Kind::TopicTotals, Some(group), Some(topic), 0),
-            chunk: None,
-            curve: sum.curve(polls),
-        })
-    })
+    let topic = topic_series.first().map(|(key, _)| &key.topic);
+    let key = SeriesKey::new(SeriesKind::TopicEnd, None, topic, 0);
+    emit(EncodedSeries { key, chunk: None, chart: ends.build(polls) })?;
+    for (group, totals) in group_totals {
+        let key = SeriesKey::new(SeriesKind::TopicTotals, Some(group), topic, 0);
+        emit(EncodedSeries { key, chunk: None, chart: totals.build(polls) })?;
+    }
+    Ok(())
 }

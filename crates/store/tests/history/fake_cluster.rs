@@ -1,35 +1,35 @@
-//! A seeded cluster in which everything happens now and then.
+//! A seeded fake cluster, in which errors, probes and changes of members happen occasionally.
 
 use std::sync::Arc;
 
 use tidemark_core::*;
 use tidemark_types::{GroupState, GroupType, Millis, Name, Owner};
 
-/// Names that a careless store would confuse, or run.
+/// Names that differ only in case, and one that attempts SQL injection. The last group is stuck in partition 34.
 pub const GROUPS: [&str; 3] = ["billing", "Billing", "'; DROP TABLE series; --\n\0"];
-/// One is wider than a block.
+/// Each name with its partition count. `wide` needs two blocks.
 pub const TOPICS: [(&str, usize); 2] = [("narrow", 2), ("wide", 35)];
 
-pub struct World {
+pub struct FakeCluster {
     state: u64,
     ends: Vec<Vec<i64>>,
     commits: Vec<Vec<Vec<i64>>>,
 }
 
-impl World {
+impl FakeCluster {
     pub fn new(seed: u64) -> Self {
         let ends: Vec<_> = TOPICS.iter().map(|(_, partitions)| vec![1_000; *partitions]).collect();
         Self { state: seed, commits: vec![ends.clone(); GROUPS.len()], ends }
     }
 
-    /// Its own generator, since the fixture of the stored format depends on the sequence.
-    fn below(&mut self, bound: i64) -> i64 {
+    /// A fixed generator instead of a library's, because `format-1.db` was written from this exact sequence.
+    fn random_below(&mut self, bound: i64) -> i64 {
         self.state = self.state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
         (self.state >> 33) as i64 % bound
     }
 
-    fn rarely(&mut self) -> bool {
-        self.below(40) == 0
+    fn one_in_forty(&mut self) -> bool {
+        self.random_below(40) == 0
     }
 
     pub fn poll(&mut self, at: Millis, refresh_ms: Millis) -> Observation {
@@ -41,22 +41,22 @@ impl World {
         let topics = (0..TOPICS.len()).map(|topic| (TOPICS[topic].0.into(), self.topic(topic))).collect();
         let groups =
             (0..GROUPS.len()).filter_map(|group| Some((Name::from(GROUPS[group]), self.group(group, at)?))).collect();
-        Observation { at, duration_ms: self.below(50), cluster, topics, groups }
+        Observation { at, duration_ms: self.random_below(50), cluster, topics, groups }
     }
 
     fn topic(&mut self, topic: usize) -> Topic {
         let partition = |partition| {
-            self.ends[topic][partition] += self.below(30) * (partition as i64 % 3);
+            self.ends[topic][partition] += self.random_below(30) * (partition as i64 % 3);
             let end = self.ends[topic][partition];
             let log = Log {
-                start: (!self.rarely()).then_some(end / 500 * 100),
-                stable: Some(end - i64::from(self.rarely())),
+                start: (!self.one_in_forty()).then_some(end / 500 * 100),
+                stable: Some(end - i64::from(self.one_in_forty())),
                 end,
             };
             let placement = Placement { leader: Some(1), replicas: vec![1], in_sync: vec![1] };
             TopicPartition {
                 placement,
-                log: if partition == 1 && self.rarely() { Err("no leader".into()) } else { Ok(log) },
+                log: if partition == 1 && self.one_in_forty() { Err("no leader".into()) } else { Ok(log) },
             }
         };
         Topic { id: Some(u128::MAX - topic as u128), partitions: (0..TOPICS[topic].1).map(partition).collect() }
@@ -64,21 +64,21 @@ impl World {
 
     fn group(&mut self, group: usize, at: Millis) -> Option<GroupReading> {
         let identity = Arc::new(Owner {
-            member_id: format!("m-{}", u8::from(self.rarely())).into(),
+            member_id: format!("m-{}", u8::from(self.one_in_forty())).into(),
             client_id: "app".into(),
             host: "/10.0.0.7".into(),
         });
         let members = Some(vec![RosterMember { identity, partitions: 37 }]);
         let roster = Roster { state: GroupState::Stable, members, ..Roster::unseen(GroupType::Classic) };
-        if group > 0 && self.rarely() {
+        if group > 0 && self.one_in_forty() {
             let roster = Roster { fault: Some("no coordinator".into()), ..roster };
             return (group == 1).then(|| GroupReading { roster, topics: Default::default() });
         }
-        let mut cursors =
+        let mut partitions =
             |topic: usize| (0..TOPICS[topic].1).map(|partition| self.cursor(group, topic, partition, at)).collect();
         Some(GroupReading {
             roster,
-            topics: Arc::new((0..=group.min(1)).map(|topic| (TOPICS[topic].0.into(), cursors(topic))).collect()),
+            topics: Arc::new((0..=group.min(1)).map(|topic| (TOPICS[topic].0.into(), partitions(topic))).collect()),
         })
     }
 
@@ -86,7 +86,7 @@ impl World {
         let is_stuck = group == 2 && partition == 34;
         if !is_stuck {
             self.commits[group][topic][partition] =
-                self.ends[topic][partition] - self.below(20) * (partition as i64 % 3);
+                self.ends[topic][partition] - self.random_below(20) * (partition as i64 % 3);
         }
         let from = self.commits[group][topic][partition];
         let probe =
@@ -97,7 +97,7 @@ impl World {
             owner: (partition != 6).then_some(0),
             untouched_since: (partition == 0).then_some(5),
             done_ahead: i64::from(partition == 7),
-            probe: self.rarely().then(|| Arc::new(probe)),
+            probe: self.one_in_forty().then(|| Arc::new(probe)),
         }
     }
 }

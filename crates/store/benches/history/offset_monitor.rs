@@ -1,4 +1,4 @@
-//! KafkaOffsetMonitor's way to keep history: an indexed row for each partition at each poll.
+//! Stores history as KafkaOffsetMonitor does: an indexed row for each partition at each poll.
 
 use std::path::Path;
 
@@ -32,17 +32,17 @@ impl Table {
         let rows = poll
             .groups
             .iter()
-            .flat_map(|(name, reading)| reading.cursors().map(move |(topic, cursor)| (name, reading, topic, cursor)));
+            .flat_map(|(name, group)| group.cursors().map(move |(topic, partition)| (name, group, topic, partition)));
         let mut insert = QueryBuilder::new("INSERT INTO OFFSETS ");
-        insert.push_values(rows, |mut row, (name, reading, topic, cursor)| {
+        insert.push_values(rows, |mut row, (name, group, topic, partition)| {
             let end =
-                poll.partition(topic, cursor.partition).and_then(|found| found.log.as_ref().ok()).map(|log| log.end);
-            let owner = cursor.owner.map(|index| &*reading.roster.members()[index as usize].identity.member_id);
+                poll.partition(topic, partition.partition).and_then(|found| found.log.as_ref().ok()).map(|log| log.end);
+            let owner = partition.owner.map(|index| &*group.roster.members()[index as usize].identity.member_id);
             row.push("NULL")
                 .push_bind(&**name)
                 .push_bind(&**topic)
-                .push_bind(cursor.partition)
-                .push_bind(cursor.committed);
+                .push_bind(partition.partition)
+                .push_bind(partition.committed);
             row.push_bind(end).push_bind(owner).push_bind(poll.at).push_bind(poll.at).push_bind(poll.at);
         });
         insert.build().execute(&mut self.0).await.map(drop)
@@ -52,7 +52,7 @@ impl Table {
         self.0.execute(INDEXES).await.map(drop)
     }
 
-    /// Each poll's time and lag. SQLite does the summing, which is kinder to the table than its own program was.
+    /// Each poll's time and lag. SQLite computes the sums, which is faster than KafkaOffsetMonitor's own way.
     pub async fn chart(&mut self, group: &str, topic: &str) -> sqlx::Result<Vec<(i64, i64)>> {
         let select = r#"SELECT timestamp, SUM(log_size - "offset") FROM OFFSETS
             WHERE "group" = ? AND topic = ? GROUP BY timestamp ORDER BY timestamp"#;

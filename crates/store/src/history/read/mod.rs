@@ -1,0 +1,11 @@
+//! Reads history: from the heads in memory, and from the database.
+
+mod backtest;
+mod chart;
+mod events;
+mod heat;
+pub mod load;
+pub mod past_poll;
+mod samples;
+pub mod scope;
+mod unsealed;

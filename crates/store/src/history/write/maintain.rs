@@ -1,0 +1,67 @@
+//! Background work on history: deletes what is older than `--retain`, seals closed heads and frees disk space.
+
+use std::sync::Arc;
+
+use tidemark_types::Millis;
+
+use crate::error::Result;
+use crate::history::cluster::Archive;
+use crate::history::head::Head;
+use crate::history::tables::{rollups, segments};
+use crate::sql::sql;
+use crate::state::Shelf;
+
+impl Archive {
+    /// Deletes old history and seals closed heads. Returns at once if another call is doing so.
+    pub async fn maintain(&self, now: Millis) -> Result<()> {
+        let Ok(mut last_expiry) = self.last_expiry.try_lock() else { return Ok(()) };
+        let Some(fence) = self.memory().fence else { return Ok(()) };
+        // Deleting comes first, because on a full disk it makes room for sealing.
+        if last_expiry.is_none_or(|at| (now - at).abs() >= self.segment_duration() / 2) {
+            self.delete_expired(now).await?;
+            *last_expiry = Some(now);
+        }
+        while let Some(head) = self.next_head_to_seal() {
+            self.seal(head.clone(), fence).await?;
+            self.memory().closed.retain(|closed| closed.first_seq != head.first_seq);
+            self.release_free_pages().await?;
+        }
+        Ok(())
+    }
+
+    /// Sealing deletes a head's frames, so it waits until all of them are saved.
+    fn next_head_to_seal(&self) -> Option<Arc<Head>> {
+        let memory = self.memory();
+        let oldest = memory.closed.front()?;
+        memory.unsaved_frames.iter().all(|frame| frame.first_seq != oldest.first_seq).then(|| oldest.clone())
+    }
+
+    /// Covers every cluster in the database, so that a cluster that was removed from the settings expires too.
+    async fn delete_expired(&self, now: Millis) -> Result<()> {
+        let retained_from = self.retained_from(now);
+        let writers = &self.store.writers;
+        let select = sql!("SELECT id FROM segments WHERE last_at < ? AND times IS NOT NULL", retained_from);
+        let expired = writers.session().await?.fetch_column(select).await?;
+        for segment_id in expired {
+            let mut transaction = writers.transaction().await?;
+            segments::delete(&mut transaction, segment_id).await?;
+            transaction.commit().await?;
+        }
+        let deletions = [
+            ("DELETE FROM events WHERE cluster_id IN (SELECT id FROM clusters) AND at < ?", retained_from),
+            ("DELETE FROM rollups WHERE ends_at <= ?", retained_from),
+            // A series is deleted only after its last rollup, because the database may reuse its id.
+            ("DELETE FROM series WHERE last_at < ?", retained_from - rollups::MAX_ROW_DURATION),
+        ];
+        for (statement, before) in deletions {
+            writers.session().await?.run(sql!(statement, before)).await?;
+        }
+        self.store.forget(Shelf::PastAlerts, retained_from).await?;
+        self.release_free_pages().await
+    }
+
+    async fn release_free_pages(&self) -> Result<()> {
+        let Some(statement) = self.store.writers.dialect().release_free_pages() else { return Ok(()) };
+        self.store.writers.session().await?.run_unprepared(statement).await
+    }
+}
