@@ -8,7 +8,7 @@
 //! | `import` | Data from KafkaOffsetMonitor, or from another Tidemark database |
 //! | `sql` | Connections, dialects and migrations |
 //!
-//! Each module uses only those below it in this order: `import`, `history`, `state`, `leases`, `database`, `sql`.
+//! A module may use only those that follow it in this list: `import`, `history`, `state`, `leases`, `database`, `sql`.
 //! The store never runs the judge. `docs/storage.md` describes the stored format.
 
 mod blob;

@@ -71,7 +71,8 @@ async fn timed(work: impl Future<Output = Result<(), tidemark_store::Error>>) ->
 
 /// Returns each database's median write time, in milliseconds.
 async fn record_an_hour(recorders: &mut [Recorder]) -> Outcome<Vec<f64>> {
-    let (mut fleet, mut writes) = (Fleet::new(STARTED_AT, TOPICS), vec![Vec::new(); recorders.len()]);
+    let mut fleet = Fleet::new(STARTED_AT, TOPICS);
+    let mut writes = vec![Vec::new(); recorders.len()];
     for elapsed in (0..=HOUR).step_by(STEP as usize) {
         let (first, others) = recorders.split_first_mut().ok_or("there is no database")?;
         first.append_also_to(others, fleet.poll(elapsed))?;

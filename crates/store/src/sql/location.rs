@@ -77,7 +77,7 @@ impl FromStr for Location {
         match text.split_once("://").map(|(scheme, _)| scheme) {
             Some("postgres" | "postgresql") => Self::parse_url(Dialect::Postgres, text),
             Some("mysql" | "mariadb") => Self::parse_url(Dialect::MySql, text),
-            // SQLite reads an empty path, `file:` and `:memory:` as temporary databases or URIs, which could lose history.
+            // To SQLite, an empty path, `file:` and `:memory:` are not plain files, so history could be lost.
             None if !text.is_empty() && !text.starts_with("file:") && text != ":memory:" => {
                 Ok(Location::File(text.into()))
             }

@@ -49,7 +49,7 @@ fn options<D: Database>(connections: u32) -> PoolOptions<D> {
 }
 
 async fn set_up_mysql(connection: &mut MySqlConnection, idle_timeout: Millis) -> sqlx::Result<()> {
-    // This is PostgreSQL's default. MySQL's locks the gaps between rows, so the writers of two clusters would block.
+    // As in PostgreSQL. MySQL's default locks the gaps between rows, so two clusters' writers would block each other.
     connection.execute("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED").await?;
     let set = |limit| AssertSqlSafe(format!("SET SESSION {limit} = {}", (idle_timeout + SECOND - 1) / SECOND));
     // Only MariaDB has `idle_transaction_timeout`. `wait_timeout` also ends idle connections, which the pool then replaces.

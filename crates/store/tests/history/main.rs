@@ -2,7 +2,8 @@
 
 /// Makes three tests from a function that takes the kind of server, or `None` for SQLite.
 ///
-/// `./x test --quick` skips tests by name. So a test has `postgres` or `mysql` in its name exactly if it needs a server.
+/// `./x test --quick` skips tests by name.
+/// So a test has `postgres` or `mysql` in its name exactly if it needs a server.
 macro_rules! on_every_database {
     ($($test:ident),* $(,)?) => {$(
         mod $test {

@@ -33,4 +33,8 @@ pub fn decode_anything(bytes: &[u8]) {
     chunk::decode_row(&blob, polls.len(), polls.len() as u32 / 2).ok();
     rollup::decode(&blob).ok();
     frame::decode_polls(&blob).ok();
+    records::decode_event(0, &blob).ok();
+    records::decode_cluster_facts(payload).ok();
+    records::decode_log_facts(payload).ok();
+    records::decode_group_description(payload).ok();
 }

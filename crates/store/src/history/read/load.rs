@@ -1,6 +1,6 @@
 //! Loads a cluster's frames into memory: all of them after a restart, or one by one while another replica writes them.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use tidemark_core::{Judge, Observation};
@@ -54,7 +54,7 @@ impl Archive {
         let select = sql!("SELECT seq, body FROM checkpoints WHERE cluster_id = ?", self.cluster_id);
         let stored = self.store.readers.session().await?.fetch_all::<(i64, Vec<u8>)>(select).await?.pop();
         let Some((seq, body)) = stored else {
-            return Ok((0, Checkpoint { judge: Judge::default(), firing_groups: BTreeSet::new() }));
+            return Ok((0, Checkpoint::default()));
         };
         let checkpoint = checkpoint::decode(&body);
         // A judge that lost all its state learns most from all unsealed polls. A judge that kept some state must not
