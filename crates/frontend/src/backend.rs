@@ -6,13 +6,13 @@ use futures::future::BoxFuture;
 use leptos::prelude::*;
 use leptos::server_fn::codec::Json;
 use serde::{Deserialize, Serialize};
-use tidemark_types::{ApiError, Caller, Cluster, Millis, Name, Team};
+use tidemark_types::{ApiError, Caller, Millis, Name, Team};
 
 /// Comes with every response, so that a page knows the age of exactly the figures that it shows.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ServerInfo {
     pub now: Millis,
-    pub clusters: Vec<Cluster>,
+    pub clusters: Vec<tidemark_types::Cluster>,
     pub teams: Vec<Team>,
     /// How many groups are in trouble.
     pub troubled: u32,
