@@ -294,7 +294,7 @@ fn by_default_a_group_that_was_found_dead_fires_only_for_a_large_lag() {
     assert_eq!(AlertFixture::new(Fixture::new(&[(0, 500)]), 4, policy(vec![])).run(2 * DAY), NOTHING);
     assert_eq!(AlertFixture::new(Fixture::new(&[(0, 50_000)]), 40, policy(vec![])).run(HOUR), ["firing default x40"]);
     let mut long_dead = Fixture::new(&[(0, 50_000)]);
-    long_dead.cursors[0].untouched_since = Some(long_dead.now - 3 * DAY);
+    long_dead.positions[0].untouched_since = Some(long_dead.now - 3 * DAY);
     assert_eq!(AlertFixture::new(long_dead, 40, policy(vec![])).run(HOUR), NOTHING);
 }
 

@@ -33,7 +33,7 @@ struct JudgedPoll {
 
 /// What the stages of one poll want from the next.
 #[derive(Default)]
-struct NextPoll {
+struct NextPollInputs {
     probes: Vec<ProbeRequest>,
     firing_groups: BTreeSet<Name>,
 }
@@ -50,7 +50,7 @@ impl<R: ClusterReader> Poller<R> {
         let outcome = self.poll(started_at);
         self.count_poll(started_at.elapsed(), outcome.is_err());
         match outcome {
-            Ok(NextPoll { probes, firing_groups }) => {
+            Ok(NextPollInputs { probes, firing_groups }) => {
                 self.reader.request_probes(probes);
                 self.judge.set_firing_groups(firing_groups);
             }
@@ -61,15 +61,15 @@ impl<R: ClusterReader> Poller<R> {
         self.schedule.plan_next_poll(started_at, Instant::now());
     }
 
-    fn poll(&mut self, started_at: Instant) -> Result<NextPoll, PollError> {
+    fn poll(&mut self, started_at: Instant) -> Result<NextPollInputs, PollError> {
         let observation = self.reader.read(self.judge.last_observation())?;
         // Shutdown does not wait for Kafka, but it waits for the rest of the poll.
-        let Some(_work) = self.context.supervisor.begin_work() else { return Ok(NextPoll::default()) };
+        let Some(_work) = self.context.supervisor.begin_work() else { return Ok(NextPollInputs::default()) };
         let JudgedPoll { snapshot, events, checkpoint } = self.judge(observation);
         let is_saved = self.append(&snapshot, events, checkpoint);
         let firing_groups = self.context.evaluate_alerts(&snapshot);
         self.publish(snapshot, is_saved, started_at.elapsed());
-        Ok(NextPoll { probes: self.judge.wanted_probes(self.reader.topics_not_to_probe()), firing_groups })
+        Ok(NextPollInputs { probes: self.judge.wanted_probes(self.reader.topics_not_to_probe()), firing_groups })
     }
 
     fn judge(&mut self, observation: Observation) -> JudgedPoll {

@@ -48,6 +48,5 @@ fn parse_target(url: &str) -> anyhow::Result<Location> {
         url.contains("://"),
         "--to must be a postgres:// or mysql:// URL; `tidemark backup` copies to a file"
     );
-    // The parser's message names `--db`, but here the URL comes from `--to`.
-    url.parse::<Location>().map_err(|cause| anyhow!(cause.to_string().replace("--db", "--to")))
+    url.parse::<Location>().map_err(|error| anyhow!(error.message_for_flag("--to")))
 }

@@ -82,7 +82,7 @@ pub async fn render_sign_in_error(context: Visitor, mut request: Parts, next: &s
 
 async fn render_document(backend: EngineBackend, request: Parts) -> Response {
     let site = Site {
-        base: backend.visitor.server.base.clone(),
+        base: backend.context.server.base.clone(),
         version: assets::VERSION.to_owned(),
         rendered_at: now(),
         cookies: cookies::join(&request.headers),

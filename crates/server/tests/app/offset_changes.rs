@@ -130,7 +130,7 @@ fn old_offsets_are_not_restored_to_a_recreated_topic() {
     fixture.kafka.create_topic(name, 1, &[]);
     let app = builder.start();
     for request in [json!({"action": "restore", "at": restore_at}), json!({"action": "undo", "change": entry["id"]})] {
-        assert_fails(&request_preview(&app, name, request), 409, "has since been deleted or made anew");
+        assert_fails(&request_preview(&app, name, request), 409, "has since been deleted or recreated");
     }
 }
 

@@ -176,7 +176,7 @@ fn the_print_once_flags_print_offset_monitors_table() {
     assert_refused(
         without_kafka().flags(&["--retain", "1.5.hours"]).command(),
         2,
-        "ambiguous, as KafkaOffsetMonitor took it for 15.hours",
+        "ambiguous, because KafkaOffsetMonitor read it as 15.hours",
     );
 }
 
