@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Readies the tools for a task, and runs it.
+# Installs the tools that a task needs, and runs the task.
 set -euo pipefail
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
@@ -8,18 +8,20 @@ readonly root wasm=wasm32-unknown-unknown
 
 usage() {
   cat <<'TEXT'
-./x run            the demo: a real Kafka with consumers in trouble, and Tidemark on it
-./x run FLAGS...   Tidemark with its own flags, such as --brokers localhost:9092
-./x test           every linter and test, the browser's included
-./x build          leaves target/release/tidemark
-./x bench          the benchmarks of docs/benchmarks.md
-./x bench FLAGS... only that on a large cluster, with --kminion, --burrow or --kafka-exporter BINARY
+./x run             run the demo: a real Kafka with consumers in trouble, and Tidemark watching it
+./x run FLAGS...    run Tidemark with these flags, such as --brokers localhost:9092
+./x test            run every linter and every test
+./x test --quick    run the linters, and the tests that need no broker, database server or browser
+./x test NAME       run the tests whose name contains NAME
+./x build           build target/release/tidemark
+./x bench           run the benchmarks of docs/benchmarks.md
+./x bench FLAGS...  run only the large-cluster benchmark; --kminion, --burrow or --kafka-exporter BINARY adds a peer
 TEXT
 }
 
 has() { command -v "$1" >/dev/null; }
 
-lacks() {
+fail_missing() {
   echo "error: $1 is missing; get it with: $2" >&2
   exit 1
 }
@@ -27,25 +29,25 @@ lacks() {
 # need PROGRAM DEBIAN_PACKAGE BREW_PACKAGE
 need() {
   has "$1" && return
-  has apt-get || lacks "$1" "brew install $3 (or your system's package manager)"
+  has apt-get || fail_missing "$1" "brew install $3 (or your system's package manager)"
   local admin=()
   if [[ $EUID != 0 ]]; then
-    sudo -n true 2>/dev/null || lacks "$1" "sudo apt-get install $2"
+    sudo -n true 2>/dev/null || fail_missing "$1" "sudo apt-get install $2"
     admin=(sudo)
   fi
   echo "Installing $2"
   "${admin[@]}" apt-get update -qq >/dev/null || true
   "${admin[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$2" >/dev/null ||
-    lacks "$1" "sudo apt-get install $2"
+    fail_missing "$1" "sudo apt-get install $2"
 }
 
 need_rust() {
-  has cargo || lacks Rust "the installer at https://rustup.rs"
+  has cargo || fail_missing Rust "the installer at https://rustup.rs"
   need c++ build-essential gcc
   need make make make
   need perl perl perl
   [[ -d $(rustc --print target-libdir --target $wasm) ]] || rustup target add $wasm ||
-    lacks "Rust's WebAssembly target" "rustup target add $wasm"
+    fail_missing "Rust's WebAssembly target" "rustup target add $wasm"
 }
 
 need_kafka() {
@@ -59,13 +61,17 @@ need_databases() {
   need mariadb mariadb-client-core mariadb
 }
 
-need_browser() {
+need_node_modules() {
   need npm npm node
-  [[ -n ${CHROMIUM:-} ]] || has google-chrome || has chromium-browser || need chromium chromium chromium
   (cd "$root/end2end" && { npm ls --silent >/dev/null || npm ci --no-audit --no-fund; })
 }
 
-# With every package chosen, all tasks share one set of compiled dependencies.
+need_browser() {
+  need_node_modules
+  [[ -n ${CHROMIUM:-} ]] || has google-chrome || has chromium-browser || need chromium chromium chromium
+}
+
+# --workspace gives every task the same features, so that they share one set of compiled dependencies.
 build() { cargo build --manifest-path "$root/Cargo.toml" --locked --workspace "$@"; }
 
 run() {
@@ -76,6 +82,7 @@ run() {
 }
 
 lint() {
+  need_node_modules
   need shellcheck shellcheck shellcheck
   cargo clippy --version >/dev/null || rustup component add clippy
   cargo fmt --version >/dev/null || rustup component add rustfmt
@@ -88,7 +95,7 @@ lint() {
   npm --prefix end2end run --silent lint
 }
 
-test_all() {
+need_test_tools() {
   need_kafka
   need_databases
   need_browser
@@ -98,6 +105,10 @@ test_all() {
   need openssl openssl openssl
   need promtool prometheus prometheus
   has alertmanager || need prometheus-alertmanager prometheus-alertmanager alertmanager
+}
+
+test_all() {
+  need_test_tools
   lint
   build --all-targets
   # The tests mostly wait, so there are more threads than cores.
@@ -106,10 +117,43 @@ test_all() {
   npm --prefix end2end test
 }
 
+# A test that needs a database server has postgres or mysql in its name. A test of the binary that needs no broker is
+# in a module named offline.
+test_quick() {
+  lint
+  local cargo_test=(cargo test --locked --workspace --no-fail-fast --quiet)
+  "${cargo_test[@]}" --lib --bins --test judging --test history -- --skip postgres --skip mysql
+  "${cargo_test[@]}" --test app --test release -- offline::
+}
+
+# Runs the Rust and browser tests whose name contains $1. Each starts the brokers and databases that it needs.
+test_matching() {
+  need_test_tools
+  build --all-targets
+  local rust_tests browser_tests
+  rust_tests=$(cargo test --locked --workspace --tests --quiet -- --list "$1")
+  browser_tests=$(npm --prefix end2end test --silent -- --list --pass-with-no-tests --grep "$1")
+  if [[ $rust_tests != *": test"* && $browser_tests == *"Total: 0 tests"* ]]; then
+    echo "error: no test has \"$1\" in its name" >&2
+    exit 2
+  fi
+  [[ $rust_tests != *": test"* ]] || cargo test --locked --workspace --no-fail-fast --tests -- --test-threads 4 "$1"
+  [[ $browser_tests == *"Total: 0 tests"* ]] || npm --prefix end2end test -- --grep "$1"
+}
+
+run_tests() {
+  case $#:${1:-} in
+    0:) test_all ;;
+    1:--quick) test_quick ;;
+    1:[!-]*) test_matching "$1" ;;
+    *) usage >&2 && exit 2 ;;
+  esac
+}
+
 bench() {
   need_kafka
   build --release --bins
-  # The broker has 10,000 partitions open.
+  # The broker keeps the files of 10,000 partitions open.
   ulimit -n "$(ulimit -Hn)"
   [[ $# == 0 ]] || exec "$root/target/release/testkit" bench "$root/target/release/tidemark" "$@"
   need_databases
@@ -127,7 +171,7 @@ shift || true
 case $task in
   run) need_rust && run "$@" ;;
   build) need_rust && build --release --bins ;;
-  test) cd "$root" && need_rust && test_all ;;
+  test) cd "$root" && need_rust && run_tests "$@" ;;
   bench) need_rust && bench "$@" ;;
   help | --help | -h) usage ;;
   *) usage >&2 && exit 2 ;;
