@@ -1,5 +1,5 @@
 # Three replicas on one PostgreSQL database, for Kubernetes 1.30 or later.
-# It needs the Secret tidemark-database; see docs/deploying.md.
+# This manifest needs the Secret tidemark-database; see docs/deploying.md.
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -9,7 +9,8 @@ metadata:
 data:
   tidemark.toml: |
     public_url = "https://lag.example"
-    # The Service's names, with your namespace. Probes and scrapes by a pod's address need no entry.
+    # The Service's DNS names. Replace `default` with your namespace.
+    # Probes and scrapes that use a pod's IP address need no entry.
     allowed_hosts = ["tidemark.default.svc", "tidemark.default.svc.cluster.local"]
 
     [[cluster]]
@@ -26,7 +27,7 @@ spec:
   replicas: 3
   strategy:
     rollingUpdate:
-      # While new pods cannot get ready, a rollout waits and the old ones keep serving.
+      # If new pods do not become ready, the rollout waits and the old pods keep serving.
       maxUnavailable: 0
       maxSurge: 1
   selector:
@@ -38,9 +39,9 @@ spec:
         app.kubernetes.io/name: tidemark
     spec:
       automountServiceAccountToken: false
-      # The Service would add variables that start with TIDEMARK_, as settings do.
+      # Service links would add variables that start with TIDEMARK_, which is also the prefix of Tidemark's settings.
       enableServiceLinks: false
-      # The pause before SIGTERM, then up to 15 s for work under way.
+      # Covers the preStop sleep, and then up to 15 s in which Tidemark finishes its work.
       terminationGracePeriodSeconds: 30
       securityContext:
         runAsNonRoot: true
@@ -59,7 +60,7 @@ spec:
         - name: tidemark
           image: tidemark:0.1.0
           env:
-            # Variables, not arguments, so that commands under `kubectl exec` find the same settings.
+            # These are variables, not arguments, so that commands run with `kubectl exec` use the same settings.
             - name: TIDEMARK_CONFIG
               value: /etc/tidemark/tidemark.toml
             - name: TIDEMARK_DB
@@ -72,7 +73,7 @@ spec:
           ports:
             - name: http
               containerPort: 8080
-          # Five minutes, as an upgrade may migrate the database first.
+          # Allows five minutes, because Tidemark may migrate the database after an upgrade.
           startupProbe:
             httpGet:
               path: /healthz
@@ -80,7 +81,8 @@ spec:
             periodSeconds: 2
             timeoutSeconds: 2
             failureThreshold: 150
-          # It asks nothing of Kafka, so an outage there restarts no pod.
+          # /healthz does not depend on Kafka, so a Kafka outage restarts no pod.
+          # It fails while a background task keeps panicking.
           livenessProbe:
             httpGet:
               path: /healthz
@@ -93,7 +95,7 @@ spec:
             periodSeconds: 5
             timeoutSeconds: 5
           lifecycle:
-            # The Service takes a moment to stop sending requests here.
+            # Gives the Service time to stop sending requests to this pod.
             preStop:
               sleep:
                 seconds: 5
@@ -110,7 +112,7 @@ spec:
             capabilities:
               drop: [ALL]
           volumeMounts:
-            # With subPath, changed rules and teams would not arrive.
+            # Do not use subPath, because the pod would then not see changes to rules and teams.
             - name: settings
               mountPath: /etc/tidemark
               readOnly: true
@@ -150,7 +152,7 @@ metadata:
     app.kubernetes.io/name: tidemark
 spec:
   maxUnavailable: 1
-  # A pod that cannot get ready must not hold up a node's drain.
+  # A pod that is not ready must not block the drain of a node.
   unhealthyPodEvictionPolicy: AlwaysAllow
   selector:
     matchLabels:

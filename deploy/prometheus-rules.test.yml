@@ -1,8 +1,8 @@
-# promtool test rules prometheus-rules.test.yml
+# Run with: promtool test rules prometheus-rules.test.yml
 rule_files: [prometheus-rules.yml]
 
 tests:
-  - name: groups in trouble alert, and healthy or dormant ones do not
+  - name: alerts fire for groups in trouble, but not for healthy or dormant groups
     interval: 1m
     input_series:
       - { series: 'tidemark_group_troubled{cluster="prod",group="billing"}', values: 1x10 }
@@ -30,9 +30,9 @@ tests:
         eval_time: 10m
         exp_alerts:
           - exp_labels: { severity: critical, cluster: prod, group: billing }
-            exp_annotations: { summary: Retention overtakes billing on prod in 10m 0s }
+            exp_annotations: { summary: billing on prod will lose unread records to retention in 10m 0s }
 
-  - name: what Tidemark cannot read or write alerts, and so does its absence
+  - name: alerts fire when Tidemark cannot read Kafka, cannot write history, or is absent
     interval: 1m
     input_series:
       - { series: 'tidemark_build_info{version="1"}', values: 1x10 stale }
@@ -47,7 +47,7 @@ tests:
         eval_time: 10m
         exp_alerts:
           - exp_labels: { severity: warning, cluster: prod, group: hidden, status: unknown }
-            exp_annotations: { summary: Tidemark cannot read all of hidden on prod }
+            exp_annotations: { summary: Tidemark cannot read some or all partitions of hidden on prod }
       - alertname: TidemarkClusterDown
         eval_time: 10m
         exp_alerts:
@@ -64,3 +64,20 @@ tests:
         exp_alerts:
           - exp_labels: { severity: critical }
             exp_annotations: { summary: Prometheus gets no metrics from Tidemark }
+
+  - name: an alert fires for 15 minutes after a task restarts, but not when the counter resets
+    interval: 1m
+    input_series:
+      - { series: 'tidemark_task_restarts_total{task="poller:prod"}', values: 0x4 1x20 }
+      - { series: 'tidemark_task_restarts_total{task="leases"}', values: 0x25 }
+      - { series: 'tidemark_task_restarts_total{task="heartbeat"}', values: 3x4 0x20 }
+    alert_rule_test:
+      - { alertname: TidemarkTaskRestarted, eval_time: 4m, exp_alerts: [] }
+      - &restarted
+        alertname: TidemarkTaskRestarted
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: { severity: warning, task: "poller:prod" }
+            exp_annotations: { summary: "Tidemark restarted its task poller:prod after a panic" }
+      - { <<: *restarted, eval_time: 18m }
+      - { alertname: TidemarkTaskRestarted, eval_time: 21m, exp_alerts: [] }

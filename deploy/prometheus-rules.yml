@@ -21,9 +21,10 @@ groups:
         for: 2m
         labels: { severity: critical }
         annotations:
-          summary: "Retention overtakes {{ $labels.group }} on {{ $labels.cluster }} in {{ $value | humanizeDuration }}"
+          summary: "{{ $labels.group }} on {{ $labels.cluster }} will lose unread records to retention in {{ $value | humanizeDuration }}"
 
-  # What Tidemark cannot read has no series, so the rules above fall silent when these fire.
+  # Data that Tidemark cannot read has no series, so the rules above cannot fire for it.
+  # The rules below report that case, and Tidemark's other failures.
   - name: tidemark-health
     rules:
       - alert: ConsumerGroupUnreadable
@@ -31,7 +32,7 @@ groups:
         for: 10m
         labels: { severity: warning }
         annotations:
-          summary: "Tidemark cannot read all of {{ $labels.group }} on {{ $labels.cluster }}"
+          summary: "Tidemark cannot read some or all partitions of {{ $labels.group }} on {{ $labels.cluster }}"
 
       - alert: TidemarkClusterDown
         expr: tidemark_cluster_up == 0
@@ -46,6 +47,12 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "Tidemark is not writing the history of {{ $labels.cluster }}"
+
+      - alert: TidemarkTaskRestarted
+        expr: increase(tidemark_task_restarts_total[15m]) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: "Tidemark restarted its task {{ $labels.task }} after a panic"
 
       - alert: TidemarkAbsent
         expr: absent(tidemark_build_info)

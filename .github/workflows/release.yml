@@ -9,7 +9,7 @@ permissions:
 
 defaults:
   run:
-    # Naming the shell turns on pipefail.
+    # GitHub turns on pipefail only when the shell is named.
     shell: bash
 
 jobs:
@@ -30,10 +30,10 @@ jobs:
       - uses: actions/checkout@v6
         with:
           persist-credentials: false
-      # Debian 11 has glibc 2.31. The archive gets the image's own binary.
+      # Builds on Debian 11, which has glibc 2.31. The archive's binary is copied from this image.
       - name: Build the image
         run: docker build --file deploy/Containerfile --build-arg BUILD_ON=bullseye --tag "tidemark:${GITHUB_REF_NAME#v}" .
-      - name: Check that the image serves
+      - name: Check that the image starts, responds and stops
         run: |
           docker run --detach --name tidemark --publish 127.0.0.1:8080:8080 "tidemark:${GITHUB_REF_NAME#v}" --brokers localhost:9092
           trap 'docker logs tidemark' EXIT
@@ -41,16 +41,16 @@ jobs:
           docker stop --timeout 20 tidemark
           test "$(docker wait tidemark)" = 0
           docker cp tidemark:/usr/local/bin/tidemark tidemark
-      - name: Check that the version is the tag's
+      - name: Check that the version matches the tag
         run: diff <(./tidemark --version) <(echo "tidemark ${GITHUB_REF_NAME#v}")
-      - name: Check that it links only the C library
+      - name: Check that the binary links only the C library
         run: |
           needed=$(readelf --dynamic tidemark | sed -n 's/.*(NEEDED).*\[\(.*\)\]/\1/p')
           if grep -Ev '^(lib(c|m|dl|pthread|rt|util)|ld-linux-[a-z0-9-]+)\.so\.[0-9]+$' <<<"$needed"; then
-            echo "::error::The binary needs the libraries above, which are no part of glibc"
+            echo "::error::The binary needs the libraries above, which are not part of glibc"
             exit 1
           fi
-      - name: Pack
+      - name: Create the archives
         run: |
           mkdir dist
           tar -czf "dist/tidemark-${GITHUB_REF_NAME#v}-linux-$ARCH.tar.gz" tidemark -C deploy tidemark.service
@@ -73,16 +73,16 @@ jobs:
           persist-credentials: false
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --target wasm32-unknown-unknown --no-self-update
       - run: cargo build --locked --release --package tidemark
-      - name: Check that the version is the tag's
+      - name: Check that the version matches the tag
         run: diff <(target/release/tidemark --version) <(echo "tidemark ${GITHUB_REF_NAME#v}")
-      - name: Check that it links only the system's libraries
+      - name: Check that the binary links only system libraries
         run: |
           needed=$(otool -L target/release/tidemark | awk 'NR > 1 { print $1 }')
           if grep -Ev '^/(usr/lib|System/Library)/' <<<"$needed"; then
-            echo "::error::The binary needs the libraries above, which are no part of macOS"
+            echo "::error::The binary needs the libraries above, which are not part of macOS"
             exit 1
           fi
-      - name: Pack
+      - name: Create the archive
         run: |
           mkdir dist
           tar -czf "dist/tidemark-${GITHUB_REF_NAME#v}-macos-arm64.tar.gz" -C target/release tidemark

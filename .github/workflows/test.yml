@@ -14,7 +14,7 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 90
     env:
-      # Pinned, since each new Clippy has new warnings.
+      # The version is pinned, because each Clippy release adds warnings.
       RUSTUP_TOOLCHAIN: "1.95"
     steps:
       - uses: actions/checkout@v6
