@@ -10,4 +10,4 @@ pub mod offset_monitor;
 mod window;
 
 pub use names::{group_names, topic_names};
-pub use window::Windows;
+pub use window::CommitWindows;

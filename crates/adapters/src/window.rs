@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use tidemark_core::history::PartitionSample;
 use tidemark_types::{Millis, Name, Partition};
 
-pub struct Windows(HashMap<(Name, i32), Vec<PartitionSample>>);
+pub struct CommitWindows(HashMap<(Name, i32), Vec<PartitionSample>>);
 
 /// A sample from history, presented as a commit.
 pub(crate) struct CommitSample {
@@ -16,7 +16,7 @@ pub(crate) struct CommitSample {
     pub committed_at: Millis,
 }
 
-impl Windows {
+impl CommitWindows {
     /// The number of samples in a full window.
     pub const SIZE: usize = 10;
 

@@ -1,6 +1,6 @@
 //! Authorization: the one access check that the pages, the API and the command line all use.
 
-use tidemark_types::{ApiError, Caller, ErrorCode, Grant, Role, Via};
+use tidemark_types::{ApiError, AuthMethod, Caller, ErrorCode, Grant, Role};
 
 const SIGN_IN_NOT_SET_UP: &str =
     "a request from another machine needs sign-in, which is not set up; create an account with `tidemark user add`";
@@ -14,39 +14,39 @@ pub struct Target<'a> {
 
 /// The permission that a request requires.
 #[derive(Clone, Copy, Debug)]
-pub enum Need<'a> {
+pub enum Permission<'a> {
     View,
     /// To create silences and marks, and to send test notifications.
     Operate(Target<'a>),
     /// To change offsets. The cluster may forbid changes, whatever the caller's role.
-    Change(Target<'a>, Openness),
+    Change(Target<'a>, ChangeMode),
     Administer,
 }
 
 /// Whether a cluster's offsets may be changed.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Openness {
-    Open,
+pub enum ChangeMode {
+    Allowed,
     ReadOnly,
     /// Tidemark runs without `--allow-changes`.
-    NotAllowed,
+    Disabled,
 }
 
 /// Checks that the caller has a permission. If sign-in is set up, an anonymous caller gets 401 and not 403.
-pub fn authorize(caller: &Caller, permission: Need<'_>, has_sign_in: bool) -> Result<(), ApiError> {
+pub fn authorize(caller: &Caller, permission: Permission<'_>, has_sign_in: bool) -> Result<(), ApiError> {
     let forbidden = |message: String| Err(ApiError::new(ErrorCode::Forbidden, message));
     match permission {
-        Need::Change(_, Openness::NotAllowed) => {
+        Permission::Change(_, ChangeMode::Disabled) => {
             forbidden("changes are off; start Tidemark with --allow-changes".into())
         }
-        Need::Change(target, Openness::ReadOnly) => {
+        Permission::Change(target, ChangeMode::ReadOnly) => {
             forbidden(format!("cluster `{}` is read-only", target.cluster.unwrap_or_default()))
         }
         _ if caller.grants.iter().any(|grant| permits(grant, permission)) => Ok(()),
-        _ if caller.via == Via::Anonymous && has_sign_in => {
+        _ if caller.via == AuthMethod::Anonymous && has_sign_in => {
             Err(ApiError::new(ErrorCode::Unauthorized, "this request needs sign-in"))
         }
-        _ if caller.via == Via::Anonymous => forbidden(SIGN_IN_NOT_SET_UP.into()),
+        _ if caller.via == AuthMethod::Anonymous => forbidden(SIGN_IN_NOT_SET_UP.into()),
         _ => forbidden(format!(
             "this needs {}, and {} {}",
             describe_required_role(permission),
@@ -56,11 +56,14 @@ pub fn authorize(caller: &Caller, permission: Need<'_>, has_sign_in: bool) -> Re
     }
 }
 
-fn permits(grant: &Grant, permission: Need<'_>) -> bool {
+fn permits(grant: &Grant, permission: Permission<'_>) -> bool {
     let contains = |names: &[String], name: &str| names.iter().any(|listed| listed == name);
     match (permission, grant.role) {
-        (Need::View, _) | (_, Role::Admin) => true,
-        (Need::Operate(Target { cluster, team }) | Need::Change(Target { cluster, team }, _), Role::Operator) => {
+        (Permission::View, _) | (_, Role::Admin) => true,
+        (
+            Permission::Operate(Target { cluster, team }) | Permission::Change(Target { cluster, team }, _),
+            Role::Operator,
+        ) => {
             (grant.clusters.is_empty() || cluster.is_none_or(|cluster| contains(&grant.clusters, cluster)))
                 && (grant.teams.is_empty() || team.is_some_and(|team| contains(&grant.teams, team)))
         }
@@ -68,11 +71,11 @@ fn permits(grant: &Grant, permission: Need<'_>) -> bool {
     }
 }
 
-fn describe_required_role(permission: Need<'_>) -> String {
+fn describe_required_role(permission: Permission<'_>) -> String {
     match permission {
-        Need::View => "a role".to_owned(),
-        Need::Administer => "an admin".to_owned(),
-        Need::Operate(Target { cluster, team }) | Need::Change(Target { cluster, team }, _) => {
+        Permission::View => "a role".to_owned(),
+        Permission::Administer => "an admin".to_owned(),
+        Permission::Operate(Target { cluster, team }) | Permission::Change(Target { cluster, team }, _) => {
             format!(
                 "an operator of {}{}",
                 team.unwrap_or("all teams"),
@@ -99,15 +102,15 @@ pub fn check_grant(grant: &Grant) -> Result<(), InvalidGrant> {
 
 /// Gives a role to users and groups that an OpenID Connect provider or a proxy has authenticated.
 #[derive(Clone, Debug)]
-pub struct Mapping {
+pub struct RoleMapping {
     pub users: Vec<String>,
     pub groups: Vec<String>,
     pub grant: Grant,
 }
 
 /// The grants of every mapping that matches the user or one of the user's groups. The user `*` matches everyone.
-pub fn grants_of(mappings: &[Mapping], user: &str, groups: &[String]) -> Vec<Grant> {
-    let applies = |mapping: &&Mapping| {
+pub fn mapped_grants(mappings: &[RoleMapping], user: &str, groups: &[String]) -> Vec<Grant> {
+    let applies = |mapping: &&RoleMapping| {
         mapping.users.iter().any(|name| name == "*" || name == user)
             || mapping.groups.iter().any(|name| groups.contains(name))
     };
@@ -125,10 +128,14 @@ mod tests {
             teams: vec![team.into()],
             clusters: vec![cluster.into()],
         };
-        let caller =
-            Caller { name: "a".into(), via: Via::Oidc, grants: vec![grant("pay", "prod"), grant("data", "test")] };
+        let caller = Caller {
+            name: "a".into(),
+            via: AuthMethod::Oidc,
+            grants: vec![grant("pay", "prod"), grant("data", "test")],
+        };
         let is_allowed = |team, cluster| {
-            authorize(&caller, Need::Change(Target { cluster: Some(cluster), team }, Openness::Open), true).is_ok()
+            authorize(&caller, Permission::Change(Target { cluster: Some(cluster), team }, ChangeMode::Allowed), true)
+                .is_ok()
         };
         let targets = [(Some("pay"), "prod"), (Some("data"), "test"), (Some("pay"), "test"), (None, "prod")];
         assert_eq!(targets.map(|(team, cluster)| is_allowed(team, cluster)), [true, true, false, false]);

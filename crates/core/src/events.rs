@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use tidemark_types::words::count;
+use tidemark_types::formatting::format_count;
 use tidemark_types::{Event, EventKind, Group, Member, Millis, Name, Partition};
 
-use crate::judge::rebalances::began_rebalance;
-use crate::{Broker, Observation, PackedGroup, Placement, Snapshot, Topic};
+use crate::judge::rebalances::is_new_rebalance;
+use crate::{Broker, Observation, PackedGroup, Placement, Snapshot, TopicObservation};
 
 /// The kind and the message of an event.
 type Change = (EventKind, String);
@@ -51,9 +51,9 @@ fn broker_changes<'a>(before: &'a Observation, after: &'a Observation) -> impl I
     ))
 }
 
-fn topic_changes(name: &str, before: &Topic, after: Option<&Topic>) -> Vec<Change> {
+fn topic_changes(name: &str, before: &TopicObservation, after: Option<&TopicObservation>) -> Vec<Change> {
     let Some(after) = after else { return vec![(EventKind::TopicDeleted, format!("{name} is gone"))] };
-    if after.replaces(before.id) {
+    if after.was_recreated(before.id) {
         return vec![(EventKind::TopicRecreated, format!("{name} was deleted and created again"))];
     }
     let old_count = before.partitions.len();
@@ -78,7 +78,7 @@ fn topic_changes(name: &str, before: &Topic, after: Option<&Topic>) -> Vec<Chang
 }
 
 fn and_more(more: usize, noun: &str) -> String {
-    if more == 0 { String::new() } else { format!(" (and {})", count(more, noun)) }
+    if more == 0 { String::new() } else { format!(" (and {})", format_count(more, noun)) }
 }
 
 fn group_events(before: &PackedGroup, after: &PackedGroup, earlier: &Observation, later: &Observation) -> Vec<Event> {
@@ -88,7 +88,7 @@ fn group_events(before: &PackedGroup, after: &PackedGroup, earlier: &Observation
         member_changes(before, after).into_iter().map(|change| new_event(at, name, None, change)).collect();
     let observed_groups = [earlier, later].map(|observation| observation.groups.get(&after.summary.name));
     if !matches!(observed_groups, [Some(previous), Some(current)] if previous.commits().eq(current.commits())) {
-        events.extend(commit_events(&before.unpacked(), &after.unpacked(), earlier, later));
+        events.extend(commit_events(&before.unpack(), &after.unpack(), earlier, later));
     }
     let status = after.summary.status;
     if status != before.summary.status {
@@ -103,7 +103,7 @@ fn commit_events(before: &Group, after: &Group, earlier: &Observation, later: &O
     for partitions in after.partitions.chunk_by(|left, right| left.topic == right.topic) {
         let topic = &partitions[0].topic;
         let earlier_id = earlier.topics.get(topic).and_then(|topic| topic.id);
-        if !later.topics.get(topic).is_some_and(|topic| topic.replaces(earlier_id)) {
+        if !later.topics.get(topic).is_some_and(|topic| topic.was_recreated(earlier_id)) {
             let jumps = commit_jumps(before, after, partitions);
             events.extend(
                 jumps.into_iter().map(|change| new_event(later.at, Some(&after.summary.name), Some(topic), change)),
@@ -127,14 +127,14 @@ fn member_changes(before: &PackedGroup, after: &PackedGroup) -> Vec<Change> {
     let joined = only_in(after, before, EventKind::MemberJoined, "joined");
     let was_rebalancing = before.summary.state.is_rebalancing();
     let is_rebalancing = after.summary.state.is_rebalancing();
-    let rebalanced = began_rebalance(
+    let rebalanced = is_new_rebalance(
         was_rebalancing,
         is_rebalancing,
         left.is_some() || joined.is_some(),
         [before.generation, after.generation],
     ) && !after.members.is_empty();
-    let rebalance =
-        rebalanced.then(|| (EventKind::Rebalance, format!("rebalance among {}", count(after.members.len(), "member"))));
+    let rebalance = rebalanced
+        .then(|| (EventKind::Rebalance, format!("rebalance among {}", format_count(after.members.len(), "member"))));
     [left, joined, rebalance].into_iter().flatten().collect()
 }
 
@@ -175,8 +175,8 @@ fn describe_jump(kind: EventKind, moves: &[(&Partition, i64)], verb: &str, circu
     let (first, _) = moves.first()?;
     let location = match moves.len() {
         1 => format!("partition {}", first.partition),
-        many => count(many, "partition"),
+        many => format_count(many, "partition"),
     };
-    let offsets = count(moves.iter().fold(0_i64, |sum, (_, distance)| sum.saturating_add(*distance)), "offset");
+    let offsets = format_count(moves.iter().fold(0_i64, |sum, (_, distance)| sum.saturating_add(*distance)), "offset");
     Some((kind, format!("the commit on {location} of {} {verb} {offsets}{circumstance}", first.topic)))
 }

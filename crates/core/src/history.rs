@@ -9,7 +9,7 @@ use std::sync::Arc;
 use tidemark_types::{GroupType, History, Millis, Name, Owner, Point};
 
 /// The most polls that a segment holds, whether they are polled or imported.
-pub const POLLS_IN_SEGMENT: usize = 720;
+pub const MAX_POLLS_PER_SEGMENT: usize = 720;
 
 /// A group's offsets and owner in one partition at one poll.
 #[derive(Clone, Debug, PartialEq)]
@@ -25,7 +25,7 @@ pub struct PartitionSample {
 }
 
 impl PartitionSample {
-    pub fn order(&self) -> (Millis, &str, i32) {
+    pub fn sort_key(&self) -> (Millis, &str, i32) {
         (self.at, &self.topic, self.partition)
     }
 
@@ -116,7 +116,7 @@ fn combine_points(earlier: &Point, later: &Point) -> Point {
 }
 
 /// The highest lag in each of `count` intervals that end at `to`, oldest first.
-pub fn peaks(points: &[Point], to: Millis, interval: Millis, count: usize) -> Vec<Option<i64>> {
+pub fn max_lag_per_interval(points: &[Point], to: Millis, interval: Millis, count: usize) -> Vec<Option<i64>> {
     let mut peaks = vec![None; count];
     for point in points.iter().filter(|point| point.at <= to) {
         if let Some(peak) = peaks.get_mut(((to - point.at) / interval) as usize) {

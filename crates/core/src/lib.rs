@@ -6,29 +6,29 @@
 pub mod access;
 pub mod alerts;
 pub mod changes;
+mod clock;
 mod events;
-pub mod heat;
+pub mod heat_map;
 pub mod history;
 pub mod import;
 mod judge;
+pub mod leases;
 mod observation;
 mod packed;
 mod rules;
-pub mod sharing;
 mod snapshot;
-mod steady;
 mod thresholds;
 mod throttle;
 pub mod views;
 
+pub use clock::SteadyClock;
 pub use events::events_between;
 pub use judge::{
-    Judge, PartitionFigures, PastVerdict, ProbeRequest, TotalsBuilder, lag, past_group, state as judge_state,
+    Judge, PartitionFigures, PastVerdict, ProbeRequest, TotalsBuilder, lag, rebuild_past_group, state as judge_state,
 };
 pub use observation::*;
 pub use packed::PackedGroup;
 pub use rules::*;
 pub use snapshot::*;
-pub use steady::SteadyClock;
-pub use thresholds::{Goal, Standing, Thresholds};
-pub use throttle::Throttle;
+pub use thresholds::{TargetOffsets, ThresholdResult, Thresholds};
+pub use throttle::SignInThrottle;

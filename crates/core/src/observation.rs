@@ -1,18 +1,15 @@
 //! What one poll read from a cluster. An observation holds every input of the judge.
-//!
-//! The types that derive `Serialize` are stored as they stand; `docs/storage.md` describes them.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
 use tidemark_types::{GroupState, GroupType, Millis, Name, Owner};
 
 /// An offset is never negative. The `kafka` crate converts Kafka's negative sentinel values.
 pub type Offset = i64;
 pub type BrokerId = i32;
 /// Why something could not be read, worded to fit into a sentence.
-pub type Fault = Name;
+pub type ErrorText = Name;
 
 pub const OFFSETS_TOPIC: &str = "__consumer_offsets";
 
@@ -21,18 +18,18 @@ pub struct Observation {
     /// When the poll finished reading the end offsets.
     pub at: Millis,
     pub duration_ms: Millis,
-    pub cluster: ClusterFacts,
-    pub topics: BTreeMap<Name, Topic>,
-    pub groups: BTreeMap<Name, GroupReading>,
+    pub cluster: ClusterMetadata,
+    pub topics: BTreeMap<Name, TopicObservation>,
+    pub groups: BTreeMap<Name, GroupObservation>,
 }
 
 impl Observation {
-    pub fn partition(&self, topic: &str, partition: i32) -> Option<&TopicPartition> {
+    pub fn partition(&self, topic: &str, partition: i32) -> Option<&PartitionObservation> {
         self.topics.get(topic)?.partitions.get(usize::try_from(partition).ok()?)
     }
 
     /// The longest normal time between two polls. A longer time is a gap in which Tidemark did not watch the cluster.
-    pub fn watch_limit(&self) -> Millis {
+    pub fn max_poll_gap(&self) -> Millis {
         stale_after(self.cluster.refresh_ms, self.duration_ms)
     }
 }
@@ -42,8 +39,8 @@ pub fn stale_after(refresh: Millis, usual_poll: Millis) -> Millis {
     3 * refresh + usual_poll
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct ClusterFacts {
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ClusterMetadata {
     pub id: Option<Name>,
     pub refresh_ms: Millis,
     pub brokers: Vec<Broker>,
@@ -54,11 +51,10 @@ pub struct ClusterFacts {
     pub notices: Vec<Name>,
     /// Whether the list of groups may be incomplete. One of the `notices` gives the cause.
     // The stored format has no such field. The store derives it from the stored notices.
-    #[serde(skip)]
     pub groups_missing: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Broker {
     pub id: BrokerId,
     pub host: Name,
@@ -72,19 +68,19 @@ impl Broker {
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Topic {
+pub struct TopicObservation {
     pub id: Option<u128>,
     /// Indexed by partition number.
-    pub partitions: Vec<TopicPartition>,
+    pub partitions: Vec<PartitionObservation>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct TopicPartition {
+pub struct PartitionObservation {
     pub placement: Placement,
-    pub log: Result<Log, Fault>,
+    pub log: Result<LogOffsets, ErrorText>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Placement {
     pub leader: Option<BrokerId>,
     pub replicas: Vec<BrokerId>,
@@ -92,7 +88,7 @@ pub struct Placement {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Log {
+pub struct LogOffsets {
     pub start: Option<Offset>,
     /// The last stable offset. It is below `end` while a transaction is open.
     pub stable: Option<Offset>,
@@ -100,48 +96,48 @@ pub struct Log {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct GroupReading {
-    pub roster: Roster,
+pub struct GroupObservation {
+    pub description: GroupDescription,
     /// The partitions that have a commit or an owner, sorted by number. Empty if the description has an error.
     /// An idle group shares this map with the previous poll.
-    pub topics: Arc<BTreeMap<Name, Vec<Cursor>>>,
+    pub topics: Arc<BTreeMap<Name, Vec<GroupPartition>>>,
 }
 
-impl GroupReading {
+impl GroupObservation {
     /// A group that this poll could not read. It keeps its last known description.
-    pub fn unread(description: Roster, error: Fault) -> Self {
-        Self { roster: Roster { fault: Some(error), ..description }, topics: Arc::default() }
+    pub fn unreadable(description: GroupDescription, error: ErrorText) -> Self {
+        Self { description: GroupDescription { error: Some(error), ..description }, topics: Arc::default() }
     }
 
-    pub fn cursors(&self) -> impl Iterator<Item = (&Name, &Cursor)> {
+    pub fn partitions(&self) -> impl Iterator<Item = (&Name, &GroupPartition)> {
         self.topics.iter().flat_map(|(topic, partitions)| partitions.iter().map(move |partition| (topic, partition)))
     }
 
     pub fn commits(&self) -> impl Iterator<Item = (&Name, i32, Offset)> {
-        self.cursors().filter_map(|(topic, partition)| Some((topic, partition.partition, partition.committed?)))
+        self.partitions().filter_map(|(topic, partition)| Some((topic, partition.partition, partition.committed?)))
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Roster {
+#[derive(Clone, Debug, PartialEq)]
+pub struct GroupDescription {
     pub kind: GroupType,
     pub state: GroupState,
     pub protocol_type: Name,
     pub assignor: Option<Name>,
     pub coordinator: Option<BrokerId>,
     /// Sorted by member id. `None` if Tidemark cannot see the members.
-    pub members: Option<Vec<RosterMember>>,
+    pub members: Option<Vec<GroupMember>>,
     /// The generation or epoch, which rises with each rebalance.
     pub generation: Option<i32>,
     /// The start of the hour in which the group last wrote a commit, even an unchanged one.
     pub commit_hour: Option<Millis>,
     /// Why this poll has no offsets for the group.
-    pub fault: Option<Fault>,
+    pub error: Option<ErrorText>,
 }
 
-impl Roster {
+impl GroupDescription {
     /// The description of a group for which only the type is known.
-    pub fn unseen(kind: GroupType) -> Self {
+    pub fn unknown(kind: GroupType) -> Self {
         Self {
             kind,
             state: GroupState::Unknown,
@@ -151,24 +147,24 @@ impl Roster {
             members: None,
             generation: None,
             commit_hour: None,
-            fault: None,
+            error: None,
         }
     }
 
-    pub fn members(&self) -> &[RosterMember] {
+    pub fn members(&self) -> &[GroupMember] {
         self.members.as_deref().unwrap_or_default()
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct RosterMember {
+#[derive(Clone, Debug, PartialEq)]
+pub struct GroupMember {
     pub identity: Arc<Owner>,
     pub partitions: u32,
 }
 
 /// A group's commit and owner in one partition.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Cursor {
+pub struct GroupPartition {
     pub partition: i32,
     pub committed: Option<Offset>,
     /// An index into the members of the group's description.

@@ -92,7 +92,7 @@ pub struct Limits {
 }
 
 impl Rules {
-    pub fn team_of(&self, group: &str) -> Option<Name> {
+    pub fn find_team(&self, group: &str) -> Option<Name> {
         let owns_group = |(_, patterns): &&(Name, Vec<Pattern>)| patterns.iter().any(|pattern| pattern.matches(group));
         self.teams.iter().find(owns_group).map(|(team, _)| team.clone())
     }
@@ -110,7 +110,7 @@ impl Rules {
 
 impl Limits {
     /// How long records may wait for a group that runs only from time to time, given the group's usual wait.
-    pub fn patience(&self, usual_wait: Millis) -> Millis {
+    pub fn max_wait(&self, usual_wait: Millis) -> Millis {
         match self.runs_every {
             // A run that starts on time still needs a moment to make its first commit.
             Some(period) => period + self.stall_after,

@@ -26,7 +26,7 @@ pub struct Staleness {
 
 impl Staleness {
     /// Keeps the figures, and replaces the verdict with `unknown`.
-    pub fn mark_summary(&self, summary: &mut GroupSummary) {
+    pub fn apply_to_summary(&self, summary: &mut GroupSummary) {
         if !summary.stale {
             summary.as_of = self.as_of;
         }
@@ -37,8 +37,8 @@ impl Staleness {
         summary.error = Some(self.cause.clone());
     }
 
-    pub fn mark(&self, group: &mut Group) {
-        self.mark_summary(&mut group.summary);
+    pub fn apply_to_group(&self, group: &mut Group) {
+        self.apply_to_summary(&mut group.summary);
         for topic in &mut group.topic_totals {
             topic.status = Status::Unknown;
         }

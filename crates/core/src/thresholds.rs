@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use tidemark_types::words::{count, duration, exact};
+use tidemark_types::formatting::{format_count, format_duration, format_exact};
 use tidemark_types::{Certainty, GroupSummary, Millis, Name, Partition, Status};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -15,46 +15,50 @@ pub struct Thresholds {
 
 /// The result of a check, with its reason. The variants are listed least severe first.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Standing {
+pub enum ThresholdResult {
     Within,
     Unknown(String),
     Over(String),
 }
 
-impl Standing {
-    pub fn weight(&self) -> u8 {
+impl ThresholdResult {
+    pub fn rank(&self) -> u8 {
         match self {
-            Standing::Within => 0,
-            Standing::Unknown(_) => 1,
-            Standing::Over(_) => 2,
+            ThresholdResult::Within => 0,
+            ThresholdResult::Unknown(_) => 1,
+            ThresholdResult::Over(_) => 2,
         }
     }
 }
 
 impl Thresholds {
     /// A figure that is only a lower bound can prove that a group is over a limit, but never that it is within one.
-    pub fn judge(&self, group: &GroupSummary) -> Standing {
+    pub fn check(&self, group: &GroupSummary) -> ThresholdResult {
         let totals = &group.totals;
         let over = |figure: Option<i64>, limit: Option<i64>| figure.zip(limit).filter(|(figure, limit)| figure > limit);
         if group.stale {
-            Standing::Unknown(group.reason.clone())
+            ThresholdResult::Unknown(group.reason.clone())
         } else if let Some((lag, limit)) = over(totals.lag, self.lag) {
-            Standing::Over(format!("its lag is {}, over {}", exact(lag), exact(limit)))
+            ThresholdResult::Over(format!("its lag is {}, over {}", format_exact(lag), format_exact(limit)))
         } else if let Some((time_lag, limit)) = over(totals.time_lag_ms, self.time_lag) {
-            Standing::Over(format!("it is {} behind, over {}", duration(time_lag), duration(limit)))
+            ThresholdResult::Over(format!(
+                "it is {} behind, over {}",
+                format_duration(time_lag),
+                format_duration(limit)
+            ))
         } else if self.trouble && group.status.is_trouble() {
-            Standing::Over(format!("it is {}: {}", group.status.label(), group.reason))
+            ThresholdResult::Over(format!("it is {}: {}", group.status.label(), group.reason))
         } else if totals.unknown_partitions > 0 {
-            Standing::Unknown(group.reason.clone())
+            ThresholdResult::Unknown(group.reason.clone())
         } else if totals.uncommitted_partitions > 0 {
-            Standing::Unknown(format!(
+            ThresholdResult::Unknown(format!(
                 "it has no commit in {} with records",
-                count(totals.uncommitted_partitions, "partition")
+                format_count(totals.uncommitted_partitions, "partition")
             ))
         } else if self.time_lag.is_some() && totals.time_lag_certainty == Some(Certainty::LowerBound) {
-            Standing::Unknown("the age of its oldest unread record is not known".to_owned())
+            ThresholdResult::Unknown("the age of its oldest unread record is not known".to_owned())
         } else {
-            Standing::Within
+            ThresholdResult::Within
         }
     }
 }
@@ -62,10 +66,10 @@ impl Thresholds {
 /// The end offsets at one time, which a group must reach.
 ///
 /// A consumer that has died stays within any lag limit for a while, but it never reaches these offsets.
-pub struct Goal(HashMap<(Name, i32), i64>);
+pub struct TargetOffsets(HashMap<(Name, i32), i64>);
 
-impl Goal {
-    pub fn of(partitions: &[Partition]) -> Self {
+impl TargetOffsets {
+    pub fn from_end_offsets(partitions: &[Partition]) -> Self {
         Self(
             partitions
                 .iter()
@@ -75,7 +79,7 @@ impl Goal {
     }
 
     /// The first partition in which the group has not reached its target offset.
-    pub fn first_short<'a>(&self, partitions: &'a [Partition]) -> Option<&'a Partition> {
+    pub fn first_unreached<'a>(&self, partitions: &'a [Partition]) -> Option<&'a Partition> {
         partitions
             .iter()
             .filter(|partition| partition.status != Status::Abandoned && partition.backlog != Some(0))

@@ -14,12 +14,12 @@ const MAX_WAIT: Millis = MINUTE;
 const FAILURE_TTL: Millis = HOUR;
 
 #[derive(Default)]
-pub struct Throttle {
+pub struct SignInThrottle {
     /// The number of failures and the time of the last one, for each address and name, and for each address alone.
     failures: HashMap<(IpAddr, Option<String>), (u32, Millis)>,
 }
 
-impl Throttle {
+impl SignInThrottle {
     /// Counts an attempt. Returns how long the caller must wait, as an error, if the attempt is not allowed yet.
     pub fn attempt(&mut self, address: IpAddr, name: &str, now: Millis) -> Result<(), Millis> {
         self.failures.retain(|_, (_, last)| now - *last < FAILURE_TTL);
@@ -40,7 +40,7 @@ impl Throttle {
         Ok(())
     }
 
-    pub fn succeed(&mut self, address: IpAddr, name: &str) {
+    pub fn record_success(&mut self, address: IpAddr, name: &str) {
         self.failures.remove(&(address, Some(name.to_owned())));
         self.failures.entry((address, None)).and_modify(|(count, _)| *count = count.saturating_sub(1));
     }
@@ -52,7 +52,7 @@ mod tests {
 
     #[test]
     fn the_wait_doubles_up_to_a_minute_and_does_not_affect_other_callers() {
-        let mut throttle = Throttle::default();
+        let mut throttle = SignInThrottle::default();
         let address = IpAddr::from([10, 0, 0, 1]);
         let mut now = 0;
         (0..5).for_each(|_| throttle.attempt(address, "a", now).unwrap());

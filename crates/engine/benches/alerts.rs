@@ -4,9 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use cpu_time::ProcessTime;
-use tidemark_core::alerts::{AlertRule, Condition, Pager, Policy, Round, Watch};
+use tidemark_core::alerts::{AlertRule, Condition, DispatchInputs, Dispatcher, Policy, RuleEvaluator};
 use tidemark_core::{Filter, Judge, Observation, Rules, Snapshot};
-use tidemark_kafka::{Bootstrap, Collector, CollectorSettings, CommitLog, Connection};
+use tidemark_kafka::{Bootstrap, Collector, CollectorSettings, CommitTimes, Connection};
 use tidemark_testkit::{Cluster, ClusterOptions};
 use tidemark_types::{HOUR, Status};
 
@@ -75,10 +75,10 @@ fn main() {
         follow: false,
         probe: false,
     };
-    let mut collector = Collector::new(settings, &CommitLog::default(), tidemark_engine::now);
+    let mut collector = Collector::new(settings, &CommitTimes::default(), tidemark_engine::now);
     let mut judge = Judge::default();
-    let mut evaluator = Watch::new("c".into(), Arc::new(policy()));
-    let mut notifier = Pager::default();
+    let mut evaluator = RuleEvaluator::new("c".into(), Arc::new(policy()));
+    let mut notifier = Dispatcher::default();
     let mut polls = Vec::new();
     let mut evaluations = Vec::new();
     let mut last = None::<Snapshot>;
@@ -92,13 +92,13 @@ fn main() {
             evaluator.step(&snapshot, None);
             let alerts = evaluator.alerts().collect();
             let now = snapshot.observation.at;
-            notifier.round(&Round {
+            notifier.dispatch(&DispatchInputs {
                 alerts,
                 ended: &[],
                 silences: &[],
                 self_grouping: &[],
                 remind_every: None,
-                gathering: 0,
+                digest_wait: 0,
                 now,
             })
         });

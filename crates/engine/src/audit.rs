@@ -3,8 +3,8 @@
 use std::sync::Mutex;
 
 use tidemark_notify::one_line;
-use tidemark_store::{Batch, Error, Shelf, Store};
-use tidemark_types::{ApiError, AuditEntry, AuditKind, Caller, MINUTE, Millis, Name, Outcome, Via};
+use tidemark_store::{Batch, Error, RecordKind, Store};
+use tidemark_types::{ApiError, AuditEntry, AuditKind, AuthMethod, Caller, MINUTE, Millis, Name, Outcome};
 
 use crate::clock::now;
 use crate::errors::{not_found, store_failed};
@@ -41,10 +41,10 @@ impl MinuteCount {
 /// The caller's name in the audit log. It includes the kind of sign-in, because a token and a user may share a name.
 pub fn audit_name(caller: &Caller) -> Name {
     match caller.via {
-        Via::Anonymous | Via::Loopback | Via::Password => caller.name.clone(),
-        Via::Oidc => format!("{} (OIDC)", caller.name).into(),
-        Via::Proxy => format!("{} (proxy)", caller.name).into(),
-        Via::Token => format!("{} (token)", caller.name).into(),
+        AuthMethod::Anonymous | AuthMethod::Loopback | AuthMethod::Password => caller.name.clone(),
+        AuthMethod::Oidc => format!("{} (OIDC)", caller.name).into(),
+        AuthMethod::Proxy => format!("{} (proxy)", caller.name).into(),
+        AuthMethod::Token => format!("{} (token)", caller.name).into(),
     }
 }
 
@@ -100,16 +100,16 @@ impl AuditLog {
     }
 
     pub async fn find(&self, id: &str) -> Result<AuditEntry, ApiError> {
-        self.store.find(Shelf::Audit, id).await.map_err(store_failed)?.ok_or_else(|| no_such_entry(id))
+        self.store.find_record(RecordKind::Audit, id).await.map_err(store_failed)?.ok_or_else(|| no_such_entry(id))
     }
 
     pub async fn delete_before(&self, time: Millis) -> Result<(), Error> {
-        self.store.forget(Shelf::Audit, time).await
+        self.store.delete_records_before(RecordKind::Audit, time).await
     }
 }
 
 pub fn add_to_batch(batch: &mut Batch, entry: &AuditEntry) {
-    batch.put(Shelf::Audit, &entry.id, (entry.group.as_deref().unwrap_or_default(), entry.at), entry);
+    batch.put(RecordKind::Audit, &entry.id, (entry.group.as_deref().unwrap_or_default(), entry.at), entry);
 }
 
 pub fn no_such_entry(id: &str) -> ApiError {

@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use rustix::time::{ClockId, clock_gettime};
 use tidemark_core::SteadyClock;
-use tidemark_types::words::duration;
+use tidemark_types::formatting::format_duration;
 use tidemark_types::{Millis, Name, SECOND};
 
 use crate::mutex::lock;
@@ -35,7 +35,7 @@ pub fn now() -> Millis {
 
 /// Moves the clock forward to `time`, if it is earlier.
 pub fn advance_to(time: Millis) {
-    lock(&CLOCK).keep_after(time, uptime());
+    lock(&CLOCK).advance_to(time, uptime());
 }
 
 /// A notice for the pages, while this clock and the system clock differ.
@@ -47,7 +47,7 @@ pub fn skew_notice() -> Option<Name> {
     let direction = if skew > 0 { "ahead of" } else { "behind" };
     let notice = format!(
         "The system clock has jumped, and is {} {direction} the times shown here. Tidemark adjusts to it slowly.",
-        duration(skew.abs())
+        format_duration(skew.abs())
     );
     Some(notice.into())
 }

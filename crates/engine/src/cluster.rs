@@ -5,12 +5,12 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use serde::{Deserialize, Serialize};
-use tidemark_core::access::Openness;
+use tidemark_core::access::ChangeMode;
 use tidemark_core::views::ClusterView;
 use tidemark_core::{Filter, Pattern, Rules, Snapshot, Staleness, stale_after};
-use tidemark_kafka::{CommitLog, Connection};
-use tidemark_store::Archive;
-use tidemark_types::words::count;
+use tidemark_kafka::{CommitTimes, Connection};
+use tidemark_store::ClusterHistory;
+use tidemark_types::formatting::format_count;
 use tidemark_types::{ApiError, Cluster, GroupSummary, LastPoll, Millis, Name, PollCounts};
 use tokio::sync::watch;
 
@@ -22,11 +22,11 @@ use crate::settings::ClusterSettings;
 pub struct ClusterHandle {
     pub name: Name,
     pub refresh: Millis,
-    pub history: Archive,
-    pub commit_log: CommitLog,
+    pub history: ClusterHistory,
+    pub commit_log: CommitTimes,
     pub connection: Connection,
     pub group_filter: Filter,
-    pub change_policy: Openness,
+    pub change_policy: ChangeMode,
     /// Held by an offset change or its preview, so that no two overlap.
     pub change_lock: tokio::sync::Mutex<()>,
     rules: Mutex<Arc<Rules>>,
@@ -96,7 +96,7 @@ impl LatestSnapshot {
         let summaries = self.snapshot.groups.values().map(|group| {
             let mut summary = Cow::Borrowed(&group.summary);
             if let Some(staleness) = &self.staleness {
-                staleness.mark_summary(summary.to_mut());
+                staleness.apply_to_summary(summary.to_mut());
             }
             summary
         });
@@ -105,14 +105,14 @@ impl LatestSnapshot {
 }
 
 impl ClusterHandle {
-    pub fn new(settings: &ClusterSettings, history: Archive, stored_snapshot: Option<Arc<Snapshot>>) -> Self {
+    pub fn new(settings: &ClusterSettings, history: ClusterHistory, stored_snapshot: Option<Arc<Snapshot>>) -> Self {
         let published =
             Published { snapshot: stored_snapshot, published_at: now(), is_saved: true, ..Published::default() };
         Self {
             name: settings.name.clone(),
             refresh: to_millis(settings.collector.refresh),
             history,
-            commit_log: CommitLog::default(),
+            commit_log: CommitTimes::default(),
             connection: settings.collector.connection.clone(),
             group_filter: settings.collector.groups.clone(),
             change_policy: settings.change_policy,
@@ -153,14 +153,18 @@ impl ClusterHandle {
     pub fn latest(&self, now: Millis) -> Result<LatestSnapshot, ApiError> {
         let view = self.view(now);
         let snapshot = view.last_known()?.clone();
-        let staleness = view.cause.map(|cause| Staleness { as_of: Some(snapshot.observation.at), cause });
+        let staleness = view.stale_cause.map(|cause| Staleness { as_of: Some(snapshot.observation.at), cause });
         Ok(LatestSnapshot { snapshot, staleness })
     }
 
     pub fn view(&self, now: Millis) -> ClusterView {
         let published = self.published();
         let cause = published.stale_cause(self.refresh, now);
-        ClusterView { snapshot: published.snapshot.clone(), health: self.describe(published, cause.is_some()), cause }
+        ClusterView {
+            snapshot: published.snapshot.clone(),
+            health: self.describe(published, cause.is_some()),
+            stale_cause: cause,
+        }
     }
 
     pub fn health(&self, now: Millis) -> Cluster {
@@ -193,8 +197,8 @@ impl ClusterHandle {
 }
 
 fn damage_notice() -> Option<Name> {
-    let places = Some(tidemark_store::damaged_pieces()).filter(|places| *places > 0)?;
-    let places = count(places, "place");
+    let places = Some(tidemark_store::damaged_item_count()).filter(|places| *places > 0)?;
+    let places = format_count(places, "place");
     Some(format!("The database is damaged in {places}. Charts show gaps there, and the log has the details.").into())
 }
 

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use tidemark_core::alerts::Policy;
-use tidemark_core::sharing::{ALERTS, lease_for};
+use tidemark_core::leases::{ALERTS_LEASE, lease_duration};
 use tidemark_kafka::Collector;
-use tidemark_store::{Shelf, Store, Terms};
+use tidemark_store::{RecordKind, Store, StoreOptions};
 use tidemark_types::{ApiError, Team};
 use tokio::sync::watch;
 
@@ -60,17 +60,18 @@ impl Engine {
         new_reader: impl Fn(&ClusterSettings, &ClusterHandle) -> R + Clone + Send + 'static,
     ) -> Result<Self, StartError> {
         let shortest_refresh = settings.clusters.iter().map(|cluster| cluster.collector.refresh).min();
-        let lease = lease_for(to_millis(shortest_refresh.ok_or(StartError::NoCluster)?));
-        let store = Store::open(&settings.database, Terms { retain: settings.retain, lease }).await?;
+        let lease = lease_duration(to_millis(shortest_refresh.ok_or(StartError::NoCluster)?));
+        let store =
+            Store::open(&settings.database, StoreOptions { retain: settings.retain, lease_duration: lease }).await?;
 
         let mut restored = Vec::new();
         for cluster in &mut settings.clusters {
-            cluster.rules.teams = settings.alerting.policy.teams_in(&cluster.name);
+            cluster.rules.teams = settings.alerting.policy.team_patterns(&cluster.name);
             restored.push(restore_cluster(&store, cluster).await?);
         }
         let clusters = ClusterSet::new(restored.iter().map(|(cluster, _)| cluster.clone()).collect());
-        let has_sign_in = settings.access.sign_in || store.has_any(Shelf::Accounts).await?;
-        let lease_ids = clusters.all().iter().map(|cluster| cluster.history.cluster_id).chain([ALERTS]).collect();
+        let has_sign_in = settings.access.sign_in || store.has_records(RecordKind::Accounts).await?;
+        let lease_ids = clusters.all().iter().map(|cluster| cluster.history.cluster_id).chain([ALERTS_LEASE]).collect();
         let leases = Leases::start(&store, lease_ids, settings.replica, lease, &supervisor).await?;
         let alerts =
             AlertManager::start(settings.alerting, settings.public_url, &clusters, &store, &leases, &supervisor)
@@ -126,7 +127,7 @@ impl Engine {
     /// Applies reloaded teams, rules and receivers. Groups show their new teams from the next poll.
     pub fn reload(&self, settings: AlertingSettings) {
         for cluster in self.clusters.all() {
-            cluster.set_teams(settings.policy.teams_in(&cluster.name));
+            cluster.set_teams(settings.policy.team_patterns(&cluster.name));
         }
         self.alerts.reload(settings);
     }
@@ -169,7 +170,7 @@ async fn restore_cluster(
     store: &Store,
     settings: &ClusterSettings,
 ) -> Result<(Arc<ClusterHandle>, ClusterJudge), tidemark_store::Error> {
-    let history = store.archive(&settings.name).await?;
+    let history = store.cluster_history(&settings.name).await?;
     let judge = ClusterJudge::restore(&history, &settings.rules).await?;
     if let Some(snapshot) = judge.last_snapshot() {
         clock::advance_to(snapshot.observation.at);

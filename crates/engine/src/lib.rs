@@ -30,7 +30,8 @@ mod supervisor;
 mod test_support;
 
 pub use tidemark_kafka::{
-    Bootstrap, CollectorSettings, Connection, Finding, Profile, Security, Step, ZooKeeper, checkup, limit_arenas,
+    Bootstrap, CollectorSettings, Connection, ConnectionStep, SecurityProfile, SecuritySource, StepResult,
+    ZooKeeperSettings, diagnose_connection, limit_arenas,
 };
 pub use tidemark_store::Location;
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tidemark_core::Rules;
-use tidemark_core::access::{Mapping, Openness};
+use tidemark_core::access::{ChangeMode, RoleMapping};
 use tidemark_core::alerts::Policy;
 use tidemark_kafka::CollectorSettings;
 use tidemark_notify::{Receiver, Secret};
@@ -33,7 +33,7 @@ pub struct ClusterSettings {
     pub collector: CollectorSettings,
     /// The engine adds the teams to these rules.
     pub rules: Rules,
-    pub change_policy: Openness,
+    pub change_policy: ChangeMode,
 }
 
 /// The settings that can be reloaded while Tidemark runs.
@@ -50,7 +50,7 @@ pub struct AccessSettings {
     /// Whether sign-in is on. It is also on if the database has an account.
     pub sign_in: bool,
     pub anonymous_viewing: bool,
-    pub mappings: Vec<Mapping>,
+    pub mappings: Vec<RoleMapping>,
     pub session_lifetime: Millis,
     pub audit_retain: Millis,
 }

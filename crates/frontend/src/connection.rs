@@ -5,14 +5,14 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use leptos::prelude::*;
-use tidemark_types::{Beat, Millis};
+use tidemark_types::{Millis, StreamEvent};
 use wasm_bindgen::JsCast;
 use wasm_bindgen::closure::Closure;
 use web_sys::{EventSource, MessageEvent};
 
 use crate::site::Site;
 
-const IDLE_TIMEOUT: Millis = 2 * Beat::INTERVAL + 1_000;
+const IDLE_TIMEOUT: Millis = 2 * StreamEvent::INTERVAL + 1_000;
 const RETRY_AFTER: Millis = 2_000;
 
 #[derive(Clone, Copy)]
@@ -112,7 +112,9 @@ impl Stream {
         let source = EventSource::new(&format!("{}/api/v1/stream", site.base)).ok()?;
         let version = site.version.clone();
         let listener = Closure::<dyn Fn(MessageEvent)>::new(move |event: MessageEvent| {
-            let Ok(beat) = serde_json::from_str::<Beat>(&event.data().as_string().unwrap_or_default()) else { return };
+            let Ok(beat) = serde_json::from_str::<StreamEvent>(&event.data().as_string().unwrap_or_default()) else {
+                return;
+            };
             connection.sync(beat.now);
             if beat.version != version {
                 window().location().reload().ok();

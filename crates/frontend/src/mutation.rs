@@ -12,8 +12,14 @@ enum Progress {
     #[default]
     Idle,
     Busy,
-    Done(String),
-    Failed(String),
+    Ended(Feedback),
+}
+
+/// The text to show when a request has ended.
+#[derive(Clone)]
+pub enum Feedback {
+    Success(String),
+    Failure(String),
 }
 
 #[derive(Clone, Copy)]
@@ -31,22 +37,22 @@ impl Mutation {
     pub fn run<T>(
         self,
         request: impl Future<Output = Result<PageResponse<T>, ServerFnError>> + 'static,
-        describe: impl FnOnce(T) -> Result<String, String> + 'static,
+        describe: impl FnOnce(T) -> Feedback + 'static,
     ) {
         if matches!(self.progress.get_untracked(), Progress::Busy) {
             return;
         }
         self.progress.set(Progress::Busy);
         spawn_local(async move {
-            let result = match request.await.map(|response| response.body) {
+            let feedback = match request.await.map(|response| response.body) {
                 Ok(Ok(body)) => describe(body),
-                Ok(Err(error)) => Err(to_sentence(&error.message)),
-                Err(_) => {
-                    Err("Tidemark did not respond. Check whether the action was carried out before you try again."
-                        .to_owned())
-                }
+                Ok(Err(error)) => Feedback::Failure(to_sentence(&error.message)),
+                Err(_) => Feedback::Failure(
+                    "Tidemark did not respond. Check whether the action was carried out before you try again."
+                        .to_owned(),
+                ),
             };
-            self.progress.try_set(result.map_or_else(Progress::Failed, Progress::Done));
+            self.progress.try_set(Progress::Ended(feedback));
             self.connection.refetch();
         });
     }
@@ -59,8 +65,8 @@ impl Mutation {
         let class_and_text = move || match self.progress.get() {
             Progress::Idle => ("outcome", String::new()),
             Progress::Busy => ("outcome muted", "Working…".to_owned()),
-            Progress::Done(text) => ("outcome", text),
-            Progress::Failed(text) => ("outcome bad", text),
+            Progress::Ended(Feedback::Success(text)) => ("outcome", text),
+            Progress::Ended(Feedback::Failure(text)) => ("outcome bad", text),
         };
         view! { <p class=move || class_and_text().0 aria-live="polite">{move || class_and_text().1}</p> }.into_any()
     }

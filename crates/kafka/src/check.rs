@@ -4,40 +4,40 @@ use std::collections::BTreeSet;
 
 use tidemark_core::{Filter, OFFSETS_TOPIC};
 use tidemark_types::Name;
-use tidemark_types::words::count;
+use tidemark_types::formatting::format_count;
 
 use crate::admin::Admin;
 use crate::client::{Client, Connection, list_brokers};
-use crate::diagnosis::{ConnectError, Step, network};
+use crate::diagnosis::{ConnectError, ConnectionStep, network};
 
 /// What one step of a connection showed.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Finding {
-    pub step: Step,
+pub struct StepResult {
+    pub step: ConnectionStep,
     pub text: String,
 }
 
 #[derive(Default)]
-pub struct Checkup {
-    pub passed: Vec<Finding>,
+pub struct ConnectionReport {
+    pub passed: Vec<StepResult>,
     /// The step that failed. Later steps were not tested.
-    pub failed: Option<Finding>,
+    pub failed: Option<StepResult>,
     /// Each missing ACL, with the figures that are lost without it.
-    pub lacking: Vec<String>,
+    pub missing_acls: Vec<String>,
 }
 
 /// Does not test the ACLs on groups. A poll shows those.
-pub fn checkup(connection: &Connection, topics: &Filter) -> Checkup {
-    let mut report = Checkup::default();
+pub fn diagnose_connection(connection: &Connection, topics: &Filter) -> ConnectionReport {
+    let mut report = ConnectionReport::default();
     if let Err(error) = report.check_steps(connection, topics) {
-        report.failed = Some(Finding { step: error.step(), text: error.to_string() });
+        report.failed = Some(StepResult { step: error.step(), text: error.to_string() });
     }
     report
 }
 
-impl Checkup {
-    fn pass(&mut self, step: Step, text: impl Into<String>) {
-        self.passed.push(Finding { step, text: text.into() });
+impl ConnectionReport {
+    fn pass(&mut self, step: ConnectionStep, text: impl Into<String>) {
+        self.passed.push(StepResult { step, text: text.into() });
     }
 
     fn check_steps(&mut self, connection: &Connection, topics: &Filter) -> Result<(), ConnectError> {
@@ -45,23 +45,31 @@ impl Checkup {
         let profile = &client.settings.profile;
         self.check_addresses(&client.settings.bootstrap_servers)?;
         let metadata = client.fetch_metadata(&[]);
-        let has_passed = |step: Step| metadata.as_ref().err().is_none_or(|error| error.step() > step);
+        let has_passed = |step: ConnectionStep| metadata.as_ref().err().is_none_or(|error| error.step() > step);
         // A token is fetched before any connection is made, so a failure to fetch one says nothing about TLS.
-        if has_passed(Step::Tls) && (metadata.is_ok() || (profile.has_tls() && client.settings.login.is_none())) {
-            self.pass(Step::Tls, if profile.has_tls() { "the broker's certificate is trusted" } else { "not used" });
+        if has_passed(ConnectionStep::Tls)
+            && (metadata.is_ok() || (profile.has_tls() && client.settings.login.is_none()))
+        {
+            self.pass(
+                ConnectionStep::Tls,
+                if profile.has_tls() { "the broker's certificate is trusted" } else { "not used" },
+            );
         }
-        if has_passed(Step::Login) {
+        if has_passed(ConnectionStep::Login) {
             let text =
                 profile.mechanism().map_or("not used".to_owned(), |mechanism| format!("{mechanism} is accepted"));
-            self.pass(Step::Login, text);
+            self.pass(ConnectionStep::Login, text);
         }
         let metadata = metadata?;
-        self.pass(Step::Versions, "the broker supports every request that Tidemark needs");
+        self.pass(ConnectionStep::Versions, "the broker supports every request that Tidemark needs");
         let brokers = list_brokers(&metadata);
         if let Some(error) = client.find_wrong_listener(&brokers) {
             return Err(error);
         }
-        self.pass(Step::Listeners, format!("{} can be reached as advertised", count(brokers.len(), "broker")));
+        self.pass(
+            ConnectionStep::Listeners,
+            format!("{} can be reached as advertised", format_count(brokers.len(), "broker")),
+        );
         let names = metadata.topics().iter().map(|topic| topic.name());
         let names = names.filter(|name| topics.allows(name) || *name == OFFSETS_TOPIC);
         self.check_acls(&client, &Vec::from_iter(names.map(Name::from)));
@@ -80,7 +88,7 @@ impl Checkup {
         if results.iter().all(Result::is_err) {
             return Err(ConnectError::BootstrapUnreachable { results: text });
         }
-        self.pass(Step::Address, text);
+        self.pass(ConnectionStep::Address, text);
         Ok(())
     }
 
@@ -89,30 +97,30 @@ impl Checkup {
         let mut admin = Admin::new(client);
         match admin.may_describe_cluster() {
             Some(false) => self
-                .lacking
+                .missing_acls
                 .push("Describe on the cluster: groups that Tidemark may not describe are not listed".to_owned()),
-            Some(true) => self.pass(Step::Rights, "Describe on the cluster"),
+            Some(true) => self.pass(ConnectionStep::Acls, "Describe on the cluster"),
             None => {}
         }
         if topics.is_empty() {
-            self.lacking.push("Describe on any topic, unless the cluster has none".to_owned());
+            self.missing_acls.push("Describe on any topic, unless the cluster has none".to_owned());
         } else {
-            let visible = count(topics.len(), "topic");
-            self.pass(Step::Rights, format!("Describe on {visible}; a topic without this ACL cannot be seen"));
+            let visible = format_count(topics.len(), "topic");
+            self.pass(ConnectionStep::Acls, format!("Describe on {visible}; a topic without this ACL cannot be seen"));
         }
         let unreadable = BTreeSet::from_iter(admin.unreadable_topics(topics));
         if unreadable.contains(OFFSETS_TOPIC) {
-            self.lacking.push(format!(
+            self.missing_acls.push(format!(
                 "Read on {OFFSETS_TOPIC}: commit times and the members of Streams and share groups are unknown"
             ));
         }
         let user_topics = Vec::from_iter(unreadable.iter().filter(|name| !name.starts_with("__")));
         match user_topics.first() {
             Some(first) => {
-                let total = count(user_topics.len(), "topic");
-                self.lacking.push(format!("Read on {total}, such as {first}: backlogs are upper bounds"));
+                let total = format_count(user_topics.len(), "topic");
+                self.missing_acls.push(format!("Read on {total}, such as {first}: backlogs are upper bounds"));
             }
-            None if !topics.is_empty() => self.pass(Step::Rights, "Read on those topics"),
+            None if !topics.is_empty() => self.pass(ConnectionStep::Acls, "Read on those topics"),
             None => {}
         }
     }

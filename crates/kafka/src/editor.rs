@@ -4,8 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use tidemark_core::changes::{Lookups, Place, Refusals};
-use tidemark_core::{BrokerId, Fault, Filter, GroupReading, Observation, Offset, Pattern, ProbeRequest, Roster};
+use tidemark_core::changes::{Lookups, PartitionKey, WriteErrors};
+use tidemark_core::{
+    BrokerId, ErrorText, Filter, GroupDescription, GroupObservation, Observation, Offset, Pattern, ProbeRequest,
+};
 use tidemark_types::{GroupType, Millis, Move, Name, Plan};
 
 use crate::admin::{Admin, GroupWrite, OffsetSpec, PartitionErrors};
@@ -13,7 +15,7 @@ use crate::client::{Client, Connection};
 use crate::collector::{Collector, CollectorSettings, PollError, find_coordinator};
 use crate::diagnosis::ConnectError;
 use crate::ffi::KafkaCode;
-use crate::internal_topics::CommitLog;
+use crate::internal_topics::CommitTimes;
 use crate::{Clock, probe};
 
 /// Why the editor cannot read the cluster. Writes that Kafka refuses are returned by [`OffsetEditor::write`] instead.
@@ -26,18 +28,18 @@ pub enum EditError {
     #[error(transparent)]
     Poll(#[from] PollError),
     #[error("the group `{group}` cannot be read: {cause}")]
-    FetchOffsets { group: Name, cause: Fault },
+    FetchOffsets { group: Name, cause: ErrorText },
 }
 
 /// Every call blocks. An editor has its own client, so that a change never delays a poll.
-pub struct Editor {
+pub struct OffsetEditor {
     collector: Collector,
     client: Arc<Client>,
     /// Passed as the previous poll, so that its groups are described by name even if no broker lists them.
     expected: Observation,
 }
 
-impl Editor {
+impl OffsetEditor {
     /// With a `cluster_id`, any other cluster at the same address is refused.
     pub fn new(
         connection: Connection,
@@ -58,17 +60,18 @@ impl Editor {
         };
         // The type is Streams, because a poll keeps such a group when it is listed, has no commits and cannot be
         // described.
-        let placeholder = || GroupReading { roster: Roster::unseen(GroupType::Streams), topics: Arc::default() };
+        let placeholder =
+            || GroupObservation { description: GroupDescription::unknown(GroupType::Streams), topics: Arc::default() };
         let expected = Observation {
             groups: groups.iter().map(|name| (name.clone(), placeholder())).collect(),
             ..Observation::default()
         };
-        let mut collector = Collector::new(settings, &CommitLog::default(), clock);
+        let mut collector = Collector::new(settings, &CommitTimes::default(), clock);
         Ok(Self { client: collector.client()?, collector, expected })
     }
 
     /// The addresses that the user gave for the cluster.
-    pub fn brokers(&self) -> &str {
+    pub fn addresses(&self) -> &str {
         self.collector.connection().addresses()
     }
 
@@ -79,14 +82,18 @@ impl Editor {
         // If `__consumer_offsets` is not visible, only the listing names a group's coordinator. A group that a complete
         // listing leaves out does not exist.
         if !observation.cluster.groups_missing && observation.cluster.offsets_partitions.is_none() {
-            observation.groups.retain(|_, group| group.roster.coordinator.is_some());
+            observation.groups.retain(|_, group| group.description.coordinator.is_some());
         }
         Ok(observation)
     }
 
     /// The metadata string of each of a group's commits that has one.
-    pub fn metadata(&self, group: &str, observation: &Observation) -> Result<BTreeMap<Place, Name>, EditError> {
-        let Some(coordinator) = observation.groups.get(group).and_then(|group| group.roster.coordinator) else {
+    pub fn fetch_commit_metadata(
+        &self,
+        group: &str,
+        observation: &Observation,
+    ) -> Result<BTreeMap<PartitionKey, Name>, EditError> {
+        let Some(coordinator) = observation.groups.get(group).and_then(|group| group.description.coordinator) else {
             return Ok(BTreeMap::new());
         };
         let response = Admin::new(&self.client).fetch_commit_metadata(group, coordinator);
@@ -97,20 +104,25 @@ impl Editor {
     }
 
     /// In each partition, the offset of the first record whose timestamp is `at` or later.
-    pub fn find_by_time(&self, partitions: &BTreeSet<Place>, at: Millis, observation: &Observation) -> Lookups {
+    pub fn find_by_time(&self, partitions: &BTreeSet<PartitionKey>, at: Millis, observation: &Observation) -> Lookups {
         let is_wanted = |topic: &Name, number: usize| partitions.contains(&(topic.clone(), number as i32));
         let offsets =
             Admin::new(&self.client).list_offsets(observation.topics.iter(), OffsetSpec::Timestamp(at), is_wanted);
         let to_lookup = |result: Result<Offset, KafkaCode>| match result {
             Ok(offset) => Ok((offset != OffsetSpec::NO_RECORD).then_some(offset)),
-            Err(code) => Err(Fault::from(code.to_string())),
+            Err(code) => Err(ErrorText::from(code.to_string())),
         };
         offsets.into_iter().map(|(partition, result)| (partition, to_lookup(result))).collect()
     }
 
     /// The offset of the next record that the group would receive. Transaction markers, aborted records and offsets
     /// removed by compaction are skipped.
-    pub fn find_next_record(&self, group: &str, (topic, partition): Place, observation: &Observation) -> Lookups {
+    pub fn find_next_record(
+        &self,
+        group: &str,
+        (topic, partition): PartitionKey,
+        observation: &Observation,
+    ) -> Lookups {
         let partitions = observation.groups.get(group).and_then(|group| group.topics.get(&topic));
         let committed =
             partitions.and_then(|partitions| partitions.iter().find(|entry| entry.partition == partition)?.committed);
@@ -119,11 +131,11 @@ impl Editor {
             .zip(committed)
             .and_then(|(log, committed)| ProbeRequest::for_next_record(&topic, partition, log, committed));
         let result = request.map_or(Ok(None), |request| probe::find_first_record(self.collector.connection(), request));
-        [((topic, partition), result.map_err(|error| Fault::from(error.to_string())))].into()
+        [((topic, partition), result.map_err(|error| ErrorText::from(error.to_string())))].into()
     }
 
     /// Writes the plan, and returns what Kafka refused.
-    pub fn write(&self, plan: &Plan, observation: &Observation) -> Refusals {
+    pub fn write(&self, plan: &Plan, observation: &Observation) -> WriteErrors {
         let (commits, mut deletions): (Vec<_>, Vec<_>) = plan.moves.iter().partition(|change| change.to.is_some());
         deletions.retain(|change| change.from.is_some());
         let send = |moves: &[&Move], request| self.send_to_coordinator(&plan.group, moves, observation, request);
@@ -138,10 +150,10 @@ impl Editor {
             .flatten()
             .collect(),
         };
-        let mut refusals = Refusals::default();
+        let mut refusals = WriteErrors::default();
         for (response, operation) in responses {
             match response {
-                Err(code) => refusals.whole = Some(write_error_text(code, operation)),
+                Err(code) => refusals.request = Some(write_error_text(code, operation)),
                 Ok(errors) => {
                     for (topic, number, code) in errors {
                         refusals.partitions.insert((topic.into(), number), write_error_text(code, operation));
@@ -161,7 +173,7 @@ impl Editor {
         observation: &Observation,
         request: fn(&mut Admin<'a>, GroupWrite<'_>) -> Result<PartitionErrors, KafkaCode>,
     ) -> Result<PartitionErrors, KafkaCode> {
-        let listed = observation.groups.get(group).and_then(|group| group.roster.coordinator);
+        let listed = observation.groups.get(group).and_then(|group| group.description.coordinator);
         let likely: Option<BrokerId> = listed.or_else(|| find_coordinator(group, &observation.topics));
         let brokers = likely.into_iter().chain(observation.cluster.brokers.iter().map(|broker| broker.id));
         let mut responses =
@@ -174,7 +186,7 @@ impl Editor {
     }
 }
 
-fn write_error_text(code: KafkaCode, operation: &str) -> Fault {
+fn write_error_text(code: KafkaCode, operation: &str) -> ErrorText {
     match code {
         KafkaCode::GROUP_AUTHORIZATION_FAILED => {
             format!("not authorised: Tidemark needs the {operation} right on this group").into()

@@ -34,15 +34,15 @@ mod zookeeper;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-pub use check::{Checkup, Finding, checkup};
+pub use check::{ConnectionReport, StepResult, diagnose_connection};
 pub use client::{Bootstrap, Connection};
 pub use collector::{Collector, CollectorSettings, PollError};
-pub use diagnosis::{ConnectError, Step};
-pub use editor::{EditError, Editor};
+pub use diagnosis::{ConnectError, ConnectionStep};
+pub use editor::{EditError, OffsetEditor};
 pub use ffi::limit_arenas;
-pub use internal_topics::CommitLog;
-pub use security::{Profile, Security, SecurityError, parse_anything};
-pub use zookeeper::{ZooKeeper, ZooKeeperError};
+pub use internal_topics::CommitTimes;
+pub use security::{SecurityError, SecurityProfile, SecuritySource, parse_anything};
+pub use zookeeper::{ZooKeeperError, ZooKeeperSettings};
 
 /// Returns the time in epoch milliseconds.
 pub type Clock = fn() -> tidemark_types::Millis;

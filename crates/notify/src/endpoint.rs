@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{StatusCode, Url};
 
-use crate::failure::Failure;
+use crate::failure::SendError;
 use crate::http;
 use crate::secret::{Secret, SecretSetting};
 use crate::table::{SettingsError, Table};
@@ -35,10 +35,10 @@ impl Endpoint {
 
     /// Posts `body`, as JSON unless the headers give another content type. A response with one of `final_statuses` is
     /// not to be retried.
-    pub async fn post(&self, body: String, final_statuses: &[StatusCode]) -> Result<String, Failure> {
-        let (url, mut headers) = self.resolve().map_err(Failure::retryable)?;
+    pub async fn post(&self, body: String, final_statuses: &[StatusCode]) -> Result<String, SendError> {
+        let (url, mut headers) = self.resolve().map_err(SendError::retryable)?;
         headers.entry(CONTENT_TYPE).or_insert(HeaderValue::from_static("application/json"));
-        let client = http::client_for(&url).map_err(Failure::retryable)?;
+        let client = http::client_for(&url).map_err(SendError::retryable)?;
         http::execute(client.post(url).headers(headers).body(body), final_statuses).await
     }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 /// Why a notification was not delivered, and whether to try again.
 #[derive(Debug, PartialEq, thiserror::Error)]
 #[error("{cause}")]
-pub struct Failure {
+pub struct SendError {
     /// For the log and the Alerts page. It never holds a secret.
     pub cause: String,
     /// The receiver rejects this particular notification, so a retry would only delay the next one.
@@ -14,7 +14,7 @@ pub struct Failure {
     pub retry_after: Option<Duration>,
 }
 
-impl Failure {
+impl SendError {
     pub(crate) fn retryable(cause: impl Display) -> Self {
         Self { cause: cause.to_string(), is_final: false, retry_after: None }
     }

@@ -6,8 +6,8 @@ use std::time::Duration;
 use reqwest::header::RETRY_AFTER;
 use reqwest::{Client, RequestBuilder, Response, StatusCode, Url, redirect};
 
-use crate::crypto::choose_cryptography;
-use crate::failure::Failure;
+use crate::crypto::install_crypto_provider;
+use crate::failure::SendError;
 use crate::secret::Secret;
 use crate::text::{format_error, one_line, truncate};
 
@@ -36,7 +36,7 @@ pub fn client_for(url: &Url) -> Result<&'static Client, ClientError> {
     if let Some(client) = slot.get() {
         return Ok(client);
     }
-    choose_cryptography();
+    install_crypto_provider();
     // A redirect would turn a POST into a GET, whose success would count as a delivery.
     let builder = Client::builder().timeout(TIMEOUT).redirect(redirect::Policy::none()).user_agent("Tidemark");
     let builder = if is_https { builder } else { builder.tls_certs_only([]) };
@@ -45,15 +45,15 @@ pub fn client_for(url: &Url) -> Result<&'static Client, ClientError> {
 }
 
 /// Sends the heartbeat, a GET request.
-pub async fn ping(url: &Secret) -> Result<String, Failure> {
-    let url = url.as_url().map_err(Failure::retryable)?;
-    let client = client_for(&url).map_err(Failure::retryable)?;
+pub async fn ping(url: &Secret) -> Result<String, SendError> {
+    let url = url.as_url().map_err(SendError::retryable)?;
+    let client = client_for(&url).map_err(SendError::retryable)?;
     execute(client.get(url), BODY_REJECTED).await
 }
 
 /// Returns the status of a successful response, as text. A response with one of `final_statuses` is not to be retried.
-pub async fn execute(request: RequestBuilder, final_statuses: &[StatusCode]) -> Result<String, Failure> {
-    let response = request.send().await.map_err(|error| Failure::retryable(format_error(&error.without_url())))?;
+pub async fn execute(request: RequestBuilder, final_statuses: &[StatusCode]) -> Result<String, SendError> {
+    let response = request.send().await.map_err(|error| SendError::retryable(format_error(&error.without_url())))?;
     let status = response.status();
     if status.is_success() {
         return Ok(format!("HTTP {status}"));
@@ -61,7 +61,7 @@ pub async fn execute(request: RequestBuilder, final_statuses: &[StatusCode]) -> 
     let retry_after = retry_after(&response);
     let quote = quote_body(response).await;
     let cause = if quote.is_empty() { format!("HTTP {status}") } else { format!("HTTP {status}: {quote}") };
-    Err(Failure { cause, is_final: final_statuses.contains(&status), retry_after })
+    Err(SendError { cause, is_final: final_statuses.contains(&status), retry_after })
 }
 
 fn retry_after(response: &Response) -> Option<Duration> {
@@ -84,7 +84,7 @@ mod tests {
     use super::*;
     use crate::testing::MockServer;
 
-    async fn ping_with_response(status: u16, headers: &str, body: &str) -> Result<String, Failure> {
+    async fn ping_with_response(status: u16, headers: &str, body: &str) -> Result<String, SendError> {
         let server = MockServer::start(status, headers, body);
         ping(&Secret::Plain(format!("{}/s3cret", server.url))).await
     }
@@ -100,7 +100,7 @@ mod tests {
     #[tokio::test]
     async fn a_redirect_is_a_failure() {
         let failure = ping_with_response(302, "Location: /other\r\n", "").await.unwrap_err();
-        assert_eq!(failure, Failure::retryable("HTTP 302 Found"));
+        assert_eq!(failure, SendError::retryable("HTTP 302 Found"));
     }
 
     #[tokio::test]

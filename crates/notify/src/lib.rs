@@ -18,10 +18,10 @@ mod template;
 mod testing;
 mod text;
 
-pub use self::crypto::choose_cryptography;
-pub use self::failure::Failure;
+pub use self::crypto::install_crypto_provider;
+pub use self::failure::SendError;
 pub use self::http::{ClientError, client_for, ping};
-pub use self::notification::Letter;
+pub use self::notification::Notification;
 pub use self::receiver::{Channel, Receiver, send};
 pub use self::secret::{Secret, SecretError, SecretSetting};
 pub use self::settings::ReceiverSettings;

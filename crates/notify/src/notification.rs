@@ -1,8 +1,8 @@
 //! The text and links of a notification. Names from Kafka are kept on one line, so that they cannot forge another.
 
-use tidemark_core::alerts::Message;
-use tidemark_types::words::{count, duration, exact};
-use tidemark_types::{Alert, Finding, Millis, Severity, paths};
+use tidemark_core::alerts::AlertNotification;
+use tidemark_types::formatting::{format_count, format_duration, format_exact};
+use tidemark_types::{Alert, AlertEvidence, Millis, Severity, paths};
 
 use crate::text::{format_name, format_time, one_line, truncate};
 
@@ -11,15 +11,15 @@ const MAX_LISTED_ALERTS: usize = 20;
 const MAX_REASON_CHARS: usize = 600;
 
 /// A notification that is about to be sent, with the times and the URL that its text needs.
-pub struct Letter<'a> {
-    pub message: &'a Message,
+pub struct Notification<'a> {
+    pub message: &'a AlertNotification,
     pub queued_at: Millis,
     pub now: Millis,
     /// Includes the base path, and has no slash at the end.
     pub public_url: &'a str,
 }
 
-impl Letter<'_> {
+impl Notification<'_> {
     /// Returns `None` for a digest.
     pub(crate) fn single_alert(&self) -> Option<&Alert> {
         self.message.alerts.first().filter(|_| self.message.alerts.len() == 1)
@@ -40,7 +40,7 @@ impl Letter<'_> {
 
     /// Returns the figures to report, normally the latest. A firing notification for an alert that has already ended
     /// reports the figures that made the alert fire.
-    pub(crate) fn finding<'a>(&self, alert: &'a Alert) -> &'a Finding {
+    pub(crate) fn finding<'a>(&self, alert: &'a Alert) -> &'a AlertEvidence {
         alert
             .trigger
             .as_ref()
@@ -50,14 +50,14 @@ impl Letter<'_> {
 
     pub fn subject(&self) -> String {
         let stage = match self.message {
-            Message { resolved: true, .. } => "resolved".to_owned(),
-            Message { reminder: true, .. } => format!("still firing, {}", self.severity().key()),
+            AlertNotification { resolved: true, .. } => "resolved".to_owned(),
+            AlertNotification { reminder: true, .. } => format!("still firing, {}", self.severity().key()),
             _ => format!("firing, {}", self.severity().key()),
         };
         let about = self.single_alert().map_or_else(
             || {
                 let of_team = self.team().map(|team| format!(" of team {}", format_name(team))).unwrap_or_default();
-                format!("{}{of_team}", count(self.message.alerts.len(), "alert"))
+                format!("{}{of_team}", format_count(self.message.alerts.len(), "alert"))
             },
             |alert| self.headline(alert),
         );
@@ -100,7 +100,7 @@ impl Letter<'_> {
             figures => format!("- {} ({figures})", self.headline(alert)),
         };
         let remainder = (alerts.len() > MAX_LISTED_ALERTS)
-            .then(|| format!("and {} more", exact((alerts.len() - MAX_LISTED_ALERTS) as i64)));
+            .then(|| format!("and {} more", format_exact((alerts.len() - MAX_LISTED_ALERTS) as i64)));
         alerts.iter().take(MAX_LISTED_ALERTS).map(line).chain(remainder).collect()
     }
 
@@ -108,13 +108,13 @@ impl Letter<'_> {
         let finding = self.finding(alert);
         let figures = [
             finding.status.map(|status| format!("Status: {}", status.label())),
-            finding.lag.map(|lag| format!("lag {}", exact(lag))),
+            finding.lag.map(|lag| format!("lag {}", format_exact(lag))),
             finding
                 .time_lag_ms
                 .filter(|time_lag| *time_lag > 0)
-                .map(|time_lag| format!("{} behind", duration(time_lag))),
-            finding.data_loss_in_ms.map(|time_left| format!("data loss in about {}", duration(time_left))),
-            finding.member_count.map(|members| count(members, "member")),
+                .map(|time_lag| format!("{} behind", format_duration(time_lag))),
+            finding.data_loss_in_ms.map(|time_left| format!("data loss in about {}", format_duration(time_left))),
+            finding.member_count.map(|members| format_count(members, "member")),
         ];
         figures.into_iter().flatten().collect::<Vec<_>>().join(", ")
     }
@@ -158,7 +158,7 @@ fn format_time_in_seconds(at: Millis) -> String {
 fn describe_period(alert: &Alert) -> String {
     let fired_at = alert.fired_at.unwrap_or(alert.pending_since);
     let ending =
-        alert.resolved_at.map(|at| format!(", and ended {} later", duration(at - fired_at))).unwrap_or_default();
+        alert.resolved_at.map(|at| format!(", and ended {} later", format_duration(at - fired_at))).unwrap_or_default();
     format!("Rule {} fired at {}{ending}", format_name(&alert.rule), format_time_in_seconds(fired_at))
 }
 

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use futures::future::BoxFuture;
 use tidemark_types::Name;
 
-use crate::failure::Failure;
-use crate::notification::Letter;
+use crate::failure::SendError;
+use crate::notification::Notification;
 use crate::table::{SettingsError, Table};
 
 #[derive(Clone, Debug)]
@@ -41,7 +41,7 @@ pub(crate) trait Sender: Debug + Send + Sync {
     fn check(&self) -> Result<(), SettingsError>;
 
     /// Makes one attempt, and returns a short description of the response.
-    fn send<'a>(&'a self, notification: &'a Letter<'a>) -> BoxFuture<'a, Result<String, Failure>>;
+    fn send<'a>(&'a self, notification: &'a Notification<'a>) -> BoxFuture<'a, Result<String, SendError>>;
 }
 
 /// The way to reach a receiver: its kind and its settings.
@@ -79,6 +79,6 @@ impl Channel {
 }
 
 /// Makes one attempt, and returns a short description of the response, such as `HTTP 200 OK`.
-pub async fn send(channel: &Channel, notification: &Letter<'_>) -> Result<String, Failure> {
+pub async fn send(channel: &Channel, notification: &Notification<'_>) -> Result<String, SendError> {
     channel.sender.send(notification).await
 }

@@ -5,10 +5,10 @@ use std::net::TcpListener;
 use std::path::Path;
 use std::thread::JoinHandle;
 
-use tidemark_core::alerts::Message;
+use tidemark_core::alerts::AlertNotification;
 use tidemark_types::{Millis, Severity};
 
-use crate::notification::Letter;
+use crate::notification::Notification;
 use crate::receiver::Channel;
 use crate::settings::ReceiverSettings;
 use crate::table::SettingsError;
@@ -17,8 +17,8 @@ use crate::table::SettingsError;
 pub const NOW: Millis = 1_769_846_400_000;
 
 /// A critical alert of team `pay` about `group` on cluster `prod`.
-pub fn firing(group: &str) -> Message {
-    let mut message = Message::of_test(NOW);
+pub fn firing(group: &str) -> AlertNotification {
+    let mut message = AlertNotification::for_test(NOW);
     message.id = "id1".into();
     let alert = &mut message.alerts[0];
     alert.rule = "lag".into();
@@ -32,17 +32,17 @@ pub fn firing(group: &str) -> Message {
 }
 
 /// The alert of [`firing`], resolved a minute later.
-pub fn resolved(group: &str) -> Message {
-    firing(group).resolved_at(NOW + 60_000)
+pub fn resolved(group: &str) -> AlertNotification {
+    firing(group).into_resolved(NOW + 60_000)
 }
 
-pub fn digest(size: usize) -> Message {
+pub fn digest(size: usize) -> AlertNotification {
     let alerts = (0..size).flat_map(|number| firing(&format!("group-{number}")).alerts).collect();
-    Message { alerts, ..firing("") }
+    AlertNotification { alerts, ..firing("") }
 }
 
-pub fn outgoing(message: &Message) -> Letter<'_> {
-    Letter { message, queued_at: NOW, now: NOW, public_url: "https://tidemark.example" }
+pub fn outgoing(message: &AlertNotification) -> Notification<'_> {
+    Notification { message, queued_at: NOW, now: NOW, public_url: "https://tidemark.example" }
 }
 
 /// `table` is a `[[receiver]]` table without its `name`.

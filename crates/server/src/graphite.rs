@@ -41,7 +41,7 @@ async fn send(settings: &Settings, snapshot: &Snapshot, storage: Option<GroupTyp
     let mut connection = BufWriter::new(TcpStream::connect((&*settings.host, settings.port)).await?);
     let now = now();
     for (name, group) in groups_by_name(snapshot, storage) {
-        connection.write_all(lines(&settings.prefix, (&name, &group.unpacked()), now).as_bytes()).await?;
+        connection.write_all(lines(&settings.prefix, (&name, &group.unpack()), now).as_bytes()).await?;
     }
     connection.shutdown().await
 }

@@ -18,6 +18,6 @@ pub fn report(item: std::fmt::Arguments<'_>, error: &Error) {
 }
 
 /// The number of damaged items found since the process started.
-pub fn damaged_pieces() -> usize {
+pub fn damaged_item_count() -> usize {
     REPORTED.lock().unwrap_or_else(PoisonError::into_inner).len()
 }

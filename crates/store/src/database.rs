@@ -30,16 +30,16 @@ pub struct Store {
 
 /// The options with which the server opens the store.
 #[derive(Clone, Copy)]
-pub struct Terms {
+pub struct StoreOptions {
     /// History older than this is hidden at once, and deleted later.
     pub retain: Millis,
     /// How long a lease lasts. The database server ends a transaction that is idle for this long.
-    pub lease: Millis,
+    pub lease_duration: Millis,
 }
 
-impl Default for Terms {
+impl Default for StoreOptions {
     fn default() -> Self {
-        Self { retain: Millis::MAX, lease: MINUTE }
+        Self { retain: Millis::MAX, lease_duration: MINUTE }
     }
 }
 
@@ -52,21 +52,21 @@ enum Purpose {
 
 impl Store {
     /// Creates or migrates the database. Only one server at a time can open a SQLite file this way.
-    pub async fn open(location: &Location, terms: Terms) -> Result<Self, OpenError> {
+    pub async fn open(location: &Location, terms: StoreOptions) -> Result<Self, OpenError> {
         Self::open_for(Purpose::Collect, location, terms).await
     }
 
     /// For commands that write records or import history while a server may be using the database.
-    pub async fn open_beside(location: &Location) -> Result<Self, OpenError> {
-        Self::open_for(Purpose::Write, location, Terms::default()).await
+    pub async fn open_to_write(location: &Location) -> Result<Self, OpenError> {
+        Self::open_for(Purpose::Write, location, StoreOptions::default()).await
     }
 
     /// Does not migrate or write, and shows history of any age.
     pub async fn open_to_read(location: &Location) -> Result<Self, OpenError> {
-        Self::open_for(Purpose::Read, location, Terms::default()).await
+        Self::open_for(Purpose::Read, location, StoreOptions::default()).await
     }
 
-    async fn open_for(purpose: Purpose, location: &Location, terms: Terms) -> Result<Self, OpenError> {
+    async fn open_for(purpose: Purpose, location: &Location, terms: StoreOptions) -> Result<Self, OpenError> {
         let opening = async {
             let store = match location {
                 Location::File(path) => Self::open_file(purpose, path, terms).await?,
@@ -78,7 +78,7 @@ impl Store {
         opening.await.map_err(|kind| OpenError { location: location.to_string(), kind })
     }
 
-    async fn open_file(purpose: Purpose, path: &Path, terms: Terms) -> Result<Self, OpenErrorKind> {
+    async fn open_file(purpose: Purpose, path: &Path, terms: StoreOptions) -> Result<Self, OpenErrorKind> {
         let readers = sqlite::readers(path, READER_CONNECTIONS);
         match (sqlite::is_tidemark_file(path)?, purpose) {
             (Some(false), _) => Err(OpenErrorKind::Foreign),
@@ -93,18 +93,18 @@ impl Store {
         }
     }
 
-    async fn connect_to_server(dialect: Dialect, url: &Url, terms: Terms) -> Result<Self, OpenErrorKind> {
+    async fn connect_to_server(dialect: Dialect, url: &Url, terms: StoreOptions) -> Result<Self, OpenErrorKind> {
         server::try_connecting(dialect, url).await?;
         let pool = |connections, idle_timeout| server::pool(dialect, url, connections, idle_timeout);
         Ok(Self::new(
-            pool(WRITER_CONNECTIONS, terms.lease)?,
+            pool(WRITER_CONNECTIONS, terms.lease_duration)?,
             pool(READER_CONNECTIONS, 10 * MINUTE)?,
-            pool(2, terms.lease)?,
+            pool(2, terms.lease_duration)?,
             terms,
         ))
     }
 
-    fn new(writers: Pool, readers: Pool, leases: Pool, Terms { retain, .. }: Terms) -> Self {
+    fn new(writers: Pool, readers: Pool, leases: Pool, StoreOptions { retain, .. }: StoreOptions) -> Self {
         Self {
             writers,
             readers,
@@ -142,13 +142,13 @@ impl Store {
     }
 
     /// While the database is marked as unreachable, all work fails at once, except work on leases.
-    pub fn set_away(&self, is_unreachable: bool) {
+    pub fn set_unreachable(&self, is_unreachable: bool) {
         for pool in [&self.writers, &self.readers] {
             pool.is_unreachable.send_replace(is_unreachable);
         }
     }
 
-    pub fn is_away(&self) -> bool {
+    pub fn is_unreachable(&self) -> bool {
         *self.readers.is_unreachable.borrow()
     }
 

@@ -11,12 +11,12 @@ pub enum Error {
     #[error("cannot encode history: {0}")]
     Encoding(String),
     #[error("the database does not answer")]
-    Away,
+    Unreachable,
     /// The lease that the write depends on has a new epoch.
     #[error("another replica has taken over")]
     Fenced,
     #[error("the replica that holds this cluster stores no polls; see that replica's log")]
-    HolderSilent,
+    LeaseHolderNotWriting,
     /// The request exceeds a limit, or is not possible with this database. The text is for the user.
     #[error("{0}")]
     Refused(&'static str),

@@ -34,7 +34,7 @@ impl AppBuilder {
         Self::bare(binary).flags(&["--brokers", brokers, "--refresh", "200ms"])
     }
 
-    pub fn variable(mut self, name: &str, value: &str) -> Self {
+    pub fn env(mut self, name: &str, value: &str) -> Self {
         self.env_vars.push((name.to_owned(), value.to_owned()));
         self
     }
@@ -51,7 +51,7 @@ impl AppBuilder {
     }
 
     /// Replaces all flags, including `--listen`.
-    pub fn only_flags(mut self, flags: &[&str]) -> Self {
+    pub fn replace_flags(mut self, flags: &[&str]) -> Self {
         self.flags.clear();
         self.flags(flags)
     }
@@ -85,11 +85,11 @@ impl AppBuilder {
         let url = first_line
             .strip_prefix("Tidemark is at ")
             .unwrap_or_else(|| panic!("Tidemark did not start: {}", self.log()));
-        App { url: url.trim_end_matches('/').replace("0.0.0.0", "127.0.0.1"), process, setup: self }
+        App { url: url.trim_end_matches('/').replace("0.0.0.0", "127.0.0.1"), process, builder: self }
     }
 
     /// Runs SQL directly on Tidemark's SQLite file, for example to damage it.
-    pub fn meddle(&self, statements: &str) {
+    pub fn modify_database(&self, statements: &str) {
         self.run_sql("tidemark.db", statements);
     }
 
@@ -107,17 +107,17 @@ pub struct App {
     /// Includes the base path, and has no trailing slash.
     pub url: String,
     pub process: Process,
-    pub setup: AppBuilder,
+    pub builder: AppBuilder,
 }
 
 #[derive(Debug)]
-pub struct Reply {
+pub struct HttpResponse {
     pub status: u16,
     pub headers: ureq::http::HeaderMap,
     pub text: String,
 }
 
-impl Reply {
+impl HttpResponse {
     pub fn json(&self) -> Value {
         serde_json::from_str(&self.text).unwrap_or_else(|_| panic!("not JSON: {self:?}"))
     }
@@ -126,36 +126,36 @@ impl Reply {
 impl App {
     /// Kills the process with SIGKILL. Starting the returned builder opens the same database.
     pub fn kill(self) -> AppBuilder {
-        self.setup
+        self.builder
     }
 
-    pub fn get(&self, path: &str, query: &[(&str, &str)]) -> Reply {
+    pub fn get(&self, path: &str, query: &[(&str, &str)]) -> HttpResponse {
         self.read_response(http_agent().get(format!("{}{path}", self.url)).query_pairs(query.iter().copied()).call())
     }
 
     /// Posts to a route under `/api/v1`.
-    pub fn post(&self, route: &str, body: &Value) -> Reply {
+    pub fn post(&self, route: &str, body: &Value) -> HttpResponse {
         self.request("POST", &format!("/api/v1/{route}"), &[], &body.to_string())
     }
 
-    pub fn request(&self, method: &str, path: &str, headers: &[(&str, &str)], body: &str) -> Reply {
+    pub fn request(&self, method: &str, path: &str, headers: &[(&str, &str)], body: &str) -> HttpResponse {
         let request = ureq::http::Request::builder().method(method).uri(format!("{}{path}", self.url));
         let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
         self.read_response(http_agent().run(request.body(body).expect("the request is well formed")))
     }
 
-    fn read_response(&self, response: Result<ureq::http::Response<ureq::Body>, ureq::Error>) -> Reply {
-        let mut response = response.unwrap_or_else(|error| panic!("{error}\n{}", self.setup.log()));
+    fn read_response(&self, response: Result<ureq::http::Response<ureq::Body>, ureq::Error>) -> HttpResponse {
+        let mut response = response.unwrap_or_else(|error| panic!("{error}\n{}", self.builder.log()));
         let text = response.body_mut().with_config().limit(u64::MAX).read_to_string().expect("the body is text");
-        Reply { status: response.status().as_u16(), headers: response.headers().clone(), text }
+        HttpResponse { status: response.status().as_u16(), headers: response.headers().clone(), text }
     }
 
-    pub fn meddle(&self, statements: &str) {
-        self.setup.meddle(statements);
+    pub fn modify_database(&self, statements: &str) {
+        self.builder.modify_database(statements);
     }
 
     /// Sends the request and does not wait for the response.
-    pub fn post_and_leave(&self, route: &str, body: &Value) -> TcpStream {
+    pub fn post_without_waiting(&self, route: &str, body: &Value) -> TcpStream {
         let host = self.url.trim_start_matches("http://");
         let body = body.to_string();
         let mut connection = TcpStream::connect(host).expect("Tidemark listens");

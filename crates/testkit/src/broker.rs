@@ -53,12 +53,12 @@ pub struct ClusterOptions {
     /// Extra listeners on each broker, as name and protocol. Each is behind a proxy.
     pub listeners: Vec<(&'static str, &'static str)>,
     /// Use Java's optimising compiler and a larger heap, as in production.
-    pub is_full_speed: bool,
+    pub use_production_jvm: bool,
 }
 
 impl Default for ClusterOptions {
     fn default() -> Self {
-        Self { version: NEWEST, brokers: 1, settings: String::new(), listeners: Vec::new(), is_full_speed: false }
+        Self { version: NEWEST, brokers: 1, settings: String::new(), listeners: Vec::new(), use_production_jvm: false }
     }
 }
 
@@ -126,7 +126,7 @@ impl Cluster {
             _zookeeper: zookeeper,
             quorum_port,
             distribution,
-            is_full_speed: options.is_full_speed,
+            is_full_speed: options.use_production_jvm,
             _folder: folder,
         };
         (1..=options.brokers).try_for_each(|id| cluster.start_broker(id))?;
@@ -192,7 +192,7 @@ fn extra_listeners(listeners: &[(&'static str, &str)]) -> ([String; 3], Vec<(&'s
     let mut proxies = Vec::new();
     for (name, protocol) in listeners {
         let port = free_port();
-        let proxy = Proxy::to(port);
+        let proxy = Proxy::start(port);
         let advertised = if *name == Cluster::MISADVERTISED { free_port() } else { proxy.port };
         lists[0] += &format!(",{name}:{protocol}");
         lists[1] += &format!(",{name}://127.0.0.1:{port}");

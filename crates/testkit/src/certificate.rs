@@ -57,7 +57,7 @@ impl Certificate {
     }
 
     /// Runs a tool such as `keytool` in the certificates' folder.
-    pub fn run(&self, command: &str) {
+    pub fn run_tool(&self, command: &str) {
         let words = Vec::from_iter(command.split_whitespace());
         let output =
             Command::new(words[0]).args(&words[1..]).current_dir(&self.folder).output().expect("the tool starts");

@@ -3,7 +3,7 @@
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use crate::clients::{Kafka, Member, Reading, Writer};
+use crate::clients::{Kafka, Member, Producer, ReadPolicy};
 
 /// Tidemark's settings for the demo's cluster.
 pub const SETTINGS: &str = r##"
@@ -42,10 +42,10 @@ pub struct Demo {
     _members: Vec<Member>,
     /// Stops after ten seconds.
     mailer: Option<Member>,
-    _open_transaction: Writer,
+    _open_transaction: Producer,
 }
 
-fn at_rate(rate: f64) -> Option<Reading> {
+fn at_rate(rate: f64) -> Option<ReadPolicy> {
     Some(Box::new(move |_| (rate, None)))
 }
 
@@ -56,14 +56,15 @@ impl Demo {
             kafka.create_topic(topic, *partitions, &[("retention.ms", "3600000"), ("segment.bytes", "4194304")])
         });
         create_idle_groups_and_topics(&kafka);
-        let open_transaction = kafka.transactional_writer();
+        let open_transaction = kafka.new_transactional_producer();
         open_transaction.begin().produce("ledger", 0, 25);
         kafka.produce("catalog", 0, 1_500);
 
-        let member = |group, client, topic, read_policy| kafka.member_with(group, client, &[topic], &[], read_policy);
+        let member =
+            |group, client, topic, read_policy| kafka.join_group_with(group, client, &[topic], &[], read_policy);
         let stuck_on_seven =
-            || -> Option<Reading> { Some(Box::new(|age| (FAST, (age.as_secs() > 8).then_some((7, -1))))) };
-        let periodically_slow: Reading = Box::new(|age| {
+            || -> Option<ReadPolicy> { Some(Box::new(|age| (FAST, (age.as_secs() > 8).then_some((7, -1))))) };
+        let periodically_slow: ReadPolicy = Box::new(|age| {
             (if age.as_secs() % (8 * INDEXER_SLOW_SECONDS) < INDEXER_SLOW_SECONDS { 2.0 } else { 33.0 }, None)
         });
         let mut members = vec![
@@ -77,7 +78,7 @@ impl Demo {
             ["billing-1", "billing-2", "billing-3"].map(|client| member("billing", client, "orders", stuck_on_seven())),
         );
         members.extend(["shipping-1", "shipping-2"].map(|client| {
-            kafka.member_with("shipping", client, &["orders"], &[("group.protocol", "consumer")], at_rate(FAST))
+            kafka.join_group_with("shipping", client, &["orders"], &[("group.protocol", "consumer")], at_rate(FAST))
         }));
         let mailer = Some(member("mailer", "mailer-1", "emails", at_rate(FAST)));
         Self { kafka, _members: members, mailer, _open_transaction: open_transaction }
@@ -119,11 +120,12 @@ impl Demo {
             self.mailer = None;
         }
         // This group assigns its own partitions, as Flink does. It stays 30 seconds behind.
-        let behind: Vec<_> =
-            (0..4).map(|partition| (partition, (self.kafka.edges("payments", partition).1 - 240).max(0))).collect();
+        let behind: Vec<_> = (0..4)
+            .map(|partition| (partition, (self.kafka.watermarks("payments", partition).1 - 240).max(0)))
+            .collect();
         self.kafka.commit("warehouse-sync", "payments", &behind);
         // Simulate retention that deletes records faster than the archiver reads them.
-        self.kafka.delete_records("audit", 0, (self.kafka.edges("audit", 0).1 - 150).max(0));
+        self.kafka.delete_records("audit", 0, (self.kafka.watermarks("audit", 0).1 - 150).max(0));
     }
 }
 

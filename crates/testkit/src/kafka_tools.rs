@@ -6,10 +6,10 @@ use crate::clients::Kafka;
 use crate::distribution::{Distribution, OLDEST};
 
 /// One row of a tool's table, by column name. Cells that hold `-` are left out.
-pub type OracleRow = HashMap<String, String>;
+pub type ToolRow = HashMap<String, String>;
 
 impl Kafka {
-    pub fn describe_groups(&self, groups: &[&str]) -> Vec<OracleRow> {
+    pub fn describe_groups(&self, groups: &[&str]) -> Vec<ToolRow> {
         let class = if self.version == OLDEST {
             "kafka.admin.ConsumerGroupCommand"
         } else {
@@ -18,35 +18,36 @@ impl Kafka {
         let groups = groups.iter().flat_map(|group| ["--group", group]);
         // Before Kafka 4 the tool gives up after 5 s and still exits with 0. A busy machine can take that long.
         let output =
-            self.tool(class, &["--describe", "--timeout", "60000"].into_iter().chain(groups).collect::<Vec<_>>());
+            self.run_tool(class, &["--describe", "--timeout", "60000"].into_iter().chain(groups).collect::<Vec<_>>());
         let rows = parse_table(&output);
         assert!(!rows.is_empty(), "Kafka's tool printed no table: {output}");
         rows
     }
 
-    pub fn describe_share_group(&self, group: &str) -> Vec<OracleRow> {
+    pub fn describe_share_group(&self, group: &str) -> Vec<ToolRow> {
         parse_table(
-            &self.tool("org.apache.kafka.tools.consumer.group.ShareGroupCommand", &["--describe", "--group", group]),
+            &self
+                .run_tool("org.apache.kafka.tools.consumer.group.ShareGroupCommand", &["--describe", "--group", group]),
         )
     }
 
     /// Adds an ACL for every user. `permission` is `allow` or `deny`.
     pub fn add_acl(&self, permission: &str, operation: &str, [flag, resource]: [&str; 2]) {
         let principal = format!("--{permission}-principal");
-        self.tool(
+        self.run_tool(
             "org.apache.kafka.tools.AclCommand",
             &["--add", &principal, "User:*", "--operation", operation, flag, resource],
         );
     }
 
     /// Runs any of Kafka's tools against this cluster.
-    pub fn tool(&self, class: &str, arguments: &[&str]) -> String {
+    pub fn run_tool(&self, class: &str, arguments: &[&str]) -> String {
         let arguments = [&["--bootstrap-server", &self.address], arguments].concat();
         Distribution::get(self.version).and_then(|jars| jars.run_tool(class, &arguments)).expect("the tool runs")
     }
 }
 
-fn parse_table(output: &str) -> Vec<OracleRow> {
+fn parse_table(output: &str) -> Vec<ToolRow> {
     let mut header = Vec::new();
     let mut rows = Vec::new();
     for cells in output.lines().map(|line| line.split_whitespace().collect::<Vec<_>>()) {

@@ -9,13 +9,13 @@ use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD};
 use serde_json::json;
 use tiny_http::{Response, Server};
 
-pub struct Issuer {
+pub struct OAuthIssuer {
     pub url: String,
-    pub issued: Arc<AtomicUsize>,
+    pub tokens_issued: Arc<AtomicUsize>,
     pub is_down: Arc<AtomicBool>,
 }
 
-impl Issuer {
+impl OAuthIssuer {
     pub fn token(seconds: u64) -> String {
         let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs_f64();
         let parts = [json!({"alg": "none"}), json!({"sub": "admin", "iat": now - 1.0, "exp": now + seconds as f64})];
@@ -27,10 +27,10 @@ impl Issuer {
         let server = Server::http("127.0.0.1:0").expect("a port is free");
         let issuer = Self {
             url: format!("http://{}/token", server.server_addr()),
-            issued: Arc::default(),
+            tokens_issued: Arc::default(),
             is_down: Arc::default(),
         };
-        let issued = issuer.issued.clone();
+        let issued = issuer.tokens_issued.clone();
         let is_down = issuer.is_down.clone();
         let expected = format!("Basic {}", BASE64_STANDARD.encode(client));
         std::thread::spawn(move || {

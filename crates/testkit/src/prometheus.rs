@@ -16,7 +16,7 @@ pub struct Prometheus {
 
 impl Prometheus {
     /// Starts a Prometheus that scrapes each path every second. Each job is named after its path.
-    pub fn scraping(url: &str, paths: &[&str]) -> Self {
+    pub fn start(url: &str, paths: &[&str]) -> Self {
         let folder = TempDir::with_prefix("tidemark-prometheus-").expect("a temporary folder can be created");
         let port = free_port();
         let targets = json!([{"targets": [url.trim_start_matches("http://")]}]);

@@ -9,9 +9,9 @@ use std::time::Duration;
 use crate::process::free_port;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Weather {
+pub enum NetworkCondition {
     #[default]
-    Clear,
+    Normal,
     /// Adds this delay in each direction.
     Slow(Duration),
     /// Accepts connections, and drops all data.
@@ -29,7 +29,7 @@ pub struct Proxy {
 
 #[derive(Default)]
 struct State {
-    condition: Weather,
+    condition: NetworkCondition,
     interceptor: Option<Interceptor>,
     connections: HashMap<usize, TcpStream>,
 }
@@ -43,7 +43,7 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl Proxy {
     /// Starts a proxy to the loopback port `target`.
-    pub fn to(target: u16) -> Self {
+    pub fn start(target: u16) -> Self {
         let proxy = Self { port: free_port(), state: Arc::default() };
         let listener = TcpListener::bind(("127.0.0.1", proxy.port)).expect("the port is free");
         let accepting = proxy.clone();
@@ -61,15 +61,15 @@ impl Proxy {
     }
 
     /// Leaving `BlackHole` closes all connections, because they have lost bytes.
-    pub fn set(&self, condition: Weather) {
+    pub fn set_condition(&self, condition: NetworkCondition) {
         let previous = std::mem::replace(&mut lock(&self.state).condition, condition);
-        if previous == Weather::BlackHole {
+        if previous == NetworkCondition::BlackHole {
             self.drop_connections();
         }
     }
 
     /// Passes every message of new connections through `interceptor`. The connections must not use TLS.
-    pub fn edit(&self, interceptor: impl Fn(i16, &mut Vec<u8>, bool) + Send + Sync + 'static) {
+    pub fn intercept(&self, interceptor: impl Fn(i16, &mut Vec<u8>, bool) + Send + Sync + 'static) {
         lock(&self.state).interceptor = Some(Arc::new(interceptor));
     }
 
@@ -118,9 +118,9 @@ impl Proxy {
         };
         let condition = lock(&self.state).condition;
         match condition {
-            Weather::BlackHole => return Ok(()),
-            Weather::Slow(delay) => std::thread::sleep(delay),
-            Weather::Clear => {}
+            NetworkCondition::BlackHole => return Ok(()),
+            NetworkCondition::Slow(delay) => std::thread::sleep(delay),
+            NetworkCondition::Normal => {}
         }
         to.write_all(&bytes)
     }

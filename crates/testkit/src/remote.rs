@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::Deserialize;
 
 use crate::broker::{Cluster, ClusterOptions};
-use crate::clients::{Kafka, Member, Reading};
+use crate::clients::{Kafka, Member, ReadPolicy};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case", tag = "do")]
@@ -79,14 +79,14 @@ impl Session {
                 kafka.produce(&topic, 0, 0);
             }
             RemoteCommand::Backdate { topic, count, at } => {
-                kafka.writer(&[]).send(&topic, 0, count, Some(at), |number| number.to_string())
+                kafka.new_producer(&[]).send(&topic, 0, count, Some(at), |number| number.to_string())
             }
             RemoteCommand::Commit { groups, topic, offsets } => kafka.commit_all(&groups, &topic, &offsets),
             RemoteCommand::Join { group, client, topic, stuck_on, poison } => {
-                let read_policy: Reading =
+                let read_policy: ReadPolicy =
                     Box::new(move |_| (100_000.0, poison.or(stuck_on.map(|partition| (partition, -1)))));
                 self.members
-                    .insert(client.clone(), kafka.member_with(&group, &client, &[&topic], &[], Some(read_policy)));
+                    .insert(client.clone(), kafka.join_group_with(&group, &client, &[&topic], &[], Some(read_policy)));
             }
             RemoteCommand::Leave { client } => drop(self.members.remove(&client)),
             RemoteCommand::DeleteGroup { group } => kafka.delete_group(&group),

@@ -17,7 +17,7 @@ fn address_env_var(version: &str) -> String {
 
 const ZOOKEEPER_ENV_VAR: &str = "TESTKIT_ZOOKEEPER";
 
-pub fn shared(version: &'static str) -> Kafka {
+pub fn shared_kafka(version: &'static str) -> Kafka {
     Kafka::new(
         &std::env::var(address_env_var(version)).unwrap_or_else(|_| start_here(version, Cluster::address)),
         version,

@@ -23,7 +23,7 @@ pub fn eventually<T: Debug>(mut fetch: impl FnMut() -> T, condition: impl Fn(&T)
 }
 
 /// Returns a name that no other test has, in this process or another.
-pub fn unique(prefix: &str) -> String {
+pub fn unique_name(prefix: &str) -> String {
     static COUNT: AtomicU32 = AtomicU32::new(0);
     format!("{prefix}-{}-{}", std::process::id(), COUNT.fetch_add(1, Ordering::Relaxed))
 }

@@ -55,7 +55,7 @@ impl std::fmt::Display for Grant {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = Via))]
 #[serde(rename_all = "snake_case")]
-pub enum Via {
+pub enum AuthMethod {
     #[default]
     Anonymous,
     /// The request came from the server's own machine, and sign-in is not set up.
@@ -70,7 +70,7 @@ pub enum Via {
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Caller {
     pub name: Arc<str>,
-    pub via: Via,
+    pub via: AuthMethod,
     pub grants: Vec<Grant>,
 }
 
@@ -83,7 +83,7 @@ impl Caller {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
 #[serde(default)]
-pub struct RightsQuery {
+pub struct PermissionsQuery {
     /// Optional when there is only one cluster.
     pub cluster: Option<String>,
     pub group: String,
@@ -92,7 +92,7 @@ pub struct RightsQuery {
 /// What the caller may do to a group.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = Rights))]
-pub struct Rights {
+pub struct GroupPermissions {
     pub caller: Caller,
     pub may_silence: bool,
     /// Why the caller may not change the group's offsets. Null if the caller may.
@@ -102,7 +102,7 @@ pub struct Rights {
 /// A local account, or an API token.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = Holder))]
-pub struct Holder {
+pub struct Principal {
     pub name: Arc<str>,
     #[serde(flatten)]
     pub grant: Grant,
@@ -113,16 +113,16 @@ pub struct Holder {
 /// All local accounts and API tokens.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = People))]
-pub struct People {
-    pub accounts: Vec<Holder>,
-    pub tokens: Vec<Holder>,
+pub struct Principals {
+    pub accounts: Vec<Principal>,
+    pub tokens: Vec<Principal>,
 }
 
 /// A request to create an API token.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = TokenOrder))]
 #[serde(deny_unknown_fields)]
-pub struct TokenOrder {
+pub struct CreateTokenRequest {
     pub name: String,
     pub role: Role,
     /// Only for an operator. In `teams` and `clusters`, an empty list means all.
@@ -145,7 +145,7 @@ pub struct NewToken {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = RevokeOrder))]
 #[serde(deny_unknown_fields)]
-pub struct RevokeOrder {
+pub struct RevokeTokenRequest {
     /// The name of the token.
     pub name: String,
 }

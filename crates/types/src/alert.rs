@@ -32,7 +32,7 @@ impl Severity {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = AlertState))]
 #[serde(rename_all = "snake_case")]
-pub enum AlertState {
+pub enum AlertPhase {
     /// The rule's condition is met, but has not been met for long enough to fire.
     Pending,
     Firing,
@@ -64,7 +64,7 @@ impl Resolution {
 /// The figures that one poll showed for the subject of an alert.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = Finding))]
-pub struct Finding {
+pub struct AlertEvidence {
     pub as_of: i64,
     pub reason: String,
     pub status: Option<Status>,
@@ -82,7 +82,7 @@ pub struct Alert {
     pub id: Arc<str>,
     pub rule: Arc<str>,
     pub severity: Severity,
-    pub state: AlertState,
+    pub state: AlertPhase,
     pub cluster: Arc<str>,
     /// Null for an alert about the cluster or about Tidemark itself.
     pub group: Option<Arc<str>>,
@@ -97,9 +97,9 @@ pub struct Alert {
     pub resolved_at: Option<i64>,
     pub resolution: Option<Resolution>,
     #[serde(flatten)]
-    pub latest: Finding,
+    pub latest: AlertEvidence,
     /// The figures at the poll when the alert fired.
-    pub trigger: Option<Finding>,
+    pub trigger: Option<AlertEvidence>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -127,7 +127,7 @@ pub struct Alerts {
     /// Alerts that have ended, most recent first. Null while the database cannot be read.
     pub past: Option<Vec<Alert>>,
     /// With `group`, the rules that apply to that group. Otherwise all rules.
-    pub rules: Vec<RuleBrief>,
+    pub rules: Vec<RuleSummary>,
     /// The active silences. With `group`, only those that may cover that group.
     pub silences: Vec<crate::Silence>,
     /// The health of each receiver. Empty if the query has `group`.
@@ -138,7 +138,7 @@ pub struct Alerts {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = RuleBrief))]
-pub struct RuleBrief {
+pub struct RuleSummary {
     pub name: Arc<str>,
     /// If set, the rule applies only to the groups of this team.
     pub team: Option<Arc<str>>,

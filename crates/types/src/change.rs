@@ -72,7 +72,7 @@ pub struct Preview {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = ApplyOrder))]
 #[serde(deny_unknown_fields)]
-pub struct ApplyOrder {
+pub struct ApplyRequest {
     /// The id of the preview.
     pub preview: String,
     /// A comment for the audit log. At most 1,000 characters.

@@ -69,7 +69,7 @@ pub struct Clusters {
 /// An event of the live stream.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = Beat))]
-pub struct Beat {
+pub struct StreamEvent {
     /// The time on the server's clock.
     pub now: i64,
     /// Whether there may be new figures since the last event.
@@ -78,7 +78,7 @@ pub struct Beat {
     pub version: String,
 }
 
-impl Beat {
+impl StreamEvent {
     /// A running server sends an event at least this often.
     pub const INTERVAL: Millis = 5_000;
 }

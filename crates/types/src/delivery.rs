@@ -38,7 +38,7 @@ pub struct Silence {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = SilenceOrder))]
 #[serde(deny_unknown_fields)]
-pub struct SilenceOrder {
+pub struct SilenceRequest {
     /// Set at least one of `cluster`, `group`, `team` and `rule`.
     pub cluster: Option<String>,
     pub group: Option<String>,
@@ -50,7 +50,7 @@ pub struct SilenceOrder {
     pub duration_ms: i64,
 }
 
-impl SilenceOrder {
+impl SilenceRequest {
     pub fn scope(&self) -> SilenceScope {
         let Self { cluster, group, team, rule, .. } = self.clone();
         SilenceScope { cluster, group, team, rule }
@@ -61,7 +61,7 @@ impl SilenceOrder {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = ExpiryOrder))]
 #[serde(deny_unknown_fields)]
-pub struct ExpiryOrder {
+pub struct ExpireSilenceRequest {
     /// The id of the silence.
     pub id: String,
 }
@@ -70,7 +70,7 @@ pub struct ExpiryOrder {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = TestOrder))]
 #[serde(deny_unknown_fields)]
-pub struct TestOrder {
+pub struct TestNotificationRequest {
     pub receiver: String,
 }
 

@@ -6,7 +6,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::Status;
 
-// History stores this enum by position: add variants at the end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(rename_all = "snake_case")]
@@ -68,7 +67,7 @@ pub struct Events {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = MarkOrder))]
 #[serde(deny_unknown_fields)]
-pub struct MarkOrder {
+pub struct MarkRequest {
     /// Optional when there is only one cluster.
     pub cluster: Option<String>,
     pub group: String,

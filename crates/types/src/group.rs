@@ -4,9 +4,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Certainty, Owner, Pace, Partition, Status};
+use crate::{Certainty, Owner, Partition, Rates, Status};
 
-// History stores these two enums by position: add variants at the end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(rename_all = "snake_case")]
@@ -33,7 +32,7 @@ impl GroupType {
         }
     }
 
-    pub fn is_kept_in_zookeeper(self) -> bool {
+    pub fn is_in_zookeeper(self) -> bool {
         matches!(self, GroupType::Zookeeper | GroupType::Storm)
     }
 }
@@ -119,7 +118,7 @@ impl Totals {
     }
 
     /// Returns `None` if a partition is unknown, because the sum of the other partitions would look like the total.
-    pub fn whole(&self) -> Option<&Self> {
+    pub fn if_complete(&self) -> Option<&Self> {
         (self.unknown_partitions == 0).then_some(self)
     }
 }
@@ -139,7 +138,7 @@ pub struct Totals {
     pub time_lag_ms: Option<i64>,
     pub time_lag_certainty: Option<Certainty>,
     #[serde(flatten)]
-    pub pace: Pace,
+    pub rates: Rates,
     pub partition_count: u32,
     /// How many partitions are in the sums.
     pub summed_partitions: u32,

@@ -26,13 +26,13 @@ pub struct HeatMap {
     pub from: i64,
     /// The time that one cell covers.
     pub step_ms: i64,
-    pub bands: Vec<Band>,
+    pub bands: Vec<HeatMapRow>,
 }
 
 /// One row of a heat map. It covers one or more neighbouring partitions.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = Band))]
-pub struct Band {
+pub struct HeatMapRow {
     /// `topic` and `partition` name the partition that had the highest lag in this row.
     pub topic: Arc<str>,
     pub partition: i32,

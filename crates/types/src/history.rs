@@ -53,7 +53,7 @@ pub struct Point {
 
 impl Point {
     /// Returns `None` while a partition is unknown, because the sum of the other partitions would look like a recovery.
-    pub fn whole(&self) -> Option<&Self> {
+    pub fn if_complete(&self) -> Option<&Self> {
         self.end.map(|_| self)
     }
 }

@@ -13,6 +13,7 @@ mod cluster;
 mod delivery;
 mod error;
 mod event;
+pub mod formatting;
 mod group;
 mod heat_map;
 mod history;
@@ -23,7 +24,6 @@ pub mod paths;
 mod status;
 mod topic;
 mod topology;
-pub mod words;
 
 pub use access::*;
 pub use alert::*;

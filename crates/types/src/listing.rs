@@ -126,14 +126,14 @@ pub struct Team {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Teams {
-    pub teams: Vec<TeamStanding>,
+    pub teams: Vec<TeamSummary>,
     /// Counts by status of the groups that have no team.
     pub no_team: Vec<StatusCount>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = TeamStanding))]
-pub struct TeamStanding {
+pub struct TeamSummary {
     #[serde(flatten)]
     pub team: Team,
     pub counts: Vec<StatusCount>,

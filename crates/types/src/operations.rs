@@ -129,7 +129,7 @@ macro_rules! for_each_operation {
                 handler: super::backtest::handle,
             }
             /// Says who the caller is, and what the caller may do to a group
-            rights(RightsQuery) -> Rights {
+            rights(PermissionsQuery) -> GroupPermissions {
                 route: get "/api/v1/rights",
                 server_fn: "rights",
                 role: viewer,
@@ -143,7 +143,7 @@ macro_rules! for_each_operation {
                 handler: queries::access::audit,
             }
             /// Lists the local accounts and the API tokens (admin only)
-            people(NoQuery) -> People {
+            people(NoQuery) -> Principals {
                 route: get "/api/v1/people",
                 server_fn: "people",
                 role: admin,
@@ -157,49 +157,49 @@ macro_rules! for_each_operation {
                 handler: offsets::handlers::preview,
             }
             /// Applies a preview if the offsets have not changed since; each entry's `outcome` gives the result
-            apply_change(ApplyOrder) -> Audit {
+            apply_change(ApplyRequest) -> Audit {
                 route: post "/api/v1/changes/apply",
                 server_fn: "apply-change",
                 role: operator,
                 handler: offsets::handlers::apply,
             }
             /// Adds an API token (admin only)
-            add_token(TokenOrder) -> NewToken {
+            add_token(CreateTokenRequest) -> NewToken {
                 route: post "/api/v1/tokens",
                 server_fn: "add-token",
                 role: admin_action("add a token"),
                 handler: actions::tokens::add,
             }
             /// Revokes an API token (admin only)
-            revoke_token(RevokeOrder) -> Holder {
+            revoke_token(RevokeTokenRequest) -> Principal {
                 route: post "/api/v1/tokens/revoke",
                 server_fn: "revoke-token",
                 role: admin_action("revoke a token"),
                 handler: actions::tokens::revoke,
             }
             /// Silences the notifications of some alerts for a time
-            silence(SilenceOrder) -> Silence {
+            silence(SilenceRequest) -> Silence {
                 route: post "/api/v1/silences",
                 server_fn: "silence",
                 role: operator,
                 handler: actions::silences::add,
             }
             /// Ends a silence now
-            expire_silence(ExpiryOrder) -> Silence {
+            expire_silence(ExpireSilenceRequest) -> Silence {
                 route: post "/api/v1/silences/expire",
                 server_fn: "expire-silence",
                 role: operator,
                 handler: actions::silences::expire,
             }
             /// Puts a note, such as a deploy, on a group's charts
-            mark(MarkOrder) -> Event {
+            mark(MarkRequest) -> Event {
                 route: post "/api/v1/marks",
                 server_fn: "mark",
                 role: operator,
                 handler: actions::marks::add,
             }
             /// Sends a test notification to a receiver, and reports its response
-            test_receiver(TestOrder) -> Delivery {
+            test_receiver(TestNotificationRequest) -> Delivery {
                 route: post "/api/v1/receivers/test",
                 server_fn: "test-receiver",
                 role: operator,

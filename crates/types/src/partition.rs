@@ -31,7 +31,7 @@ pub struct Partition {
     pub time_lag_ms: Option<i64>,
     pub time_lag_certainty: Option<Certainty>,
     #[serde(flatten)]
-    pub pace: Pace,
+    pub rates: Rates,
     pub status: Status,
     /// When the status began.
     pub since: Option<i64>,
@@ -50,7 +50,7 @@ pub struct Partition {
 /// Rates, and forecasts that assume that the rates stay the same.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = Pace))]
-pub struct Pace {
+pub struct Rates {
     /// Offsets written per second.
     pub produce_rate: Option<f64>,
     /// Offsets committed per second.
@@ -62,7 +62,6 @@ pub struct Pace {
 }
 
 /// A member of a group.
-// History stores these fields by position, so do not reorder them.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Owner {
@@ -74,7 +73,7 @@ pub struct Owner {
 
 impl Owner {
     /// An owner for which only a name is known, as in ZooKeeper.
-    pub fn named(name: &str) -> Self {
+    pub fn from_name(name: &str) -> Self {
         Self { member_id: name.into(), client_id: name.into(), host: "".into() }
     }
 

@@ -66,7 +66,7 @@ pub struct TopicDetail {
     pub stale: bool,
     /// The groups that read the topic: active groups first, then worst status first.
     pub groups: Vec<TopicReader>,
-    pub partitions: Vec<PartitionPlace>,
+    pub partitions: Vec<PartitionDetail>,
 }
 
 /// The figures and the status of one group in one topic.
@@ -87,7 +87,7 @@ pub struct TopicReader {
 /// The offsets of a partition's log, and the brokers that have its replicas.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = PartitionPlace))]
-pub struct PartitionPlace {
+pub struct PartitionDetail {
     pub topic: Arc<str>,
     pub partition: i32,
     pub start: Option<i64>,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{PartitionPlace, Status};
+use crate::{PartitionDetail, Status};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
@@ -28,7 +28,7 @@ pub struct ClusterDetail {
     pub under_replicated: u32,
     pub leaderless: u32,
     /// The first 100 partitions that are leaderless or under-replicated, leaderless first.
-    pub unhealthy: Vec<PartitionPlace>,
+    pub unhealthy: Vec<PartitionDetail>,
     /// Null if Tidemark cannot see `__consumer_offsets`.
     pub offsets_topic: Option<OffsetsTopic>,
 }

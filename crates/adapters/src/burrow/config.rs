@@ -5,13 +5,13 @@ use tidemark_core::OFFSETS_TOPIC;
 use tidemark_core::views::ClusterView;
 use tidemark_types::{Millis, SECOND};
 
-use crate::Windows;
+use crate::CommitWindows;
 
-pub const KINDS: [&str; 5] = ["storage", "evaluator", "cluster", "consumer", "notifier"];
+pub const MODULE_KINDS: [&str; 5] = ["storage", "evaluator", "cluster", "consumer", "notifier"];
 const DEFAULT_MODULE: &str = "default";
 
 /// The top-level sections of Burrow's configuration.
-pub fn main(listen: &str, level: &str) -> [(&'static str, Value); 4] {
+pub fn top_level_sections(listen: &str, level: &str) -> [(&'static str, Value); 4] {
     let logging = json!({
         "filename": "", "max-size": 0, "max-backups": 0, "max-age": 0, "use-local-time": false,
         "use-compression": false, "level": level,
@@ -38,7 +38,7 @@ pub fn module(kind: &str, name: &str, clusters: &[ClusterView]) -> Option<Value>
     let profile = json!({"name": "", "client-id": "tidemark", "kafka-version": "", "tls": null, "sasl": null});
     Some(match (kind, name) {
         ("storage", DEFAULT_MODULE) => json!({
-            "class-name": "inmemory", "intervals": Windows::SIZE, "min-distance": 0, "group-allowlist": "", "expire-group": 0,
+            "class-name": "inmemory", "intervals": CommitWindows::SIZE, "min-distance": 0, "group-allowlist": "", "expire-group": 0,
         }),
         ("evaluator", DEFAULT_MODULE) => json!({"class-name": "caching", "expire-cache": 0}),
         ("cluster", _) => {

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use tidemark_types::{BurrowStatus, Group, Partition, SECOND, Status};
 
 use super::{group_status, partition_status};
-use crate::window::{CommitSample, Windows};
+use crate::window::{CommitSample, CommitWindows};
 
 /// The response has an array that is indexed by partition number. This limit keeps a bad number from making it huge.
 const MAX_PARTITIONS: i32 = 1_000_000;
@@ -27,12 +27,13 @@ fn current_lag(partition: Option<&Partition>) -> Option<i64> {
     partition.filter(|partition| partition.committed.is_some()).map_or(Some(0), |partition| partition.lag)
 }
 
-pub fn detail(group: &Group, windows: &Windows) -> Value {
+pub fn consumer_detail(group: &Group, windows: &CommitWindows) -> Value {
     let entry = |partition: Option<&Partition>| {
         let offsets = partition.map(|partition| {
             let commits = windows.commits(partition);
             Vec::from_iter(
-                std::iter::repeat_n(Value::Null, Windows::SIZE - commits.len()).chain(commits.iter().map(commit_json)),
+                std::iter::repeat_n(Value::Null, CommitWindows::SIZE - commits.len())
+                    .chain(commits.iter().map(commit_json)),
             )
         });
         let (host, client) = owner_host_and_client(partition);
@@ -47,13 +48,13 @@ pub fn detail(group: &Group, windows: &Windows) -> Value {
     json!(topics)
 }
 
-fn partition_json(partition: &Partition, windows: &Windows) -> Value {
+fn partition_json(partition: &Partition, windows: &CommitWindows) -> Value {
     let commits = windows.commits(partition);
     let (host, client) = owner_host_and_client(Some(partition));
     json!({
         "topic": partition.topic, "partition": partition.partition, "owner": host, "client_id": client,
         "status": partition_status(partition), "start": commits.first().map(commit_json), "end": commits.last().map(commit_json),
-        "current_lag": current_lag(Some(partition)), "complete": fraction(commits.len(), Windows::SIZE),
+        "current_lag": current_lag(Some(partition)), "complete": fraction(commits.len(), CommitWindows::SIZE),
     })
 }
 
@@ -67,11 +68,11 @@ fn fraction(part: usize, total: usize) -> Value {
 }
 
 /// The group's status. Abandoned partitions are left out, as they are in the group's totals.
-pub fn standing(cluster: &str, group: &Group, windows: &Windows, with_healthy: bool) -> Value {
+pub fn consumer_status(cluster: &str, group: &Group, windows: &CommitWindows, with_healthy: bool) -> Value {
     let counted: Vec<_> = group.partitions.iter().filter(|partition| partition.status != Status::Abandoned).collect();
     let shown = counted.iter().filter(|partition| with_healthy || partition_status(partition) != BurrowStatus::Ok);
     let has_full_window =
-        |partition: &&&Partition| partition.lag.is_some() && windows.commits(partition).len() == Windows::SIZE;
+        |partition: &&&Partition| partition.lag.is_some() && windows.commits(partition).len() == CommitWindows::SIZE;
     json!({
         "cluster": cluster, "group": group.summary.name, "status": group_status(&group.summary),
         "complete": fraction(counted.iter().filter(has_full_window).count(), counted.len()),
@@ -83,7 +84,7 @@ pub fn standing(cluster: &str, group: &Group, windows: &Windows, with_healthy: b
 }
 
 /// The status of a group that does not exist.
-pub fn missing(cluster: &str, group: &str) -> Value {
+pub fn consumer_not_found(cluster: &str, group: &str) -> Value {
     json!({
         "cluster": cluster, "group": group, "status": BurrowStatus::NotFound, "complete": 1, "partitions": [],
         "partition_count": 0, "maxlag": null, "totallag": 0,

@@ -1,7 +1,7 @@
 //! The series of danielqsj/kafka_exporter 1.9.
 
 use tidemark_core::PackedGroup;
-use tidemark_core::TopicPartition;
+use tidemark_core::PartitionObservation;
 use tidemark_core::views::is_under_replicated;
 
 use super::Family;
@@ -13,10 +13,10 @@ const PARTITION: &[&str] = &["consumergroup", "topic", "partition"];
 
 /// Returns `None` for a group in ZooKeeper, because kafka_exporter has a separate family for those groups.
 fn kafka_group(group: &PackedGroup) -> Option<&PackedGroup> {
-    (!group.summary.kind.is_kept_in_zookeeper()).then_some(group)
+    (!group.summary.kind.is_in_zookeeper()).then_some(group)
 }
 
-fn leader_is_preferred(partition: &TopicPartition) -> bool {
+fn leader_is_preferred(partition: &PartitionObservation) -> bool {
     partition.placement.leader.is_some_and(|leader| partition.placement.replicas.first() == Some(&leader))
 }
 

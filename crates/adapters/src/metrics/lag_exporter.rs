@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use tidemark_core::{Log, PackedGroup, Snapshot};
+use tidemark_core::{LogOffsets, PackedGroup, Snapshot};
 use tidemark_types::{Partition, Status};
 
 use super::Family;
@@ -14,8 +14,8 @@ const PARTITION: &[&str] = &["group", "topic", "partition", "member_host", "cons
 const UNKNOWN_OWNER: &str = "unknown";
 
 /// Writes a series for each partition that at least one group reads.
-fn add_logs(snapshot: &Snapshot, writer: &mut SeriesWriter, figure: fn(&Log) -> Option<i64>) {
-    let partitions = snapshot.observation.groups.values().flat_map(|group| group.cursors());
+fn add_logs(snapshot: &Snapshot, writer: &mut SeriesWriter, figure: fn(&LogOffsets) -> Option<i64>) {
+    let partitions = snapshot.observation.groups.values().flat_map(|group| group.partitions());
     for (topic, number) in partitions.map(|(topic, partition)| (topic, partition.partition)).collect::<BTreeSet<_>>() {
         let log = snapshot.observation.partition(topic, number).and_then(|partition| partition.log.as_ref().ok());
         writer.add(&[topic, &number.to_string()], log.and_then(figure));
@@ -38,7 +38,7 @@ fn add_partitions(group: &PackedGroup, writer: &mut SeriesWriter, figure: fn(&Pa
 
 fn highest_lag(group: &PackedGroup) -> Option<i64> {
     let counted = group.partitions().filter(|partition| partition.status != Status::Abandoned);
-    group.summary.totals.whole().and(counted.filter_map(|partition| partition.lag).max())
+    group.summary.totals.if_complete().and(counted.filter_map(|partition| partition.lag).max())
 }
 
 #[rustfmt::skip]

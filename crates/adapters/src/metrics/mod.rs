@@ -10,7 +10,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use tidemark_core::PackedGroup;
-use tidemark_core::Topic;
+use tidemark_core::TopicObservation;
 use tidemark_core::views::ClusterView;
 use tidemark_types::Name;
 
@@ -20,7 +20,7 @@ use self::writer::SeriesWriter;
 const PART_BYTES: usize = 64 << 10;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Page {
+pub enum MetricsFormat {
     #[default]
     Tidemark,
     KafkaExporter,
@@ -44,7 +44,7 @@ enum Source {
     Process(fn(&Scrape, &mut SeriesWriter)),
     Health(fn(&ClusterView, &mut SeriesWriter)),
     Cluster(fn(&tidemark_core::Snapshot, &mut SeriesWriter)),
-    Topic(fn(&str, &Topic, &mut SeriesWriter)),
+    Topic(fn(&str, &TopicObservation, &mut SeriesWriter)),
     /// Every group, including one that could not be read.
     AnyGroup(fn(&PackedGroup, &mut SeriesWriter)),
     /// Only the groups that were read in the last poll.
@@ -53,7 +53,7 @@ enum Source {
 
 /// The input for one scrape.
 pub struct Scrape {
-    pub page: Page,
+    pub format: MetricsFormat,
     /// Whether Tidemark's own format has a series for each partition.
     pub with_partitions: bool,
     pub clusters: Vec<ClusterView>,
@@ -63,26 +63,27 @@ pub struct Scrape {
     pub task_restarts: Vec<(Name, u64)>,
 }
 
-impl Page {
-    pub const ALL: [Page; 4] = [Page::Tidemark, Page::KafkaExporter, Page::KafkaLagExporter, Page::Burrow];
+impl MetricsFormat {
+    pub const ALL: [MetricsFormat; 4] =
+        [MetricsFormat::Tidemark, MetricsFormat::KafkaExporter, MetricsFormat::KafkaLagExporter, MetricsFormat::Burrow];
 
     pub fn name(self) -> &'static str {
         match self {
-            Page::Tidemark => "tidemark",
-            Page::KafkaExporter => "kafka-exporter",
-            Page::KafkaLagExporter => "kafka-lag-exporter",
-            Page::Burrow => "burrow",
+            MetricsFormat::Tidemark => "tidemark",
+            MetricsFormat::KafkaExporter => "kafka-exporter",
+            MetricsFormat::KafkaLagExporter => "kafka-lag-exporter",
+            MetricsFormat::Burrow => "burrow",
         }
     }
 
     pub fn families(self, with_partitions: bool) -> Vec<&'static Family> {
         match self {
-            Page::Tidemark => {
+            MetricsFormat::Tidemark => {
                 tidemark::FAMILIES.iter().chain(tidemark::BY_PARTITION.iter().filter(|_| with_partitions)).collect()
             }
-            Page::KafkaExporter => kafka_exporter::FAMILIES.iter().collect(),
-            Page::KafkaLagExporter => lag_exporter::FAMILIES.iter().collect(),
-            Page::Burrow => burrow::FAMILIES.iter().collect(),
+            MetricsFormat::KafkaExporter => kafka_exporter::FAMILIES.iter().collect(),
+            MetricsFormat::KafkaLagExporter => lag_exporter::FAMILIES.iter().collect(),
+            MetricsFormat::Burrow => burrow::FAMILIES.iter().collect(),
         }
     }
 }
@@ -92,10 +93,10 @@ impl Page {
 pub struct UnknownMetricsFormat(String);
 
 fn format_names() -> String {
-    Page::ALL.map(Page::name).join(", ")
+    MetricsFormat::ALL.map(MetricsFormat::name).join(", ")
 }
 
-impl FromStr for Page {
+impl FromStr for MetricsFormat {
     type Err = UnknownMetricsFormat;
 
     fn from_str(text: &str) -> Result<Self, UnknownMetricsFormat> {
@@ -125,9 +126,9 @@ impl Family {
 
 impl Scrape {
     /// The response in Prometheus's text format. Each part is written only when the iterator reaches it.
-    pub fn into_pieces(self) -> impl Iterator<Item = Vec<u8>> + Send {
+    pub fn into_parts(self) -> impl Iterator<Item = Vec<u8>> + Send {
         let scrape = Arc::new(self);
-        scrape.page.families(scrape.with_partitions).into_iter().flat_map(move |family| {
+        scrape.format.families(scrape.with_partitions).into_iter().flat_map(move |family| {
             let header = format!("# HELP {0} {1}\n# TYPE {0} {2}\n", family.name, family.help, family.kind());
             let passes = if family.has_cluster() { scrape.clusters.len() } else { 1 };
             let scrape = scrape.clone();
@@ -146,9 +147,9 @@ impl Scrape {
 
     /// The name of the cluster label. kafka_exporter has no such label, but a response with several clusters needs one.
     fn cluster_label(&self) -> Option<&'static str> {
-        match self.page {
-            Page::KafkaExporter if self.clusters.len() == 1 => None,
-            Page::KafkaLagExporter => Some("cluster_name"),
+        match self.format {
+            MetricsFormat::KafkaExporter if self.clusters.len() == 1 => None,
+            MetricsFormat::KafkaLagExporter => Some("cluster_name"),
             _ => Some("cluster"),
         }
     }
@@ -220,20 +221,20 @@ mod tests {
             skipped_records: 0,
             counts: PollCounts::default(),
         };
-        ClusterView { health, snapshot: None, cause: None }
+        ClusterView { health, snapshot: None, stale_cause: None }
     }
 
     #[test]
     fn task_restarts_are_a_counter_that_appears_once_with_several_clusters() {
         let scrape = Scrape {
-            page: Page::Tidemark,
+            format: MetricsFormat::Tidemark,
             with_partitions: false,
             clusters: vec![unread_cluster("a"), unread_cluster("b")],
             version: "1",
             firing_alerts: 0,
             task_restarts: vec![("leases".into(), 0), ("poller".into(), 2)],
         };
-        let text = String::from_utf8(scrape.into_pieces().flatten().collect()).unwrap();
+        let text = String::from_utf8(scrape.into_parts().flatten().collect()).unwrap();
         let series = Vec::from_iter(text.lines().filter(|line| line.starts_with("tidemark_task_restarts_total")));
         assert_eq!(
             series,

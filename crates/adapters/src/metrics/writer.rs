@@ -5,7 +5,7 @@
 use std::io::Write;
 
 use tidemark_core::PackedGroup;
-use tidemark_core::{Topic, TopicPartition};
+use tidemark_core::{PartitionObservation, TopicObservation};
 use tidemark_types::{Millis, Partition, TopicTotals, Totals};
 
 use super::Family;
@@ -74,13 +74,13 @@ impl SeriesWriter {
 
     /// Writes one series, labelled by group.
     pub fn add_group<F: Into<SampleValue>>(&mut self, group: &PackedGroup, figure: impl Fn(&Totals) -> Option<F>) {
-        self.add(&[&group.summary.name], group.summary.totals.whole().and_then(figure));
+        self.add(&[&group.summary.name], group.summary.totals.if_complete().and_then(figure));
     }
 
     /// Writes a series for each of the group's topics, labelled by group and topic.
     pub fn add_topics<F: Into<SampleValue>>(&mut self, group: &PackedGroup, figure: impl Fn(&Totals) -> Option<F>) {
         for TopicTotals { topic, totals, .. } in &group.topic_totals {
-            self.add(&[&group.summary.name, topic], totals.whole().and_then(&figure));
+            self.add(&[&group.summary.name, topic], totals.if_complete().and_then(&figure));
         }
     }
 
@@ -102,8 +102,8 @@ impl SeriesWriter {
     pub fn add_logs<F: Into<SampleValue>>(
         &mut self,
         name: &str,
-        topic: &Topic,
-        figure: impl Fn(&TopicPartition) -> Option<F>,
+        topic: &TopicObservation,
+        figure: impl Fn(&PartitionObservation) -> Option<F>,
     ) {
         for (number, partition) in topic.partitions.iter().enumerate() {
             self.add(&[name, itoa::Buffer::new().format(number)], figure(partition));

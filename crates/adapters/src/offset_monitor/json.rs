@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 use tidemark_core::history::PartitionSample;
-use tidemark_core::views::{active_topics_of, readers_of};
+use tidemark_core::views::{active_topic_names, topic_readers};
 use tidemark_core::{Broker, PackedGroup, Snapshot};
 use tidemark_types::{Group, Millis, Name, Partition};
 
 use super::{Row, owner_text, rows};
-use crate::{Windows, burrow};
+use crate::{CommitWindows, burrow};
 
 pub fn unknown_group(name: &str) -> Value {
     json!({"name": name, "brokers": [], "offsets": []})
@@ -62,7 +62,7 @@ pub fn point(sample: &PartitionSample) -> Value {
 }
 
 pub fn topic_details(snapshot: &Snapshot, topic: &str) -> Value {
-    let active = readers_of(snapshot, topic, false).into_iter().filter(|reader| reader.active);
+    let active = topic_readers(snapshot, topic, false).into_iter().filter(|reader| reader.active);
     let mut names: Vec<Name> = active.map(|reader| reader.name).collect();
     if names.is_empty() {
         names.push("Unable to find Active Consumers".into());
@@ -72,7 +72,7 @@ pub fn topic_details(snapshot: &Snapshot, topic: &str) -> Value {
 
 pub fn topic_consumers(snapshot: &Snapshot, topic: &str, info: impl Fn(&PackedGroup) -> Value) -> Value {
     let (active, inactive): (Vec<_>, Vec<_>) =
-        readers_of(snapshot, topic, false).into_iter().partition(|reader| reader.active);
+        topic_readers(snapshot, topic, false).into_iter().partition(|reader| reader.active);
     let [active, inactive] = [active, inactive].map(|readers| {
         Vec::from_iter(readers.iter().filter_map(|reader| Some(info(snapshot.groups.get(&reader.name)?))))
     });
@@ -86,7 +86,7 @@ fn tree_node(name: &str, children: impl IntoIterator<Item = Value>) -> Value {
 pub fn active_topics(snapshot: &Snapshot) -> Value {
     let mut topics = BTreeMap::<_, Vec<_>>::new();
     for (name, group) in &snapshot.groups {
-        active_topics_of(group).for_each(|topic| topics.entry(topic).or_default().push(tree_node(name, [])));
+        active_topic_names(group).for_each(|topic| topics.entry(topic).or_default().push(tree_node(name, [])));
     }
     tree_node("ActiveTopics", topics.into_iter().map(|(topic, groups)| tree_node(topic, groups)))
 }
@@ -97,7 +97,7 @@ pub fn cluster_list(snapshot: &Snapshot) -> Value {
 }
 
 /// KafkaOffsetMonitor defines -1 as unknown in this response only, so this response uses it.
-pub fn group_status(group: &Group, windows: &Windows) -> Value {
+pub fn group_status(group: &Group, windows: &CommitWindows) -> Value {
     let committed: Vec<_> = group.partitions.iter().filter(|partition| partition.committed.is_some()).collect();
     let partition = |partition: &&Partition| {
         let samples = windows.commits(partition).into_iter();
@@ -112,7 +112,7 @@ pub fn group_status(group: &Group, windows: &Windows) -> Value {
     json!({
         "consumerGroupName": group.summary.name,
         "isActive": group.summary.active && !group.summary.stale,
-        "complete": committed.iter().all(|partition| windows.commits(partition).len() == Windows::SIZE),
+        "complete": committed.iter().all(|partition| windows.commits(partition).len() == CommitWindows::SIZE),
         "mostRecentCommittedMillis": committed.iter().filter_map(|partition| partition.last_commit_at).max().unwrap_or(-1),
         "status": burrow::group_status(&group.summary), "topicPartitions": Vec::from_iter(committed.iter().map(partition)),
     })

@@ -2,7 +2,7 @@
 
 use tidemark_core::Snapshot;
 use tidemark_types::Group;
-use tidemark_types::words::exact;
+use tidemark_types::formatting::format_exact;
 
 use super::json::leader_brokers;
 use super::{Row, owner_text, rows};
@@ -28,7 +28,7 @@ pub fn table(
     let rows = Vec::from_iter(rows(group).filter(is_wanted));
     let name = sanitize(name);
     rows.first()?;
-    let format_lag = |lag: i64| if options.group_digits { exact(lag) } else { lag.to_string() };
+    let format_lag = |lag: i64| if options.group_digits { format_exact(lag) } else { lag.to_string() };
     let (header, lines): (_, Vec<_>) = if options.sum_partitions {
         let topic_line = |rows: &[Row<'_>]| {
             let sum = |figure: fn(&Row<'_>) -> i64| rows.iter().map(figure).fold(0, i64::saturating_add);

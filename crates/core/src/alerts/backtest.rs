@@ -7,28 +7,28 @@ use tidemark_types::{Alert, Backtest, Millis, Name};
 
 use super::evaluator::ClusterRules;
 use super::group::GroupEvaluator;
-use super::{Change, Policy, Sighting, Tick};
+use super::{AlertChange, GroupSample, Policy, PollTime};
 
 const MAX_ALERTS: usize = 1_000;
 
 /// One group's samples over a batch of polls.
-pub trait Sightings {
+pub trait GroupSamples {
     /// The group at the next poll, or `None` if it did not exist then.
-    fn next_sighting(&mut self) -> Option<Sighting<'_>>;
+    fn next_sample(&mut self) -> Option<GroupSample<'_>>;
 }
 
-pub struct Replay {
+pub struct BacktestRun {
     rules: ClusterRules,
     groups: BTreeMap<Name, GroupEvaluator>,
     /// The polls of the current batch. `None` for a poll that is outside the period or was already evaluated.
-    batch: Vec<Option<Tick>>,
+    batch: Vec<Option<PollTime>>,
     evaluated_until: Millis,
     to: Millis,
     groups_in_batch: BTreeSet<Name>,
     result: Backtest,
 }
 
-impl Replay {
+impl BacktestRun {
     pub fn new(cluster: Name, policy: Arc<Policy>, from: Millis, to: Millis) -> Self {
         Self {
             rules: ClusterRules::new(cluster, policy),
@@ -42,7 +42,7 @@ impl Replay {
     }
 
     /// Starts a batch. Returns whether any of its polls needs to be evaluated.
-    pub fn begin_stretch(&mut self, polls: impl Iterator<Item = Tick>) -> bool {
+    pub fn begin_batch(&mut self, polls: impl Iterator<Item = PollTime>) -> bool {
         self.batch = polls.map(|poll| (poll.at > self.evaluated_until && poll.at <= self.to).then_some(poll)).collect();
         self.evaluated_until = self.batch.iter().flatten().map(|poll| poll.at).max().unwrap_or(self.evaluated_until);
         self.result.polls += self.batch.iter().flatten().count() as u32;
@@ -51,24 +51,24 @@ impl Replay {
 
     /// Records that the batch has this group. Returns `None` if no rule applies to the group, or else whether its
     /// samples must include topics.
-    pub fn wants(&mut self, group: &Name) -> Option<bool> {
+    pub fn add_group(&mut self, group: &Name) -> Option<bool> {
         let evaluator = self.groups.entry(group.clone()).or_insert_with(|| self.rules.new_group_evaluator(group));
         self.groups_in_batch.insert(group.clone());
         evaluator.has_rules().then(|| evaluator.has_topic_rules())
     }
 
-    pub fn judge(&mut self, group: &Name, samples: &mut impl Sightings) {
+    pub fn evaluate_group(&mut self, group: &Name, samples: &mut impl GroupSamples) {
         let Some(evaluator) = self.groups.get_mut(group) else { return };
         let mut changes = Vec::new();
         for poll in &self.batch {
-            let sample = samples.next_sighting();
+            let sample = samples.next_sample();
             poll.iter().for_each(|poll| evaluator.observe(*poll, sample, &mut changes));
         }
         self.record_ended(changes);
     }
 
     /// Ends the batch. A group that was not in the batch is evaluated as absent.
-    pub fn end_stretch(&mut self) {
+    pub fn end_batch(&mut self) {
         let present = std::mem::take(&mut self.groups_in_batch);
         let mut changes = Vec::new();
         for (_, evaluator) in
@@ -79,10 +79,10 @@ impl Replay {
         self.record_ended(changes);
     }
 
-    fn record_ended(&mut self, changes: Vec<Change>) {
+    fn record_ended(&mut self, changes: Vec<AlertChange>) {
         let ended = changes.into_iter().filter_map(|change| match change {
-            Change::Ended(alert) => Some(alert),
-            Change::Advanced(_) => None,
+            AlertChange::Ended(alert) => Some(alert),
+            AlertChange::Advanced(_) => None,
         });
         add_fired(&mut self.result, ended);
     }

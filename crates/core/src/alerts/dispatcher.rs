@@ -6,16 +6,16 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
-use tidemark_types::{Alert, AlertState, Millis, Name, Silence};
+use tidemark_types::{Alert, AlertPhase, Millis, Name, Silence};
 
-use super::{Message, is_about_store, is_silenced, stable_id};
+use super::{AlertNotification, are_store_alerts, is_silenced, stable_id};
 
 /// When at least this many alerts of one team fire together, they are sent as one digest.
 const MIN_DIGEST_ALERTS: usize = 5;
 
 /// The record that a receiver was notified of one alert or of one digest. The engine stores it as JSON.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Page {
+pub struct NotificationRecord {
     pub receiver: Name,
     /// The id of the alert, unless this is a digest.
     pub id: Name,
@@ -26,14 +26,14 @@ pub struct Page {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct PageChange {
-    pub page: Page,
-    pub is_over: bool,
-    pub message: Option<Message>,
+pub struct RecordChange {
+    pub record: NotificationRecord,
+    pub is_resolved: bool,
+    pub notification: Option<AlertNotification>,
 }
 
 /// The inputs of one dispatch.
-pub struct Round<'a> {
+pub struct DispatchInputs<'a> {
     /// The pending and firing alerts of every cluster.
     pub alerts: Vec<&'a Alert>,
     pub ended: &'a [Alert],
@@ -42,27 +42,27 @@ pub struct Round<'a> {
     pub self_grouping: &'a [Name],
     pub remind_every: Option<Millis>,
     /// How long a notification may wait for pending alerts that would make it a digest.
-    pub gathering: Millis,
+    pub digest_wait: Millis,
     pub now: Millis,
 }
 
 #[derive(Default)]
-pub struct Pager {
-    records: Vec<Page>,
+pub struct Dispatcher {
+    records: Vec<NotificationRecord>,
 }
 
-impl Pager {
-    pub fn new(records: Vec<Page>) -> Self {
+impl Dispatcher {
+    pub fn new(records: Vec<NotificationRecord>) -> Self {
         Self { records }
     }
 
-    pub fn round(&mut self, inputs: &Round<'_>) -> Vec<PageChange> {
+    pub fn dispatch(&mut self, inputs: &DispatchInputs<'_>) -> Vec<RecordChange> {
         let mut changes = Vec::new();
         for record in self.new_records(inputs) {
-            changes.push(PageChange {
-                page: record.clone(),
-                is_over: false,
-                message: Some(record.notification(false)),
+            changes.push(RecordChange {
+                record: record.clone(),
+                is_resolved: false,
+                notification: Some(record.notification(false)),
             });
             self.records.push(record);
         }
@@ -70,7 +70,7 @@ impl Pager {
         let current: HashMap<_, _> = current.map(|alert| (&*alert.id, alert)).collect();
         self.records.retain_mut(|record| {
             let change = record.follow_up(&current, inputs);
-            let is_resolved = change.as_ref().is_some_and(|change| change.is_over);
+            let is_resolved = change.as_ref().is_some_and(|change| change.is_resolved);
             changes.extend(change);
             !is_resolved
         });
@@ -80,15 +80,15 @@ impl Pager {
 
     /// The resolutions that `successor` will never send, because it has no record of these notifications about the
     /// store.
-    pub fn owed_beyond(&self, successor: &Pager, now: Millis) -> Vec<(Name, Message)> {
-        let is_known = |record: &&Page| {
+    pub fn resolutions_unknown_to(&self, successor: &Dispatcher, now: Millis) -> Vec<(Name, AlertNotification)> {
+        let is_known = |record: &&NotificationRecord| {
             successor.records.iter().any(|other| (&other.id, &other.receiver) == (&record.id, &record.receiver))
         };
-        let unknown = self.records.iter().filter(|record| is_about_store(&record.alerts) && !is_known(record));
-        unknown.map(|record| (record.receiver.clone(), record.notification(false).resolved_at(now))).collect()
+        let unknown = self.records.iter().filter(|record| are_store_alerts(&record.alerts) && !is_known(record));
+        unknown.map(|record| (record.receiver.clone(), record.notification(false).into_resolved(now))).collect()
     }
 
-    pub fn has_open_page(&self, receiver: &str) -> bool {
+    pub fn has_unresolved_notification(&self, receiver: &str) -> bool {
         self.records.iter().any(|record| *record.receiver == *receiver)
     }
 
@@ -106,11 +106,11 @@ impl Pager {
             .collect()
     }
 
-    fn new_records(&self, inputs: &Round<'_>) -> Vec<Page> {
+    fn new_records(&self, inputs: &DispatchInputs<'_>) -> Vec<NotificationRecord> {
         let notified = self.notified();
         let mut not_notified = BTreeMap::<_, Vec<&Alert>>::new();
         // An alert that ended while its notification waited for a digest is still sent.
-        let briefly_fired = inputs.ended.iter().filter(|alert| alert.fired_at >= Some(inputs.now - inputs.gathering));
+        let briefly_fired = inputs.ended.iter().filter(|alert| alert.fired_at >= Some(inputs.now - inputs.digest_wait));
         for alert in inputs.alerts.iter().copied().chain(briefly_fired).filter(|alert| !inputs.is_silenced(alert)) {
             for receiver in alert.receivers.iter().filter(|receiver| !notified.contains(&(&***receiver, &*alert.id))) {
                 let is_sent_separately = alert.group.is_none() || inputs.self_grouping.contains(receiver);
@@ -125,17 +125,18 @@ impl Pager {
 }
 
 /// Makes the records for the alerts of one team that the receiver has not been notified of.
-fn records_for(receiver: &Name, alerts: Vec<&Alert>, inputs: &Round<'_>) -> Vec<Page> {
+fn records_for(receiver: &Name, alerts: Vec<&Alert>, inputs: &DispatchInputs<'_>) -> Vec<NotificationRecord> {
     let could_be_digest = alerts.len() >= MIN_DIGEST_ALERTS;
     let (fired, pending): (Vec<_>, Vec<_>) = alerts.into_iter().partition(|alert| alert.fired_at.is_some());
-    let may_wait = |alert: &&Alert| alert.resolved_at.is_none() && alert.fired_at > Some(inputs.now - inputs.gathering);
+    let may_wait =
+        |alert: &&Alert| alert.resolved_at.is_none() && alert.fired_at > Some(inputs.now - inputs.digest_wait);
     let may_fire_soon = |alert: &&Alert| {
-        fired.iter().any(|first| (alert.pending_since - first.pending_since).abs() <= inputs.gathering)
+        fired.iter().any(|first| (alert.pending_since - first.pending_since).abs() <= inputs.digest_wait)
     };
     if could_be_digest && fired.iter().all(may_wait) && pending.iter().any(may_fire_soon) {
         return Vec::new();
     }
-    let record = |id, alerts: &[&Alert]| Page {
+    let record = |id, alerts: &[&Alert]| NotificationRecord {
         receiver: receiver.clone(),
         id,
         alerts: alerts.iter().map(|alert| (*alert).clone()).collect(),
@@ -147,27 +148,27 @@ fn records_for(receiver: &Name, alerts: Vec<&Alert>, inputs: &Round<'_>) -> Vec<
     }
 }
 
-impl Round<'_> {
+impl DispatchInputs<'_> {
     fn is_silenced(&self, alert: &Alert) -> bool {
         is_silenced(self.silences, alert, self.now)
     }
 }
 
-impl Page {
-    fn follow_up(&mut self, current: &HashMap<&str, &Alert>, inputs: &Round<'_>) -> Option<PageChange> {
-        let some_ended = self.update_alerts(current, |alert| alert.state == AlertState::Resolved);
-        let is_resolved = self.alerts.iter().all(|alert| alert.state == AlertState::Resolved);
+impl NotificationRecord {
+    fn follow_up(&mut self, current: &HashMap<&str, &Alert>, inputs: &DispatchInputs<'_>) -> Option<RecordChange> {
+        let some_ended = self.update_alerts(current, |alert| alert.state == AlertPhase::Resolved);
+        let is_resolved = self.alerts.iter().all(|alert| alert.state == AlertPhase::Resolved);
         let is_reminder = !is_resolved && self.is_reminder_due(inputs);
         if is_reminder {
             self.update_alerts(current, |_| true);
             self.notified_at = inputs.now;
         }
-        let notification =
-            (is_resolved || is_reminder).then(|| Message { resolved: is_resolved, ..self.notification(is_reminder) });
-        (some_ended || notification.is_some()).then(|| PageChange {
-            page: self.clone(),
-            is_over: is_resolved,
-            message: notification,
+        let notification = (is_resolved || is_reminder)
+            .then(|| AlertNotification { resolved: is_resolved, ..self.notification(is_reminder) });
+        (some_ended || notification.is_some()).then(|| RecordChange {
+            record: self.clone(),
+            is_resolved: is_resolved,
+            notification: notification,
         })
     }
 
@@ -184,14 +185,14 @@ impl Page {
         updated
     }
 
-    fn is_reminder_due(&self, inputs: &Round<'_>) -> bool {
+    fn is_reminder_due(&self, inputs: &DispatchInputs<'_>) -> bool {
         inputs.remind_every.is_some_and(|every| inputs.now - self.notified_at >= every)
             && !inputs.self_grouping.contains(&self.receiver)
-            && self.alerts.iter().any(|alert| alert.state == AlertState::Firing && !inputs.is_silenced(alert))
+            && self.alerts.iter().any(|alert| alert.state == AlertPhase::Firing && !inputs.is_silenced(alert))
     }
 
-    fn notification(&self, reminder: bool) -> Message {
-        let alerts = self.alerts.iter().filter(|alert| !reminder || alert.state == AlertState::Firing);
-        Message { id: self.id.clone(), resolved: false, reminder, alerts: alerts.cloned().collect() }
+    fn notification(&self, reminder: bool) -> AlertNotification {
+        let alerts = self.alerts.iter().filter(|alert| !reminder || alert.state == AlertPhase::Firing);
+        AlertNotification { id: self.id.clone(), resolved: false, reminder, alerts: alerts.cloned().collect() }
     }
 }

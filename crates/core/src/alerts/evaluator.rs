@@ -3,16 +3,16 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use tidemark_types::{Alert, Cluster, Finding, Millis, Name, Resolution};
+use tidemark_types::{Alert, AlertEvidence, Cluster, Millis, Name, Resolution};
 
 use super::group::GroupEvaluator;
 use super::health::{self, HealthCheck};
 use super::policy::TeamRules;
 use super::tracker::{AlertTracker, Subject};
-use super::{Change, Policy, Sighting, Tick, Tracked, Vitals};
+use super::{ActiveAlert, AlertChange, GroupSample, Policy, PollTime, RuleInputs};
 use crate::{Filter, PackedGroup, Snapshot};
 
-pub struct Watch {
+pub struct RuleEvaluator {
     rules: ClusterRules,
     groups: BTreeMap<Name, GroupEvaluator>,
     health: AlertTracker,
@@ -38,14 +38,14 @@ impl ClusterRules {
     }
 }
 
-impl Watch {
+impl RuleEvaluator {
     pub fn new(cluster: Name, policy: Arc<Policy>) -> Self {
         Self { rules: ClusterRules::new(cluster, policy), groups: BTreeMap::new(), health: AlertTracker::default() }
     }
 
     /// Replaces the alerts with stored ones, after a restart or a takeover from another replica. If `included` excludes
     /// a group, its alerts are withdrawn, and the group does not count as vanished.
-    pub fn restore(&mut self, stored: Vec<Tracked>, included: &Filter, now: Millis) -> Vec<Change> {
+    pub fn restore(&mut self, stored: Vec<ActiveAlert>, included: &Filter, now: Millis) -> Vec<AlertChange> {
         let mut changes = Vec::new();
         self.health.0.clear();
         self.groups.values_mut().for_each(|evaluator| evaluator.tracker.0.clear());
@@ -68,12 +68,12 @@ impl Watch {
     }
 
     /// Lets the group vanish without an alert until the given time, because someone is changing it through Tidemark.
-    pub fn excuse(&mut self, group: &Name, until: Millis) {
+    pub fn expect_deletion(&mut self, group: &Name, until: Millis) {
         self.group_evaluator(group).deletion_expected_until = until;
     }
 
     /// Switches to a new policy. An alert continues if the new policy has a rule with the same name.
-    pub fn adopt(&mut self, policy: Arc<Policy>, now: Millis) -> Vec<Change> {
+    pub fn set_policy(&mut self, policy: Arc<Policy>, now: Millis) -> Vec<AlertChange> {
         let mut changes = Vec::new();
         self.rules = ClusterRules::new(self.rules.cluster.clone(), policy);
         for (name, evaluator) in &mut self.groups {
@@ -84,8 +84,8 @@ impl Watch {
     }
 
     /// Evaluates one poll. `previous_at` is the time of the previous poll, unless there was a gap between the two.
-    pub fn step(&mut self, snapshot: &Snapshot, previous_at: Option<Millis>) -> Vec<Change> {
-        let poll = Tick { at: snapshot.observation.at, follows: previous_at };
+    pub fn step(&mut self, snapshot: &Snapshot, previous_at: Option<Millis>) -> Vec<AlertChange> {
+        let poll = PollTime { at: snapshot.observation.at, previous_at: previous_at };
         let mut changes = Vec::new();
         self.visit_groups(snapshot, |evaluator, sample| evaluator.observe(poll, sample, &mut changes));
         self.observe_health_check(health::check_brokers(snapshot), poll, &mut changes);
@@ -93,14 +93,18 @@ impl Watch {
     }
 
     /// Used instead of `step` while another replica holds the alerts lease. Changes the state of no alert.
-    pub fn look_on(&mut self, snapshot: &Snapshot) {
-        let poll = Tick { at: snapshot.observation.at, follows: None };
-        let vanish_window = 2 * snapshot.observation.watch_limit();
+    pub fn refresh_evidence(&mut self, snapshot: &Snapshot) {
+        let poll = PollTime { at: snapshot.observation.at, previous_at: None };
+        let vanish_window = 2 * snapshot.observation.max_poll_gap();
         self.visit_groups(snapshot, |evaluator, sample| evaluator.refresh_evidence(poll, sample, vanish_window));
     }
 
     /// Visits the groups in the snapshot, and the absent groups whose evaluators are not idle yet.
-    fn visit_groups(&mut self, snapshot: &Snapshot, mut visit: impl FnMut(&mut GroupEvaluator, Option<Sighting<'_>>)) {
+    fn visit_groups(
+        &mut self,
+        snapshot: &Snapshot,
+        mut visit: impl FnMut(&mut GroupEvaluator, Option<GroupSample<'_>>),
+    ) {
         if !self.groups.keys().eq(snapshot.groups.keys()) {
             snapshot.groups.keys().for_each(|name| _ = self.group_evaluator(name));
         }
@@ -115,7 +119,7 @@ impl Watch {
     }
 
     /// Runs the health checks. A timer calls this, because a collector that hangs makes no polls.
-    pub fn check_health(&mut self, cluster: &Cluster, tick: Tick) -> Vec<Change> {
+    pub fn check_health(&mut self, cluster: &Cluster, tick: PollTime) -> Vec<AlertChange> {
         let mut changes = Vec::new();
         for check in [health::check_staleness(cluster), health::check_store(cluster)] {
             self.observe_health_check(check, tick, &mut changes);
@@ -123,7 +127,7 @@ impl Watch {
         changes
     }
 
-    fn observe_health_check(&mut self, check: HealthCheck, poll: Tick, changes: &mut Vec<Change>) {
+    fn observe_health_check(&mut self, check: HealthCheck, poll: PollTime, changes: &mut Vec<AlertChange>) {
         let HealthCheck { rule, severity, result, reason } = check;
         let ClusterRules { cluster, policy, .. } = &self.rules;
         let bound = policy.health_rule(rule, severity);
@@ -132,7 +136,7 @@ impl Watch {
             &bound,
             subject,
             |_| result,
-            |_| Finding { as_of: poll.at, reason, ..Finding::default() },
+            |_| AlertEvidence { as_of: poll.at, reason, ..AlertEvidence::default() },
             changes,
         );
     }
@@ -144,11 +148,15 @@ impl Watch {
     }
 }
 
-fn group_sample<'a>(group: &'a PackedGroup, with_topics: bool, topics: &'a mut Vec<(Name, Vitals)>) -> Sighting<'a> {
-    let inputs = Vitals::of_group(&group.summary);
+fn group_sample<'a>(
+    group: &'a PackedGroup,
+    with_topics: bool,
+    topics: &'a mut Vec<(Name, RuleInputs)>,
+) -> GroupSample<'a> {
+    let inputs = RuleInputs::from_group(&group.summary);
     topics.clear();
     if with_topics && !group.summary.stale {
-        topics.extend(group.topic_totals.iter().map(|topic| (topic.topic.clone(), inputs.in_topic(topic))));
+        topics.extend(group.topic_totals.iter().map(|topic| (topic.topic.clone(), inputs.for_topic(topic))));
     }
-    Sighting { vitals: inputs, reason: &group.summary.reason, topics }
+    GroupSample { inputs: inputs, reason: &group.summary.reason, topics }
 }

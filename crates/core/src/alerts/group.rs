@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use tidemark_types::{Alert, Finding, HOUR, Millis, Name, Resolution};
+use tidemark_types::{Alert, AlertEvidence, HOUR, Millis, Name, Resolution};
 
 use super::policy::{BoundRule, GROUP_VANISHED, TeamRules};
 use super::rule::RuleResult;
-use super::tracker::{AlertTracker, Change, Subject, Tick};
-use super::{Sighting, Vitals};
+use super::tracker::{AlertChange, AlertTracker, PollTime, Subject};
+use super::{GroupSample, RuleInputs};
 
 /// A vanished group recovers only if someone creates it again, so its alert is closed after this time.
 const VANISHED_ALERT_TTL: Millis = HOUR;
@@ -50,7 +50,7 @@ impl GroupEvaluator {
     }
 
     /// Takes over the alerts and the state of the group's evaluator under the previous policy.
-    pub fn take_over_from(&mut self, earlier: GroupEvaluator, now: Millis, changes: &mut Vec<Change>) {
+    pub fn take_over_from(&mut self, earlier: GroupEvaluator, now: Millis, changes: &mut Vec<AlertChange>) {
         self.tracker = earlier.tracker;
         self.alerts_if_gone = earlier.alerts_if_gone && self.has_rules();
         self.deletion_expected_until = earlier.deletion_expected_until;
@@ -59,7 +59,7 @@ impl GroupEvaluator {
     }
 
     /// Ends the alerts whose rule does not apply to the group.
-    pub fn withdraw_alerts_without_rule(&mut self, now: Millis, changes: &mut Vec<Change>) {
+    pub fn withdraw_alerts_without_rule(&mut self, now: Millis, changes: &mut Vec<AlertChange>) {
         let has_rule = |alert: &Alert| match &alert.topic {
             None => self.group_rules.iter().chain([&self.vanished_rule]).any(|bound| bound.rule.name == alert.rule),
             Some(topic) => {
@@ -83,17 +83,17 @@ impl GroupEvaluator {
     }
 
     /// Evaluates one poll. `sample` is `None` if a complete listing of groups did not include the group.
-    pub fn observe(&mut self, poll: Tick, sample: Option<Sighting<'_>>, changes: &mut Vec<Change>) {
+    pub fn observe(&mut self, poll: PollTime, sample: Option<GroupSample<'_>>, changes: &mut Vec<AlertChange>) {
         let Some(sample) = sample else { return self.observe_absence(poll, changes) };
         self.record_sample(sample);
         if !self.tracker.0.is_empty() {
             self.observe_vanished_rule(RuleResult::Unmet, "the group is back", poll, changes);
-            if sample.vitals.whole && sample.vitals.lag.is_none() {
-                self.observe_lost_commits(&sample.vitals, poll.at, changes);
+            if sample.inputs.complete && sample.inputs.lag.is_none() {
+                self.observe_lost_commits(&sample.inputs, poll.at, changes);
             }
         }
         let subject = Subject { cluster: &self.cluster, group: Some(&self.name), topic: None, poll };
-        evaluate_rules(&mut self.tracker, &self.group_rules, subject, (&sample.vitals, sample.reason), changes);
+        evaluate_rules(&mut self.tracker, &self.group_rules, subject, (&sample.inputs, sample.reason), changes);
         if self.has_topic_rules() {
             self.observe_topics(poll, sample, changes);
         }
@@ -103,7 +103,7 @@ impl GroupEvaluator {
     ///
     /// A group that is gone can still fire `group-vanished` for the time `vanish_window`, in case the other replica
     /// died before it could fire that alert.
-    pub fn refresh_evidence(&mut self, poll: Tick, sample: Option<Sighting<'_>>, vanish_window: Millis) {
+    pub fn refresh_evidence(&mut self, poll: PollTime, sample: Option<GroupSample<'_>>, vanish_window: Millis) {
         let Some(sample) = sample else {
             self.alerts_if_gone &= poll.at - self.refreshed_at <= vanish_window;
             return;
@@ -123,8 +123,8 @@ impl GroupEvaluator {
     }
 
     /// Updates what is known about the group, without evaluating any rule.
-    pub fn record_sample(&mut self, sample: Sighting<'_>) {
-        let Vitals { whole: true, lag, dormant, found_dead, .. } = sample.vitals else { return };
+    pub fn record_sample(&mut self, sample: GroupSample<'_>) {
+        let RuleInputs { complete: true, lag, dormant, found_dead, .. } = sample.inputs else { return };
         if !self.by_topic.iter().map(|(topic, _)| topic).eq(sample.topics.iter().map(|(topic, _)| topic)) {
             self.match_topics(sample);
         }
@@ -135,14 +135,14 @@ impl GroupEvaluator {
         self.alerts_if_gone = has_applicable_rule && !dormant;
     }
 
-    fn match_topics(&mut self, sample: Sighting<'_>) {
+    fn match_topics(&mut self, sample: GroupSample<'_>) {
         let matching =
             |topic: &Name| self.topic_rules.iter().filter(|bound| applies_to_topic(bound, topic)).cloned().collect();
         self.by_topic = sample.topics.iter().map(|(topic, _)| (topic.clone(), matching(topic))).collect();
     }
 
-    fn observe_topics(&mut self, poll: Tick, sample: Sighting<'_>, changes: &mut Vec<Change>) {
-        if !sample.vitals.whole
+    fn observe_topics(&mut self, poll: PollTime, sample: GroupSample<'_>, changes: &mut Vec<AlertChange>) {
+        if !sample.inputs.complete
             && sample.topics.iter().any(|(topic, _)| self.by_topic.iter().all(|(known, _)| known != topic))
         {
             self.match_topics(sample);
@@ -151,9 +151,9 @@ impl GroupEvaluator {
             |topic: &Name| sample.topics.iter().find(|(name, _)| name == topic).map(|(_, inputs)| inputs);
         for (topic, rules) in &self.by_topic {
             let subject = Subject { cluster: &self.cluster, group: Some(&self.name), topic: Some(topic), poll };
-            let inputs = topic_inputs(topic).unwrap_or(&Vitals::UNREAD);
+            let inputs = topic_inputs(topic).unwrap_or(&RuleInputs::UNKNOWN);
             // The group's reason describes its worst partitions, which may belong to another topic.
-            let label = (inputs.status != sample.vitals.status)
+            let label = (inputs.status != sample.inputs.status)
                 .then(|| format!("its status in this topic is {}", inputs.status.label()));
             evaluate_rules(
                 &mut self.tracker,
@@ -163,7 +163,7 @@ impl GroupEvaluator {
                 changes,
             );
         }
-        if sample.vitals.whole {
+        if sample.inputs.complete {
             let is_gone = |alert: &Alert| alert.topic.as_ref().is_some_and(|topic| topic_inputs(topic).is_none());
             self.close_as_deleted(is_gone, poll.at, changes);
         }
@@ -171,7 +171,7 @@ impl GroupEvaluator {
 
     /// Ends the matching alerts as deleted. Their receivers learn of the deletion from that resolution, so they need no
     /// second notification if the group vanishes too.
-    fn close_as_deleted(&mut self, should_close: impl Fn(&Alert) -> bool, now: Millis, changes: &mut Vec<Change>) {
+    fn close_as_deleted(&mut self, should_close: impl Fn(&Alert) -> bool, now: Millis, changes: &mut Vec<AlertChange>) {
         let was_notified = |alert: &Alert| alert.fired_at.is_some() && !alert.receivers.is_empty();
         self.alerts_if_gone &=
             !self.tracker.0.iter().any(|active| should_close(&active.alert) && was_notified(&active.alert));
@@ -179,14 +179,14 @@ impl GroupEvaluator {
     }
 
     /// Deleting a topic deletes its commits. The lag is then gone, but the group has not recovered.
-    fn observe_lost_commits(&mut self, inputs: &Vitals, now: Millis, changes: &mut Vec<Change>) {
+    fn observe_lost_commits(&mut self, inputs: &RuleInputs, now: Millis, changes: &mut Vec<AlertChange>) {
         let unmet = self.group_rules.iter().filter(|bound| bound.rule.evaluate(inputs, true) == RuleResult::Unmet);
         let unmet: Vec<_> = unmet.map(|bound| bound.rule.name.clone()).collect();
         let had_commits = |alert: &Alert| alert.trigger.as_ref().is_some_and(|trigger| trigger.lag.is_some());
         self.close_as_deleted(|alert| unmet.contains(&alert.rule) && had_commits(alert), now, changes);
     }
 
-    fn observe_absence(&mut self, poll: Tick, changes: &mut Vec<Change>) {
+    fn observe_absence(&mut self, poll: PollTime, changes: &mut Vec<AlertChange>) {
         let is_vanished_alert = |alert: &Alert| &*alert.rule == GROUP_VANISHED;
         let now = poll.at;
         let is_over = |alert: &Alert| {
@@ -205,9 +205,15 @@ impl GroupEvaluator {
         }
     }
 
-    fn observe_vanished_rule(&mut self, result: RuleResult, reason: &str, poll: Tick, changes: &mut Vec<Change>) {
+    fn observe_vanished_rule(
+        &mut self,
+        result: RuleResult,
+        reason: &str,
+        poll: PollTime,
+        changes: &mut Vec<AlertChange>,
+    ) {
         let subject = Subject { cluster: &self.cluster, group: Some(&self.name), topic: None, poll };
-        let describe = |_| Finding { as_of: poll.at, reason: reason.to_owned(), ..Finding::default() };
+        let describe = |_| AlertEvidence { as_of: poll.at, reason: reason.to_owned(), ..AlertEvidence::default() };
         self.tracker.observe(&self.vanished_rule, subject, |_| result, describe, changes);
     }
 }
@@ -220,8 +226,8 @@ fn evaluate_rules(
     tracker: &mut AlertTracker,
     rules: &[Arc<BoundRule>],
     subject: Subject<'_>,
-    (inputs, reason): (&Vitals, &str),
-    changes: &mut Vec<Change>,
+    (inputs, reason): (&RuleInputs, &str),
+    changes: &mut Vec<AlertChange>,
 ) {
     for bound in rules {
         let describe = |firing| inputs.evidence(subject.poll.at, bound.rule.reason(inputs, firing, reason));

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use tidemark_types::words::count;
+use tidemark_types::formatting::format_count;
 use tidemark_types::{Alert, Cluster, Severity};
 
 use super::policy::{BROKER_DOWN, CLUSTER_STALE, STORE_FAILING};
@@ -36,12 +36,12 @@ pub fn check_staleness(cluster: &Cluster) -> HealthCheck {
 }
 
 /// The cause that is shown when a write has not failed, but has not finished in time.
-pub const TOO_SLOW: &str = "the database is too slow";
+pub const SLOW_DATABASE_MESSAGE: &str = "the database is too slow";
 
 /// A stale cluster has no polls to write. So the result is unknown while the cluster is stale and the store has no
 /// error.
 pub fn check_store(cluster: &Cluster) -> HealthCheck {
-    let slow = (!cluster.saved).then_some(TOO_SLOW);
+    let slow = (!cluster.saved).then_some(SLOW_DATABASE_MESSAGE);
     let problem = cluster.store_error.as_deref().or(slow).map(|cause| format!("history is not being written: {cause}"));
     let check = health_check(STORE_FAILING, Severity::Error, problem, "history is being written");
     HealthCheck {
@@ -51,7 +51,7 @@ pub fn check_store(cluster: &Cluster) -> HealthCheck {
 }
 
 /// Whether all of these alerts come from the built-in rule `store-failing`.
-pub fn is_about_store(alerts: &[Alert]) -> bool {
+pub fn are_store_alerts(alerts: &[Alert]) -> bool {
     alerts.iter().all(|alert| *alert.rule == *STORE_FAILING)
 }
 
@@ -73,7 +73,11 @@ pub fn check_brokers(snapshot: &Snapshot) -> HealthCheck {
     let mut clauses: Vec<_> = missing.iter().map(|id| format!("broker {id} is offline")).collect();
     if let Some(first) = affected.first() {
         let cause = first.error.as_deref().unwrap_or("no current reading");
-        clauses.push(format!("{} cannot be judged, such as {}: {cause}", count(affected.len(), "group"), first.name));
+        clauses.push(format!(
+            "{} cannot be judged, such as {}: {cause}",
+            format_count(affected.len(), "group"),
+            first.name
+        ));
     }
     let severity = if affected.is_empty() { Severity::Warning } else { Severity::Error };
     health_check(

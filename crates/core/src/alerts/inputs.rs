@@ -1,12 +1,12 @@
 //! The figures that alert rules read. They are no more precise than history, so a backtest sees the same values.
 
-use tidemark_types::{Certainty, Finding, GroupSummary, Millis, Name, SECOND, Status, TopicTotals, Totals};
+use tidemark_types::{AlertEvidence, Certainty, GroupSummary, Millis, Name, SECOND, Status, TopicTotals, Totals};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Vitals {
+pub struct RuleInputs {
     pub status: Status,
     /// Whether every partition was read.
-    pub whole: bool,
+    pub complete: bool,
     pub lag: Option<i64>,
     pub time_lag: Option<Millis>,
     /// Whether the time lag is based only on a producer's timestamp.
@@ -20,17 +20,17 @@ pub struct Vitals {
 
 /// A group at one poll.
 #[derive(Clone, Copy)]
-pub struct Sighting<'a> {
-    pub vitals: Vitals,
+pub struct GroupSample<'a> {
+    pub inputs: RuleInputs,
     pub reason: &'a str,
     /// The inputs for each topic. May be empty if no rule of the group selects topics.
-    pub topics: &'a [(Name, Vitals)],
+    pub topics: &'a [(Name, RuleInputs)],
 }
 
-impl Vitals {
-    pub const UNREAD: Vitals = Vitals {
+impl RuleInputs {
+    pub const UNKNOWN: RuleInputs = RuleInputs {
         status: Status::Unknown,
-        whole: false,
+        complete: false,
         lag: None,
         time_lag: None,
         estimated: false,
@@ -41,16 +41,16 @@ impl Vitals {
         found_dead: false,
     };
 
-    pub fn of_group(group: &GroupSummary) -> Self {
+    pub fn from_group(group: &GroupSummary) -> Self {
         if group.stale {
-            return Self::UNREAD;
+            return Self::UNKNOWN;
         }
         let GroupSummary { member_count: members, draining, dormant, found_dead, .. } = *group;
-        Self { members, draining, dormant, found_dead, ..Self::UNREAD }.with_totals(group.status, &group.totals)
+        Self { members, draining, dormant, found_dead, ..Self::UNKNOWN }.with_totals(group.status, &group.totals)
     }
 
     /// The group's inputs, with the status and the totals of one of its topics.
-    pub fn in_topic(self, topic: &TopicTotals) -> Self {
+    pub fn for_topic(self, topic: &TopicTotals) -> Self {
         self.with_totals(topic.status, &topic.totals)
     }
 
@@ -58,23 +58,23 @@ impl Vitals {
         let floor_to_second = |span: Millis| span / SECOND * SECOND;
         Self {
             status,
-            whole: totals.unknown_partitions == 0,
+            complete: totals.unknown_partitions == 0,
             lag: totals.lag,
             time_lag: totals.time_lag_ms.map(floor_to_second),
             estimated: totals.time_lag_certainty == Some(Certainty::Estimate),
-            data_loss_in: totals.pace.data_loss_in_ms.map(floor_to_second),
+            data_loss_in: totals.rates.data_loss_in_ms.map(floor_to_second),
             ..self
         }
     }
 
     /// The figures for an alert. A partial sum is left out, because a notification would show it as the total.
-    pub fn evidence(&self, as_of: Millis, reason: String) -> Finding {
-        Finding {
+    pub fn evidence(&self, as_of: Millis, reason: String) -> AlertEvidence {
+        AlertEvidence {
             as_of,
             reason,
             status: Some(self.status),
-            lag: self.lag.filter(|_| self.whole),
-            time_lag_ms: self.time_lag.filter(|_| self.whole),
+            lag: self.lag.filter(|_| self.complete),
+            time_lag_ms: self.time_lag.filter(|_| self.complete),
             data_loss_in_ms: self.data_loss_in,
             member_count: self.members,
         }

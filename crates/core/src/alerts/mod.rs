@@ -16,16 +16,16 @@ mod rule;
 mod silence;
 mod tracker;
 
-pub use self::backtest::{Replay, Sightings};
-pub use self::dispatcher::{Page, PageChange, Pager, Round};
-pub use self::evaluator::Watch;
-pub use self::health::{TOO_SLOW, is_about_store};
-pub use self::inputs::{Sighting, Vitals};
-pub use self::notification::Message;
+pub use self::backtest::{BacktestRun, GroupSamples};
+pub use self::dispatcher::{DispatchInputs, Dispatcher, NotificationRecord, RecordChange};
+pub use self::evaluator::RuleEvaluator;
+pub use self::health::{SLOW_DATABASE_MESSAGE, are_store_alerts};
+pub use self::inputs::{GroupSample, RuleInputs};
+pub use self::notification::AlertNotification;
 pub use self::policy::{BUILT_IN_RULES, Policy, TeamPolicy};
 pub use self::rule::{AlertRule, Condition, Hold, Holds};
 pub use self::silence::{InvalidSilence, is_silenced, may_cover_group, new_silence};
-pub use self::tracker::{Change, Tick, Tracked};
+pub use self::tracker::{ActiveAlert, AlertChange, PollTime};
 
 use sha2::{Digest, Sha256};
 use tidemark_types::Name;

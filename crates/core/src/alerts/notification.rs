@@ -1,12 +1,12 @@
 //! A notification: what one receiver is sent about one alert or one digest.
 
 use serde::{Deserialize, Serialize};
-use tidemark_types::{Alert, AlertState, Finding, Millis, Name, Resolution, Severity, Status};
+use tidemark_types::{Alert, AlertEvidence, AlertPhase, Millis, Name, Resolution, Severity, Status};
 
 use super::stable_id;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Message {
+pub struct AlertNotification {
     /// The same in the firing notification, its reminders and its resolution.
     pub id: Name,
     pub resolved: bool,
@@ -15,10 +15,10 @@ pub struct Message {
     pub alerts: Vec<Alert>,
 }
 
-impl Message {
+impl AlertNotification {
     /// A test notification. It says that it is a test, and has the fields of a real notification.
-    pub fn of_test(now: Millis) -> Self {
-        let evidence = Finding {
+    pub fn for_test(now: Millis) -> Self {
+        let evidence = AlertEvidence {
             as_of: now,
             reason: "this is a test from Tidemark; nothing is wrong".to_owned(),
             status: Some(Status::Ok),
@@ -31,7 +31,7 @@ impl Message {
             id: stable_id(["test", &now.to_string()]),
             rule: "test".into(),
             severity: Severity::Info,
-            state: AlertState::Firing,
+            state: AlertPhase::Firing,
             cluster: "test".into(),
             group: Some("test".into()),
             topic: None,
@@ -50,9 +50,9 @@ impl Message {
     }
 
     /// The resolution of this notification, with all of its alerts recovered at `now`.
-    pub fn resolved_at(mut self, now: Millis) -> Self {
+    pub fn into_resolved(mut self, now: Millis) -> Self {
         for alert in &mut self.alerts {
-            alert.state = AlertState::Resolved;
+            alert.state = AlertPhase::Resolved;
             alert.resolved_at = Some(now);
             alert.resolution = Some(Resolution::Recovered);
         }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tidemark_types::{Millis, Name, RuleBrief, Severity, Team};
+use tidemark_types::{Millis, Name, RuleSummary, Severity, Team};
 
 use super::{AlertRule, Holds};
 use crate::Pattern;
@@ -26,7 +26,7 @@ pub struct Policy {
     /// The receivers for alerts about a cluster and about Tidemark itself.
     pub health_receivers: Vec<Name>,
     /// The holds of the default rule, of the built-in rules, and of a rule that sets none.
-    pub usual_holds: Holds,
+    pub default_holds: Holds,
     pub remind_every: Option<Millis>,
 }
 
@@ -58,16 +58,16 @@ pub struct TeamRules {
 
 impl Policy {
     /// This policy with only the given rules, for a backtest.
-    pub fn with_only(&self, rules: Vec<AlertRule>) -> Self {
+    pub fn with_only_rules(&self, rules: Vec<AlertRule>) -> Self {
         Self { rules: rules.into_iter().map(Arc::new).collect(), without_default: true, ..self.clone() }
     }
 
     pub fn has_rule(&self, name: &str) -> bool {
-        BUILT_IN_RULES.contains(&name) || self.briefs().iter().any(|rule| *rule.name == *name)
+        BUILT_IN_RULES.contains(&name) || self.rule_summaries().iter().any(|rule| *rule.name == *name)
     }
 
     /// The name and the group patterns of each team in a cluster, in the form that the judge takes.
-    pub fn teams_in(&self, cluster: &str) -> Vec<(Name, Vec<Pattern>)> {
+    pub fn team_patterns(&self, cluster: &str) -> Vec<(Name, Vec<Pattern>)> {
         let present = self.teams.iter().filter(|team| includes_cluster(cluster, &team.clusters));
         present.map(|team| (team.team.name.clone(), team.groups.clone())).collect()
     }
@@ -86,7 +86,7 @@ impl Policy {
         let applies = |rule: &&Arc<AlertRule>| is_own(rule) || (rule.team.is_none() && !is_overridden(rule));
         let mut rules: Vec<_> = self.rules.iter().filter(applies).cloned().collect();
         if rules.is_empty() && !self.without_default {
-            rules.push(Arc::new(AlertRule::by_default(self.usual_holds)));
+            rules.push(Arc::new(AlertRule::default_rule(self.default_holds)));
         }
         rules.retain(|rule| includes_cluster(cluster, &rule.clusters));
         TeamRules {
@@ -106,7 +106,7 @@ impl Policy {
     }
 
     fn built_in(&self, name: &str, severity: Severity) -> Arc<AlertRule> {
-        Arc::new(AlertRule { name: name.into(), severity, holds: self.usual_holds, ..AlertRule::default() })
+        Arc::new(AlertRule { name: name.into(), severity, holds: self.default_holds, ..AlertRule::default() })
     }
 
     pub(super) fn health_rule(&self, name: &str, severity: Severity) -> BoundRule {
@@ -115,21 +115,21 @@ impl Policy {
     }
 
     /// Every rule that may apply to some group.
-    pub fn briefs(&self) -> Vec<RuleBrief> {
+    pub fn rule_summaries(&self) -> Vec<RuleSummary> {
         let default = (!self.without_default && self.rules.iter().all(|rule| rule.team.is_some()))
-            .then(|| Arc::new(AlertRule::by_default(self.usual_holds)));
+            .then(|| Arc::new(AlertRule::default_rule(self.default_holds)));
         let summaries = default.iter().chain(&self.rules).map(|rule| {
             let team = self.teams.iter().find(|team| rule.team.as_ref() == Some(&team.team.name));
             let depends_on_team =
                 team.is_none() && rule.receivers.is_none() && self.teams.iter().any(|team| !team.receivers.is_empty());
             let summary = self.bind(rule.clone(), team).summary();
-            RuleBrief { receivers: summary.receivers.filter(|_| !depends_on_team), ..summary }
+            RuleSummary { receivers: summary.receivers.filter(|_| !depends_on_team), ..summary }
         });
         summaries.collect()
     }
 
     /// The rules that apply to one group, with their receivers.
-    pub fn briefs_for(&self, cluster: &str, group: &str, topics: &[Name]) -> Vec<RuleBrief> {
+    pub fn rule_summaries_for_group(&self, cluster: &str, group: &str, topics: &[Name]) -> Vec<RuleSummary> {
         let team = self.team_index(cluster, group).map(|index| &self.teams[index]);
         let applies = |rule: &AlertRule| {
             rule.groups.allows(group)
@@ -150,12 +150,12 @@ fn includes_cluster(cluster: &str, clusters: &[Name]) -> bool {
 }
 
 impl BoundRule {
-    fn summary(&self) -> RuleBrief {
-        RuleBrief {
+    fn summary(&self) -> RuleSummary {
+        RuleSummary {
             name: self.rule.name.clone(),
             team: self.rule.team.clone(),
             severity: self.rule.severity,
-            condition: self.rule.in_words(),
+            condition: self.rule.describe(),
             receivers: Some(self.receivers.clone()),
         }
     }

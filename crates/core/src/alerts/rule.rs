@@ -1,9 +1,9 @@
 //! An alert rule: which groups it applies to, and when its conditions are met.
 
-use tidemark_types::words::{count, duration, exact};
+use tidemark_types::formatting::{format_count, format_duration, format_exact};
 use tidemark_types::{HOUR, Millis, Name, Severity, Status};
 
-use super::Vitals;
+use super::RuleInputs;
 use crate::Filter;
 
 #[derive(Clone, Debug, Default)]
@@ -34,7 +34,7 @@ pub enum Condition {
     LagAbove(i64),
     /// The lag is above the limit and is not draining. Once the alert fires, the condition stays met until the lag is
     /// down to the limit. Otherwise a slow consumer would make the alert flap.
-    StandingLagAbove(i64),
+    SustainedLagAbove(i64),
     TimeLagAbove(Millis),
     DataLossWithin(Millis),
     MembersBelow(u32),
@@ -76,13 +76,13 @@ impl From<bool> for RuleResult {
 
 impl AlertRule {
     /// The default rule. It is a single rule, so that an incident that meets several conditions gives one alert.
-    pub fn by_default(holds: Holds) -> Self {
+    pub fn default_rule(holds: Holds) -> Self {
         let statuses = Status::ALL.into_iter().filter(|status| status.alerts_by_default());
         Self {
             name: "default".into(),
             conditions: vec![
                 Condition::Status(statuses.collect()),
-                Condition::StandingLagAbove(10_000),
+                Condition::SustainedLagAbove(10_000),
                 Condition::DataLossWithin(HOUR),
             ],
             skip_dead: true,
@@ -91,7 +91,7 @@ impl AlertRule {
         }
     }
 
-    pub(super) fn evaluate(&self, inputs: &Vitals, firing: bool) -> RuleResult {
+    pub(super) fn evaluate(&self, inputs: &RuleInputs, firing: bool) -> RuleResult {
         if inputs.status == Status::Abandoned || (self.skip_dead && inputs.dormant && !firing) {
             return RuleResult::Unmet;
         }
@@ -99,7 +99,7 @@ impl AlertRule {
         if self.all { results.min() } else { results.max() }.unwrap_or(RuleResult::Unmet)
     }
 
-    fn evaluate_condition(&self, condition: &Condition, inputs: &Vitals, firing: bool) -> RuleResult {
+    fn evaluate_condition(&self, condition: &Condition, inputs: &RuleInputs, firing: bool) -> RuleResult {
         let members = |predicate: &dyn Fn(u32) -> bool| {
             inputs.members.map_or(RuleResult::Unknown, |member_count| predicate(member_count).into())
         };
@@ -108,7 +108,7 @@ impl AlertRule {
                 RuleResult::Met
             }
             // The cluster's `broker-down` alert covers all groups that a failing broker affects.
-            _ if !inputs.whole => RuleResult::Unknown,
+            _ if !inputs.complete => RuleResult::Unknown,
             Condition::Status(_) if self.skip_dead && inputs.found_dead => RuleResult::Unmet,
             // The group is still far behind. Without this, a consumer that only just keeps up would make the alert
             // flap.
@@ -117,7 +117,7 @@ impl AlertRule {
             }
             Condition::Status(wanted) => wanted.contains(&inputs.status).into(),
             Condition::LagAbove(limit) => (inputs.lag > Some(*limit)).into(),
-            Condition::StandingLagAbove(limit) => (inputs.lag > Some(*limit) && (firing || !inputs.draining)).into(),
+            Condition::SustainedLagAbove(limit) => (inputs.lag > Some(*limit) && (firing || !inputs.draining)).into(),
             Condition::TimeLagAbove(limit) if inputs.time_lag <= Some(*limit) => RuleResult::Unmet,
             Condition::TimeLagAbove(_) if inputs.estimated && !inputs.status.is_trouble() => RuleResult::Unknown,
             Condition::TimeLagAbove(_) => RuleResult::Met,
@@ -131,7 +131,7 @@ impl AlertRule {
 
     /// The reason for an alert: the reason of the group's status, then the limits that are exceeded. A group can break
     /// a rule while its status is ok, and then only the limits are given.
-    pub(super) fn reason(&self, inputs: &Vitals, firing: bool, status_reason: &str) -> String {
+    pub(super) fn reason(&self, inputs: &RuleInputs, firing: bool, status_reason: &str) -> String {
         let is_exceeded = |condition: &&Condition| {
             let is_in_status_reason = matches!(
                 (condition, inputs.status),
@@ -146,7 +146,7 @@ impl AlertRule {
         clauses.join("; ")
     }
 
-    pub fn in_words(&self) -> String {
+    pub fn describe(&self) -> String {
         let conditions: Vec<_> = self.conditions.iter().map(ToString::to_string).collect();
         let Holds { fire, clear } = self.holds;
         format!(
@@ -166,12 +166,14 @@ impl std::fmt::Display for Condition {
                     wanted.iter().map(|status| status.label()).collect::<Vec<_>>().join(" / ")
                 )
             }
-            Condition::LagAbove(limit) => write!(formatter, "lag is above {}", exact(*limit)),
-            Condition::StandingLagAbove(limit) => write!(formatter, "lag stands above {}", exact(*limit)),
-            Condition::TimeLagAbove(limit) => write!(formatter, "it is more than {} behind", duration(*limit)),
-            Condition::DataLossWithin(limit) => write!(formatter, "data loss is due within {}", duration(*limit)),
-            Condition::MembersBelow(limit) => write!(formatter, "it has fewer than {}", count(*limit, "member")),
-            Condition::MembersAbove(limit) => write!(formatter, "it has more than {}", count(*limit, "member")),
+            Condition::LagAbove(limit) => write!(formatter, "lag is above {}", format_exact(*limit)),
+            Condition::SustainedLagAbove(limit) => write!(formatter, "lag stands above {}", format_exact(*limit)),
+            Condition::TimeLagAbove(limit) => write!(formatter, "it is more than {} behind", format_duration(*limit)),
+            Condition::DataLossWithin(limit) => {
+                write!(formatter, "data loss is due within {}", format_duration(*limit))
+            }
+            Condition::MembersBelow(limit) => write!(formatter, "it has fewer than {}", format_count(*limit, "member")),
+            Condition::MembersAbove(limit) => write!(formatter, "it has more than {}", format_count(*limit, "member")),
         }
     }
 }
@@ -179,8 +181,8 @@ impl std::fmt::Display for Condition {
 impl std::fmt::Display for Hold {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         formatter.write_str(&match *self {
-            Hold::Polls(polls) => count(polls, "poll"),
-            Hold::Span(span) => duration(span),
+            Hold::Polls(polls) => format_count(polls, "poll"),
+            Hold::Span(span) => format_duration(span),
         })
     }
 }

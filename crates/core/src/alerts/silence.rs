@@ -2,7 +2,7 @@
 //!
 //! A silence suppresses new notifications and reminders. Silenced alerts still fire, and resolutions are still sent.
 
-use tidemark_types::{Alert, DAY, Millis, Name, Silence, SilenceOrder, SilenceScope};
+use tidemark_types::{Alert, DAY, Millis, Name, Silence, SilenceRequest, SilenceScope};
 
 use super::stable_id;
 
@@ -23,9 +23,9 @@ pub enum InvalidSilence {
     DurationOutOfRange,
 }
 
-pub fn new_silence(request: SilenceOrder, created_by: Name, now: Millis) -> Result<Silence, InvalidSilence> {
+pub fn new_silence(request: SilenceRequest, created_by: Name, now: Millis) -> Result<Silence, InvalidSilence> {
     let scope = request.scope();
-    let SilenceOrder { comment, duration_ms, .. } = request;
+    let SilenceRequest { comment, duration_ms, .. } = request;
     let names = [&scope.cluster, &scope.group, &scope.team, &scope.rule].map(Option::as_deref);
     if names.iter().all(Option::is_none) {
         return Err(InvalidSilence::NoScope);

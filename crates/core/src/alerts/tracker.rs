@@ -3,7 +3,7 @@
 //! Invariant: an unknown result fires nothing and resolves nothing.
 
 use serde::{Deserialize, Serialize};
-use tidemark_types::{Alert, AlertState, Finding, Millis, Name, Resolution};
+use tidemark_types::{Alert, AlertEvidence, AlertPhase, Millis, Name, Resolution};
 
 use super::policy::BoundRule;
 use super::rule::{Hold, RuleResult};
@@ -11,7 +11,7 @@ use super::stable_id;
 
 /// An alert that is pending or firing.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Tracked {
+pub struct ActiveAlert {
     pub alert: Alert,
     /// The run of polls that count towards the alert's next state.
     streak: Option<Streak>,
@@ -27,14 +27,14 @@ struct Streak {
 
 /// The time of a poll, and of the previous poll unless there was a gap between the two.
 #[derive(Clone, Copy, Debug)]
-pub struct Tick {
+pub struct PollTime {
     pub at: Millis,
-    pub follows: Option<Millis>,
+    pub previous_at: Option<Millis>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Change {
-    Advanced(Tracked),
+pub enum AlertChange {
+    Advanced(ActiveAlert),
     /// The alert's state is still `pending` if it never fired.
     Ended(Alert),
 }
@@ -45,12 +45,12 @@ pub struct Subject<'a> {
     pub cluster: &'a Name,
     pub group: Option<&'a Name>,
     pub topic: Option<&'a Name>,
-    pub poll: Tick,
+    pub poll: PollTime,
 }
 
 /// The pending and firing alerts of one group or one cluster.
 #[derive(Debug, Default)]
-pub struct AlertTracker(pub Vec<Tracked>);
+pub struct AlertTracker(pub Vec<ActiveAlert>);
 
 impl AlertTracker {
     /// Evaluates one rule for one subject. The argument of `evaluate` and `describe` is whether the alert is firing.
@@ -60,8 +60,8 @@ impl AlertTracker {
         bound: &BoundRule,
         subject: Subject<'_>,
         evaluate: impl FnOnce(bool) -> RuleResult,
-        describe: impl FnOnce(bool) -> Finding,
-        changes: &mut Vec<Change>,
+        describe: impl FnOnce(bool) -> AlertEvidence,
+        changes: &mut Vec<AlertChange>,
     ) {
         let existing = self.0.iter().position(|active| active.belongs_to(bound, subject.topic));
         let firing = existing.is_some_and(|index| self.0[index].is_firing());
@@ -69,7 +69,7 @@ impl AlertTracker {
         if existing.is_some() || result == RuleResult::Met {
             let evidence = describe(firing);
             let index = existing.unwrap_or_else(|| {
-                self.0.push(Tracked::pending(bound, subject));
+                self.0.push(ActiveAlert::pending(bound, subject));
                 self.0.len() - 1
             });
             self.0[index].alert.latest = evidence;
@@ -77,7 +77,14 @@ impl AlertTracker {
         }
     }
 
-    fn advance(&mut self, index: usize, bound: &BoundRule, result: RuleResult, poll: Tick, changes: &mut Vec<Change>) {
+    fn advance(
+        &mut self,
+        index: usize,
+        bound: &BoundRule,
+        result: RuleResult,
+        poll: PollTime,
+        changes: &mut Vec<AlertChange>,
+    ) {
         let active = &mut self.0[index];
         let before = (active.alert.state, active.streak);
         active.alert.receivers = bound.receivers.clone();
@@ -102,7 +109,7 @@ impl AlertTracker {
             if active.is_firing() && active.streak.is_some() {
                 active.alert.latest.reason.insert_str(0, "clearing: ");
             }
-            changes.push(Change::Advanced(active.clone()));
+            changes.push(AlertChange::Advanced(active.clone()));
         }
     }
 
@@ -112,7 +119,7 @@ impl AlertTracker {
         should_close: impl Fn(&Alert) -> bool,
         resolution: Resolution,
         now: Millis,
-        changes: &mut Vec<Change>,
+        changes: &mut Vec<AlertChange>,
     ) {
         changes.extend(
             self.0.extract_if(.., |active| should_close(&active.alert)).map(|active| active.end(resolution, now)),
@@ -120,14 +127,17 @@ impl AlertTracker {
     }
 }
 
-impl Tracked {
-    fn pending(bound: &BoundRule, Subject { cluster, group, topic, poll: Tick { at: now, .. } }: Subject<'_>) -> Self {
+impl ActiveAlert {
+    fn pending(
+        bound: &BoundRule,
+        Subject { cluster, group, topic, poll: PollTime { at: now, .. } }: Subject<'_>,
+    ) -> Self {
         let names = [Some(cluster), Some(&bound.rule.name), group, topic].map(|name| name.map_or("", |name| &**name));
         let alert = Alert {
             id: stable_id(names.into_iter().chain([now.to_string().as_str()])),
             rule: bound.rule.name.clone(),
             severity: bound.rule.severity,
-            state: AlertState::Pending,
+            state: AlertPhase::Pending,
             cluster: cluster.clone(),
             group: group.cloned(),
             topic: topic.cloned(),
@@ -139,14 +149,14 @@ impl Tracked {
             fired_at: None,
             resolved_at: None,
             resolution: None,
-            latest: Finding::default(),
+            latest: AlertEvidence::default(),
             trigger: None,
         };
         Self { alert, streak: None }
     }
 
     pub fn is_firing(&self) -> bool {
-        self.alert.state == AlertState::Firing
+        self.alert.state == AlertPhase::Firing
     }
 
     fn belongs_to(&self, bound: &BoundRule, topic: Option<&Name>) -> bool {
@@ -154,9 +164,9 @@ impl Tracked {
     }
 
     /// Counts this poll towards the hold, and returns whether the hold is complete.
-    fn count_towards_hold(&mut self, hold: Hold, poll: Tick) -> bool {
+    fn count_towards_hold(&mut self, hold: Hold, poll: PollTime) -> bool {
         let streak = self.streak.get_or_insert(Streak { last: poll.at, polls: 0, watched: 0 });
-        if poll.follows == Some(streak.last) {
+        if poll.previous_at == Some(streak.last) {
             streak.watched += poll.at - streak.last;
         }
         streak.last = poll.at;
@@ -170,7 +180,7 @@ impl Tracked {
     /// The severity and the team never change after this, because Alertmanager identifies an alert by its labels.
     fn fire(&mut self, bound: &BoundRule) {
         let alert = &mut self.alert;
-        alert.state = AlertState::Firing;
+        alert.state = AlertPhase::Firing;
         alert.fired_at = Some(alert.latest.as_of);
         alert.severity = bound.rule.severity;
         alert.team = bound.team.clone();
@@ -179,16 +189,17 @@ impl Tracked {
         self.streak = None;
     }
 
-    pub fn end(self, resolution: Resolution, now: Millis) -> Change {
+    pub fn end(self, resolution: Resolution, now: Millis) -> AlertChange {
         let mut alert = self.alert;
-        if alert.state == AlertState::Firing {
-            alert.state = AlertState::Resolved;
+        if alert.state == AlertPhase::Firing {
+            alert.state = AlertPhase::Resolved;
             alert.resolved_at = Some(now);
             alert.resolution = Some(resolution);
         }
         if resolution != Resolution::Recovered {
-            alert.latest = Finding { as_of: now, reason: resolution.label().to_owned(), ..Finding::default() };
+            alert.latest =
+                AlertEvidence { as_of: now, reason: resolution.label().to_owned(), ..AlertEvidence::default() };
         }
-        Change::Ended(alert)
+        AlertChange::Ended(alert)
     }
 }

@@ -1,6 +1,6 @@
 //! The change that a user wants for one group. It is built from the request alone, before Kafka is asked anything.
 
-use tidemark_types::words::{duration, exact};
+use tidemark_types::formatting::{format_duration, format_exact};
 use tidemark_types::{Action, ApiError, AuditEntry, ChangeRequest, Group, Millis, Move, Name, Plan};
 
 use super::bad_request;
@@ -16,7 +16,7 @@ pub struct Intent {
     pub group: Name,
     /// Empty means every partition that has a commit, or every partition that `kind` lists.
     pub selection: Vec<Selection>,
-    pub aim: Aim,
+    pub kind: ChangeKind,
     pub summary: String,
     pub warnings: Vec<String>,
 }
@@ -29,7 +29,7 @@ pub struct Selection {
 }
 
 #[derive(Clone, Debug)]
-pub enum Aim {
+pub enum ChangeKind {
     Earliest,
     Latest,
     Current,
@@ -66,7 +66,7 @@ impl std::str::FromStr for Selection {
 }
 
 impl Selection {
-    pub fn has(&self, topic: &str, partition: i32) -> bool {
+    pub fn contains(&self, topic: &str, partition: i32) -> bool {
         *self.topic == *topic && self.partitions.as_ref().is_none_or(|partitions| partitions.contains(&partition))
     }
 }
@@ -93,7 +93,7 @@ fn format_utc(at: Millis) -> Result<String, ApiError> {
 
 impl Intent {
     /// One intent for each group. A restore and an undo need stored data, so they use `for_restore` and `for_undo`.
-    pub fn of_request(request: &ChangeRequest, now: Millis) -> Result<Vec<Self>, ApiError> {
+    pub fn from_request(request: &ChangeRequest, now: Millis) -> Result<Vec<Self>, ApiError> {
         check_groups(&request.groups)?;
         let rows = request.csv.as_deref().map(read_offsets).transpose().map_err(bad_request)?;
         let intent = |group: &String| {
@@ -116,7 +116,7 @@ impl Intent {
         Ok(intents)
     }
 
-    fn new(group: &str, request: &ChangeRequest, aim: Aim, summary: String) -> Result<Self, ApiError> {
+    fn new(group: &str, request: &ChangeRequest, aim: ChangeKind, summary: String) -> Result<Self, ApiError> {
         let selection: Vec<Selection> = request
             .topics
             .iter()
@@ -124,18 +124,18 @@ impl Intent {
             .collect::<Result<_, _>>()
             .map_err(bad_request)?;
         match aim {
-            Aim::DeleteOffsets if selection.is_empty() => {
+            ChangeKind::DeleteOffsets if selection.is_empty() => {
                 Err(bad_request("name the topic whose offsets are to be deleted"))
             }
-            Aim::DeleteGroup if !selection.is_empty() => {
+            ChangeKind::DeleteGroup if !selection.is_empty() => {
                 Err(bad_request("deleting a group deletes all of its offsets, so do not name a topic"))
             }
-            _ => Ok(Self { group: group.into(), selection, aim, summary, warnings: Vec::new() }),
+            _ => Ok(Self { group: group.into(), selection, kind: aim, summary, warnings: Vec::new() }),
         }
     }
 
     /// `past_group` is the group as history has it at the requested time. `observed` is what that poll read.
-    pub fn to_restore(past_group: &Group, observed: &Observation, request: &ChangeRequest) -> Result<Self, ApiError> {
+    pub fn for_restore(past_group: &Group, observed: &Observation, request: &ChangeRequest) -> Result<Self, ApiError> {
         let name = &past_group.summary.name;
         let read_at = format_utc(past_group.summary.as_of.or(request.at).unwrap_or(0))?;
         let moves = past_group.partitions.iter().filter(|partition| partition.committed.is_some());
@@ -153,7 +153,7 @@ impl Intent {
         let mut intent = Self::new(
             name,
             request,
-            Aim::Restore(Plan { moves, cluster_id: observed.cluster.id.clone(), ..Plan::default() }),
+            ChangeKind::Restore(Plan { moves, cluster_id: observed.cluster.id.clone(), ..Plan::default() }),
             format!("restore to where it stood at {read_at}"),
         )?;
         let stale_warning =
@@ -162,48 +162,51 @@ impl Intent {
         Ok(intent)
     }
 
-    pub fn to_undo(change: &AuditEntry) -> Result<Self, ApiError> {
+    pub fn for_undo(change: &AuditEntry) -> Result<Self, ApiError> {
         let plan = change.plan.as_ref().filter(|_| change.outcome.can_be_undone());
         let plan = plan.ok_or_else(|| bad_request(NOTHING_TO_UNDO))?;
         let summary = format!("undo the change of {}", format_utc(change.at / 1_000 * 1_000)?);
         Ok(Self {
             group: plan.group.clone(),
             selection: Vec::new(),
-            aim: Aim::Undo(plan.clone()),
+            kind: ChangeKind::Undo(plan.clone()),
             summary,
             warnings: Vec::new(),
         })
     }
 }
 
-fn parse_action(request: &ChangeRequest, now: Millis) -> Result<(Aim, String), ApiError> {
+fn parse_action(request: &ChangeRequest, now: Millis) -> Result<(ChangeKind, String), ApiError> {
     let offset = || required(request.offset, "offset");
     let with_summary = |aim, summary: &str| (aim, summary.to_owned());
     Ok(match request.action {
-        Action::ToEarliest => with_summary(Aim::Earliest, "move to the earliest offset"),
-        Action::ToLatest => with_summary(Aim::Latest, "move to the latest offset"),
-        Action::ToCurrent => with_summary(Aim::Current, "commit the current offsets"),
-        Action::ToOffset => (Aim::Offset(offset()?), format!("move to offset {}", offset()?)),
-        Action::ShiftBy => (Aim::Shift(offset()?), format!("shift by {}", exact(offset()?))),
+        Action::ToEarliest => with_summary(ChangeKind::Earliest, "move to the earliest offset"),
+        Action::ToLatest => with_summary(ChangeKind::Latest, "move to the latest offset"),
+        Action::ToCurrent => with_summary(ChangeKind::Current, "commit the current offsets"),
+        Action::ToOffset => (ChangeKind::Offset(offset()?), format!("move to offset {}", offset()?)),
+        Action::ShiftBy => (ChangeKind::Shift(offset()?), format!("shift by {}", format_exact(offset()?))),
         Action::ToTime => {
             let at = required(request.at, "at")?;
-            (Aim::Time(at), format!("move to {}", format_utc(at)?))
+            (ChangeKind::Time(at), format!("move to {}", format_utc(at)?))
         }
         Action::ByDuration => {
             let span = required(request.duration_ms.filter(|span| *span >= 0), "duration_ms")?;
             let at = (now - span).max(0);
-            (Aim::Time(at), format!("move to {} ago, {}", duration(span), format_utc(at / 1_000 * 1_000)?))
+            (
+                ChangeKind::Time(at),
+                format!("move to {} ago, {}", format_duration(span), format_utc(at / 1_000 * 1_000)?),
+            )
         }
-        Action::SkipRecord => with_summary(Aim::SkipRecord, "skip one record"),
-        Action::DeleteOffsets => with_summary(Aim::DeleteOffsets, "delete offsets"),
-        Action::DeleteGroup => with_summary(Aim::DeleteGroup, "delete the group"),
+        Action::SkipRecord => with_summary(ChangeKind::SkipRecord, "skip one record"),
+        Action::DeleteOffsets => with_summary(ChangeKind::DeleteOffsets, "delete offsets"),
+        Action::DeleteGroup => with_summary(ChangeKind::DeleteGroup, "delete the group"),
         Action::FromFile | Action::Restore | Action::Undo => {
             return Err(bad_request("this action needs a file, history or an earlier change to take its offsets from"));
         }
     })
 }
 
-fn from_file(rows: &[Row], group: &str, group_count: usize) -> Result<(Aim, String), ApiError> {
+fn from_file(rows: &[Row], group: &str, group_count: usize) -> Result<(ChangeKind, String), ApiError> {
     if group_count > 1 && rows.iter().any(|row| row.group.is_none()) {
         return Err(bad_request("for several groups, the file's rows must be group,topic,partition,offset"));
     }
@@ -218,6 +221,6 @@ fn from_file(rows: &[Row], group: &str, group_count: usize) -> Result<(Aim, Stri
         (moves, Some(Row { line, group: Some(other), .. })) if moves.is_empty() => {
             Err(bad_request(format!("line {line}: the row is for the group `{other}`, and no row is for `{group}`")))
         }
-        (moves, _) => Ok((Aim::File(moves), "move to the offsets of a file".to_owned())),
+        (moves, _) => Ok((ChangeKind::File(moves), "move to the offsets of a file".to_owned())),
     }
 }

@@ -12,12 +12,12 @@ mod partitions;
 mod plan;
 mod verify;
 
-pub use self::intent::{Aim, Intent, InvalidSelection, Selection, check_groups};
-pub use self::observed::{Place, UnreadableGroup};
-pub use self::offsets_file::{as_text, write_offsets};
-pub use self::partitions::places;
-pub use self::plan::{Lookups, Survey, plan};
-pub use self::verify::{ClusterChange, Refusals, VerifyError, conclude, verify};
+pub use self::intent::{ChangeKind, Intent, InvalidSelection, Selection, check_groups};
+pub use self::observed::{PartitionKey, UnreadableGroup};
+pub use self::offsets_file::{escape_formula, write_offsets};
+pub use self::partitions::select_partitions;
+pub use self::plan::{Lookups, PlanInputs, plan};
+pub use self::verify::{ClusterChange, VerifyError, WriteErrors, record_results, verify};
 
 use tidemark_types::{ApiError, ErrorCode, bad_request};
 

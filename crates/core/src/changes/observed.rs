@@ -3,37 +3,37 @@
 use std::collections::BTreeMap;
 
 use tidemark_types::Name;
-use tidemark_types::words::count;
+use tidemark_types::formatting::format_count;
 
-use crate::{Fault, GroupReading, Observation, Offset};
+use crate::{ErrorText, GroupObservation, Observation, Offset};
 
 /// A refusal names at most this many live members.
 const MAX_NAMED_MEMBERS: usize = 5;
 
 /// A topic and a partition number.
-pub type Place = (Name, i32);
+pub type PartitionKey = (Name, i32);
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 #[error("the group `{group}` cannot be read: {cause}")]
 pub struct UnreadableGroup {
     group: String,
-    cause: Fault,
+    cause: ErrorText,
 }
 
 /// Returns `None` for a group that does not exist.
 pub(super) fn find_group<'a>(
     observation: &'a Observation,
     name: &str,
-) -> Result<Option<&'a GroupReading>, UnreadableGroup> {
+) -> Result<Option<&'a GroupObservation>, UnreadableGroup> {
     let group = observation.groups.get(name);
-    match group.and_then(|group| group.roster.fault.as_ref()) {
+    match group.and_then(|group| group.description.error.as_ref()) {
         Some(cause) => Err(UnreadableGroup { group: name.to_owned(), cause: cause.clone() }),
         None => Ok(group),
     }
 }
 
-pub(super) fn commits(group: Option<&GroupReading>) -> BTreeMap<Place, Offset> {
-    let commits = group.into_iter().flat_map(GroupReading::commits);
+pub(super) fn commits(group: Option<&GroupObservation>) -> BTreeMap<PartitionKey, Offset> {
+    let commits = group.into_iter().flat_map(GroupObservation::commits);
     commits.map(|(topic, partition, offset)| ((topic.clone(), partition), offset)).collect()
 }
 
@@ -43,14 +43,14 @@ pub(super) fn topic_id(observation: &Observation, topic: &str) -> Option<Name> {
 }
 
 /// Why the group's offsets cannot be changed, if the group has live members.
-pub(super) fn live_members_refusal(group: &GroupReading) -> Option<String> {
-    let members = group.roster.members();
+pub(super) fn live_members_refusal(group: &GroupObservation) -> Option<String> {
+    let members = group.description.members();
     if members.is_empty() {
         return None;
     }
     let names: Vec<_> = members.iter().take(MAX_NAMED_MEMBERS).map(|member| member.identity.to_string()).collect();
     let others = if members.len() > MAX_NAMED_MEMBERS { " and others" } else { "" };
     let pronoun = if members.len() == 1 { "it" } else { "them" };
-    let member_count = count(members.len(), "live member");
+    let member_count = format_count(members.len(), "live member");
     Some(format!("the group has {member_count} ({}{others}); stop {pronoun} first", names.join(", ")))
 }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use tidemark_types::Plan;
-use tidemark_types::words::count;
+use tidemark_types::formatting::format_count;
 
 const COLUMNS: [&str; 4] = ["group", "topic", "partition", "offset"];
 
@@ -46,12 +46,12 @@ pub enum LineError {
 }
 
 fn format_value_count(values: &usize) -> String {
-    count(*values, "value")
+    format_count(*values, "value")
 }
 
 /// Escapes a name for a CSV cell. A spreadsheet runs a cell that starts like a formula, even a quoted cell, unless an
 /// apostrophe comes first.
-pub fn as_text(name: &str) -> Cow<'_, str> {
+pub fn escape_formula(name: &str) -> Cow<'_, str> {
     if name.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{name}").into() } else { name.into() }
 }
 
@@ -60,7 +60,8 @@ pub fn write_offsets(plans: &[Plan]) -> String {
     let mut table = csv::Writer::from_writer(Vec::new());
     for (plan, planned) in plans.iter().flat_map(|plan| plan.moves.iter().map(move |planned| (plan, planned))) {
         let Some(offset) = planned.to else { continue };
-        let cells = [&as_text(&plan.group), &*planned.topic, &planned.partition.to_string(), &offset.to_string()];
+        let cells =
+            [&escape_formula(&plan.group), &*planned.topic, &planned.partition.to_string(), &offset.to_string()];
         // This cannot fail: the writer is in memory, and all rows have the same width.
         table.write_record(&cells[usize::from(plans.len() == 1)..]).ok();
     }
@@ -152,7 +153,7 @@ impl Layout {
         Ok(Row {
             line,
             group: group.map(|name| {
-                name.strip_prefix('\'').filter(|unescaped| as_text(unescaped) == name).unwrap_or(name).to_owned()
+                name.strip_prefix('\'').filter(|unescaped| escape_formula(unescaped) == name).unwrap_or(name).to_owned()
             }),
             topic: topic.filter(|topic| !topic.is_empty()).ok_or(LineError::NoTopic)?.to_owned(),
             partition: parse_number::<u32>(partition, "a partition")?.try_into().unwrap_or(i32::MAX),

@@ -4,40 +4,41 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use tidemark_types::{ApiError, Move, Name, Plan};
 
-use super::intent::{Aim, Intent};
-use super::observed::{Place, commits, live_members_refusal, topic_id};
-use super::partitions::{group_to_change, places};
+use super::intent::{ChangeKind, Intent};
+use super::observed::{PartitionKey, commits, live_members_refusal, topic_id};
+use super::partitions::{group_to_change, select_partitions};
 use super::{bad_request, conflict};
-use crate::{Fault, GroupReading, Observation, Offset};
+use crate::{ErrorText, GroupObservation, Observation, Offset};
 
 /// For each partition, the offset of the record that a move by time or a skip looked up. `None` if there is no such
 /// record.
-pub type Lookups = BTreeMap<Place, Result<Option<Offset>, Fault>>;
+pub type Lookups = BTreeMap<PartitionKey, Result<Option<Offset>, ErrorText>>;
 
 /// What was read from the cluster to make one plan.
-pub struct Survey<'a> {
+pub struct PlanInputs<'a> {
     pub observation: &'a Observation,
     /// The metadata of each commit.
-    pub metadata: BTreeMap<Place, Name>,
+    pub metadata: BTreeMap<PartitionKey, Name>,
     pub lookups: Lookups,
     pub brokers: &'a str,
 }
 
-pub fn plan(intent: &Intent, inputs: &Survey<'_>) -> Result<Plan, ApiError> {
+pub fn plan(intent: &Intent, inputs: &PlanInputs<'_>) -> Result<Plan, ApiError> {
     let observation = inputs.observation;
     let observed = group_to_change(intent, observation)?;
     let mut planner = Planner {
         intent,
         inputs,
         committed: commits(observed),
-        listed: listed_moves(&intent.aim),
+        listed: listed_moves(&intent.kind),
         warnings: BTreeSet::new(),
     };
-    let moves = places(intent, observation)?.into_iter().filter_map(|key| planner.plan_partition(key).transpose());
+    let moves =
+        select_partitions(intent, observation)?.into_iter().filter_map(|key| planner.plan_partition(key).transpose());
     let moves: Vec<_> = moves.collect::<Result<_, _>>()?;
-    let undoes_creation =
-        matches!(&intent.aim, Aim::Undo(earlier) if earlier.creates_group) && moves.len() == planner.committed.len();
-    let deletes_group = matches!(intent.aim, Aim::DeleteGroup)
+    let undoes_creation = matches!(&intent.kind, ChangeKind::Undo(earlier) if earlier.creates_group)
+        && moves.len() == planner.committed.len();
+    let deletes_group = matches!(intent.kind, ChangeKind::DeleteGroup)
         || (undoes_creation && moves.iter().all(|planned| planned.from.is_some()));
     if moves.is_empty() && !deletes_group {
         return Err(conflict(planner.warnings.into_iter().collect::<Vec<_>>().join("; ")));
@@ -53,7 +54,7 @@ pub fn plan(intent: &Intent, inputs: &Survey<'_>) -> Result<Plan, ApiError> {
         warnings: intent.warnings.iter().cloned().chain(planner.warnings).collect(),
         command: moves
             .first()
-            .filter(|_| matches!(intent.aim, Aim::SkipRecord))
+            .filter(|_| matches!(intent.kind, ChangeKind::SkipRecord))
             .map(|planned| print_record_command(planned, inputs.brokers)),
         moves,
     })
@@ -73,10 +74,10 @@ fn print_record_command(planned: &Move, brokers: &str) -> String {
 }
 
 /// The moves that a file, a restore or an undo lists, by partition.
-fn listed_moves(aim: &Aim) -> BTreeMap<Place, &Move> {
+fn listed_moves(aim: &ChangeKind) -> BTreeMap<PartitionKey, &Move> {
     let moves: Vec<_> = match aim {
-        Aim::File(rows) => rows.iter().map(|(_, planned)| planned).collect(),
-        Aim::Restore(earlier) | Aim::Undo(earlier) => earlier.moves.iter().collect(),
+        ChangeKind::File(rows) => rows.iter().map(|(_, planned)| planned).collect(),
+        ChangeKind::Restore(earlier) | ChangeKind::Undo(earlier) => earlier.moves.iter().collect(),
         _ => Vec::new(),
     };
     moves.into_iter().map(|planned| ((planned.topic.clone(), planned.partition), planned)).collect()
@@ -84,15 +85,15 @@ fn listed_moves(aim: &Aim) -> BTreeMap<Place, &Move> {
 
 struct Planner<'a> {
     intent: &'a Intent,
-    inputs: &'a Survey<'a>,
-    committed: BTreeMap<Place, Offset>,
-    listed: BTreeMap<Place, &'a Move>,
+    inputs: &'a PlanInputs<'a>,
+    committed: BTreeMap<PartitionKey, Offset>,
+    listed: BTreeMap<PartitionKey, &'a Move>,
     warnings: BTreeSet<String>,
 }
 
 impl Planner<'_> {
     /// Plans one partition. Returns `None` if its topic was deleted or recreated after the listed offset was recorded.
-    fn plan_partition(&mut self, key: Place) -> Result<Option<Move>, ApiError> {
+    fn plan_partition(&mut self, key: PartitionKey) -> Result<Option<Move>, ApiError> {
         let observation = self.inputs.observation;
         let (topic, partition) = key.clone();
         let log = observation.partition(&topic, partition).map(|partition| partition.log.clone());
@@ -112,8 +113,8 @@ impl Planner<'_> {
         let earlier_id = self.listed.get(&key).and_then(|earlier| earlier.topic_id.as_ref());
         let is_recreated =
             earlier_id.zip(planned.topic_id.as_ref()).is_some_and(|(earlier, current)| earlier != current);
-        match (&self.intent.aim, start.zip(end)) {
-            (Aim::DeleteGroup | Aim::DeleteOffsets, _) => {}
+        match (&self.intent.kind, start.zip(end)) {
+            (ChangeKind::DeleteGroup | ChangeKind::DeleteOffsets, _) => {}
             _ if log.is_none() || is_recreated => {
                 self.warnings.insert(format!("{} has since been deleted or recreated, and is left out", planned.topic));
                 return Ok(None);
@@ -122,14 +123,19 @@ impl Planner<'_> {
                 let cause = log.and_then(Result::err).unwrap_or_else(|| "its start offset cannot be read".into());
                 return Err(conflict(format!("partition {partition} of {} cannot be changed: {cause}", planned.topic)));
             }
-            (Aim::Undo(_), Some(bounds)) => self.set_undo_target(&mut planned, self.listed[&key], bounds),
+            (ChangeKind::Undo(_), Some(bounds)) => self.set_undo_target(&mut planned, self.listed[&key], bounds),
             (_, Some(bounds)) => self.set_target(&mut planned, &key, bounds)?,
         }
         count_skipped_and_replayed(&mut planned);
         Ok(Some(planned))
     }
 
-    fn set_target(&mut self, planned: &mut Move, key: &Place, (start, end): (Offset, Offset)) -> Result<(), ApiError> {
+    fn set_target(
+        &mut self,
+        planned: &mut Move,
+        key: &PartitionKey,
+        (start, end): (Offset, Offset),
+    ) -> Result<(), ApiError> {
         let name = format!("partition {} of {}", planned.partition, planned.topic);
         let from = planned.from.ok_or_else(|| bad_request(format!("{name} has no commit to move from")));
         let looked_up = self.inputs.lookups.get(key).cloned().unwrap_or_else(|| Err("no answer".into()));
@@ -138,16 +144,16 @@ impl Planner<'_> {
             planned.clamped_from = (to != requested).then_some(requested);
             to
         };
-        let to = match self.intent.aim {
-            Aim::Earliest => start,
-            Aim::Latest => end,
-            Aim::Current => from.unwrap_or(end),
-            Aim::Offset(offset) => clamp(offset),
-            Aim::Shift(by) => clamp(from?.saturating_add(by)),
-            Aim::Time(_) => looked_up
+        let to = match self.intent.kind {
+            ChangeKind::Earliest => start,
+            ChangeKind::Latest => end,
+            ChangeKind::Current => from.unwrap_or(end),
+            ChangeKind::Offset(offset) => clamp(offset),
+            ChangeKind::Shift(by) => clamp(from?.saturating_add(by)),
+            ChangeKind::Time(_) => looked_up
                 .map_err(|cause| conflict(format!("{name} cannot be searched by time: {cause}")))?
                 .unwrap_or(end),
-            Aim::SkipRecord => {
+            ChangeKind::SkipRecord => {
                 let next = from?.max(start);
                 let record = looked_up.unwrap_or_else(|cause| {
                     self.warnings.insert(format!(
@@ -179,10 +185,10 @@ impl Planner<'_> {
         }
     }
 
-    fn add_group_warnings(&mut self, observed: Option<&GroupReading>, moves: &[Move], deletes_group: bool) {
-        let is_self_assigned = observed.is_some_and(|observed| observed.roster.protocol_type.is_empty());
-        if let (Aim::Restore(_), Some((topic, _))) =
-            (&self.intent.aim, self.committed.keys().find(|key| !self.listed.contains_key(key)))
+    fn add_group_warnings(&mut self, observed: Option<&GroupObservation>, moves: &[Move], deletes_group: bool) {
+        let is_self_assigned = observed.is_some_and(|observed| observed.description.protocol_type.is_empty());
+        if let (ChangeKind::Restore(_), Some((topic, _))) =
+            (&self.intent.kind, self.committed.keys().find(|key| !self.listed.contains_key(key)))
         {
             self.warnings.insert(format!(
                 "some partitions have no commit in history at that time and are left unchanged, such as in {topic}"
@@ -202,7 +208,7 @@ impl Planner<'_> {
                 "with no commit, auto.offset.reset will decide where reading resumes",
             ),
             (
-                deletes_group && matches!(self.intent.aim, Aim::Undo(_)),
+                deletes_group && matches!(self.intent.kind, ChangeKind::Undo(_)),
                 "that change created the group, so this undo deletes the group",
             ),
         ];

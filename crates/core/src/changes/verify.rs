@@ -5,14 +5,14 @@ use std::fmt::Display;
 
 use tidemark_types::{Move, MoveResult, Name, Outcome, Plan};
 
-use super::observed::{Place, UnreadableGroup, commits, find_group, live_members_refusal, topic_id};
-use crate::{Fault, Observation, Offset};
+use super::observed::{PartitionKey, UnreadableGroup, commits, find_group, live_members_refusal, topic_id};
+use crate::{ErrorText, Observation, Offset};
 
 /// The errors that Kafka returned for a write: for the whole request, and for single partitions.
 #[derive(Debug, Default)]
-pub struct Refusals {
-    pub whole: Option<Fault>,
-    pub partitions: BTreeMap<Place, Fault>,
+pub struct WriteErrors {
+    pub request: Option<ErrorText>,
+    pub partitions: BTreeMap<PartitionKey, ErrorText>,
 }
 
 /// Why a plan must not be applied.
@@ -39,7 +39,7 @@ pub enum ClusterChange {
     #[error("{topic} has been deleted or recreated")]
     TopicReplaced { topic: Name },
     #[error("partition {partition} of {topic} has become unreadable: {cause}")]
-    PartitionUnreadable { topic: Name, partition: i32, cause: Fault },
+    PartitionUnreadable { topic: Name, partition: i32, cause: ErrorText },
     #[error("retention has removed offset {offset} of partition {partition} of {topic}")]
     OffsetExpired { topic: Name, partition: i32, offset: Offset },
     #[error("partition {partition} of {topic} has been truncated")]
@@ -72,7 +72,7 @@ pub fn verify(plan: &Plan, observation: &Observation) -> Result<(), VerifyError>
 /// What has happened to the partition of one move since the move was planned.
 fn find_cluster_change(
     planned: &Move,
-    committed: &BTreeMap<Place, Offset>,
+    committed: &BTreeMap<PartitionKey, Offset>,
     observation: &Observation,
 ) -> Option<ClusterChange> {
     let topic = planned.topic.clone();
@@ -103,9 +103,9 @@ fn find_cluster_change(
 /// Fills in the result of each move, and returns the outcome of the change with its cause.
 ///
 /// The commits that are read back decide the outcome, because a write can time out and still take effect.
-pub fn conclude(
+pub fn record_results(
     plan: &mut Plan,
-    write_errors: &Refusals,
+    write_errors: &WriteErrors,
     after: Result<&Observation, impl Display>,
 ) -> (Outcome, Option<String>) {
     let group = match after.map(|after| find_group(after, &plan.group)) {
@@ -117,14 +117,14 @@ pub fn conclude(
     for planned in &mut plan.moves {
         let key = (planned.topic.clone(), planned.partition);
         let read_back = committed.get(&key).copied();
-        let write_error = write_errors.partitions.get(&key).or(write_errors.whole.as_ref());
+        let write_error = write_errors.partitions.get(&key).or(write_errors.request.as_ref());
         let error = (read_back != planned.to)
             .then(|| write_error.map_or("a consumer has overwritten the new commit", |error| error).to_owned());
         planned.result = Some(MoveResult { read_back, error });
     }
     let results = || plan.moves.iter().filter_map(|planned| Some((planned, planned.result.as_ref()?)));
     let delete_error =
-        write_errors.whole.as_deref().filter(|_| plan.deletes_group && group.is_some()).map(str::to_owned);
+        write_errors.request.as_deref().filter(|_| plan.deletes_group && group.is_some()).map(str::to_owned);
     match results().find_map(|(_, result)| result.error.clone()).or(delete_error) {
         None => (Outcome::Done, None),
         cause if results().all(|(planned, result)| result.read_back == planned.from) => (Outcome::Failed, cause),

@@ -5,14 +5,14 @@ use std::ops::RangeInclusive;
 
 use tidemark_types::{HOUR, Millis, Name};
 
-use crate::history::POLLS_IN_SEGMENT;
+use crate::history::MAX_POLLS_PER_SEGMENT;
 
 /// Bounds the memory that an import uses.
 const MAX_ROWS: usize = 1_000_000;
 
 /// A row of KafkaOffsetMonitor's database, without its group and its time.
 #[derive(Clone, Debug)]
-pub struct Reading {
+pub struct ImportedRow {
     pub topic: Name,
     pub partition: i32,
     /// `committed` and `end` are negative if they were unknown.
@@ -26,27 +26,27 @@ pub(super) struct GroupPoll {
     pub at: Millis,
     /// The time of the group's previous poll, unless there was a gap between the two.
     pub previous_at: Option<Millis>,
-    pub rows: Vec<Reading>,
+    pub rows: Vec<ImportedRow>,
 }
 
 /// All rows of a period that lies within one clock hour.
 #[derive(Default)]
-pub struct Window {
+pub struct ImportBatch {
     pub(super) groups: BTreeMap<Name, Vec<GroupPoll>>,
     period: Option<RangeInclusive<Millis>>,
     row_count: usize,
     max_polls_per_group: usize,
 }
 
-impl Window {
+impl ImportBatch {
     /// Whether a row with this time belongs in the batch. Rows arrive in time order. Rows with the same time always
     /// stay in one batch.
     pub fn has_room_at(&self, at: Millis) -> bool {
-        let is_full = self.row_count >= MAX_ROWS || self.max_polls_per_group >= POLLS_IN_SEGMENT;
+        let is_full = self.row_count >= MAX_ROWS || self.max_polls_per_group >= MAX_POLLS_PER_SEGMENT;
         self.period.as_ref().is_none_or(|period| at == *period.end() || (at / HOUR == period.end() / HOUR && !is_full))
     }
 
-    pub fn add(&mut self, group: Name, at: Millis, row: Reading) {
+    pub fn add(&mut self, group: Name, at: Millis, row: ImportedRow) {
         let polls = self.groups.entry(group).or_default();
         match polls.last_mut().filter(|poll| poll.at == at) {
             Some(poll) => poll.rows.push(row),
@@ -66,7 +66,7 @@ impl Window {
         self.period.clone()
     }
 
-    pub fn samples(&self) -> usize {
+    pub fn row_count(&self) -> usize {
         self.row_count
     }
 }

@@ -8,7 +8,7 @@ use super::GroupPolls;
 pub struct Cohort(pub(super) Vec<GroupPolls>);
 
 impl Cohort {
-    pub fn samples(&self) -> usize {
+    pub fn row_count(&self) -> usize {
         self.0.iter().flat_map(|group| &group.polls).map(|poll| poll.rows.len()).sum()
     }
 }

@@ -12,10 +12,10 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use tidemark_types::{Millis, Name, SECOND};
 
 use self::batch::GroupPoll;
-pub use self::batch::{Reading, Window};
+pub use self::batch::{ImportBatch, ImportedRow};
 pub use self::cohort::Cohort;
 pub use self::observe::NO_OWNER;
-use crate::{ClusterFacts, Judge, Observation, Rules, Snapshot, stale_after};
+use crate::{ClusterMetadata, Judge, Observation, Rules, Snapshot, stale_after};
 
 /// The state that an import carries from one batch to the next.
 pub struct Importer {
@@ -45,7 +45,7 @@ impl Importer {
     }
 
     /// Divides a batch into cohorts. Skips the polls for which `is_stored(group, time)` is true.
-    pub fn sort(&mut self, batch: Window, is_stored: impl Fn(&str, Millis) -> bool) -> Vec<Cohort> {
+    pub fn form_cohorts(&mut self, batch: ImportBatch, is_stored: impl Fn(&str, Millis) -> bool) -> Vec<Cohort> {
         // Drop the state of groups that have no rows in this batch, so that memory does not grow with old groups.
         self.groups.retain(|name, _| batch.groups.contains_key(name));
         let groups = batch.groups.into_iter().map(|(name, mut polls)| {
@@ -57,7 +57,7 @@ impl Importer {
         cohort::form_cohorts(groups.filter(|group| !group.polls.is_empty()))
     }
 
-    fn update_partition_count(&mut self, row: &Reading) {
+    fn update_partition_count(&mut self, row: &ImportedRow) {
         let count = self.partitions.entry(row.topic.clone()).or_default();
         *count = (row.partition as usize + 1).max(*count);
     }
@@ -70,7 +70,7 @@ impl Importer {
         times.enumerate().map(move |(index, (poll, refresh_ms))| {
             let empty = Observation {
                 at: poll.at,
-                cluster: ClusterFacts { refresh_ms, ..ClusterFacts::default() },
+                cluster: ClusterMetadata { refresh_ms, ..ClusterMetadata::default() },
                 ..Observation::default()
             };
             let rows = cohort.0.iter().flat_map(|group| &group.polls[index].rows);

@@ -5,8 +5,11 @@ use std::sync::Arc;
 
 use tidemark_types::{GroupState, GroupType, Name, Owner};
 
-use super::batch::{GroupPoll, Reading};
-use crate::{Cursor, Fault, GroupReading, Log, Placement, Roster, RosterMember, Topic, TopicPartition};
+use super::batch::{GroupPoll, ImportedRow};
+use crate::{
+    ErrorText, GroupDescription, GroupMember, GroupObservation, GroupPartition, LogOffsets, PartitionObservation,
+    Placement, TopicObservation,
+};
 
 /// The owner that KafkaOffsetMonitor writes for a partition with no owner, unless the group is in ZooKeeper.
 pub const NO_OWNER: &str = "NA";
@@ -24,46 +27,49 @@ pub fn infer_group_type(polls: &[GroupPoll]) -> GroupType {
 }
 
 pub fn observe_topics<'a>(
-    rows: impl Iterator<Item = &'a Reading>,
+    rows: impl Iterator<Item = &'a ImportedRow>,
     partitions: &HashMap<Name, usize>,
-) -> BTreeMap<Name, Topic> {
-    let unknown = TopicPartition { placement: Placement::default(), log: Err(Fault::from("its end was not recorded")) };
+) -> BTreeMap<Name, TopicObservation> {
+    let unknown =
+        PartitionObservation { placement: Placement::default(), log: Err(ErrorText::from("its end was not recorded")) };
     let mut topics = BTreeMap::new();
-    for Reading { topic, partition, end, .. } in rows {
-        let unknown_topic =
-            || Topic { id: None, partitions: vec![unknown.clone(); partitions.get(topic).copied().unwrap_or(0)] };
+    for ImportedRow { topic, partition, end, .. } in rows {
+        let unknown_topic = || TopicObservation {
+            id: None,
+            partitions: vec![unknown.clone(); partitions.get(topic).copied().unwrap_or(0)],
+        };
         let observed =
             topics.entry(topic.clone()).or_insert_with(unknown_topic).partitions.get_mut(*partition as usize);
         if let Some(observed) = observed.filter(|_| *end >= 0) {
-            observed.log = Ok(Log { start: None, stable: None, end: *end });
+            observed.log = Ok(LogOffsets { start: None, stable: None, end: *end });
         }
     }
     topics
 }
 
-pub fn observe_group(rows: &[Reading], kind: GroupType) -> GroupReading {
-    let owner_of = |row: &Reading| row.owner.clone().filter(|owner| &**owner != NO_OWNER);
+pub fn observe_group(rows: &[ImportedRow], kind: GroupType) -> GroupObservation {
+    let owner_of = |row: &ImportedRow| row.owner.clone().filter(|owner| &**owner != NO_OWNER);
     let owners = Vec::from_iter(rows.iter().filter_map(owner_of).collect::<BTreeSet<_>>());
     let mut partition_counts = vec![0; owners.len()];
-    let mut topics = BTreeMap::<Name, Vec<Cursor>>::new();
+    let mut topics = BTreeMap::<Name, Vec<GroupPartition>>::new();
     for row in rows {
         let owner = owner_of(row).and_then(|owner| owners.binary_search(&owner).ok());
         owner.into_iter().for_each(|index| partition_counts[index] += 1);
-        topics.entry(row.topic.clone()).or_default().push(Cursor {
+        topics.entry(row.topic.clone()).or_default().push(GroupPartition {
             partition: row.partition,
             committed: Some(row.committed).filter(|committed| *committed >= 0),
             owner: owner.map(|index| index as u32),
-            ..Cursor::default()
+            ..GroupPartition::default()
         });
     }
     for partitions in topics.values_mut() {
         partitions.sort_by_key(|partition| partition.partition);
         partitions.dedup_by_key(|partition| partition.partition);
     }
-    let member = |(text, partitions): (&Name, u32)| RosterMember { identity: Arc::new(parse_owner(text)), partitions };
+    let member = |(text, partitions): (&Name, u32)| GroupMember { identity: Arc::new(parse_owner(text)), partitions };
     // KafkaOffsetMonitor also writes `NA` for an owner that it could not see, so `NA` does not prove an empty group.
     let are_members_known = !owners.is_empty() || kind == GroupType::Zookeeper;
-    let description = Roster {
+    let description = GroupDescription {
         state: match owners.is_empty() {
             false => GroupState::Stable,
             true if are_members_known => GroupState::Empty,
@@ -71,9 +77,9 @@ pub fn observe_group(rows: &[Reading], kind: GroupType) -> GroupReading {
         },
         protocol_type: "consumer".into(),
         members: are_members_known.then(|| owners.iter().zip(partition_counts).map(member).collect()),
-        ..Roster::unseen(kind)
+        ..GroupDescription::unknown(kind)
     };
-    GroupReading { roster: description, topics: topics.into() }
+    GroupObservation { description: description, topics: topics.into() }
 }
 
 /// Splits an owner such as `app-1/10.0.0.7` into its client id and its host.

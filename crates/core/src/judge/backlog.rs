@@ -1,6 +1,6 @@
 //! Counts the records that a consumer can still read.
 
-use crate::{Log, Offset, Probe};
+use crate::{LogOffsets, Offset, Probe};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Backlog {
@@ -21,7 +21,7 @@ pub struct UnreadRange {
 }
 
 impl UnreadRange {
-    pub fn new(log: Log, committed: Offset) -> Self {
+    pub fn new(log: LogOffsets, committed: Offset) -> Self {
         let stable = log.stable.unwrap_or(log.end);
         let reads_uncommitted = committed > stable;
         let from = committed.max(log.start.unwrap_or(0));
@@ -39,7 +39,7 @@ pub fn lag(end: Offset, committed: Offset, done_ahead: i64) -> i64 {
     end.saturating_sub(committed).saturating_sub(done_ahead).max(0)
 }
 
-pub fn backlog(log: Log, committed: Offset, commit_is_unchanged: bool, probe: Option<&Probe>) -> Backlog {
+pub fn backlog(log: LogOffsets, committed: Offset, commit_is_unchanged: bool, probe: Option<&Probe>) -> Backlog {
     let unread = UnreadRange::new(log, committed);
     match probe.filter(|probe| unread.is_covered_by(probe)) {
         _ if unread.from >= log.end || (commit_is_unchanged && unread.from >= unread.to) => {
@@ -55,7 +55,7 @@ pub fn backlog(log: Log, committed: Offset, commit_is_unchanged: bool, probe: Op
 }
 
 /// With no commit, a consumer may begin at any offset, so the result is only an upper bound.
-pub fn backlog_without_commit(log: Log) -> Backlog {
+pub fn backlog_without_commit(log: LogOffsets) -> Backlog {
     let oldest = log.start.unwrap_or(0);
     let records = (log.end - oldest).max(0);
     Backlog { records, exact: records == 0, oldest }

@@ -1,6 +1,6 @@
 //! Finds likely causes of a status: what the partitions in trouble have in common, and the healthy ones lack.
 
-use tidemark_types::words::{rate, rough_duration};
+use tidemark_types::formatting::{format_rate, format_rough_duration};
 use tidemark_types::{Group, Millis, Owner, Partition, Status};
 
 use super::context::GroupReasonContext;
@@ -28,8 +28,11 @@ pub fn find_causes(group: &Group, worst: &[&Partition], context: &GroupReasonCon
 
 fn describe_expected_loss(group: &Group) -> Option<String> {
     let summary = &group.summary;
-    let remaining = summary.totals.pace.data_loss_in_ms.filter(|_| summary.status != Status::LosingData)?;
-    summary.status.is_trouble().then(|| format!("at this pace retention overtakes it in {}", rough_duration(remaining)))
+    let remaining = summary.totals.rates.data_loss_in_ms.filter(|_| summary.status != Status::LosingData)?;
+    summary
+        .status
+        .is_trouble()
+        .then(|| format!("at this pace retention overtakes it in {}", format_rough_duration(remaining)))
 }
 
 fn describe_common_owner(worst: &[&Partition], troubled: &[&Partition], healthy: &[&Partition]) -> Option<String> {
@@ -57,15 +60,15 @@ fn describe_common_owner(worst: &[&Partition], troubled: &[&Partition], healthy:
 fn describe_hot_partition(troubled: &[&Partition], healthy: &[&Partition]) -> Option<String> {
     let [hot] = troubled else { return None };
     let siblings = healthy.iter().filter(|partition| partition.topic == hot.topic);
-    let busiest_sibling = siblings.filter_map(|partition| partition.pace.produce_rate).reduce(f64::max)?;
+    let busiest_sibling = siblings.filter_map(|partition| partition.rates.produce_rate).reduce(f64::max)?;
     let hot_rate = hot
-        .pace
+        .rates
         .produce_rate
         .filter(|hot_rate| busiest_sibling > 0.0 && *hot_rate >= UNUSUAL_RATE_FACTOR * busiest_sibling)?;
     Some(format!(
         "it is a hot partition: {}/s are written to it, and at most {}/s to another",
-        rate(hot_rate),
-        rate(busiest_sibling)
+        format_rate(hot_rate),
+        format_rate(busiest_sibling)
     ))
 }
 

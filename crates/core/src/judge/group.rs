@@ -15,7 +15,7 @@ use super::status::{LagThresholds, StatusSince};
 use super::summary::build_group;
 use super::topic::{TopicState, rate_window};
 use super::usual_wait::UsualWait;
-use crate::{Fault, GroupReading, Limits, Observation, Roster};
+use crate::{ErrorText, GroupDescription, GroupObservation, Limits, Observation};
 
 /// What judging a group needs, besides the group's own observation and state.
 #[derive(Clone, Copy)]
@@ -49,15 +49,15 @@ pub struct GroupJudgeState {
 }
 
 impl GroupJudgeState {
-    pub(super) fn judge(&mut self, name: &Name, observed: &GroupReading, inputs: GroupInputs<'_>) -> Group {
+    pub(super) fn judge(&mut self, name: &Name, observed: &GroupObservation, inputs: GroupInputs<'_>) -> Group {
         let recovering = self.observe_recovery(observed, inputs);
-        let context = self.poll_context(&observed.roster, inputs, recovering);
+        let context = self.poll_context(&observed.description, inputs, recovering);
         let mut states = self.partitions.unpack();
         self.observe(&mut states, observed, inputs, &context);
         let partitions = judge_partitions(&mut states, observed, inputs, &context);
         self.partitions = states.into();
 
-        let mut group = build_group(name, &observed.roster, partitions, inputs.observation);
+        let mut group = build_group(name, &observed.description, partitions, inputs.observation);
         group.summary.since = Some(self.status_since.observe(group.summary.status, context.now));
         self.set_activity_flags(&mut group.summary, observed, inputs, &context);
         let normal_wait =
@@ -75,7 +75,7 @@ impl GroupJudgeState {
     fn set_activity_flags(
         &mut self,
         summary: &mut GroupSummary,
-        observed: &GroupReading,
+        observed: &GroupObservation,
         inputs: GroupInputs<'_>,
         context: &PollContext,
     ) {
@@ -88,14 +88,14 @@ impl GroupJudgeState {
         summary.found_dead = self.found_dead && self.alive_at.is_none() && !is_scheduled;
     }
 
-    fn poll_context(&self, description: &Roster, inputs: GroupInputs<'_>, recovering: bool) -> PollContext {
+    fn poll_context(&self, description: &GroupDescription, inputs: GroupInputs<'_>, recovering: bool) -> PollContext {
         let GroupInputs { observation, limits, .. } = inputs;
         let usual_wait = self.usual_wait.estimate();
         PollContext {
             now: observation.at,
-            max_poll_gap: observation.watch_limit(),
+            max_poll_gap: observation.max_poll_gap(),
             rate_window: rate_window(observation).max(2 * usual_wait),
-            thresholds: LagThresholds { stall_after: limits.stall_after, max_wait: limits.patience(usual_wait) },
+            thresholds: LagThresholds { stall_after: limits.stall_after, max_wait: limits.max_wait(usual_wait) },
             allowed_lag: limits.allowed_lag,
             rebalancing: description.state.is_rebalancing() || description.members.is_none(),
             recovering,
@@ -103,7 +103,7 @@ impl GroupJudgeState {
     }
 
     /// Returns whether the group is in its grace period after an outage.
-    fn observe_recovery(&mut self, observed: &GroupReading, inputs: GroupInputs<'_>) -> bool {
+    fn observe_recovery(&mut self, observed: &GroupObservation, inputs: GroupInputs<'_>) -> bool {
         let GroupInputs { observation, limits, .. } = inputs;
         let unknown_by_topic = observed.topics.iter().map(|(topic, positions)| {
             let partitions = observation.topics.get(topic).map_or(&[][..], |topic| &topic.partitions);
@@ -113,7 +113,7 @@ impl GroupJudgeState {
                 .filter(|partition| partition.log.is_err())
                 .count() as u32
         });
-        let after_gap = self.read_at.is_some_and(|at| observation.at - at > observation.watch_limit());
+        let after_gap = self.read_at.is_some_and(|at| observation.at - at > observation.max_poll_gap());
         self.recovery.observe(observation.at, after_gap, unknown_by_topic.sum(), limits.stall_after)
     }
 
@@ -121,11 +121,11 @@ impl GroupJudgeState {
     fn observe(
         &mut self,
         states: &mut PartitionStates,
-        observed: &GroupReading,
+        observed: &GroupObservation,
         inputs: GroupInputs<'_>,
         context: &PollContext,
     ) {
-        let members = observed.roster.members();
+        let members = observed.description.members();
         let mut ended_wait = None;
         self.just_moved.clear();
         states.retain(|topic, _| context.rebalancing || observed.topics.contains_key(topic));
@@ -155,7 +155,7 @@ impl GroupJudgeState {
         if self.just_moved.contains(&true) || !members.is_empty() {
             self.alive_at = Some(context.now);
         }
-        self.rebalances.observe(&observed.roster, context.now);
+        self.rebalances.observe(&observed.description, context.now);
     }
 
     fn record_ended_wait(&mut self, wait: Millis, context: &PollContext) {
@@ -168,16 +168,16 @@ impl GroupJudgeState {
         self.advanced_at = Some(context.now);
     }
 
-    fn last_activity(&self, observed: &GroupReading) -> Option<Millis> {
+    fn last_activity(&self, observed: &GroupObservation) -> Option<Millis> {
         let last_commit =
-            || observed.cursors().map(|(_, position)| position.untouched_since).reduce(max_if_both_known)?;
-        self.alive_at.or_else(last_commit).or(self.first_seen_at).max(observed.roster.commit_hour)
+            || observed.partitions().map(|(_, position)| position.untouched_since).reduce(max_if_both_known)?;
+        self.alive_at.or_else(last_commit).or(self.first_seen_at).max(observed.description.commit_hour)
     }
 }
 
 fn judge_partitions(
     states: &mut PartitionStates,
-    observed: &GroupReading,
+    observed: &GroupObservation,
     inputs: GroupInputs<'_>,
     context: &PollContext,
 ) -> Vec<Partition> {
@@ -185,7 +185,7 @@ fn judge_partitions(
     for (topic, positions) in observed.topics.iter() {
         let topic_states = states.entry(topic.clone()).or_default();
         let topic_is_unread =
-            !observed.roster.members().is_empty() && topic_states.iter().all(|(_, state)| !state.ever_owned);
+            !observed.description.members().is_empty() && topic_states.iter().all(|(_, state)| !state.ever_owned);
         let logs = inputs.observation.topics.get(topic).zip(inputs.topics.get(topic));
         for position in positions {
             let index = usize::try_from(position.partition).unwrap_or(usize::MAX);
@@ -193,7 +193,7 @@ fn judge_partitions(
                 logs.and_then(|(current, state)| current.partitions.get(index).zip(state.partitions.get(index)));
             let log = match found {
                 Some((partition, log_state)) => partition.log.clone().map(|log| (log, log_state)),
-                None => Err(Fault::from("the cluster does not list this partition")),
+                None => Err(ErrorText::from("the cluster does not list this partition")),
             };
             let state = find_or_insert(topic_states, position.partition);
             partitions.push(judge_partition(

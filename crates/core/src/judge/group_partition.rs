@@ -3,16 +3,16 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use tidemark_types::{Certainty, Millis, Owner, Pace, Status};
+use tidemark_types::{Certainty, Millis, Owner, Rates, Status};
 
 use super::backlog::{Backlog, UnreadRange, backlog, backlog_without_commit, lag};
 use super::context::PollContext;
-use super::pace::{RateMeter, catch_up_in};
+use super::rates::{RateMeter, time_to_catch_up};
 use super::status::{Evidence, StatusSince};
 use super::time_lag::{OldestUnread, TimeLag, time_lag};
 use super::topic::LogState;
 use super::trend::Trend;
-use crate::{Cursor, Log, Offset};
+use crate::{GroupPartition, LogOffsets, Offset};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct GroupPartitionState {
@@ -47,12 +47,12 @@ pub struct Figures {
     pub backlog: Backlog,
     pub time_lag: Option<TimeLag>,
     pub waiting_since: Option<Millis>,
-    pub pace: Pace,
+    pub pace: Rates,
 }
 
 impl GroupPartitionState {
     /// If the commit moved forward, returns how long records had waited for that with no owner.
-    pub(super) fn observe_commit(&mut self, position: &Cursor, context: &PollContext) -> Option<Millis> {
+    pub(super) fn observe_commit(&mut self, position: &GroupPartition, context: &PollContext) -> Option<Millis> {
         let now = context.now;
         let advanced = position.committed > self.committed && self.committed.is_some();
         let ended_wait = advanced.then(|| self.ownerless_wait(now));
@@ -105,8 +105,8 @@ impl GroupPartitionState {
 
     pub(super) fn measure(
         &mut self,
-        position: &Cursor,
-        log: Log,
+        position: &GroupPartition,
+        log: LogOffsets,
         log_state: &LogState,
         context: &PollContext,
     ) -> Figures {
@@ -137,7 +137,7 @@ impl GroupPartitionState {
         }
     }
 
-    fn measure_without_commit(&mut self, log: Log, log_state: &LogState, context: &PollContext) -> Figures {
+    fn measure_without_commit(&mut self, log: LogOffsets, log_state: &LogState, context: &PollContext) -> Figures {
         let backlog = backlog_without_commit(log);
         let (first_end, grew_at) = self.first_end.get_or_insert((log.end, None));
         if log.end > *first_end {
@@ -151,7 +151,7 @@ impl GroupPartitionState {
             backlog,
             time_lag: if backlog.records == 0 { Some(TimeLag::NONE) } else { lower_bound },
             waiting_since: grew_at.and_then(|at| self.waiting_since(at)),
-            pace: Pace { produce_rate: log_state.produce_rate.per_second(), ..Pace::default() },
+            pace: Rates { produce_rate: log_state.produce_rate.per_second(), ..Rates::default() },
         }
     }
 
@@ -178,22 +178,22 @@ impl GroupPartitionState {
         lag: TimeLag,
         log_state: &LogState,
         context: &PollContext,
-    ) -> Pace {
+    ) -> Rates {
         let produce_rate = log_state.produce_rate.per_second();
         let consume_rate = self.consume_rate.per_second();
-        let catch_up_ms = catch_up_in(backlog.records, produce_rate, consume_rate);
+        let catch_up_ms = time_to_catch_up(backlog.records, produce_rate, consume_rate);
         // Retention cannot overtake a consumer that stays at the end, however fast the start offset moves.
         let data_loss_in_ms = consume_rate
             .filter(|_| lag.wait > context.max_poll_gap)
             .and_then(|rate| log_state.retention.time_to_overtake(context.now, committed, rate))
             .filter(|loss_in| catch_up_ms.is_none_or(|catch_up| *loss_in < catch_up));
-        Pace { produce_rate, consume_rate, catch_up_ms, data_loss_in_ms }
+        Rates { produce_rate, consume_rate, catch_up_ms, data_loss_in_ms }
     }
 
     pub(super) fn collect_evidence(
         &mut self,
         figures: &Figures,
-        log: Log,
+        log: LogOffsets,
         log_state: &LogState,
         context: &PollContext,
     ) -> Evidence {

@@ -6,11 +6,11 @@ mod context;
 mod drain;
 mod group;
 mod group_partition;
-mod pace;
 mod packed_partitions;
 mod partition;
 mod past;
 mod probing;
+mod rates;
 mod reason;
 pub(crate) mod rebalances;
 mod recovery;
@@ -31,13 +31,13 @@ use tidemark_types::{Group, GroupType, Name};
 
 pub use self::backlog::lag;
 use self::group::GroupInputs;
-pub use self::past::{PastVerdict, past_group};
+pub use self::past::{PastVerdict, rebuild_past_group};
 use self::probing::ProbePlanner;
 pub use self::probing::ProbeRequest;
 use self::state::JudgeState;
 use self::summary::build_group;
 pub use self::totals::{PartitionFigures, TotalsBuilder};
-use crate::{Fault, Observation, PackedGroup, Roster, Rules, Snapshot, Staleness};
+use crate::{ErrorText, GroupDescription, Observation, PackedGroup, Rules, Snapshot, Staleness};
 
 /// Judges the polls of one cluster, in order.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -54,7 +54,7 @@ impl From<JudgeState> for Judge {
 impl Judge {
     /// A judge for a cluster that was polled before, but whose state is lost. Unlike a new judge, it does not flag
     /// the stopped groups of its first poll as `found_dead`.
-    pub fn having_forgotten() -> Self {
+    pub fn after_state_loss() -> Self {
         JudgeState { has_judged: true, ..JudgeState::default() }.into()
     }
 
@@ -82,8 +82,8 @@ impl Judge {
         state.groups.retain(|name, _| observation.groups.contains_key(name));
         let groups = observation.groups.iter().map(|(name, observed)| {
             let before = previous.and_then(|previous| Some((previous, previous.groups.get(name)?)));
-            let mut group = match &observed.roster.fault {
-                Some(error) => build_stale_group(name, &observed.roster, error, &observation, before),
+            let mut group = match &observed.description.error {
+                Some(error) => build_stale_group(name, &observed.description, error, &observation, before),
                 None => {
                     let inputs = GroupInputs {
                         observation: &observation,
@@ -94,7 +94,7 @@ impl Judge {
                     state.groups.entry(name.clone()).or_default().judge(name, observed, inputs)
                 }
             };
-            group.summary.team = rules.team_of(name);
+            group.summary.team = rules.find_team(name);
             group.summary.dormant &= !firing_groups.contains(name);
             let group = PackedGroup::from(group);
             let unchanged = before.map(|(_, before)| before).filter(|before| ***before == group);
@@ -107,17 +107,17 @@ impl Judge {
     }
 
     /// The probes that would make the figures more exact. `snapshot` must be the last one that `step` returned.
-    pub fn probes_wanted(&self, snapshot: &Snapshot, denied_topics: &BTreeSet<Name>) -> Vec<ProbeRequest> {
+    pub fn plan_probes(&self, snapshot: &Snapshot, denied_topics: &BTreeSet<Name>) -> Vec<ProbeRequest> {
         let observation = &snapshot.observation;
         let mut planner = ProbePlanner::default();
         for ((name, observed), group) in observation.groups.iter().zip(snapshot.groups.values()) {
             let has_lag = group.summary.totals.lag > Some(0);
             let Some(state) = self.state.groups.get(name).filter(|_| has_lag) else { continue };
             // A share group reads out of order, so the records after its start offset do not show its backlog.
-            if observed.roster.kind == GroupType::Share {
+            if observed.description.kind == GroupType::Share {
                 continue;
             }
-            let partitions = observed.cursors().zip(group.partitions()).zip(&state.just_moved);
+            let partitions = observed.partitions().zip(group.partitions()).zip(&state.just_moved);
             for (((topic, position), verdict), has_moved) in partitions {
                 if let Some(Ok(log)) = observation.partition(topic, position.partition).map(|partition| &partition.log)
                     && !denied_topics.contains(topic)
@@ -133,15 +133,16 @@ impl Judge {
 /// A group that this poll could not read: its last figures, if there are any, marked as stale.
 fn build_stale_group(
     name: &Name,
-    description: &Roster,
-    error: &Fault,
+    description: &GroupDescription,
+    error: &ErrorText,
     observation: &Observation,
     before: Option<(&Snapshot, &Arc<PackedGroup>)>,
 ) -> Group {
     let mut group = match before {
-        Some((_, group)) => group.unpacked(),
+        Some((_, group)) => group.unpack(),
         None => build_group(name, description, Vec::new(), observation),
     };
-    Staleness { as_of: before.map(|(snapshot, _)| snapshot.observation.at), cause: error.clone() }.mark(&mut group);
+    Staleness { as_of: before.map(|(snapshot, _)| snapshot.observation.at), cause: error.clone() }
+        .apply_to_group(&mut group);
     group
 }

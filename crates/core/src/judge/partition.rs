@@ -2,20 +2,20 @@
 
 use std::sync::Arc;
 
-use tidemark_types::{Name, Owner, Pace, Partition, Status};
+use tidemark_types::{Name, Owner, Partition, Rates, Status};
 
 use super::context::PollContext;
 use super::group_partition::GroupPartitionState;
 use super::reason::partition_reason;
 use super::status::decide_status;
 use super::topic::LogState;
-use crate::{Cursor, Fault, Log};
+use crate::{ErrorText, GroupPartition, LogOffsets};
 
 /// What this poll observed of one partition, with the judge's state for the partition's log.
 pub struct PartitionInputs<'a> {
     pub topic: &'a Name,
-    pub position: &'a Cursor,
-    pub log: Result<(Log, &'a LogState), Fault>,
+    pub position: &'a GroupPartition,
+    pub log: Result<(LogOffsets, &'a LogState), ErrorText>,
     /// The group has members, and none of them reads this topic.
     pub topic_is_unread: bool,
 }
@@ -41,7 +41,7 @@ pub fn judge_partition(
                 exact: figures.backlog.exact,
                 time_lag_ms: figures.time_lag.map(|lag| lag.wait),
                 time_lag_certainty: figures.time_lag.map(|lag| lag.certainty),
-                pace: figures.pace,
+                rates: figures.pace,
                 status: decide_status(&evidence, context.thresholds),
                 waiting_since: figures.waiting_since,
                 ..partition
@@ -54,7 +54,7 @@ pub fn judge_partition(
     partition
 }
 
-pub fn unknown_partition(topic: &Name, position: &Cursor, owner: Option<Arc<Owner>>) -> Partition {
+pub fn unknown_partition(topic: &Name, position: &GroupPartition, owner: Option<Arc<Owner>>) -> Partition {
     Partition {
         topic: topic.clone(),
         partition: position.partition,
@@ -67,7 +67,7 @@ pub fn unknown_partition(topic: &Name, position: &Cursor, owner: Option<Arc<Owne
         exact: false,
         time_lag_ms: None,
         time_lag_certainty: None,
-        pace: Pace::default(),
+        rates: Rates::default(),
         status: Status::Unknown,
         since: None,
         reason: "".into(),

@@ -2,13 +2,13 @@
 //!
 //! Rates and commit times are not stored, and are unknown in the past.
 
-use tidemark_types::{Certainty, Group, Millis, Name, Pace, Partition, Status};
+use tidemark_types::{Certainty, Group, Millis, Name, Partition, Rates, Status};
 
 use super::backlog::{backlog, backlog_without_commit, lag};
 use super::partition::unknown_partition;
 use super::reason::{PartitionReasonContext, partition_reason};
 use super::summary::build_group;
-use crate::{Cursor, GroupReading, Observation};
+use crate::{GroupObservation, GroupPartition, Observation};
 
 /// The parts of a partition's verdict that cannot be computed from its observation alone.
 #[derive(Clone, Copy, Debug)]
@@ -23,34 +23,34 @@ pub struct PastVerdict {
 }
 
 /// The caller fills in the summary's reason, `since` and flags, which are also stored.
-pub fn past_group(
+pub fn rebuild_past_group(
     name: &Name,
-    observed: &GroupReading,
+    observed: &GroupObservation,
     observation: &Observation,
     find_verdict: impl Fn(&Name, i32) -> Option<PastVerdict>,
 ) -> Group {
     let context =
-        PartitionReasonContext { now: observation.at, max_poll_gap: observation.watch_limit(), allowed_lag: 0 };
-    let partitions = observed.cursors().filter_map(|(topic, position)| {
+        PartitionReasonContext { now: observation.at, max_poll_gap: observation.max_poll_gap(), allowed_lag: 0 };
+    let partitions = observed.partitions().filter_map(|(topic, position)| {
         let verdict = find_verdict(topic, position.partition)?;
-        let owner = position.owner.and_then(|index| observed.roster.members().get(index as usize));
+        let owner = position.owner.and_then(|index| observed.description.members().get(index as usize));
         let mut partition = Partition {
             status: verdict.status,
             since: verdict.since,
             time_lag_ms: verdict.time_lag.map(|(wait, _)| wait),
             time_lag_certainty: verdict.time_lag.map(|(_, certainty)| certainty),
             waiting_since: verdict.waiting_since,
-            pace: Pace { data_loss_in_ms: verdict.data_loss_in_ms, ..Pace::default() },
+            rates: Rates { data_loss_in_ms: verdict.data_loss_in_ms, ..Rates::default() },
             ..unknown_partition(topic, position, owner.map(|member| member.identity.clone()))
         };
         add_offsets(&mut partition, position, verdict.unreadable, observation);
         partition.reason = partition_reason(&partition, &context);
         Some(partition)
     });
-    build_group(name, &observed.roster, partitions.collect(), observation)
+    build_group(name, &observed.description, partitions.collect(), observation)
 }
 
-fn add_offsets(partition: &mut Partition, position: &Cursor, unreadable: i64, observation: &Observation) {
+fn add_offsets(partition: &mut Partition, position: &GroupPartition, unreadable: i64, observation: &Observation) {
     let log = match observation.partition(&partition.topic, position.partition).map(|found| &found.log) {
         Some(Ok(log)) => *log,
         failed => {

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use tidemark_types::{Certainty, MINUTE, Millis, Name, Partition, Status};
 
 use super::backlog::UnreadRange;
-use crate::{Cursor, Log, Offset, Probe};
+use crate::{GroupPartition, LogOffsets, Offset, Probe};
 
 /// Compaction may remove what a probe counted.
 const RECOUNT_AFTER: Millis = 10 * MINUTE;
@@ -19,18 +19,18 @@ pub struct ProbeRequest {
     pub to: Offset,
     pub reads_uncommitted: bool,
     /// Stop after this many records.
-    pub records: i64,
+    pub max_records: i64,
 }
 
 impl ProbeRequest {
-    pub const MAX_IN_ROUND: usize = 500;
+    pub const MAX_PER_ROUND: usize = 500;
     pub const MAX_RECORDS: i64 = 1_000;
     pub const MAX_BYTES: usize = 1 << 20;
 
     /// `None` if a consumer at `committed` has nothing to read.
-    pub fn for_next_record(topic: &Name, partition: i32, log: Log, committed: Offset) -> Option<Self> {
+    pub fn for_next_record(topic: &Name, partition: i32, log: LogOffsets, committed: Offset) -> Option<Self> {
         let UnreadRange { from, to, reads_uncommitted } = UnreadRange::new(log, committed);
-        (from < to).then(|| Self { topic: topic.clone(), partition, from, to, reads_uncommitted, records: 1 })
+        (from < to).then(|| Self { topic: topic.clone(), partition, from, to, reads_uncommitted, max_records: 1 })
     }
 }
 
@@ -58,7 +58,14 @@ pub struct ProbePlanner {
 }
 
 impl ProbePlanner {
-    pub fn consider(&mut self, verdict: &Partition, position: &Cursor, log: Log, has_moved: bool, now: Millis) {
+    pub fn consider(
+        &mut self,
+        verdict: &Partition,
+        position: &GroupPartition,
+        log: LogOffsets,
+        has_moved: bool,
+        now: Millis,
+    ) {
         let Some(committed) = position.committed.filter(|_| verdict.backlog > Some(0)) else { return };
         let unread = UnreadRange::new(log, committed);
         let last_probe = position.probe.as_deref();
@@ -75,7 +82,7 @@ impl ProbePlanner {
             from: unread.from,
             to: unread.to,
             reads_uncommitted: unread.reads_uncommitted,
-            records: if purpose == Purpose::Age { 1 } else { ProbeRequest::MAX_RECORDS },
+            max_records: if purpose == Purpose::Age { 1 } else { ProbeRequest::MAX_RECORDS },
         };
         let purpose = if verdict.status == Status::Abandoned { Purpose::Abandoned } else { purpose };
         let unprobed_for = now - last_probe.map_or(verdict.waiting_since.unwrap_or(now), |probe| probe.at);
@@ -83,7 +90,7 @@ impl ProbePlanner {
         if self.cutoff.is_none_or(|cutoff| priority < cutoff) {
             self.requests.push((priority, request));
         }
-        if self.requests.len() >= 8 * ProbeRequest::MAX_IN_ROUND {
+        if self.requests.len() >= 8 * ProbeRequest::MAX_PER_ROUND {
             self.keep_most_useful();
         }
     }
@@ -93,8 +100,8 @@ impl ProbePlanner {
         self.requests.sort_by_key(|(priority, _)| *priority);
         let mut seen = HashSet::new();
         self.requests.retain(|(_, request)| seen.insert((request.topic.clone(), request.partition, request.from)));
-        self.requests.truncate(ProbeRequest::MAX_IN_ROUND);
-        self.cutoff = self.requests.get(ProbeRequest::MAX_IN_ROUND - 1).map(|(priority, _)| *priority);
+        self.requests.truncate(ProbeRequest::MAX_PER_ROUND);
+        self.cutoff = self.requests.get(ProbeRequest::MAX_PER_ROUND - 1).map(|(priority, _)| *priority);
     }
 
     pub fn into_requests(mut self) -> Vec<ProbeRequest> {

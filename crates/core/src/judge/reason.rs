@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use tidemark_types::words::{count, exact, rough_duration};
+use tidemark_types::formatting::{format_count, format_exact, format_rough_duration};
 use tidemark_types::{Certainty, Group, Millis, Partition, Status, Totals};
 
 use super::causes;
@@ -62,7 +62,7 @@ pub fn group_reason(group: &Group, context: &GroupReasonContext<'_>) -> String {
     };
     clauses.extend(causes::find_causes(group, &worst, context));
     if context.recent_rebalances >= MANY_REBALANCES {
-        let window = rough_duration(rebalances::WINDOW);
+        let window = format_rough_duration(rebalances::WINDOW);
         clauses.push(format!("it has rebalanced {} times in the last {window}", context.recent_rebalances));
     }
     if summary.status != Status::Unknown && summary.totals.unknown_partitions > 0 {
@@ -103,7 +103,7 @@ fn describe_idle_members(group: &Group, context: &PollContext) -> Option<String>
     let idle = group.members.iter().filter(|member| member.partitions == 0).count();
     let verb = if idle == 1 { "holds" } else { "hold" };
     (idle > 0 && !context.rebalancing && !group.partitions.is_empty())
-        .then(|| format!("{} {verb} no partition", count(idle, "member")))
+        .then(|| format!("{} {verb} no partition", format_count(idle, "member")))
 }
 
 fn describe_worst_partitions(worst: &[&Partition], total: u32, now: Millis) -> String {
@@ -131,22 +131,24 @@ fn describe_trouble(partitions: &[&Partition], now: Millis) -> String {
     let (has, is) = if partitions.len() == 1 { ("has", "is") } else { ("have", "are") };
     let sums = totals(partitions.iter().copied());
     let latest_wait = partitions.iter().filter_map(|partition| partition.waiting_since).max();
-    let waited = rough_duration(now - latest_wait.unwrap_or(now));
+    let waited = format_rough_duration(now - latest_wait.unwrap_or(now));
     let behind = || describe_time_lag(&sums, partitions.len());
     match first.status {
-        Status::LosingData => format!("lost {} to retention, unread", count(sums.expired.unwrap_or(0), "offset")),
+        Status::LosingData => {
+            format!("lost {} to retention, unread", format_count(sums.expired.unwrap_or(0), "offset"))
+        }
         Status::Stalled if sums.lag.is_none() => format!("{has} had no commit, with records waiting for {waited}"),
         Status::Stalled => format!("{has} not moved for {waited}"),
         Status::Stopped => format!("{has} no owner, and {has} not moved for {waited}"),
         Status::Blocked => format!("{is} held back by an open transaction"),
         Status::Ahead => {
             let excess = sums.committed.unwrap_or(0).saturating_sub(sums.end.unwrap_or(0));
-            format!("{is} committed past the end, by {}", exact(excess))
+            format!("{is} committed past the end, by {}", format_exact(excess))
         }
         Status::FallingBehind => format!("{is} {} and losing ground", behind()),
-        Status::CatchingUp => match sums.pace.catch_up_ms {
+        Status::CatchingUp => match sums.rates.catch_up_ms {
             Some(remaining) => {
-                format!("{is} {}, and at this pace will catch up in {}", behind(), rough_duration(remaining))
+                format!("{is} {}, and at this pace will catch up in {}", behind(), format_rough_duration(remaining))
             }
             None => format!("{is} {} and gaining ground", behind()),
         },
@@ -164,5 +166,5 @@ fn describe_time_lag(sums: &Totals, partitions: usize) -> String {
         _ if partitions > 1 => "up to ",
         _ => "",
     };
-    format!("{qualifier}{} behind", rough_duration(sums.time_lag_ms.unwrap_or(0)))
+    format!("{qualifier}{} behind", format_rough_duration(sums.time_lag_ms.unwrap_or(0)))
 }

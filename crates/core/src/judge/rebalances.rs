@@ -2,7 +2,7 @@
 
 use tidemark_types::{MINUTE, Millis};
 
-use crate::Roster;
+use crate::GroupDescription;
 
 pub const WINDOW: Millis = 10 * MINUTE;
 
@@ -22,7 +22,7 @@ pub struct Rebalances {
 }
 
 /// A poll sees a rebalance while it lasts, or afterwards from the changed members or generation.
-pub fn began_rebalance(
+pub fn is_new_rebalance(
     was_rebalancing: bool,
     is_rebalancing: bool,
     members_changed: bool,
@@ -33,7 +33,7 @@ pub fn began_rebalance(
 }
 
 impl Rebalances {
-    pub(super) fn observe(&mut self, description: &Roster, at: Millis) {
+    pub(super) fn observe(&mut self, description: &GroupDescription, at: Millis) {
         self.seen_at.retain(|seen_at| at - seen_at < WINDOW);
         let Some(members) = &description.members else { return };
         let mut digest = crc32fast::Hasher::new();
@@ -45,7 +45,7 @@ impl Rebalances {
         };
         let Some(before) = self.previous.replace(current).filter(|_| !members.is_empty()) else { return };
         let members_changed = before.members_digest != current.members_digest;
-        if began_rebalance(
+        if is_new_rebalance(
             before.rebalancing,
             current.rebalancing,
             members_changed,

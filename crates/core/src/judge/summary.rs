@@ -3,10 +3,15 @@
 use tidemark_types::{Group, GroupSummary, Member, Name, Partition, Status, TopicTotals};
 
 use super::totals::totals;
-use crate::{Observation, Roster, offsets_partition};
+use crate::{GroupDescription, Observation, offsets_partition};
 
 /// The caller fills in what depends on earlier polls: `since`, the reason and the flags.
-pub fn build_group(name: &Name, description: &Roster, partitions: Vec<Partition>, observation: &Observation) -> Group {
+pub fn build_group(
+    name: &Name,
+    description: &GroupDescription,
+    partitions: Vec<Partition>,
+    observation: &Observation,
+) -> Group {
     let worst_status = |partitions: &[Partition]| partitions.iter().map(|partition| partition.status).min();
     let topic_totals: Vec<_> = partitions
         .chunk_by(|left, right| left.topic == right.topic)
@@ -39,7 +44,7 @@ pub fn build_group(name: &Name, description: &Roster, partitions: Vec<Partition>
         offsets_partition: observation
             .cluster
             .offsets_partitions
-            .filter(|_| !description.kind.is_kept_in_zookeeper())
+            .filter(|_| !description.kind.is_in_zookeeper())
             .and_then(|count| offsets_partition(name, count)),
     };
     let members = description.members().iter();

@@ -2,9 +2,9 @@
 
 use tidemark_types::{MINUTE, Millis};
 
-use super::pace::{RateMeter, RetentionRate};
+use super::rates::{RateMeter, RetentionRate};
 use super::timeline::Timeline;
-use crate::{Log, Observation, Offset, Topic};
+use crate::{LogOffsets, Observation, Offset, TopicObservation};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct TopicState {
@@ -34,8 +34,8 @@ impl TopicState {
         self.partitions.iter().map(|log| log.produce_rate.per_second()).collect()
     }
 
-    pub(super) fn observe(&mut self, topic: &Topic, observation: &Observation) {
-        if topic.replaces(self.id) {
+    pub(super) fn observe(&mut self, topic: &TopicObservation, observation: &Observation) {
+        if topic.was_recreated(self.id) {
             *self = Self { recreated_at: Some(observation.at), ..Self::default() };
         }
         self.id = topic.id.or(self.id);
@@ -48,17 +48,17 @@ impl TopicState {
     }
 }
 
-impl Topic {
+impl TopicObservation {
     /// Whether the topic was deleted and created again since it had `earlier_id`.
-    pub fn replaces(&self, earlier_id: Option<u128>) -> bool {
+    pub fn was_recreated(&self, earlier_id: Option<u128>) -> bool {
         self.id.zip(earlier_id).is_some_and(|(id, earlier)| id != earlier)
     }
 }
 
 impl LogState {
-    fn observe(&mut self, log: Log, observation: &Observation) {
+    fn observe(&mut self, log: LogOffsets, observation: &Observation) {
         let now = observation.at;
-        self.timeline.record(now, log.end, observation.watch_limit());
+        self.timeline.record(now, log.end, observation.max_poll_gap());
         self.produce_rate.record(now, log.end, rate_window(observation));
         if let Some(start) = log.start {
             self.retention.record(now, start);

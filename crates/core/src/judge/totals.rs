@@ -1,8 +1,8 @@
 //! Sums the figures of partitions. Live verdicts, charts and backtests all use [`TotalsBuilder`], so they agree.
 
-use tidemark_types::{Certainty, Millis, Pace, Partition, Status, Totals};
+use tidemark_types::{Certainty, Millis, Partition, Rates, Status, Totals};
 
-use super::pace::catch_up_in;
+use super::rates::time_to_catch_up;
 
 /// The figures of one partition at one poll that history can supply too.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -25,7 +25,7 @@ impl From<&Partition> for PartitionFigures {
             lag: partition.lag,
             time_lag_ms: partition.time_lag_ms,
             time_lag_certainty: partition.time_lag_certainty,
-            data_loss_in_ms: partition.pace.data_loss_in_ms,
+            data_loss_in_ms: partition.rates.data_loss_in_ms,
         }
     }
 }
@@ -88,7 +88,7 @@ impl TotalsBuilder {
             lag: self.lag,
             time_lag_ms: self.time_lag_ms,
             time_lag_certainty: self.time_lag_ms.map(|_| certainty),
-            pace: Pace { data_loss_in_ms: self.data_loss_in_ms.filter(|_| is_complete), ..Pace::default() },
+            rates: Rates { data_loss_in_ms: self.data_loss_in_ms.filter(|_| is_complete), ..Rates::default() },
             partition_count: self.partition_count,
             summed_partitions: self.summed_partitions,
             unknown_partitions: self.unknown_partitions,
@@ -126,24 +126,24 @@ pub fn totals<'a>(partitions: impl IntoIterator<Item = &'a Partition>) -> Totals
         expired: summed.iter().map(|partition| partition.expired).fold(None, sum_known),
         backlog,
         exact: is_complete && backlog.is_some() && summed.iter().all(|partition| partition.exact),
-        pace: if is_complete { total_pace(&summed, backlog, base.pace.data_loss_in_ms) } else { Pace::default() },
+        rates: if is_complete { total_pace(&summed, backlog, base.rates.data_loss_in_ms) } else { Rates::default() },
         uncommitted_partitions,
         ..base
     }
 }
 
-fn total_pace(summed: &[&Partition], backlog: Option<i64>, data_loss_in_ms: Option<Millis>) -> Pace {
-    let sum_rates = |rate: fn(&Pace) -> Option<f64>| {
-        summed.iter().map(|partition| rate(&partition.pace)).sum::<Option<f64>>().filter(|_| !summed.is_empty())
+fn total_pace(summed: &[&Partition], backlog: Option<i64>, data_loss_in_ms: Option<Millis>) -> Rates {
+    let sum_rates = |rate: fn(&Rates) -> Option<f64>| {
+        summed.iter().map(|partition| rate(&partition.rates)).sum::<Option<f64>>().filter(|_| !summed.is_empty())
     };
     let produce_rate = sum_rates(|pace| pace.produce_rate);
     let consume_rate = sum_rates(|pace| pace.consume_rate);
     // Spare speed in one partition does not help another, so the slowest partition in trouble sets the time.
     let in_trouble = summed.iter().filter(|partition| partition.status.is_trouble());
-    let catch_up_times: Option<Vec<Millis>> = in_trouble.map(|partition| partition.pace.catch_up_ms).collect();
-    let catch_up_ms =
-        catch_up_times.and_then(|times| times.into_iter().max().or(catch_up_in(backlog?, produce_rate, consume_rate)));
-    Pace { produce_rate, consume_rate, catch_up_ms, data_loss_in_ms }
+    let catch_up_times: Option<Vec<Millis>> = in_trouble.map(|partition| partition.rates.catch_up_ms).collect();
+    let catch_up_ms = catch_up_times
+        .and_then(|times| times.into_iter().max().or(time_to_catch_up(backlog?, produce_rate, consume_rate)));
+    Rates { produce_rate, consume_rate, catch_up_ms, data_loss_in_ms }
 }
 
 #[cfg(test)]
@@ -170,7 +170,7 @@ mod tests {
         let complete = builder.build();
         assert_eq!((complete.committed, complete.end, complete.lag), (Some(157), Some(200), Some(43)));
         assert_eq!((complete.time_lag_ms, complete.time_lag_certainty), (Some(40_000), Some(Certainty::Measured)));
-        assert_eq!(complete.pace.data_loss_in_ms, Some(59_960));
+        assert_eq!(complete.rates.data_loss_in_ms, Some(59_960));
 
         builder.add_partition(partition(Status::Unknown, None));
         let partial = builder.build();

@@ -4,10 +4,10 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use tidemark_types::{Certainty, Group, GroupSummary, Member, Name, Owner, Pace, Partition, Status, TopicTotals};
+use tidemark_types::{Certainty, Group, GroupSummary, Member, Name, Owner, Partition, Rates, Status, TopicTotals};
 
 use super::{LookupTable, Packed};
-use crate::Fault;
+use crate::ErrorText;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct PackedGroup {
@@ -24,7 +24,7 @@ pub struct PackedGroup {
 #[derive(Clone, Debug, Default, PartialEq)]
 struct TextTables {
     /// Topics and errors.
-    names: LookupTable<Fault>,
+    names: LookupTable<ErrorText>,
     reasons: LookupTable<Cow<'static, str>>,
     owners: LookupTable<Arc<Owner>>,
 }
@@ -67,7 +67,7 @@ impl PackedGroup {
         self.partitions.iter().filter_map(move |packed| self.texts.unpack(packed, &mut previous))
     }
 
-    pub fn unpacked(&self) -> Group {
+    pub fn unpack(&self) -> Group {
         Group {
             summary: self.summary.clone(),
             protocol_type: self.protocol_type.clone(),
@@ -85,7 +85,7 @@ impl TextTables {
     fn pack(&mut self, partition: Partition, previous: &mut Figures) -> PackedPartition {
         let Partition { committed, start, end, lag, expired, backlog, time_lag_ms, since, waiting_since, .. } =
             partition;
-        let Pace { produce_rate, consume_rate, catch_up_ms, data_loss_in_ms } = partition.pace;
+        let Rates { produce_rate, consume_rate, catch_up_ms, data_loss_in_ms } = partition.rates;
         let [produced, consumed] =
             [produce_rate, consume_rate].map(|rate| rate.map(|rate| rate.to_bits().cast_signed()));
         let (known, figures) = encode_differences(
@@ -150,7 +150,7 @@ impl TextTables {
             exact: packed.exact,
             time_lag_ms,
             time_lag_certainty: packed.time_lag_certainty,
-            pace: Pace { produce_rate, consume_rate, catch_up_ms, data_loss_in_ms },
+            rates: Rates { produce_rate, consume_rate, catch_up_ms, data_loss_in_ms },
             status: packed.status,
             since,
             reason: self.reasons.get(packed.reason)?,

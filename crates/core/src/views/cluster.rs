@@ -12,7 +12,7 @@ pub struct ClusterView {
     /// The snapshot of the last successful poll, however old it is.
     pub snapshot: Option<Arc<Snapshot>>,
     /// Why the snapshot is stale, if it is.
-    pub cause: Option<Arc<str>>,
+    pub stale_cause: Option<Arc<str>>,
 }
 
 impl ClusterView {
@@ -27,7 +27,7 @@ impl ClusterView {
     }
 
     fn unavailable(&self, problem: &str) -> ApiError {
-        let cause = self.cause.as_deref().unwrap_or_default();
+        let cause = self.stale_cause.as_deref().unwrap_or_default();
         ApiError::new(ErrorCode::Unavailable, format!("cluster `{}` {problem}: {cause}", self.health.name))
     }
 }

@@ -5,13 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use tidemark_types::{GroupSummary, Groups, GroupsQuery, ListedGroup, Name, Sort, StatusCount};
 
-use super::{Needle, paginate};
+use super::{SearchText, paginate};
 
 /// A group with the name of its cluster.
-pub type Candidate<'a> = (&'a Name, &'a GroupSummary);
+pub type ClusterGroup<'a> = (&'a Name, &'a GroupSummary);
 
-pub fn list_groups(mut groups: Vec<Candidate<'_>>, query: &GroupsQuery) -> Groups {
-    let search = Needle::new(query.q.as_deref());
+pub fn list_groups(mut groups: Vec<ClusterGroup<'_>>, query: &GroupsQuery) -> Groups {
+    let search = SearchText::new(query.q.as_deref());
     let requested: BTreeSet<&str> = query.group.iter().map(String::as_str).collect();
     groups.retain(|(_, group)| requested.is_empty() || requested.contains(&*group.name));
     let missing = requested.iter().filter(|name| groups.iter().all(|(_, group)| *group.name != ***name));
@@ -34,11 +34,11 @@ pub fn list_groups(mut groups: Vec<Candidate<'_>>, query: &GroupsQuery) -> Group
     Groups { groups: listed.collect(), total, counts, dormant, missing }
 }
 
-fn is_in_scope(group: &GroupSummary, query: &GroupsQuery, search: &Needle) -> bool {
+fn is_in_scope(group: &GroupSummary, query: &GroupsQuery, search: &SearchText) -> bool {
     query.team.as_deref().is_none_or(|team| group.team.as_deref() == Some(team))
         && !(query.no_team && group.team.is_some())
         && query.coordinator.is_none_or(|broker| group.coordinator == Some(broker))
-        && (search.is_in(&group.name) || group.topics.iter().any(|topic| search.is_in(topic)))
+        && (search.matches(&group.name) || group.topics.iter().any(|topic| search.matches(topic)))
 }
 
 /// Counts groups by status, worst first. Dormant groups are not counted.

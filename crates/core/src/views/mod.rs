@@ -7,20 +7,20 @@ mod topics;
 mod topology;
 
 pub use self::cluster::ClusterView;
-pub use self::groups::{Candidate, count_statuses, list_groups};
+pub use self::groups::{ClusterGroup, count_statuses, list_groups};
 pub use self::partitions::group_detail;
-pub use self::topics::{active_topics_of, is_under_replicated, list_topics, readers_of, topic_detail};
+pub use self::topics::{active_topic_names, is_under_replicated, list_topics, topic_detail, topic_readers};
 pub use self::topology::{cluster_detail, flows};
 
 /// Text to search for in names, ignoring case. Empty text matches every name.
-pub struct Needle(String);
+pub struct SearchText(String);
 
-impl Needle {
+impl SearchText {
     pub fn new(text: Option<&str>) -> Self {
         Self(text.unwrap_or_default().trim().to_lowercase())
     }
 
-    pub fn is_in(&self, name: &str) -> bool {
+    pub fn matches(&self, name: &str) -> bool {
         match self.0.as_bytes() {
             [] => true,
             text if name.is_ascii() => name.as_bytes().windows(text.len()).any(|part| part.eq_ignore_ascii_case(text)),

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use tidemark_types::{Group, GroupDetail, GroupQuery, Member, Name, Owner, Partition, Status};
 
-use super::{Needle, paginate};
+use super::{SearchText, paginate};
 
 const MAX_WORST_PARTITIONS: usize = 3;
 
@@ -13,7 +13,7 @@ pub fn group_detail(cluster: Name, mut group: Group, query: &GroupQuery) -> Grou
     worst.sort_by_key(|partition| (partition.status, Reverse(partition.time_lag_ms)));
     let worst = worst.into_iter().take(MAX_WORST_PARTITIONS).cloned().collect();
 
-    let search = Needle::new(query.q.as_deref());
+    let search = SearchText::new(query.q.as_deref());
     let number = query.q.as_deref().and_then(|text| text.trim().parse::<i32>().ok());
     group.partitions.retain(|partition| {
         number.map_or_else(|| partition_matches(partition, &search), |number| partition.partition == number)
@@ -35,12 +35,12 @@ pub fn group_detail(cluster: Name, mut group: Group, query: &GroupQuery) -> Grou
     GroupDetail { cluster, group, total, worst }
 }
 
-fn partition_matches(partition: &Partition, search: &Needle) -> bool {
-    search.is_in(&partition.topic)
-        || search.is_in(&partition.status.label())
+fn partition_matches(partition: &Partition, search: &SearchText) -> bool {
+    search.matches(&partition.topic)
+        || search.matches(&partition.status.label())
         || partition.owner.as_deref().is_some_and(|owner| owner_matches(owner, search))
 }
 
-fn owner_matches(owner: &Owner, search: &Needle) -> bool {
-    [&owner.member_id, &owner.client_id, &owner.host].into_iter().any(|name| search.is_in(name))
+fn owner_matches(owner: &Owner, search: &SearchText) -> bool {
+    [&owner.member_id, &owner.client_id, &owner.host].into_iter().any(|name| search.matches(name))
 }

@@ -3,19 +3,19 @@
 use std::collections::HashMap;
 
 use tidemark_types::{
-    Name, PartitionPlace, Status, TopicDetail, TopicQuery, TopicReader, TopicSummary, TopicTotals, Topics, TopicsQuery,
+    Name, PartitionDetail, Status, TopicDetail, TopicQuery, TopicReader, TopicSummary, TopicTotals, Topics, TopicsQuery,
 };
 
-use super::{Needle, paginate};
-use crate::{PackedGroup, Placement, Snapshot, Topic};
+use super::{SearchText, paginate};
+use crate::{PackedGroup, Placement, Snapshot, TopicObservation};
 
 pub fn list_topics(snapshot: &Snapshot, query: &TopicsQuery, stale: bool) -> Topics {
     let mut readers = HashMap::<&Name, Vec<TopicReader>>::new();
     for (group, totals) in group_topics(snapshot) {
         readers.entry(&totals.topic).or_default().push(topic_reader(group, totals, stale));
     }
-    let search = Needle::new(query.q.as_deref());
-    let matching = snapshot.observation.topics.iter().filter(|(name, _)| search.is_in(name));
+    let search = SearchText::new(query.q.as_deref());
+    let matching = snapshot.observation.topics.iter().filter(|(name, _)| search.matches(name));
     let mut topics: Vec<_> = matching
         .map(|(name, topic)| topic_summary(snapshot, name, topic, readers.get(name).map_or(&[], Vec::as_slice)))
         .collect();
@@ -28,7 +28,7 @@ pub fn list_topics(snapshot: &Snapshot, query: &TopicsQuery, stale: bool) -> Top
 
 pub fn topic_detail(snapshot: &Snapshot, query: &TopicQuery, stale: bool) -> Option<TopicDetail> {
     let (name, topic) = snapshot.observation.topics.get_key_value(query.name.as_str())?;
-    let groups = readers_of(snapshot, name, stale);
+    let groups = topic_readers(snapshot, name, stale);
     let partitions = paginate(0..topic.partitions.len(), query.offset, query.limit)
         .map(|number| partition_detail(snapshot, name, topic, number));
     Some(TopicDetail {
@@ -40,7 +40,7 @@ pub fn topic_detail(snapshot: &Snapshot, query: &TopicQuery, stale: bool) -> Opt
 }
 
 /// The groups that read a topic: active groups first, then worst status first.
-pub fn readers_of(snapshot: &Snapshot, topic: &str, stale: bool) -> Vec<TopicReader> {
+pub fn topic_readers(snapshot: &Snapshot, topic: &str, stale: bool) -> Vec<TopicReader> {
     let matching = group_topics(snapshot).filter(|(_, totals)| *totals.topic == *topic);
     let mut readers: Vec<_> = matching.map(|(group, totals)| topic_reader(group, totals, stale)).collect();
     readers.sort_by_key(|reader| (!reader.active, reader.dormant, reader.status));
@@ -56,7 +56,7 @@ fn is_active_in(group: &PackedGroup, totals: &TopicTotals) -> bool {
     !group.summary.stale && (totals.owned || (group.summary.active && group.summary.member_count.unwrap_or(0) == 0))
 }
 
-pub fn active_topics_of(group: &PackedGroup) -> impl Iterator<Item = &Name> {
+pub fn active_topic_names(group: &PackedGroup) -> impl Iterator<Item = &Name> {
     group.topic_totals.iter().filter(|totals| is_active_in(group, totals)).map(|totals| &totals.topic)
 }
 
@@ -72,7 +72,12 @@ pub(super) fn topic_reader(group: &PackedGroup, totals: &TopicTotals, stale: boo
     }
 }
 
-pub(super) fn topic_summary(snapshot: &Snapshot, name: &Name, topic: &Topic, readers: &[TopicReader]) -> TopicSummary {
+pub(super) fn topic_summary(
+    snapshot: &Snapshot,
+    name: &Name,
+    topic: &TopicObservation,
+    readers: &[TopicReader],
+) -> TopicSummary {
     let count = |predicate: fn(&Placement) -> bool| {
         topic.partitions.iter().filter(|partition| predicate(&partition.placement)).count() as u32
     };
@@ -96,12 +101,17 @@ pub fn is_under_replicated(placement: &Placement) -> bool {
     placement.replicas.iter().any(|replica| !placement.in_sync.contains(replica))
 }
 
-pub(super) fn partition_detail(snapshot: &Snapshot, name: &Name, topic: &Topic, number: usize) -> PartitionPlace {
+pub(super) fn partition_detail(
+    snapshot: &Snapshot,
+    name: &Name,
+    topic: &TopicObservation,
+    number: usize,
+) -> PartitionDetail {
     let Placement { leader, replicas, in_sync } = &topic.partitions[number].placement;
     let log = &topic.partitions[number].log;
     let replicas_where = |predicate: &dyn Fn(&i32) -> bool| replicas.iter().copied().filter(predicate).collect();
     let brokers = &snapshot.observation.cluster.brokers;
-    PartitionPlace {
+    PartitionDetail {
         topic: name.clone(),
         partition: number as i32,
         start: log.as_ref().ok().and_then(|log| log.start),

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use tidemark_types::{BrokerLoad, ClusterDetail, Committer, Flow, Flows, FlowsQuery, Name, OffsetsTopic, Status};
 
 use super::topics::{group_topics, is_under_replicated, partition_detail, topic_reader, topic_summary};
-use super::{Needle, paginate};
+use super::{SearchText, paginate};
 use crate::{BrokerId, OFFSETS_TOPIC, Snapshot};
 
 const MAX_UNHEALTHY_PARTITIONS: usize = 100;
@@ -83,12 +83,12 @@ fn broker_loads(snapshot: &Snapshot) -> Vec<BrokerLoad> {
 }
 
 pub fn flows(snapshot: &Snapshot, query: &FlowsQuery, stale: bool) -> Flows {
-    let search = Needle::new(query.q.as_deref());
+    let search = SearchText::new(query.q.as_deref());
     let flows = group_topics(snapshot).filter_map(|(group, totals)| {
         let reader = topic_reader(group, totals, stale);
         let is_troubled = totals.status.is_trouble() && !reader.dormant;
         let is_wanted = (is_troubled || (reader.active && !query.trouble))
-            && (search.is_in(&totals.topic) || search.is_in(&reader.name));
+            && (search.matches(&totals.topic) || search.matches(&reader.name));
         is_wanted.then(|| Flow { topic: totals.topic.clone(), group: reader.name, status: reader.status })
     });
     let mut flows: Vec<_> = flows.collect();

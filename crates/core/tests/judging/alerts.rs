@@ -13,13 +13,13 @@ struct AlertFixture {
     cluster: Fixture,
     groups: Vec<Name>,
     policy: Arc<Policy>,
-    evaluator: Watch,
-    notifier: Pager,
+    evaluator: RuleEvaluator,
+    notifier: Dispatcher,
     silences: Vec<Silence>,
     /// These two fields are what a store would hold.
-    stored_alerts: Vec<Tracked>,
-    stored_notifications: Vec<Page>,
-    sent: Vec<Message>,
+    stored_alerts: Vec<ActiveAlert>,
+    stored_notifications: Vec<NotificationRecord>,
+    sent: Vec<AlertNotification>,
     last_poll: Option<Millis>,
 }
 
@@ -37,13 +37,13 @@ impl AlertFixture {
     fn new(cluster: Fixture, groups: usize, policy: Policy) -> Self {
         let policy = Arc::new(policy);
         let groups = (0..groups).map(|number| format!("g{number}").into()).collect();
-        let evaluator = Watch::new("c".into(), policy.clone());
+        let evaluator = RuleEvaluator::new("c".into(), policy.clone());
         Self {
             cluster,
             groups,
             policy,
             evaluator,
-            notifier: Pager::default(),
+            notifier: Dispatcher::default(),
             silences: vec![],
             stored_alerts: vec![],
             stored_notifications: vec![],
@@ -63,26 +63,28 @@ impl AlertFixture {
         self.apply_changes(changes);
     }
 
-    fn apply_changes(&mut self, changes: Vec<Change>) {
+    fn apply_changes(&mut self, changes: Vec<AlertChange>) {
         let mut ended = Vec::new();
         for change in changes {
-            let (Change::Advanced(Tracked { alert, .. }) | Change::Ended(alert)) = &change;
+            let (AlertChange::Advanced(ActiveAlert { alert, .. }) | AlertChange::Ended(alert)) = &change;
             self.stored_alerts.retain(|tracked| tracked.alert.id != alert.id);
             match change {
-                Change::Advanced(tracked) => self.stored_alerts.push(tracked),
-                Change::Ended(alert) => ended.push(alert),
+                AlertChange::Advanced(tracked) => self.stored_alerts.push(tracked),
+                AlertChange::Ended(alert) => ended.push(alert),
             }
         }
-        let round = Round {
+        let round = DispatchInputs {
             alerts: self.evaluator.alerts().collect(),
             ended: &ended,
             silences: &self.silences,
             self_grouping: &[],
             remind_every: self.policy.remind_every,
-            gathering: 3 * POLL,
+            digest_wait: 3 * POLL,
             now: self.cluster.now,
         };
-        for PageChange { page: notification, is_over, message } in self.notifier.round(&round) {
+        for RecordChange { record: notification, is_resolved: is_over, notification: message } in
+            self.notifier.dispatch(&round)
+        {
             self.stored_notifications.retain(|stored| stored.id != notification.id);
             self.stored_notifications.extend((!is_over).then_some(notification));
             self.sent.extend(message);
@@ -103,7 +105,7 @@ impl AlertFixture {
     }
 
     fn take_notifications(&mut self) -> Vec<String> {
-        let describe = |Message { resolved, reminder, alerts, .. }| {
+        let describe = |AlertNotification { resolved, reminder, alerts, .. }| {
             let stage = if resolved {
                 "resolved"
             } else if reminder {
@@ -122,10 +124,10 @@ impl AlertFixture {
 
     fn restart(&mut self) {
         self.last_poll = None;
-        self.evaluator = Watch::new("c".into(), self.policy.clone());
-        self.notifier = Pager::new(self.stored_notifications.clone());
+        self.evaluator = RuleEvaluator::new("c".into(), self.policy.clone());
+        self.notifier = Dispatcher::new(self.stored_notifications.clone());
         let changes = self.evaluator.restore(self.stored_alerts.clone(), &Filter::default(), self.cluster.now);
-        self.evaluator.look_on(&self.snapshot());
+        self.evaluator.refresh_evidence(&self.snapshot());
         self.apply_changes(changes);
     }
 }
@@ -179,9 +181,9 @@ fn a_missing_or_partial_observation_resolves_nothing() {
     let mut fixture =
         AlertFixture::new(Fixture::with_member(&[(0, 500), (0, 0)]), 1, policy(vec![rule([Condition::LagAbove(100)])]));
     assert_eq!(fixture.run(MINUTE), ["firing rule"]);
-    fixture.cluster.description.fault = Some("no coordinator".into());
+    fixture.cluster.description.error = Some("no coordinator".into());
     assert_eq!(fixture.run(HOUR), NOTHING);
-    fixture.cluster.description.fault = None;
+    fixture.cluster.description.error = None;
     fixture.cluster.logs[0] = Err("no leader".into());
     assert_eq!(fixture.run(HOUR), ["firing broker-down"]);
 }
@@ -211,11 +213,11 @@ fn many_groups_make_one_digest_although_they_fail_a_poll_apart() {
 fn a_silence_delays_the_firing_notification_but_not_the_resolution() {
     let silence = |now| {
         new_silence(
-            SilenceOrder {
+            SilenceRequest {
                 group: Some("g0".into()),
                 comment: "deploy".into(),
                 duration_ms: HOUR,
-                ..SilenceOrder::default()
+                ..SilenceRequest::default()
             },
             "a".into(),
             now,
@@ -283,7 +285,7 @@ fn an_alert_survives_a_change_to_its_rule_but_not_the_removal_of_the_rule() {
     let mut fixture = lag_above_100(1);
     fixture.poll_with_lags(&[500; 3]);
     for (rules, expected) in [(vec![rule([Condition::LagAbove(200)])], &NOTHING[..]), (vec![], &["resolved rule"])] {
-        let changes = fixture.evaluator.adopt(Arc::new(policy(rules)), fixture.cluster.now);
+        let changes = fixture.evaluator.set_policy(Arc::new(policy(rules)), fixture.cluster.now);
         fixture.apply_changes(changes);
         assert_eq!(fixture.run(MINUTE), expected);
     }
@@ -374,7 +376,7 @@ fn a_rule_goes_to_its_receivers_or_its_teams_or_the_default_ones() {
     let routes = |group| {
         Vec::from_iter(
             policy
-                .briefs_for("c", group, &[])
+                .rule_summaries_for_group("c", group, &[])
                 .into_iter()
                 .map(|brief| format!("{} {}", brief.name, brief.receivers.unwrap().join(","))),
         )

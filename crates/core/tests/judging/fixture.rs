@@ -12,9 +12,9 @@ pub struct Fixture {
     pub rules: Rules,
     pub now: Millis,
     pub refresh: Millis,
-    pub logs: Vec<Result<Log, Fault>>,
-    pub positions: Vec<Cursor>,
-    pub description: Roster,
+    pub logs: Vec<Result<LogOffsets, ErrorText>>,
+    pub positions: Vec<GroupPartition>,
+    pub description: GroupDescription,
     pub topic_id: u128,
     pub judge: Judge,
     pub last: Option<Snapshot>,
@@ -28,21 +28,24 @@ pub struct Fixture {
 impl Fixture {
     /// Takes the commit and the end offset of each partition. The group has no members.
     pub fn new(partitions: &[(i64, i64)]) -> Self {
-        let position = |(partition, (commit, _)): (i32, &(i64, i64))| Cursor {
+        let position = |(partition, (commit, _)): (i32, &(i64, i64))| GroupPartition {
             partition,
             committed: Some(*commit),
-            ..Cursor::default()
+            ..GroupPartition::default()
         };
         Self {
             rules: Rules::default(),
             now: 1_700_000_000_000,
             refresh: POLL,
-            logs: partitions.iter().map(|(_, end)| Ok(Log { start: Some(0), stable: Some(*end), end: *end })).collect(),
+            logs: partitions
+                .iter()
+                .map(|(_, end)| Ok(LogOffsets { start: Some(0), stable: Some(*end), end: *end }))
+                .collect(),
             positions: (0..).zip(partitions).map(position).collect(),
-            description: Roster {
+            description: GroupDescription {
                 state: GroupState::Empty,
                 members: Some(Vec::new()),
-                ..Roster::unseen(GroupType::Classic)
+                ..GroupDescription::unknown(GroupType::Classic)
             },
             topic_id: 1,
             judge: Judge::default(),
@@ -65,7 +68,7 @@ impl Fixture {
     pub fn set_members(&mut self, members: &[(&str, &str)]) {
         let count = members.len() as u32;
         self.positions.iter_mut().for_each(|position| position.owner = (position.partition as u32).checked_rem(count));
-        let member = |(index, (client, host)): (u32, &(&str, &str))| RosterMember {
+        let member = |(index, (client, host)): (u32, &(&str, &str))| GroupMember {
             identity: Arc::new(Owner {
                 member_id: (*client).into(),
                 client_id: (*client).into(),
@@ -85,7 +88,7 @@ impl Fixture {
         self.rules.groups.push(rule);
     }
 
-    pub fn log(&mut self, partition: usize) -> &mut Log {
+    pub fn log(&mut self, partition: usize) -> &mut LogOffsets {
         self.logs[partition].as_mut().unwrap()
     }
 
@@ -120,23 +123,27 @@ impl Fixture {
     pub fn poll(&mut self) -> &Group {
         self.now += self.refresh;
         let partitions =
-            self.logs.iter().map(|log| TopicPartition { placement: Placement::default(), log: log.clone() });
-        let topics = self.description.fault.is_none().then(|| ("t".into(), self.positions.clone()));
+            self.logs.iter().map(|log| PartitionObservation { placement: Placement::default(), log: log.clone() });
+        let topics = self.description.error.is_none().then(|| ("t".into(), self.positions.clone()));
         let observation = Observation {
             at: self.now,
             duration_ms: 0,
-            cluster: ClusterFacts { refresh_ms: self.refresh, ..ClusterFacts::default() },
-            topics: [("t".into(), Topic { id: Some(self.topic_id), partitions: partitions.collect() })].into(),
+            cluster: ClusterMetadata { refresh_ms: self.refresh, ..ClusterMetadata::default() },
+            topics: [("t".into(), TopicObservation { id: Some(self.topic_id), partitions: partitions.collect() })]
+                .into(),
             groups: [(
                 "g".into(),
-                GroupReading { roster: self.description.clone(), topics: Arc::new(topics.into_iter().collect()) },
+                GroupObservation {
+                    description: self.description.clone(),
+                    topics: Arc::new(topics.into_iter().collect()),
+                },
             )]
             .into(),
         };
         let snapshot = self.judge.step(observation, &self.rules, self.last.as_ref(), &self.firing_groups);
         self.events.extend(self.last.iter().flat_map(|last| events_between(last, &snapshot)));
         self.statuses.push(snapshot.groups["g"].summary.status);
-        self.last_group.insert(self.last.insert(snapshot).groups["g"].unpacked())
+        self.last_group.insert(self.last.insert(snapshot).groups["g"].unpack())
     }
 
     /// Polls for `span`, and calls `before_poll` before each poll.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use tidemark_core::{Log, Probe};
+use tidemark_core::{LogOffsets, Probe};
 use tidemark_types::{HOUR, Status};
 
 use crate::fixture::Fixture;
@@ -25,7 +25,7 @@ proptest! {
         for (partition, mut offsets, commit, timestamp, pause, readable) in polls {
             offsets.sort_unstable();
             let [start, stable, end] = offsets;
-            fixture.logs[partition] = if readable { Ok(Log { start: Some(start), stable: Some(stable), end }) } else { Err("no leader".into()) };
+            fixture.logs[partition] = if readable { Ok(LogOffsets { start: Some(start), stable: Some(stable), end }) } else { Err("no leader".into()) };
             let from = commit.unwrap_or(0).max(start);
             fixture.positions[partition].committed = commit;
             fixture.positions[partition].probe = timestamp.filter(|_| from < stable).map(|timestamp| {
@@ -33,14 +33,14 @@ proptest! {
             });
             fixture.now += pause * (pause % 2);
             for verdict in &fixture.poll().partitions {
-                let figures = [verdict.lag, verdict.backlog, verdict.expired, verdict.time_lag_ms, verdict.pace.catch_up_ms, verdict.pace.data_loss_in_ms];
+                let figures = [verdict.lag, verdict.backlog, verdict.expired, verdict.time_lag_ms, verdict.rates.catch_up_ms, verdict.rates.data_loss_in_ms];
                 prop_assert!(figures.iter().flatten().all(|figure| *figure >= 0), "{verdict:?}");
-                prop_assert!([verdict.pace.produce_rate, verdict.pace.consume_rate].iter().flatten().all(|rate| rate.is_finite() && *rate >= 0.0));
+                prop_assert!([verdict.rates.produce_rate, verdict.rates.consume_rate].iter().flatten().all(|rate| rate.is_finite() && *rate >= 0.0));
                 prop_assert!(verdict.lag.is_none() || verdict.backlog <= verdict.lag);
                 prop_assert!(verdict.backlog != Some(0) || verdict.time_lag_ms == Some(0));
                 prop_assert_eq!(verdict.status == Status::Unknown, verdict.error.is_some());
             }
-            let requests = fixture.judge.probes_wanted(fixture.last.as_ref().unwrap(), &Default::default());
+            let requests = fixture.judge.plan_probes(fixture.last.as_ref().unwrap(), &Default::default());
             prop_assert!(requests.iter().all(|request| request.from < request.to));
         }
     }

@@ -70,7 +70,7 @@ fn a_consumer_with_a_large_constant_lag_is_behind() {
         fixture.produce(0, 100);
         fixture.consume(0, 100);
     });
-    assert_eq!((group.summary.totals.pace.consume_rate, group.summary.totals.pace.catch_up_ms), (Some(10.0), None));
+    assert_eq!((group.summary.totals.rates.consume_rate, group.summary.totals.rates.catch_up_ms), (Some(10.0), None));
     assert_eq!(fixture.take_statuses(), [Behind]);
 }
 
@@ -91,7 +91,7 @@ fn a_brief_rewind_is_an_event_but_keeps_the_status_ok_and_the_rate_non_negative(
     let mut fixture = Fixture::with_member(&[(20, 40)]);
     for commit in [30, 29, 35] {
         fixture.positions[0].committed = Some(commit);
-        assert!(fixture.poll().summary.totals.pace.consume_rate.is_none_or(|rate| rate >= 0.0));
+        assert!(fixture.poll().summary.totals.rates.consume_rate.is_none_or(|rate| rate >= 0.0));
     }
     assert_eq!(fixture.events.iter().map(|event| event.kind).collect::<Vec<_>>(), [EventKind::Rewind]);
     assert_eq!(fixture.take_statuses(), [Ok]);
@@ -169,7 +169,7 @@ fn a_group_that_cannot_be_read_keeps_its_old_figures_and_their_age() {
     let mut fixture = Fixture::with_member(&[(8, 10)]);
     fixture.poll();
     let read_at = fixture.now;
-    fixture.description.fault = Some("its coordinator does not answer".into());
+    fixture.description.error = Some("its coordinator does not answer".into());
     let summary = &fixture.run(MINUTE, |fixture| fixture.produce(0, 50)).summary;
     assert_eq!(
         (summary.status, summary.stale, summary.as_of, summary.totals.lag),
@@ -186,7 +186,7 @@ fn a_recreated_topic_resets_the_time_lag_and_the_rates() {
     fixture.log(0).end = 0;
     fixture.produce(0, 3);
     let summary = &fixture.poll().summary;
-    assert_eq!((summary.status, summary.totals.time_lag_ms, summary.totals.pace.produce_rate), (Ok, Some(0), None));
+    assert_eq!((summary.status, summary.totals.time_lag_ms, summary.totals.rates.produce_rate), (Ok, Some(0), None));
     let kinds: Vec<_> =
         fixture.events.iter().map(|event| event.kind).filter(|kind| *kind != EventKind::StatusChanged).collect();
     assert_eq!(kinds, [EventKind::TopicRecreated]);
@@ -199,7 +199,7 @@ fn rates_give_the_time_to_catch_up_and_the_time_to_data_loss() {
         fixture.produce(0, 100);
         fixture.consume(0, 600);
     });
-    assert_eq!(group.summary.totals.pace.catch_up_ms, Some(70_000 / 50 * SECOND));
+    assert_eq!(group.summary.totals.rates.catch_up_ms, Some(70_000 / 50 * SECOND));
 
     let mut fixture = Fixture::with_member(&[(50_000, 100_000)]);
     for _ in 0..3 {
@@ -207,8 +207,12 @@ fn rates_give_the_time_to_catch_up_and_the_time_to_data_loss() {
         fixture.log(0).start = fixture.log(0).start.map(|start| start + 6_000);
         fixture.poll();
     }
-    assert_eq!(fixture.idle(5 * MINUTE).summary.totals.pace.data_loss_in_ms, Some((32_000 - 3_000) / 10 * SECOND));
-    assert_eq!(fixture.idle(2 * HOUR).summary.totals.pace.data_loss_in_ms, None, "the start offset has stopped moving");
+    assert_eq!(fixture.idle(5 * MINUTE).summary.totals.rates.data_loss_in_ms, Some((32_000 - 3_000) / 10 * SECOND));
+    assert_eq!(
+        fixture.idle(2 * HOUR).summary.totals.rates.data_loss_in_ms,
+        None,
+        "the start offset has stopped moving"
+    );
 }
 
 #[test]

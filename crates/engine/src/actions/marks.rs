@@ -1,7 +1,7 @@
 //! Adds a mark, such as a deploy, to a group's charts.
 
-use tidemark_core::access::{Need, Target};
-use tidemark_types::{ApiError, AuditEntry, AuditKind, Caller, Event, EventKind, MarkOrder, bad_request};
+use tidemark_core::access::{Permission, Target};
+use tidemark_types::{ApiError, AuditEntry, AuditKind, Caller, Event, EventKind, MarkRequest, bad_request};
 
 use crate::audit::{audit_name, new_entry};
 use crate::auth::permissions::{Permitted, require};
@@ -11,8 +11,8 @@ use crate::errors::unavailable;
 
 const MAX_TEXT_LENGTH: usize = 500;
 
-pub async fn add(engine: &Engine, caller: &Caller, request: MarkOrder) -> Result<Permitted<Event>, ApiError> {
-    let MarkOrder { cluster, group, text } = request;
+pub async fn add(engine: &Engine, caller: &Caller, request: MarkRequest) -> Result<Permitted<Event>, ApiError> {
+    let MarkRequest { cluster, group, text } = request;
     let cluster = engine.clusters.one(cluster.as_deref())?;
     let who = audit_name(caller);
     let attempt = AuditEntry {
@@ -20,9 +20,9 @@ pub async fn add(engine: &Engine, caller: &Caller, request: MarkOrder) -> Result
         group: Some(group.as_str().into()),
         ..new_entry(&who, AuditKind::Alerts, "mark the charts")
     };
-    let team = cluster.rules().team_of(&group);
+    let team = cluster.rules().find_team(&group);
     let target = Target { cluster: Some(&cluster.name), team: team.as_deref() };
-    let permit = require(engine, caller, [Need::Operate(target)], &attempt).await?;
+    let permit = require(engine, caller, [Permission::Operate(target)], &attempt).await?;
     if !(1..=MAX_TEXT_LENGTH).contains(&text.trim().chars().count()) {
         return Err(bad_request(format!("`text` must have from 1 to {MAX_TEXT_LENGTH} characters")));
     }

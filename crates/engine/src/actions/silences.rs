@@ -1,10 +1,10 @@
 //! Adds and expires silences.
 
-use tidemark_core::access::{Need, Target};
+use tidemark_core::access::{Permission, Target};
 use tidemark_core::alerts::new_silence;
-use tidemark_types::words::duration;
+use tidemark_types::formatting::format_duration;
 use tidemark_types::{
-    ApiError, AuditEntry, AuditKind, Caller, ExpiryOrder, Silence, SilenceOrder, SilenceScope, bad_request,
+    ApiError, AuditEntry, AuditKind, Caller, ExpireSilenceRequest, Silence, SilenceRequest, SilenceScope, bad_request,
 };
 
 use crate::audit::{audit_name, new_entry};
@@ -13,20 +13,24 @@ use crate::clock::now;
 use crate::engine::Engine;
 use crate::errors::not_found;
 
-pub async fn add(engine: &Engine, caller: &Caller, request: SilenceOrder) -> Result<Permitted<Silence>, ApiError> {
+pub async fn add(engine: &Engine, caller: &Caller, request: SilenceRequest) -> Result<Permitted<Silence>, ApiError> {
     let scope = request.scope();
     let mut entry = audit_entry(caller, "silence", &scope);
     let permit = require_operator_of_scope(engine, caller, &scope, &entry).await?;
     let silence = new_silence(request, audit_name(caller), now()).map_err(|error| bad_request(error.to_string()))?;
     check_names_exist(engine, &silence.scope)?;
     engine.alerts.add_silence(&silence).await?;
-    entry.what = format!("{} for {}", entry.what, duration(silence.expires_at - silence.created_at));
+    entry.what = format!("{} for {}", entry.what, format_duration(silence.expires_at - silence.created_at));
     entry.comment = Some(silence.comment.clone());
     engine.audit.record(&[entry]).await;
     Ok(permit.with(silence))
 }
 
-pub async fn expire(engine: &Engine, caller: &Caller, request: ExpiryOrder) -> Result<Permitted<Silence>, ApiError> {
+pub async fn expire(
+    engine: &Engine,
+    caller: &Caller,
+    request: ExpireSilenceRequest,
+) -> Result<Permitted<Silence>, ApiError> {
     let missing = || not_found(format!("there is no active silence `{}`", request.id));
     engine.alerts.refresh_from_store().await;
     let scope = engine.alerts.find_silence(&request.id).ok_or_else(missing)?.scope;
@@ -53,10 +57,11 @@ async fn require_operator_of_scope(
     attempt: &AuditEntry,
 ) -> Result<Permit, ApiError> {
     let clusters = engine.clusters.named_or_all(scope.cluster.as_deref()).unwrap_or(engine.clusters.all());
-    let group_teams: Vec<_> = clusters.iter().map(|cluster| cluster.rules().team_of(scope.group.as_deref()?)).collect();
+    let group_teams: Vec<_> =
+        clusters.iter().map(|cluster| cluster.rules().find_team(scope.group.as_deref()?)).collect();
     let needs: Vec<_> = std::iter::zip(clusters, &group_teams)
         .map(|(cluster, group_team)| {
-            Need::Operate(Target {
+            Permission::Operate(Target {
                 cluster: Some(&cluster.name),
                 team: scope.team.as_deref().or(group_team.as_deref()),
             })

@@ -1,17 +1,17 @@
 //! Adds and revokes API tokens.
 
-use tidemark_types::{ApiError, Caller, Holder, NewToken, RevokeOrder, TokenOrder};
+use tidemark_types::{ApiError, Caller, CreateTokenRequest, NewToken, Principal, RevokeTokenRequest};
 
 use crate::audit::audit_name;
 use crate::auth::Accounts;
 use crate::engine::Engine;
 
-pub async fn add(engine: &Engine, caller: &Caller, request: TokenOrder) -> Result<NewToken, ApiError> {
+pub async fn add(engine: &Engine, caller: &Caller, request: CreateTokenRequest) -> Result<NewToken, ApiError> {
     request.teams.iter().try_for_each(|team| engine.check_team_exists(team))?;
     request.clusters.iter().try_for_each(|cluster| engine.clusters.one(Some(cluster)).map(drop))?;
     Accounts::new(engine.store.clone()).add_token(&audit_name(caller), request).await
 }
 
-pub async fn revoke(engine: &Engine, caller: &Caller, request: RevokeOrder) -> Result<Holder, ApiError> {
+pub async fn revoke(engine: &Engine, caller: &Caller, request: RevokeTokenRequest) -> Result<Principal, ApiError> {
     Accounts::new(engine.store.clone()).revoke_token(&audit_name(caller), &request.name).await
 }

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tidemark_core::alerts::{Message, is_about_store};
-use tidemark_notify::{Failure, Letter, Receiver};
+use tidemark_core::alerts::{AlertNotification, are_store_alerts};
+use tidemark_notify::{Notification, Receiver, SendError};
 use tidemark_types::{Delivery, Millis, Name};
 use tokio::time::{Instant, timeout, timeout_at};
 
@@ -44,7 +44,7 @@ impl AlertManager {
                 // Shutdown waits for a send that has begun, so that a restart does not repeat it.
                 Some(queued) => match self.supervisor.run_to_end(self.clone().deliver(receiver, queued)).await {
                     None => return,
-                    Some(Some(Failure { is_final: false, retry_after, .. })) => {
+                    Some(Some(SendError { is_final: false, retry_after, .. })) => {
                         let wait = retry_after.unwrap_or(backoff).clamp(MIN_BACKOFF, MAX_RETRY_AFTER);
                         timeout(wait, settings.changed()).await.ok();
                         backoff = (2 * backoff).min(MAX_BACKOFF);
@@ -73,17 +73,17 @@ impl AlertManager {
 
     /// An alert about the database is sent even if the lease cannot be confirmed, because confirming needs the database.
     fn may_send(&self, state: &AlertingState, queued: &QueuedNotification) -> bool {
-        let is_store_failing = self.store.is_away() || (self.leases.are_valid() && state.save_error.is_some());
+        let is_store_failing = self.store.is_unreachable() || (self.leases.are_valid() && state.save_error.is_some());
         self.may_notify(state)
-            || (state.fence.is_some() && is_store_failing && is_about_store(&queued.notification.alerts))
+            || (state.fence.is_some() && is_store_failing && are_store_alerts(&queued.notification.alerts))
     }
 
     /// Returns the failure if an attempt was made and failed.
-    async fn deliver(self: Arc<Self>, receiver: Receiver, queued: Arc<QueuedNotification>) -> Option<Failure> {
+    async fn deliver(self: Arc<Self>, receiver: Receiver, queued: Arc<QueuedNotification>) -> Option<SendError> {
         // The next leader would repeat a notification that it does not find in the store.
         let is_safe = self.save_with_timeout().await
             || self.leases.is_only_replica()
-            || is_about_store(&queued.notification.alerts);
+            || are_store_alerts(&queued.notification.alerts);
         if !is_safe || !self.is_still_due(&receiver.name, &queued) {
             return None;
         }
@@ -108,15 +108,15 @@ impl AlertManager {
     pub(super) async fn send_once(
         &self,
         receiver: &Receiver,
-        notification: &Message,
+        notification: &AlertNotification,
         queued_at: Millis,
-    ) -> (Delivery, Option<Failure>) {
-        let outgoing = Letter { message: notification, queued_at, now: now(), public_url: &self.public_url };
+    ) -> (Delivery, Option<SendError>) {
+        let outgoing = Notification { message: notification, queued_at, now: now(), public_url: &self.public_url };
         let outcome = tidemark_notify::send(&receiver.channel, &outgoing).await;
         let result = match &outcome {
             Ok(response) => response.clone(),
-            Err(Failure { cause, is_final: true, .. }) => format!("{cause}; it is not sent again"),
-            Err(Failure { cause, .. }) => cause.clone(),
+            Err(SendError { cause, is_final: true, .. }) => format!("{cause}; it is not sent again"),
+            Err(SendError { cause, .. }) => cause.clone(),
         };
         if outcome.is_err() {
             tracing::warn!("a notification to receiver `{}` failed: {result}", receiver.name);
@@ -126,10 +126,10 @@ impl AlertManager {
 
     /// A receiver that keeps incidents open is also sent the test's resolution.
     pub async fn send_test(self: &Arc<Self>, receiver: &Receiver) -> Delivery {
-        let test = Message::of_test(now());
+        let test = AlertNotification::for_test(now());
         let (delivery, _) = self.send_once(receiver, &test, now()).await;
         let mut resolution =
-            (delivery.delivered && receiver.channel.keeps_incidents()).then(|| test.resolved_at(now()));
+            (delivery.delivered && receiver.channel.keeps_incidents()).then(|| test.into_resolved(now()));
         self.update(|state| {
             state.outbox.record_delivery(&receiver.name, delivery.clone(), &mut state.leader_writes);
             if let Some(resolution) = resolution.take_if(|_| state.fence.is_some()) {
@@ -151,12 +151,16 @@ impl AlertManager {
         let firing = {
             let state = self.state();
             // While the database is unreachable no other replica can resolve the alerts, so they must not expire either.
-            let is_leader = self.may_notify(&state) || (state.fence.is_some() && self.store.is_away());
+            let is_leader = self.may_notify(&state) || (state.fence.is_some() && self.store.is_unreachable());
             state.notifier.open_alerts(&receiver.name, state.open_alerts().filter(|_| is_leader))
         };
         for alerts in firing.chunks(RESEND_BATCH_SIZE) {
-            let reminder =
-                Message { id: alerts[0].id.clone(), resolved: false, reminder: true, alerts: alerts.to_vec() };
+            let reminder = AlertNotification {
+                id: alerts[0].id.clone(),
+                resolved: false,
+                reminder: true,
+                alerts: alerts.to_vec(),
+            };
             if let (delivery, Some(_)) = self.send_once(receiver, &reminder, now()).await {
                 return self
                     .update(|state| state.outbox.record_delivery(&receiver.name, delivery, &mut state.leader_writes));

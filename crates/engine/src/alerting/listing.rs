@@ -1,7 +1,7 @@
 //! Copies the alerts out of the alerting state, for requests.
 
 use tidemark_core::alerts::is_silenced;
-use tidemark_types::{Alert, AlertState, Alerts, AlertsQuery};
+use tidemark_types::{Alert, AlertPhase, Alerts, AlertsQuery};
 
 use super::manager::AlertManager;
 use crate::clock::now;
@@ -20,7 +20,7 @@ impl AlertManager {
     pub fn count_firing(&self) -> usize {
         let state = self.state();
         let now = now();
-        let firing = state.open_alerts().filter(|alert| alert.state == AlertState::Firing);
+        let firing = state.open_alerts().filter(|alert| alert.state == AlertPhase::Firing);
         firing.filter(|alert| !is_silenced(&state.silences, alert, now)).count()
     }
 
@@ -30,7 +30,7 @@ impl AlertManager {
         let now = now();
         let mut open: Vec<_> = state.open_alerts().filter(|alert| matches_query(alert, query)).collect();
         open.sort_by_key(|alert| (alert.severity, std::cmp::Reverse(alert.pending_since)));
-        let (firing, pending): (Vec<_>, Vec<_>) = open.into_iter().partition(|alert| alert.state == AlertState::Firing);
+        let (firing, pending): (Vec<_>, Vec<_>) = open.into_iter().partition(|alert| alert.state == AlertPhase::Firing);
         let copy = |alert: &&Alert| Alert { silenced: is_silenced(&state.silences, alert, now), ..Alert::clone(alert) };
         Alerts {
             firing: firing.iter().take(limit).map(copy).collect(),
@@ -38,7 +38,7 @@ impl AlertManager {
             pending: pending.iter().take(limit).map(copy).collect(),
             pending_total: pending.len() as u32,
             past: Some(state.recently_resolved.iter().cloned().collect()),
-            rules: state.settings.policy.briefs(),
+            rules: state.settings.policy.rule_summaries(),
             silences: state.silences.iter().filter(|silence| silence.expires_at > now).cloned().collect(),
             receivers: state.settings.receivers.iter().map(|receiver| state.outbox.health(receiver)).collect(),
             refused_files: state.reload_errors.clone(),

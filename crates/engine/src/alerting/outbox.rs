@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use tidemark_core::alerts::Message;
+use tidemark_core::alerts::AlertNotification;
 use tidemark_notify::Receiver;
-use tidemark_store::{Batch, Error, Shelf, Store};
+use tidemark_store::{Batch, Error, RecordKind, Store};
 use tidemark_types::{Delivery, Millis, Name, ReceiverHealth};
 
 const MAX_DELIVERIES: usize = 20;
@@ -18,7 +18,7 @@ pub struct QueuedNotification {
     receiver: Name,
     pub queued_at: Millis,
     #[serde(rename = "message")]
-    pub notification: Message,
+    pub notification: AlertNotification,
 }
 
 #[derive(Default)]
@@ -38,11 +38,11 @@ pub struct Outbox {
 impl Outbox {
     pub async fn read(store: &Store) -> Result<Self, Error> {
         let mut outbox = Self::default();
-        for queued in store.all::<QueuedNotification>(Shelf::Outbox).await? {
+        for queued in store.list_records::<QueuedNotification>(RecordKind::Outbox).await? {
             outbox.next_seq = queued.seq + 1;
             outbox.queue_mut(&queued.receiver).queued.push_back(Arc::new(queued));
         }
-        for (receiver, deliveries) in store.all::<(Name, Vec<Delivery>)>(Shelf::Deliveries).await? {
+        for (receiver, deliveries) in store.list_records::<(Name, Vec<Delivery>)>(RecordKind::Deliveries).await? {
             outbox.queue_mut(&receiver).deliveries = deliveries;
         }
         Ok(outbox)
@@ -53,13 +53,13 @@ impl Outbox {
     }
 
     /// A reminder is dropped while a notification with the same id is still queued.
-    pub fn push(&mut self, receiver: Name, notification: Message, now: Millis, writes: &mut Batch) {
+    pub fn push(&mut self, receiver: Name, notification: AlertNotification, now: Millis, writes: &mut Batch) {
         if notification.reminder && self.queued(&receiver).any(|queued| queued.notification.id == notification.id) {
             return;
         }
         let queued = QueuedNotification { seq: self.next_seq, receiver, queued_at: now, notification };
         self.next_seq += 1;
-        writes.put(Shelf::Outbox, &queued.seq.to_string(), ("", queued.seq), &queued);
+        writes.put(RecordKind::Outbox, &queued.seq.to_string(), ("", queued.seq), &queued);
         self.queue_mut(&queued.receiver).queued.push_back(Arc::new(queued));
     }
 
@@ -70,7 +70,7 @@ impl Outbox {
 
     pub fn remove(&mut self, done: &QueuedNotification, writes: &mut Batch) {
         self.queue_mut(&done.receiver).queued.retain(|queued| queued.seq != done.seq);
-        writes.remove(Shelf::Outbox, &done.seq.to_string());
+        writes.remove(RecordKind::Outbox, &done.seq.to_string());
     }
 
     pub fn record_delivery(&mut self, receiver: &Name, delivery: Delivery, writes: &mut Batch) {
@@ -78,19 +78,19 @@ impl Outbox {
         let deliveries = &mut self.queue_mut(receiver).deliveries;
         deliveries.truncate(MAX_DELIVERIES - 1);
         deliveries.insert(0, delivery);
-        writes.put(Shelf::Deliveries, receiver, ("", at), &(receiver, &deliveries));
+        writes.put(RecordKind::Deliveries, receiver, ("", at), &(receiver, &deliveries));
     }
 
     /// Drops the queues of all other receivers.
     pub fn retain_receivers(&mut self, receivers: &[Name], writes: &mut Batch) {
         for (name, queue) in self.queues.extract_if(.., |name, _| !receivers.contains(name)) {
-            writes.remove(Shelf::Deliveries, &name);
+            writes.remove(RecordKind::Deliveries, &name);
             for queued in queue.queued {
                 let id = &queued.notification.id;
                 tracing::warn!(
                     "notification {id} is dropped, because the settings no longer have its receiver `{name}`"
                 );
-                writes.remove(Shelf::Outbox, &queued.seq.to_string());
+                writes.remove(RecordKind::Outbox, &queued.seq.to_string());
             }
         }
     }
@@ -111,8 +111,8 @@ mod tests {
     use super::*;
     use crate::test_support::TemporaryStore;
 
-    fn notification(id: &str, reminder: bool) -> Message {
-        Message { id: id.into(), resolved: false, reminder, alerts: Vec::new() }
+    fn notification(id: &str, reminder: bool) -> AlertNotification {
+        AlertNotification { id: id.into(), resolved: false, reminder, alerts: Vec::new() }
     }
 
     fn queued_ids(outbox: &Outbox, receiver: &str) -> Vec<String> {

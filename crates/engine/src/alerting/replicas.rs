@@ -4,8 +4,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tidemark_core::sharing::ALERTS;
-use tidemark_store::{Error, Shelf};
+use tidemark_core::leases::ALERTS_LEASE;
+use tidemark_store::{Error, RecordKind};
 use tidemark_types::{MINUTE, Millis, Name, Silence};
 
 use super::manager::AlertManager;
@@ -27,7 +27,7 @@ impl AlertManager {
     /// or while the next leader could not learn from the store what was sent.
     pub(super) fn may_notify(&self, state: &AlertingState) -> bool {
         state.fence.is_some()
-            && state.fence == self.leases.fence(ALERTS)
+            && state.fence == self.leases.fence(ALERTS_LEASE)
             && self.leases.are_valid()
             && (self.leases.is_only_replica() || state.save_error.is_none())
     }
@@ -37,12 +37,12 @@ impl AlertManager {
         let until = now() + EXPECTED_DELETION_TTL;
         self.update(|state| {
             for deletion in groups.map(|group| (cluster.clone(), group.clone(), until)) {
-                state.shared_writes.put(Shelf::Excuses, &random_id(), ("", until), &deletion);
+                state.shared_writes.put(RecordKind::ExpectedDeletions, &random_id(), ("", until), &deletion);
                 apply_expected_deletion(state, &deletion);
             }
         });
         self.save_with_timeout().await;
-        self.store.forget(Shelf::Excuses, now()).await.ok();
+        self.store.delete_records_before(RecordKind::ExpectedDeletions, now()).await.ok();
     }
 
     /// Reads what the other replicas have stored. If that fails, the state stays as it is, and the leases report the outage.
@@ -60,14 +60,14 @@ impl AlertManager {
             self.read_shared_records().await?;
             self.read_leader_state().await
         };
-        tokio::time::timeout(READ_TIMEOUT, reading).await.map_err(|_| Error::Away)??;
+        tokio::time::timeout(READ_TIMEOUT, reading).await.map_err(|_| Error::Unreachable)??;
         self.outbox_changed.send_replace(());
         Ok(())
     }
 
     async fn read_shared_records(&self) -> Result<(), Error> {
-        let silences = self.store.all::<Silence>(Shelf::Silences).await?;
-        let deletions = self.store.all::<ExpectedDeletion>(Shelf::Excuses).await?;
+        let silences = self.store.list_records::<Silence>(RecordKind::Silences).await?;
+        let deletions = self.store.list_records::<ExpectedDeletion>(RecordKind::ExpectedDeletions).await?;
         let mut state = self.state();
         if state.shared_writes.is_empty() {
             state.silences = silences;
@@ -80,12 +80,12 @@ impl AlertManager {
 
     /// Does nothing while this replica stays the leader, because its memory is then the authority.
     async fn read_leader_state(self: &Arc<Self>) -> Result<(), Error> {
-        let fence = self.leases.fence(ALERTS);
+        let fence = self.leases.fence(ALERTS_LEASE);
         let is_role_unchanged = fence == self.state().fence;
         if fence.is_some() && is_role_unchanged {
             return Ok(());
         }
-        let revision = self.store.find(Shelf::AlertsEdition, "").await?;
+        let revision = self.store.find_record(RecordKind::AlertStateVersion, "").await?;
         if is_role_unchanged && revision.is_some() && revision == self.state().revision {
             return Ok(());
         }
@@ -104,6 +104,6 @@ impl AlertManager {
 
 fn apply_expected_deletion(state: &mut AlertingState, (cluster, group, until): &ExpectedDeletion) {
     if let Some(evaluator) = state.evaluators.get_mut(cluster) {
-        evaluator.excuse(group, *until);
+        evaluator.expect_deletion(group, *until);
     }
 }

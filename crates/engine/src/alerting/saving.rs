@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use tidemark_core::alerts::TOO_SLOW;
-use tidemark_store::{Error, Shelf};
+use tidemark_core::alerts::SLOW_DATABASE_MESSAGE;
+use tidemark_store::{Error, RecordKind};
 
 use super::manager::AlertManager;
 use crate::clock::now;
@@ -30,7 +30,7 @@ impl AlertManager {
         let saved = tokio::time::timeout(SAVE_TIMEOUT, self.runtime.spawn(self.clone().save())).await;
         // With several replicas, a slow save delays notifications. The error makes the delay visible.
         if saved.is_err() && !self.leases.is_only_replica() {
-            self.state().save_error.get_or_insert_with(|| TOO_SLOW.to_owned());
+            self.state().save_error.get_or_insert_with(|| SLOW_DATABASE_MESSAGE.to_owned());
         }
         matches!(saved, Ok(Ok(true)))
     }
@@ -40,7 +40,7 @@ impl AlertManager {
         if batch.is_empty() {
             return Ok(());
         }
-        self.store.write(&batch).await.inspect_err(|_| self.state().shared_writes.follow(batch))
+        self.store.write(&batch).await.inspect_err(|_| self.state().shared_writes.restore_earlier(batch))
     }
 
     async fn save_leader_writes(&self) -> Result<(), Error> {
@@ -51,8 +51,8 @@ impl AlertManager {
         let Some(fence) = fence.filter(|_| !batch.is_empty()) else { return Ok(()) };
         if self.store.is_shared() {
             // The other replicas read the state again only when its revision has changed.
-            batch.put(Shelf::AlertsEdition, "", ("", now()), &random_id());
+            batch.put(RecordKind::AlertStateVersion, "", ("", now()), &random_id());
         }
-        self.store.write_under(fence, &batch).await.inspect_err(|_| self.state().leader_writes.follow(batch))
+        self.store.write_fenced(fence, &batch).await.inspect_err(|_| self.state().leader_writes.restore_earlier(batch))
     }
 }

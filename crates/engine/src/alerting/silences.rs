@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tidemark_store::Shelf;
+use tidemark_store::RecordKind;
 use tidemark_types::{ApiError, Silence, bad_request};
 
 use super::manager::AlertManager;
@@ -17,7 +17,7 @@ impl AlertManager {
             if state.silences.len() >= MAX_SILENCES {
                 return Err(bad_request(format!("there can be at most {MAX_SILENCES} silences at a time")));
             }
-            state.shared_writes.put(Shelf::Silences, &silence.id, ("", silence.created_at), silence);
+            state.shared_writes.put(RecordKind::Silences, &silence.id, ("", silence.created_at), silence);
             state.silences.push(silence.clone());
             Ok(())
         })?;

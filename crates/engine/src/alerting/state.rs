@@ -4,10 +4,12 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use tidemark_core::Snapshot;
-use tidemark_core::alerts::{Change, Message, PageChange, Pager, Round, Tracked, Watch};
+use tidemark_core::alerts::{
+    ActiveAlert, AlertChange, AlertNotification, DispatchInputs, Dispatcher, RecordChange, RuleEvaluator,
+};
 use tidemark_notify::{Receiver, one_line};
-use tidemark_store::{Batch, Error, Fence, Shelf, Store};
-use tidemark_types::{Alert, AlertState, Millis, Name, Resolution, Silence};
+use tidemark_store::{Batch, Error, Fence, RecordKind, Store};
+use tidemark_types::{Alert, AlertPhase, Millis, Name, Resolution, Silence};
 
 use super::outbox::Outbox;
 use crate::cluster::ClusterHandle;
@@ -25,8 +27,8 @@ pub struct AlertingState {
     pub revision: Option<Name>,
     pub settings: Arc<AlertingSettings>,
     /// By cluster.
-    pub evaluators: BTreeMap<Name, Watch>,
-    pub notifier: Pager,
+    pub evaluators: BTreeMap<Name, RuleEvaluator>,
+    pub notifier: Dispatcher,
     pub silences: Vec<Silence>,
     pub outbox: Outbox,
     /// Receivers that were removed from the settings, but must still be told when their alerts resolve.
@@ -47,15 +49,15 @@ pub struct AlertingState {
 /// The leader's state as the store has it.
 pub struct StoredState {
     revision: Option<Name>,
-    alerts: Vec<Tracked>,
-    notifier: Pager,
+    alerts: Vec<ActiveAlert>,
+    notifier: Dispatcher,
     outbox: Outbox,
 }
 
 impl StoredState {
     pub async fn read(store: &Store, revision: Option<Name>) -> Result<Self, Error> {
-        let alerts = store.all(Shelf::OpenAlerts).await?;
-        let notifier = Pager::new(store.all(Shelf::Pages).await?);
+        let alerts = store.list_records(RecordKind::OpenAlerts).await?;
+        let notifier = Dispatcher::new(store.list_records(RecordKind::OpenNotifications).await?);
         Ok(Self { revision, alerts, notifier, outbox: Outbox::read(store).await? })
     }
 }
@@ -63,7 +65,7 @@ impl StoredState {
 impl AlertingState {
     pub fn new(settings: Arc<AlertingSettings>, clusters: &[Arc<ClusterHandle>]) -> Self {
         let evaluator = |cluster: &Arc<ClusterHandle>| {
-            (cluster.name.clone(), Watch::new(cluster.name.clone(), settings.policy.clone()))
+            (cluster.name.clone(), RuleEvaluator::new(cluster.name.clone(), settings.policy.clone()))
         };
         Self {
             evaluators: clusters.iter().map(evaluator).collect(),
@@ -81,8 +83,9 @@ impl AlertingState {
         fence: Option<Fence>,
         clusters: &[Arc<ClusterHandle>],
         now: Millis,
-    ) -> Vec<(Receiver, Message)> {
-        let unstored = if self.fence.is_some() { self.notifier.owed_beyond(&stored.notifier, now) } else { Vec::new() };
+    ) -> Vec<(Receiver, AlertNotification)> {
+        let unstored =
+            if self.fence.is_some() { self.notifier.resolutions_unknown_to(&stored.notifier, now) } else { Vec::new() };
         self.notifier = stored.notifier;
         self.outbox = stored.outbox;
         self.revision = stored.revision;
@@ -95,31 +98,37 @@ impl AlertingState {
             let Some(evaluator) = self.evaluators.get_mut(&cluster.name) else { continue };
             let alerts = stored.alerts.extract_if(.., |tracked| tracked.alert.cluster == cluster.name).collect();
             changes.extend(evaluator.restore(alerts, &cluster.group_filter, now));
-            cluster.published().snapshot.iter().for_each(|last| evaluator.look_on(last));
+            cluster.published().snapshot.iter().for_each(|last| evaluator.refresh_evidence(last));
         }
         // The remaining alerts are about clusters that the settings no longer have.
         changes.extend(stored.alerts.into_iter().map(|tracked| tracked.end(Resolution::Withdrawn, now)));
         self.apply_changes(changes, now);
-        let with_receiver = |(name, notification): (Name, Message)| Some((self.receiver(&name)?.clone(), notification));
+        let with_receiver =
+            |(name, notification): (Name, AlertNotification)| Some((self.receiver(&name)?.clone(), notification));
         unstored.into_iter().filter_map(with_receiver).collect()
     }
 
     pub fn evaluate(&mut self, cluster: &str, snapshot: &Snapshot, previous_poll_at: Option<Millis>, now: Millis) {
         match self.evaluators.get_mut(cluster) {
-            Some(evaluator) if self.fence.is_none() => evaluator.look_on(snapshot),
+            Some(evaluator) if self.fence.is_none() => evaluator.refresh_evidence(snapshot),
             _ => self.step_evaluator(cluster, |evaluator| evaluator.step(snapshot, previous_poll_at), now),
         }
     }
 
     /// Only the leader runs `step`.
-    pub fn step_evaluator(&mut self, cluster: &str, step: impl FnOnce(&mut Watch) -> Vec<Change>, now: Millis) {
+    pub fn step_evaluator(
+        &mut self,
+        cluster: &str,
+        step: impl FnOnce(&mut RuleEvaluator) -> Vec<AlertChange>,
+        now: Millis,
+    ) {
         let changes = self.evaluators.get_mut(cluster).filter(|_| self.fence.is_some()).map(step).unwrap_or_default();
         self.apply_changes(changes, now);
     }
 
     pub fn reload(&mut self, settings: Arc<AlertingSettings>, now: Millis) {
         let evaluators = self.evaluators.values_mut();
-        let changes = evaluators.flat_map(|evaluator| evaluator.adopt(settings.policy.clone(), now)).collect();
+        let changes = evaluators.flat_map(|evaluator| evaluator.set_policy(settings.policy.clone(), now)).collect();
         self.removed_receivers.extend(self.settings.receivers.iter().cloned());
         self.removed_receivers.retain(|old| settings.receivers.iter().all(|new| new.name != old.name));
         self.settings = settings;
@@ -127,9 +136,9 @@ impl AlertingState {
     }
 
     /// Puts the changes to alerts, and the notifications that they cause, in one batch. A crash keeps both or neither.
-    pub fn apply_changes(&mut self, changes: Vec<Change>, now: Millis) {
+    pub fn apply_changes(&mut self, changes: Vec<AlertChange>, now: Millis) {
         for expired in self.silences.extract_if(.., |silence| silence.expires_at <= now) {
-            self.shared_writes.remove(Shelf::Silences, &expired.id);
+            self.shared_writes.remove(RecordKind::Silences, &expired.id);
         }
         if self.fence.is_none() {
             return;
@@ -139,7 +148,8 @@ impl AlertingState {
             self.record_notification_change(change, now);
         }
         self.removed_receivers.retain(|receiver| {
-            self.notifier.has_open_page(&receiver.name) || self.outbox.queued(&receiver.name).next().is_some()
+            self.notifier.has_unresolved_notification(&receiver.name)
+                || self.outbox.queued(&receiver.name).next().is_some()
         });
         let names: Vec<_> = self.receivers().map(|receiver| receiver.name.clone()).collect();
         self.outbox.retain_receivers(&names, &mut self.leader_writes);
@@ -154,21 +164,21 @@ impl AlertingState {
     }
 
     /// Returns the alert if the change resolved it.
-    fn record_alert_change(&mut self, change: Change) -> Option<Alert> {
+    fn record_alert_change(&mut self, change: AlertChange) -> Option<Alert> {
         match change {
-            Change::Advanced(tracked) => {
+            AlertChange::Advanced(tracked) => {
                 let alert = &tracked.alert;
                 if alert.fired_at == Some(alert.latest.as_of) {
                     log_alert(alert, "fires");
                 }
-                self.leader_writes.put(Shelf::OpenAlerts, &alert.id, ("", alert.pending_since), &tracked);
+                self.leader_writes.put(RecordKind::OpenAlerts, &alert.id, ("", alert.pending_since), &tracked);
                 None
             }
-            Change::Ended(alert) => {
-                self.leader_writes.remove(Shelf::OpenAlerts, &alert.id);
+            AlertChange::Ended(alert) => {
+                self.leader_writes.remove(RecordKind::OpenAlerts, &alert.id);
                 let index = (alert.group.as_deref().unwrap_or_default(), alert.resolved_at?);
                 log_alert(&alert, "is resolved");
-                self.leader_writes.put(Shelf::PastAlerts, &alert.id, index, &alert);
+                self.leader_writes.put(RecordKind::PastAlerts, &alert.id, index, &alert);
                 self.recently_resolved.truncate(MAX_RECENTLY_RESOLVED - 1);
                 self.recently_resolved.push_front(alert.clone());
                 Some(alert)
@@ -176,40 +186,40 @@ impl AlertingState {
         }
     }
 
-    fn plan_notifications(&mut self, resolved: &[Alert], now: Millis) -> Vec<PageChange> {
+    fn plan_notifications(&mut self, resolved: &[Alert], now: Millis) -> Vec<RecordChange> {
         let self_grouping = self.receivers().filter(|receiver| receiver.channel.groups_alerts());
         let self_grouping: Vec<_> = self_grouping.map(|receiver| receiver.name.clone()).collect();
-        self.notifier.round(&Round {
-            alerts: self.evaluators.values().flat_map(Watch::alerts).collect(),
+        self.notifier.dispatch(&DispatchInputs {
+            alerts: self.evaluators.values().flat_map(RuleEvaluator::alerts).collect(),
             ended: resolved,
             silences: &self.silences,
             self_grouping: &self_grouping,
             remind_every: self.settings.policy.remind_every,
-            gathering: DIGEST_WAIT_POLLS * self.longest_refresh,
+            digest_wait: DIGEST_WAIT_POLLS * self.longest_refresh,
             now,
         })
     }
 
-    fn record_notification_change(&mut self, change: PageChange, now: Millis) {
-        let key = format!("{}/{}", change.page.id, change.page.receiver);
-        if change.is_over {
-            self.leader_writes.remove(Shelf::Pages, &key);
+    fn record_notification_change(&mut self, change: RecordChange, now: Millis) {
+        let key = format!("{}/{}", change.record.id, change.record.receiver);
+        if change.is_resolved {
+            self.leader_writes.remove(RecordKind::OpenNotifications, &key);
         } else {
-            self.leader_writes.put(Shelf::Pages, &key, ("", now), &change.page);
+            self.leader_writes.put(RecordKind::OpenNotifications, &key, ("", now), &change.record);
         }
-        if let Some(notification) = change.message {
-            self.outbox.push(change.page.receiver, notification, now, &mut self.leader_writes);
+        if let Some(notification) = change.notification {
+            self.outbox.push(change.record.receiver, notification, now, &mut self.leader_writes);
         }
     }
 
     /// The pending and the firing alerts.
     pub fn open_alerts(&self) -> impl Iterator<Item = &Alert> {
-        self.evaluators.values().flat_map(Watch::alerts)
+        self.evaluators.values().flat_map(RuleEvaluator::alerts)
     }
 
     pub fn firing_groups(&self, cluster: &str) -> BTreeSet<Name> {
-        let alerts = self.evaluators.get(cluster).into_iter().flat_map(Watch::alerts);
-        alerts.filter(|alert| alert.state == AlertState::Firing).filter_map(|alert| alert.group.clone()).collect()
+        let alerts = self.evaluators.get(cluster).into_iter().flat_map(RuleEvaluator::alerts);
+        alerts.filter(|alert| alert.state == AlertPhase::Firing).filter_map(|alert| alert.group.clone()).collect()
     }
 }
 

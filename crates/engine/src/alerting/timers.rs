@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tidemark_core::alerts::Tick;
+use tidemark_core::alerts::PollTime;
 use tidemark_types::{MINUTE, Millis, SECOND};
 use tokio::time::{Instant, Interval, MissedTickBehavior};
 
@@ -59,9 +59,9 @@ async fn check_health(manager: Arc<AlertManager>, cluster: Arc<ClusterHandle>) {
         if health.last_poll.is_none() && now - started_at <= FIRST_POLL_TIMEOUT {
             continue;
         }
-        let tick = Tick { at: now, follows: previous_check_at.replace(now) };
+        let tick = PollTime { at: now, previous_at: previous_check_at.replace(now) };
         manager.update(|state| {
-            let outage = manager.store.is_away().then(|| tidemark_store::Error::Away.to_string());
+            let outage = manager.store.is_unreachable().then(|| tidemark_store::Error::Unreachable.to_string());
             let store_error = outage.or(health.store_error.take()).or(state.save_error.clone());
             let consequence = if manager.may_notify(state) { "" } else { NOTIFICATIONS_HELD };
             health.store_error = store_error.map(|cause| cause + consequence);

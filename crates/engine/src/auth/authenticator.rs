@@ -4,9 +4,9 @@ use std::net::IpAddr;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use tidemark_core::Throttle;
-use tidemark_core::access::{Need, grants_of};
-use tidemark_types::{ApiError, AuditEntry, AuditKind, Caller, ErrorCode, Grant, Holder, Millis, Role, Via};
+use tidemark_core::SignInThrottle;
+use tidemark_core::access::{Permission, mapped_grants};
+use tidemark_types::{ApiError, AuditEntry, AuditKind, AuthMethod, Caller, ErrorCode, Grant, Millis, Principal, Role};
 use tokio::sync::Semaphore;
 
 use super::accounts::Accounts;
@@ -41,7 +41,7 @@ pub struct Authenticator {
     accounts: Accounts,
     sessions: Sessions,
     recent_callers: RecentCallers,
-    throttle: Mutex<Throttle>,
+    throttle: Mutex<SignInThrottle>,
     password_checks: Arc<Semaphore>,
 }
 
@@ -86,7 +86,7 @@ impl Authenticator {
 
     /// Returns the engine if the caller may view. An operation that needs more declares its role.
     pub fn engine_for(&self, caller: &Caller) -> Result<&Arc<Engine>, ApiError> {
-        authorize(&self.engine, caller, Need::View).map(|()| &self.engine)
+        authorize(&self.engine, caller, Permission::View).map(|()| &self.engine)
     }
 
     pub async fn identify(&self, credentials: &Credentials) -> Result<Caller, ApiError> {
@@ -101,11 +101,11 @@ impl Authenticator {
     /// A wrong token is an error, so that a script never continues as an anonymous caller.
     async fn look_up(&self, credentials: &Credentials) -> Result<Caller, ApiError> {
         if let Some(token) = &credentials.token {
-            let Holder { name, grant, .. } = self.accounts.find_token(token).await?;
-            return Ok(Caller { name, via: Via::Token, grants: vec![grant] });
+            let Principal { name, grant, .. } = self.accounts.find_token(token).await?;
+            return Ok(Caller { name, via: AuthMethod::Token, grants: vec![grant] });
         }
         if let Some((name, groups)) = &credentials.proxy_user {
-            return Ok(self.external_caller(name, groups, Via::Proxy));
+            return Ok(self.external_caller(name, groups, AuthMethod::Proxy));
         }
         let user = match credentials.session.as_deref().filter(|_| self.has_sign_in()) {
             Some(secret) => self.sessions.find_user(secret).await?,
@@ -115,15 +115,15 @@ impl Authenticator {
             Some(SessionUser::Account { name, password_digest }) => {
                 self.accounts.find_caller(&name, &password_digest).await?
             }
-            Some(SessionUser::Oidc { name, groups }) => Some(self.external_caller(&name, &groups, Via::Oidc)),
+            Some(SessionUser::Oidc { name, groups }) => Some(self.external_caller(&name, &groups, AuthMethod::Oidc)),
             None => None,
         };
         Ok(signed_in.unwrap_or_else(|| self.anonymous_caller(credentials.is_local)))
     }
 
     /// A user from a proxy or an OpenID Connect provider gets roles from the mappings in the settings.
-    fn external_caller(&self, name: &str, groups: &[String], via: Via) -> Caller {
-        let mut grants = grants_of(&self.settings.mappings, name, groups);
+    fn external_caller(&self, name: &str, groups: &[String], via: AuthMethod) -> Caller {
+        let mut grants = mapped_grants(&self.settings.mappings, name, groups);
         if grants.is_empty() && self.settings.anonymous_viewing {
             grants.push(Grant::default());
         }
@@ -132,9 +132,9 @@ impl Authenticator {
 
     fn anonymous_caller(&self, is_local: bool) -> Caller {
         let (name, via, role) = match self.has_sign_in() {
-            false if is_local => ("loopback", Via::Loopback, Some(Role::Admin)),
-            false => ("anonymous", Via::Anonymous, Some(Role::Viewer)),
-            true => ("anonymous", Via::Anonymous, self.settings.anonymous_viewing.then_some(Role::Viewer)),
+            false if is_local => ("loopback", AuthMethod::Loopback, Some(Role::Admin)),
+            false => ("anonymous", AuthMethod::Anonymous, Some(Role::Viewer)),
+            true => ("anonymous", AuthMethod::Anonymous, self.settings.anonymous_viewing.then_some(Role::Viewer)),
         };
         let grants = role.map(|role| Grant { role, ..Grant::default() }).into_iter().collect();
         Caller { name: name.into(), via, grants }
@@ -155,15 +155,15 @@ impl Authenticator {
             self.engine.audit.record_refusal(attempt, &wrong.message, true).await;
             return Err(wrong);
         };
-        lock(&self.throttle).succeed(from, name);
+        lock(&self.throttle).record_success(from, name);
         Ok(self.open_session(SessionUser::Account { name: name.to_owned(), password_digest }, attempt).await)
     }
 
     /// For a user whom the OpenID Connect provider has authenticated. Returns the new session's secret.
     pub async fn sign_in_with_oidc(&self, name: String, groups: Vec<String>, from: IpAddr) -> Result<String, ApiError> {
-        let caller = self.external_caller(&name, &groups, Via::Oidc);
+        let caller = self.external_caller(&name, &groups, AuthMethod::Oidc);
         let attempt = sign_in_attempt(&audit_name(&caller), from);
-        require(&self.engine, &caller, [Need::View], &attempt).await?;
+        require(&self.engine, &caller, [Permission::View], &attempt).await?;
         Ok(self.open_session(SessionUser::Oidc { name, groups }, attempt).await)
     }
 

@@ -1,7 +1,7 @@
 //! Checks what a caller may do, and records refusals. The rule itself is `tidemark_core::access::authorize`.
 
-use tidemark_core::access::{self, Need, Target};
-use tidemark_types::{ApiError, AuditEntry, AuditKind, Caller, Name, Via};
+use tidemark_core::access::{self, Permission, Target};
+use tidemark_types::{ApiError, AuditEntry, AuditKind, AuthMethod, Caller, Name};
 
 use crate::audit::{audit_name, new_entry};
 use crate::cluster::ClusterHandle;
@@ -26,7 +26,7 @@ impl<T> Permitted<T> {
 }
 
 /// Every check of access goes through this function.
-pub fn authorize(engine: &Engine, caller: &Caller, need: Need<'_>) -> Result<(), ApiError> {
+pub fn authorize(engine: &Engine, caller: &Caller, need: Permission<'_>) -> Result<(), ApiError> {
     access::authorize(caller, need, engine.has_sign_in)
 }
 
@@ -34,7 +34,7 @@ pub fn authorize(engine: &Engine, caller: &Caller, need: Need<'_>) -> Result<(),
 pub async fn require<'a>(
     engine: &Engine,
     caller: &Caller,
-    needs: impl IntoIterator<Item = Need<'a>>,
+    needs: impl IntoIterator<Item = Permission<'a>>,
     attempt: &AuditEntry,
 ) -> Result<Permit, ApiError> {
     let outcome = needs.into_iter().try_for_each(|need| authorize(engine, caller, need));
@@ -46,7 +46,7 @@ pub async fn require<'a>(
 
 /// Records the refusal in the audit log, and returns `error`.
 pub async fn refuse(engine: &Engine, caller: &Caller, attempt: AuditEntry, error: ApiError) -> ApiError {
-    engine.audit.record_refusal(attempt, &error.message, caller.via == Via::Anonymous).await;
+    engine.audit.record_refusal(attempt, &error.message, caller.via == AuthMethod::Anonymous).await;
     error
 }
 
@@ -56,7 +56,7 @@ pub fn authorize_change(
     cluster: &ClusterHandle,
     group: &str,
 ) -> Result<(), ApiError> {
-    authorize_team_change(engine, caller, cluster, cluster.rules().team_of(group).as_deref())
+    authorize_team_change(engine, caller, cluster, cluster.rules().find_team(group).as_deref())
 }
 
 fn authorize_team_change(
@@ -65,7 +65,7 @@ fn authorize_team_change(
     cluster: &ClusterHandle,
     team: Option<&str>,
 ) -> Result<(), ApiError> {
-    authorize(engine, caller, Need::Change(Target { cluster: Some(&cluster.name), team }, cluster.change_policy))
+    authorize(engine, caller, Permission::Change(Target { cluster: Some(&cluster.name), team }, cluster.change_policy))
 }
 
 /// Authorizes a change to the offsets of each group. A refusal goes into the audit log.

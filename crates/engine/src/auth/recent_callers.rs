@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 use std::sync::Mutex;
 
-use tidemark_types::{ApiError, Caller, ErrorCode, Grant, HOUR, Millis, Via};
+use tidemark_types::{ApiError, AuthMethod, Caller, ErrorCode, Grant, HOUR, Millis};
 
 use super::accounts::digest;
 use crate::mutex::lock;
@@ -27,7 +27,9 @@ impl RecentCallers {
         let mut callers = lock(&self.0);
         callers.retain(|_, (confirmed_at, _)| *confirmed_at >= now - TTL);
         match &lookup {
-            Ok(caller) if !matches!(caller.via, Via::Anonymous | Via::Loopback) && !caller.grants.is_empty() => {
+            Ok(caller)
+                if !matches!(caller.via, AuthMethod::Anonymous | AuthMethod::Loopback) && !caller.grants.is_empty() =>
+            {
                 callers.insert(key, (now, Caller { grants: vec![Grant::default()], ..caller.clone() }));
             }
             Err(error) if error.code == ErrorCode::Unavailable => {
@@ -48,7 +50,9 @@ mod tests {
     fn after_admin_was_seen() -> RecentCallers {
         let grants = vec![Grant { role: Role::Admin, ..Grant::default() }];
         let recent = RecentCallers::default();
-        recent.update_or_fall_back("secret", Ok(Caller { name: "ci".into(), via: Via::Token, grants }), 0).unwrap();
+        recent
+            .update_or_fall_back("secret", Ok(Caller { name: "ci".into(), via: AuthMethod::Token, grants }), 0)
+            .unwrap();
         recent
     }
 

@@ -2,7 +2,7 @@
 //!
 //! Each function takes the operation's handler as a future that has not started, and runs it only if the role allows.
 
-use tidemark_core::access::Need;
+use tidemark_core::access::Permission;
 use tidemark_types::{ApiError, AuditKind, Caller};
 
 use super::permissions::{Permitted, authorize, require};
@@ -14,7 +14,7 @@ pub async fn viewer<T>(
     caller: &Caller,
     handler: impl Future<Output = Result<T, ApiError>>,
 ) -> Result<T, ApiError> {
-    authorize(engine, caller, Need::View)?;
+    authorize(engine, caller, Permission::View)?;
     handler.await
 }
 
@@ -34,7 +34,7 @@ pub async fn admin<T>(
     caller: &Caller,
     handler: impl Future<Output = Result<T, ApiError>>,
 ) -> Result<T, ApiError> {
-    authorize(engine, caller, Need::Administer)?;
+    authorize(engine, caller, Permission::Administer)?;
     handler.await
 }
 
@@ -45,6 +45,7 @@ pub async fn admin_action<T>(
     handler: impl Future<Output = Result<T, ApiError>>,
     action: &str,
 ) -> Result<T, ApiError> {
-    require(engine, caller, [Need::Administer], &new_entry(&audit_name(caller), AuditKind::People, action)).await?;
+    require(engine, caller, [Permission::Administer], &new_entry(&audit_name(caller), AuditKind::People, action))
+        .await?;
     handler.await
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Mutex;
 
 use serde::{Deserialize, Serialize};
-use tidemark_store::{Batch, Error, Shelf, Store};
+use tidemark_store::{Batch, Error, RecordKind, Store};
 use tidemark_types::{ApiError, Millis};
 
 use super::accounts::digest;
@@ -50,7 +50,7 @@ impl Sessions {
         let secret = random_secret();
         let session = Session { user, expires_at: now() + lifetime };
         let mut batch = Batch::default();
-        batch.put(Shelf::Sessions, &digest(&secret), ("", session.expires_at), &session);
+        batch.put(RecordKind::Sessions, &digest(&secret), ("", session.expires_at), &session);
         if let Err(error) = self.store.write(&batch).await {
             tracing::error!("a session cannot be stored, so it ends when Tidemark restarts: {error}");
             lock(&self.unsaved).insert(digest(&secret), session);
@@ -61,7 +61,7 @@ impl Sessions {
     pub async fn find_user(&self, secret: &str) -> Result<Option<SessionUser>, ApiError> {
         let unsaved = lock(&self.unsaved).get(&digest(secret)).cloned();
         let session = match unsaved {
-            None => self.store.find(Shelf::Sessions, &digest(secret)).await.map_err(store_failed)?,
+            None => self.store.find_record(RecordKind::Sessions, &digest(secret)).await.map_err(store_failed)?,
             found => found,
         };
         Ok(session.filter(|session| session.expires_at > now()).map(|session| session.user))
@@ -72,13 +72,13 @@ impl Sessions {
             return Ok(());
         }
         let mut batch = Batch::default();
-        batch.remove(Shelf::Sessions, &digest(secret));
+        batch.remove(RecordKind::Sessions, &digest(secret));
         self.store.write(&batch).await.map_err(store_failed)
     }
 
     pub async fn delete_expired(&self) -> Result<(), Error> {
         lock(&self.unsaved).retain(|_, session| session.expires_at > now());
-        self.store.forget(Shelf::Sessions, now()).await
+        self.store.delete_records_before(RecordKind::Sessions, now()).await
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use tidemark_store::{Location, OpenError, Store, Terms};
+use tidemark_store::{Location, OpenError, Store, StoreOptions};
 use tidemark_types::HOUR;
 
 #[derive(Debug, thiserror::Error)]
@@ -21,7 +21,7 @@ pub async fn back_up(from: &Path, to: &Path) -> Result<(), CopyError> {
 /// Returns how many rows were copied. It locks the file as a server does, because the copy would miss later writes.
 pub async fn copy_to_server(from: &Path, to: &Location, on_progress: impl FnMut(u64, u64)) -> Result<u64, CopyError> {
     let from = Location::File(from.into());
-    let options = Terms { lease: HOUR, ..Terms::default() };
+    let options = StoreOptions { lease_duration: HOUR, ..StoreOptions::default() };
     // Opening to read fails for a missing file, which `Store::open` would create.
     Store::open_to_read(&from).await?.close().await;
     let source = Store::open(&from, options).await?;

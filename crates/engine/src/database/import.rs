@@ -5,7 +5,7 @@ use std::path::Path;
 
 use tidemark_core::Rules;
 use tidemark_core::import::Importer;
-use tidemark_store::{FileError, HistoryFile, ImportedSegment, Location, OpenError, Store};
+use tidemark_store::{ImportedSegment, Location, OffsetMonitorFile, OffsetMonitorFileError, OpenError, Store};
 use tidemark_types::{DAY, Millis};
 
 use crate::clock::now;
@@ -13,7 +13,7 @@ use crate::clock::now;
 #[derive(Debug, thiserror::Error)]
 pub enum ImportError {
     #[error(transparent)]
-    File(#[from] FileError),
+    File(#[from] OffsetMonitorFileError),
     #[error(transparent)]
     Open(#[from] OpenError),
     #[error("cannot write the history: {0}")]
@@ -38,20 +38,20 @@ pub async fn import_history(
     mut on_progress: impl FnMut(&ImportProgress),
 ) -> Result<ImportProgress, ImportError> {
     // The file is opened first, so that a wrong file does not create a database.
-    let mut file = HistoryFile::open(file).await?;
-    let store = Store::open_beside(database).await?;
+    let mut file = OffsetMonitorFile::open(file).await?;
+    let store = Store::open_to_write(database).await?;
     let import = store.import_into(cluster).await?;
     let mut importer = Importer::new(rules);
-    let mut progress = ImportProgress { total: file.samples, ..ImportProgress::default() };
+    let mut progress = ImportProgress { total: file.sample_count, ..ImportProgress::default() };
     loop {
         on_progress(&progress);
         let window = file.next_window(now() + DAY).await?;
         let Some(period) = window.period() else { break };
-        let stored = import.stored(&period).await?;
-        let samples = window.samples();
-        for cohort in importer.sort(window, |group, at| stored.has(group, at)) {
-            import.write(ImportedSegment::of(importer.polls(&cohort))?).await?;
-            progress.added += cohort.samples() as u64;
+        let stored = import.stored_times(&period).await?;
+        let samples = window.row_count();
+        for cohort in importer.form_cohorts(window, |group, at| stored.contains(group, at)) {
+            import.write(ImportedSegment::encode(importer.polls(&cohort))?).await?;
+            progress.added += cohort.row_count() as u64;
         }
         progress.read += samples as u64;
         progress.period = Some(*progress.period.as_ref().unwrap_or(&period).start()..=*period.end());

@@ -7,7 +7,7 @@ mod state;
 
 use std::sync::{Arc, Mutex};
 
-use tidemark_core::sharing::Duty;
+use tidemark_core::leases::LeaseId;
 use tidemark_store::{Error, Fence, Store};
 use tidemark_types::{Millis, Name};
 
@@ -27,7 +27,7 @@ pub struct Leases {
 impl Leases {
     pub async fn start(
         store: &Store,
-        lease_ids: Vec<Duty>,
+        lease_ids: Vec<LeaseId>,
         replica: Name,
         lease_duration: Millis,
         supervisor: &Supervisor,
@@ -45,18 +45,18 @@ impl Leases {
         Ok(leases)
     }
 
-    async fn take_all(store: &Store, lease_ids: Vec<Duty>) -> Result<Self, Error> {
+    async fn take_all(store: &Store, lease_ids: Vec<LeaseId>) -> Result<Self, Error> {
         let mut state = LeaseState { valid_until: Millis::MAX, is_only_replica: true, ..LeaseState::default() };
         for lease_id in lease_ids {
-            state.fences.push(store.seize(lease_id).await?);
+            state.fences.push(store.force_acquire_lease(lease_id).await?);
         }
         Ok(Self { replica: None, state: Mutex::new(state), renewer: None })
     }
 
     /// The fence of a lease that this replica held at the last renewal. A write with it is always safe, because the
     /// store checks it. Sending a notification also needs [`Self::are_valid`].
-    pub fn fence(&self, lease_id: Duty) -> Option<Fence> {
-        lock(&self.state).fences.iter().copied().find(|fence| fence.duty == lease_id)
+    pub fn fence(&self, lease_id: LeaseId) -> Option<Fence> {
+        lock(&self.state).fences.iter().copied().find(|fence| fence.lease_id == lease_id)
     }
 
     /// Whether the last renewal is so recent that no other replica can have taken the leases.

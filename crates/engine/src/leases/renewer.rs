@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 use std::time::Duration;
 
-use tidemark_core::sharing::{self, Duty, Replica};
+use tidemark_core::leases::{self, LeaseId, Replica};
 use tidemark_store::{Error, Fence, Store};
 use tidemark_types::{Millis, Name};
 use tokio::time::{Instant, timeout};
@@ -20,7 +20,7 @@ pub struct LeaseRenewer {
     supervisor: Supervisor,
     replica: Replica,
     name: Name,
-    lease_ids: Vec<Duty>,
+    lease_ids: Vec<LeaseId>,
     lease_duration: Millis,
     /// Every renewal since this moment has succeeded.
     succeeding_since: Option<Instant>,
@@ -32,13 +32,13 @@ pub struct LeaseRenewer {
 impl LeaseRenewer {
     pub async fn register(
         store: &Store,
-        lease_ids: Vec<Duty>,
+        lease_ids: Vec<LeaseId>,
         name: Name,
         lease_duration: Millis,
         supervisor: &Supervisor,
     ) -> Result<Self, Error> {
-        let replica = Replica { id: new_replica_id(), crew: sharing::crew_of(&lease_ids) };
-        store.enlist(replica, &name, lease_duration).await?;
+        let replica = Replica { id: new_replica_id(), lease_set_hash: leases::hash_lease_set(&lease_ids) };
+        store.register_replica(replica, &name, lease_duration).await?;
         Ok(Self {
             store: store.clone(),
             supervisor: supervisor.clone(),
@@ -61,8 +61,8 @@ impl LeaseRenewer {
     }
 
     pub async fn resign(&self) {
-        if !self.store.is_away() {
-            timeout(self.request_timeout(), self.store.resign(self.replica.id)).await.ok();
+        if !self.store.is_unreachable() {
+            timeout(self.request_timeout(), self.store.unregister_replica(self.replica.id)).await.ok();
         }
     }
 
@@ -72,7 +72,7 @@ impl LeaseRenewer {
 
     async fn run_round(&mut self, state: &Mutex<LeaseState>) {
         let started_at = uptime();
-        let renewal = timeout(self.request_timeout(), self.renew(state)).await.unwrap_or(Err(Error::Away));
+        let renewal = timeout(self.request_timeout(), self.renew(state)).await.unwrap_or(Err(Error::Unreachable));
         self.track_outage(&renewal);
         {
             let mut state = lock(state);
@@ -91,13 +91,13 @@ impl LeaseRenewer {
         if self.supervisor.is_crash_looping() && lock(state).has_peer {
             return self.withdraw(state).await;
         }
-        if !self.store.renew(self.replica.id, self.lease_duration).await? {
+        if !self.store.renew_replica(self.replica.id, self.lease_duration).await? {
             if !std::mem::take(&mut self.is_withdrawn) {
                 tracing::warn!("this replica did not renew its leases in time, and has lost its leases");
             }
             *lock(state) = LeaseState::default();
             self.replica.id = new_replica_id();
-            self.store.enlist(self.replica, &self.name, self.lease_duration).await?;
+            self.store.register_replica(self.replica, &self.name, self.lease_duration).await?;
         }
         Ok(())
     }
@@ -107,7 +107,7 @@ impl LeaseRenewer {
         if !self.is_withdrawn {
             tracing::error!("a task keeps panicking, so this replica releases its leases to the other replicas");
             lock(state).fences.clear();
-            self.store.resign(self.replica.id).await?;
+            self.store.unregister_replica(self.replica.id).await?;
             // The lease table still names the old id as the holder, until another replica takes each lease.
             self.replica.id = new_replica_id();
             self.is_withdrawn = true;
@@ -119,34 +119,34 @@ impl LeaseRenewer {
     fn track_outage(&mut self, renewal: &Result<(), Error>) {
         self.failures_in_a_row = if renewal.is_ok() { 0 } else { self.failures_in_a_row.saturating_add(1) };
         self.succeeding_since = renewal.is_ok().then(|| self.succeeding_since.unwrap_or_else(Instant::now));
-        match (renewal, self.store.is_away()) {
+        match (renewal, self.store.is_unreachable()) {
             (Err(error), false) if self.failures_in_a_row > 1 => tracing::error!("leases cannot be renewed: {error}"),
             (Ok(()), true) => tracing::info!("the database answers again"),
             _ => return,
         }
-        self.store.set_away(renewal.is_err());
+        self.store.set_unreachable(renewal.is_err());
     }
 
     async fn rebalance(&self, state: &Mutex<LeaseState>) -> Result<(), Error> {
         // After a database outage every lease has expired. Its holder gets one lease duration to return and save its data.
         if self.succeeding_since.is_some_and(|since| to_millis(since.elapsed()) >= self.lease_duration) {
-            self.store.strike_off_expired().await?;
+            self.store.remove_expired_replicas().await?;
         }
-        let table = self.store.roll().await?;
-        let share = sharing::share(&table, self.replica, &self.lease_ids);
+        let table = self.store.read_lease_table().await?;
+        let share = leases::plan_leases(&table, self.replica, &self.lease_ids);
         {
             let mut state = lock(state);
             let others = || table.replicas.iter().filter(|other| other.id != self.replica.id);
-            state.fences = share.kept.iter().map(|lease| Fence { duty: lease.duty, epoch: lease.epoch }).collect();
+            state.fences = share.to_keep.iter().map(|lease| Fence { lease_id: lease.id, epoch: lease.epoch }).collect();
             state.is_only_replica = table.replicas.len() == 1 && others().next().is_none();
-            state.has_peer = others().any(|other| other.crew == self.replica.crew);
-            state.has_mismatched_replica = others().any(|other| other.crew != self.replica.crew);
+            state.has_peer = others().any(|other| other.lease_set_hash == self.replica.lease_set_hash);
+            state.has_mismatched_replica = others().any(|other| other.lease_set_hash != self.replica.lease_set_hash);
         }
         for lease in share.to_take {
-            let fence = self.store.take(lease, self.replica.id).await?;
+            let fence = self.store.acquire_lease(lease, self.replica.id).await?;
             lock(state).fences.extend(fence);
         }
-        if let Some(lease) = share.to_give_up { self.store.give_up(lease).await } else { Ok(()) }
+        if let Some(lease) = share.to_release { self.store.release_lease(lease).await } else { Ok(()) }
     }
 }
 

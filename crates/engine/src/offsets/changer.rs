@@ -1,8 +1,10 @@
 //! The steps of an offset change against one cluster, for the server and the command line. Every call blocks.
 
-use tidemark_core::changes::{Aim, Intent, Lookups, Survey, conclude, places, plan, verify};
-use tidemark_core::{Observation, RosterMember};
-use tidemark_kafka::{Connection, Editor};
+use tidemark_core::changes::{
+    ChangeKind, Intent, Lookups, PlanInputs, plan, record_results, select_partitions, verify,
+};
+use tidemark_core::{GroupMember, Observation};
+use tidemark_kafka::{Connection, OffsetEditor};
 use tidemark_types::{ApiError, AuditEntry, AuditKind, ErrorCode, Name, Outcome, Plan};
 
 use crate::audit::new_entry;
@@ -10,7 +12,7 @@ use crate::clock::now;
 use crate::errors::unavailable;
 
 pub struct OffsetChanger {
-    editor: Editor,
+    editor: OffsetEditor,
 }
 
 /// Proof that the plans still held in this observation.
@@ -19,32 +21,34 @@ pub struct Verified(Observation);
 impl OffsetChanger {
     /// With a `cluster_id`, a different cluster at the same address is refused.
     pub fn connect(connection: Connection, cluster_id: Option<String>, groups: &[Name]) -> Result<Self, ApiError> {
-        Ok(Self { editor: Editor::new(connection, cluster_id, groups, now).map_err(unavailable)? })
+        Ok(Self { editor: OffsetEditor::new(connection, cluster_id, groups, now).map_err(unavailable)? })
     }
 
     /// `known_members` gives a group's members where the admin API does not show them.
     pub fn preview(
         &mut self,
         intents: &[Intent],
-        known_members: impl Fn(&str) -> Option<Vec<RosterMember>>,
+        known_members: impl Fn(&str) -> Option<Vec<GroupMember>>,
     ) -> Result<Vec<Plan>, ApiError> {
         let mut observation = self.editor.observe().map_err(unavailable)?;
-        for (name, group) in observation.groups.iter_mut().filter(|(_, group)| group.roster.members.is_none()) {
-            group.roster.members = known_members(name);
+        for (name, group) in observation.groups.iter_mut().filter(|(_, group)| group.description.members.is_none()) {
+            group.description.members = known_members(name);
         }
         intents.iter().map(|intent| self.plan(intent, &observation)).collect()
     }
 
     fn plan(&self, intent: &Intent, observation: &Observation) -> Result<Plan, ApiError> {
         check_same_cluster(intent, observation)?;
-        let partitions = places(intent, observation)?;
-        let lookups = match (&intent.aim, partitions.first()) {
-            (Aim::Time(at), _) => self.editor.find_by_time(&partitions, *at, observation),
-            (Aim::SkipRecord, Some(first)) => self.editor.find_next_record(&intent.group, first.clone(), observation),
+        let partitions = select_partitions(intent, observation)?;
+        let lookups = match (&intent.kind, partitions.first()) {
+            (ChangeKind::Time(at), _) => self.editor.find_by_time(&partitions, *at, observation),
+            (ChangeKind::SkipRecord, Some(first)) => {
+                self.editor.find_next_record(&intent.group, first.clone(), observation)
+            }
             _ => Lookups::new(),
         };
-        let metadata = self.editor.metadata(&intent.group, observation).map_err(unavailable)?;
-        plan(intent, &Survey { observation, metadata, lookups, brokers: self.editor.brokers() })
+        let metadata = self.editor.fetch_commit_metadata(&intent.group, observation).map_err(unavailable)?;
+        plan(intent, &PlanInputs { observation, metadata, lookups, brokers: self.editor.addresses() })
     }
 
     /// Fails if any plan no longer holds, so that none is written.
@@ -66,7 +70,7 @@ impl OffsetChanger {
         let after = self.editor.observe().map_err(|error| error.to_string());
         for (entry, refusals) in entries.iter_mut().zip(refusals) {
             if let Some((plan, refusals)) = entry.plan.as_mut().zip(refusals) {
-                (entry.outcome, entry.cause) = conclude(plan, &refusals, after.as_ref().map_err(String::as_str));
+                (entry.outcome, entry.cause) = record_results(plan, &refusals, after.as_ref().map_err(String::as_str));
             }
         }
     }
@@ -74,7 +78,7 @@ impl OffsetChanger {
 
 /// An undo or a restore must not write one cluster's offsets to another cluster.
 fn check_same_cluster(intent: &Intent, observation: &Observation) -> Result<(), ApiError> {
-    let (Aim::Undo(earlier) | Aim::Restore(earlier)) = &intent.aim else { return Ok(()) };
+    let (ChangeKind::Undo(earlier) | ChangeKind::Restore(earlier)) = &intent.kind else { return Ok(()) };
     match (&earlier.cluster_id, &observation.cluster.id) {
         (Some(earlier_id), Some(id)) if earlier_id != id => Err(ApiError::new(
             ErrorCode::Conflict,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tidemark_core::changes::Intent;
 use tidemark_types::{
-    ApiError, ApplyOrder, Audit, AuditEntry, AuditKind, Caller, ChangeRequest, Event, EventKind, Name, Outcome, Plan,
+    ApiError, ApplyRequest, Audit, AuditEntry, AuditKind, Caller, ChangeRequest, Event, EventKind, Name, Outcome, Plan,
     Preview, bad_request,
 };
 
@@ -34,7 +34,8 @@ pub async fn preview(engine: &Engine, caller: &Caller, request: ChangeRequest) -
 fn make_plans(cluster: &ClusterHandle, intents: &[Intent]) -> Result<Vec<Plan>, ApiError> {
     let groups: Vec<_> = intents.iter().map(|intent| intent.group.clone()).collect();
     let current = cluster.latest(now()).ok().filter(|latest| latest.staleness.is_none());
-    let polled_members = |group: &str| current.as_ref()?.snapshot.observation.groups.get(group)?.roster.members.clone();
+    let polled_members =
+        |group: &str| current.as_ref()?.snapshot.observation.groups.get(group)?.description.members.clone();
     connect(cluster, &groups)?.preview(intents, polled_members)
 }
 
@@ -43,7 +44,7 @@ fn connect(cluster: &ClusterHandle, groups: &[Name]) -> Result<OffsetChanger, Ap
 }
 
 /// The change runs to its end on a task of its own, even if the caller disconnects or Tidemark is told to stop.
-pub async fn apply(engine: &Arc<Engine>, caller: &Caller, request: ApplyOrder) -> Result<Permitted<Audit>, ApiError> {
+pub async fn apply(engine: &Arc<Engine>, caller: &Caller, request: ApplyRequest) -> Result<Permitted<Audit>, ApiError> {
     if request.comment.as_ref().is_some_and(|comment| comment.chars().count() > MAX_COMMENT_LENGTH) {
         return Err(bad_request("a comment may have at most 1,000 characters"));
     }

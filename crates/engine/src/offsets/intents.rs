@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use tidemark_core::changes::{Intent, check_groups};
-use tidemark_store::{Archive, Location};
+use tidemark_store::{ClusterHistory, Location};
 use tidemark_types::{Action, ApiError, Caller, ChangeRequest, GroupType, Name, SECOND, bad_request};
 
 use crate::auth::permissions::{Permit, require_change};
@@ -35,7 +35,7 @@ pub async fn resolve_request<'a>(
     groups.iter().try_for_each(|group| check_changeable(cluster, group))?;
     let intents = match request.action {
         Action::Restore => restore_intents(&cluster.history, request).await?,
-        _ => Intent::of_request(request, now())?,
+        _ => Intent::from_request(request, now())?,
     };
     Ok(PermittedIntents { permit, cluster, intents })
 }
@@ -50,7 +50,7 @@ async fn resolve_undo<'a>(
         return Err(bad_request("an undo applies to the whole change, so it takes no topic"));
     }
     let change = engine.audit.find(id).await?;
-    let intent = Intent::to_undo(&change)?;
+    let intent = Intent::for_undo(&change)?;
     let cluster = engine.clusters.one(change.cluster.as_deref())?;
     let permit = require_change(engine, caller, cluster, &[&intent.group]).await?;
     Ok(PermittedIntents { permit, cluster, intents: vec![intent] })
@@ -61,7 +61,7 @@ fn check_changeable(cluster: &ClusterHandle, group: &str) -> Result<(), ApiError
         return Err(cluster.not_found(format_args!("has no watched group `{group}`; the group filters exclude it")));
     }
     match cluster.last_summary(group).map(|summary| summary.kind) {
-        Some(kind) if kind.is_kept_in_zookeeper() => {
+        Some(kind) if kind.is_in_zookeeper() => {
             Err(bad_request("this group keeps its offsets in ZooKeeper, which Tidemark only reads"))
         }
         Some(GroupType::Share) => Err(bad_request("a share group has no commits; change it with kafka-share-groups")),
@@ -69,7 +69,7 @@ fn check_changeable(cluster: &ClusterHandle, group: &str) -> Result<(), ApiError
     }
 }
 
-async fn restore_intents(history: &Archive, request: &ChangeRequest) -> Result<Vec<Intent>, ApiError> {
+async fn restore_intents(history: &ClusterHistory, request: &ChangeRequest) -> Result<Vec<Intent>, ApiError> {
     let at = request.at.ok_or_else(|| bad_request("this action needs `at`"))?;
     if at > now() + SECOND {
         return Err(bad_request("a group can only be restored to a moment in the past"));
@@ -82,7 +82,7 @@ async fn restore_intents(history: &Archive, request: &ChangeRequest) -> Result<V
         let poll = stored.ok_or_else(missing)?;
         let observation = poll.observation.clone();
         let group = groups_as_shown(poll, at).pop().ok_or_else(missing)?;
-        intents.push(Intent::to_restore(&group, &observation, request)?);
+        intents.push(Intent::for_restore(&group, &observation, request)?);
     }
     Ok(intents)
 }

@@ -32,6 +32,6 @@ impl PollerContext {
     /// Evaluates the alert rules, and returns the groups that have a firing alert. Call it before publishing the
     /// snapshot: the heartbeat takes a current snapshot as proof that the rules were evaluated.
     pub fn evaluate_alerts(&self, snapshot: &Snapshot) -> BTreeSet<Name> {
-        self.alerts.evaluate(&self.cluster.name, snapshot, self.cluster.history.last_follows())
+        self.alerts.evaluate(&self.cluster.name, snapshot, self.cluster.history.previous_poll_at())
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, LazyLock};
 
 use tidemark_core::{Judge, Observation, ProbeRequest, Rules, Snapshot};
-use tidemark_store::{Archive, Checkpoint, EncodedCheckpoint, Error};
+use tidemark_store::{Checkpoint, ClusterHistory, EncodedCheckpoint, Error};
 use tidemark_types::{Millis, Name};
 
 /// Live polls, mirrored polls and the polls replayed at a start all go through this, so they get the same verdicts.
@@ -18,7 +18,7 @@ pub struct ClusterJudge {
 
 impl ClusterJudge {
     /// Loads the last checkpoint, and judges the stored polls after it again. This replaces the history's memory.
-    pub async fn restore(history: &Archive, rules: &Rules) -> Result<Self, Error> {
+    pub async fn restore(history: &ClusterHistory, rules: &Rules) -> Result<Self, Error> {
         let (first_unjudged, Checkpoint { judge, firing_groups }) = history.read_checkpoint().await?;
         let mut restored = Self { judge, last_snapshot: None, firing_groups };
         history.load(first_unjudged, |observation| _ = restored.step(observation, rules)).await?;
@@ -27,7 +27,7 @@ impl ClusterJudge {
 
     /// For a cluster that was polled before, when its checkpoint cannot be read.
     pub fn without_checkpoint(last_snapshot: Option<Arc<Snapshot>>) -> Self {
-        Self { judge: Judge::having_forgotten(), last_snapshot, ..Self::default() }
+        Self { judge: Judge::after_state_loss(), last_snapshot, ..Self::default() }
     }
 
     pub fn step(&mut self, observation: Observation, rules: &Rules) -> Arc<Snapshot> {
@@ -52,13 +52,13 @@ impl ClusterJudge {
     /// The probes that would make the last snapshot more exact. With `None`, probing is off.
     pub fn wanted_probes(&self, topics_not_to_probe: Option<BTreeSet<Name>>) -> Vec<ProbeRequest> {
         match (&self.last_snapshot, topics_not_to_probe) {
-            (Some(snapshot), Some(excluded)) => self.judge.probes_wanted(snapshot, &excluded),
+            (Some(snapshot), Some(excluded)) => self.judge.plan_probes(snapshot, &excluded),
             _ => Vec::new(),
         }
     }
 
     /// Call it before `step`: a checkpoint is the state before the poll that it is stored with.
-    pub fn checkpoint_if_due(&self, history: &Archive, at: Millis) -> Result<Option<EncodedCheckpoint>, Error> {
+    pub fn checkpoint_if_due(&self, history: &ClusterHistory, at: Millis) -> Result<Option<EncodedCheckpoint>, Error> {
         history.checkpoint_if_due(&self.judge, &self.firing_groups, at)
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use tidemark_core::Snapshot;
-use tidemark_store::{Batch, Error, Fence, Next, Shelf};
+use tidemark_store::{Batch, Error, Fence, NextPoll, RecordKind};
 
 use super::context::PollerContext;
 use super::judge::ClusterJudge;
@@ -26,15 +26,15 @@ pub enum SyncState {
 /// Stores the holder's report for the other replicas, which would not otherwise learn of a failed poll.
 pub fn share_report(context: &PollerContext, fence: Fence) {
     let mut batch = Batch::default();
-    batch.put(Shelf::LastPolls, &context.cluster.name, ("", now()), &context.cluster.published().report);
+    batch.put(RecordKind::LastPolls, &context.cluster.name, ("", now()), &context.cluster.published().report);
     let store = context.store.clone();
     // An error needs no handling: the next poll writes the report again.
-    context.runtime.spawn(async move { store.write_under(fence, &batch).await.ok() });
+    context.runtime.spawn(async move { store.write_fenced(fence, &batch).await.ok() });
 }
 
 /// Whether a replica without the lease must poll for itself, because it gets no polls from the holder.
 pub fn must_poll_locally(context: &PollerContext, sync: SyncState) -> bool {
-    matches!(sync, SyncState::PollingLocally { .. }) || context.store.is_away() || is_holder_silent(context)
+    matches!(sync, SyncState::PollingLocally { .. }) || context.store.is_unreachable() || is_holder_silent(context)
 }
 
 /// Whether the holder's polls have stopped arriving, although it reports no error from Kafka.
@@ -47,7 +47,7 @@ fn is_holder_silent(context: &PollerContext) -> bool {
 pub fn mirror(poller: &mut Poller<impl ClusterReader>, sync: &mut SyncState) -> Result<(), Error> {
     let PollerContext { cluster, runtime, poll_ended, .. } = poller.context.clone();
     if let SyncState::PollingLocally { until_seq } = *sync
-        && !runtime.block_on(cluster.history.has_stored_from(until_seq))?
+        && !runtime.block_on(cluster.history.has_frames_from(until_seq))?
     {
         return Ok(());
     }
@@ -66,7 +66,7 @@ pub fn mirror(poller: &mut Poller<impl ClusterReader>, sync: &mut SyncState) -> 
 }
 
 async fn read_report(context: &PollerContext) -> Result<Option<PollReport>, Error> {
-    match context.store.find(Shelf::LastPolls, &context.cluster.name).await {
+    match context.store.find_record(RecordKind::LastPolls, &context.cluster.name).await {
         // The holder's next poll replaces a damaged report.
         Err(Error::Damaged(_)) => Ok(None),
         found => found,
@@ -79,13 +79,13 @@ fn judge_stored_polls(poller: &mut Poller<impl ClusterReader>, sync: &mut SyncSt
     let mut has_published = false;
     loop {
         let next = match sync {
-            SyncState::InSync => runtime.block_on(cluster.history.next_stored())?,
-            _ => Next::Gap,
+            SyncState::InSync => runtime.block_on(cluster.history.read_next_poll())?,
+            _ => NextPoll::Gap,
         };
         match next {
-            Next::Nothing => return Ok(has_published),
-            Next::Poll(observation) => _ = poller.judge.step(observation, &cluster.rules()),
-            Next::Gap => {
+            NextPoll::Nothing => return Ok(has_published),
+            NextPoll::Poll(observation) => _ = poller.judge.step(observation, &cluster.rules()),
+            NextPoll::Gap => {
                 *sync = SyncState::Diverged;
                 poller.judge = runtime.block_on(ClusterJudge::restore(&cluster.history, &cluster.rules()))?;
                 *sync = SyncState::InSync;

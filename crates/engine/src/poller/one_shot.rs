@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tidemark_core::{Observation, PackedGroup, Rules, Snapshot};
-use tidemark_kafka::{Collector, CollectorSettings, CommitLog, PollError};
+use tidemark_kafka::{Collector, CollectorSettings, CommitTimes, PollError};
 use tidemark_types::Group;
 
 use super::judge::ClusterJudge;
@@ -16,19 +16,19 @@ const WARM_UP_TIMEOUT: Duration = Duration::from_secs(4);
 
 /// Reads the cluster once, and does not judge it.
 pub fn observe_once(settings: CollectorSettings) -> Result<Observation, PollError> {
-    Collector::new(settings, &CommitLog::default(), now).poll(&Observation::default())
+    Collector::new(settings, &CommitTimes::default(), now).poll(&Observation::default())
 }
 
 pub struct OneShotPoller {
     collector: Collector,
-    commit_log: CommitLog,
+    commit_log: CommitTimes,
     judge: ClusterJudge,
     rules: Rules,
 }
 
 impl OneShotPoller {
     pub fn new(settings: ClusterSettings) -> Self {
-        let commit_log = CommitLog::default();
+        let commit_log = CommitTimes::default();
         let collector = Collector::new(settings.collector, &commit_log, now);
         Self { collector, commit_log, judge: ClusterJudge::default(), rules: settings.rules }
     }
@@ -37,13 +37,13 @@ impl OneShotPoller {
     pub fn snapshot(&mut self) -> Result<Arc<Snapshot>, PollError> {
         if self.judge.last_snapshot().is_none() {
             self.poll()?;
-            self.collector.await_helpers(WARM_UP_TIMEOUT);
+            self.collector.wait_for_background_reads(WARM_UP_TIMEOUT);
         }
         self.poll()
     }
 
     pub fn with_commit_times(&self, group: &PackedGroup) -> Group {
-        let mut group = group.unpacked();
+        let mut group = group.unpack();
         self.commit_log.annotate(&mut group);
         group
     }

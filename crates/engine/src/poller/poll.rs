@@ -1,9 +1,11 @@
 //! One poll: read, judge, append, alert, publish.
 
 use std::collections::BTreeSet;
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use futures::FutureExt;
 use tidemark_core::{Observation, ProbeRequest, Snapshot, events_between};
 use tidemark_kafka::PollError;
 use tidemark_store::{EncodedCheckpoint, Error};
@@ -125,7 +127,7 @@ pub fn publish_failure(context: &PollerContext, error: String, duration: Duratio
     if cluster.published().report.last_poll.is_none_or(|poll| poll.error.is_none()) {
         tracing::warn!("cluster `{}`: {error}", cluster.name);
     }
-    cluster.history.note_break();
+    cluster.history.record_gap();
     cluster.publish(|published| published.report.last_poll = Some(describe_poll(context, duration, Some(error))));
 }
 
@@ -136,18 +138,22 @@ fn describe_poll(context: &PollerContext, duration: Duration, error: Option<Stri
 /// Also saves the earlier polls that are still queued, even if appending this one failed.
 async fn save_history(cluster: Arc<ClusterHandle>, appended: Result<(), Error>) -> bool {
     let outcome = appended.and(cluster.history.save().await);
-    cluster.publish(|published| update_write_error(&mut published.report.save_error, &outcome));
+    let error = outcome.as_ref().err().map(ToString::to_string);
+    cluster.publish(|published| update_write_error(&mut published.report.save_error, error));
     outcome.is_ok()
 }
 
 async fn maintain_history(cluster: Arc<ClusterHandle>) {
-    let outcome = cluster.history.maintain(now()).await;
-    cluster.publish(|published| update_write_error(&mut published.report.maintenance_error, &outcome));
+    // Each poll starts this again, so it needs no supervisor. But a panic must show, as any other failure does.
+    let error = match AssertUnwindSafe(cluster.history.maintain(now())).catch_unwind().await {
+        Ok(outcome) => outcome.err().map(|error| error.to_string()),
+        Err(_) => Some("sealing or expiring history panicked; Tidemark's log has the cause".to_owned()),
+    };
+    cluster.publish(|published| update_write_error(&mut published.report.maintenance_error, error));
 }
 
 /// Logs only the first of several failures in a row.
-fn update_write_error(shown_error: &mut Option<String>, outcome: &Result<(), Error>) {
-    let error = outcome.as_ref().err().map(ToString::to_string);
+fn update_write_error(shown_error: &mut Option<String>, error: Option<String>) {
     if let Some(error) = error.as_ref().filter(|_| shown_error.is_none()) {
         tracing::error!("history cannot be written: {error}");
     }

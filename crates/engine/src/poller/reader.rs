@@ -41,7 +41,7 @@ impl ClusterReader for Collector {
     }
 
     fn follow_mirrored_poll(&mut self, observation: &Observation) {
-        self.follow_beside(observation);
+        self.follow_internal_topics(observation);
     }
 
     fn skipped_records(&self) -> u64 {

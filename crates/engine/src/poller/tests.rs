@@ -7,9 +7,10 @@ use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
 use std::time::Duration;
 
 use tempfile::TempDir;
-use tidemark_core::access::Openness;
+use tidemark_core::access::ChangeMode;
 use tidemark_core::{
-    ClusterFacts, Cursor, GroupReading, Log, Observation, Placement, Roster, Rules, Topic, TopicPartition,
+    ClusterMetadata, GroupDescription, GroupObservation, GroupPartition, LogOffsets, Observation, PartitionObservation,
+    Placement, Rules, TopicObservation,
 };
 use tidemark_kafka::{Bootstrap, CollectorSettings, Connection, PollError};
 use tidemark_store::{Location, Store};
@@ -37,14 +38,18 @@ impl ClusterReader for ScriptedCluster {
         if self.fails.load(Ordering::SeqCst) {
             return Err(PollError::WrongCluster { addresses: "a:1".into(), found: "b".into(), expected: "c".into() });
         }
-        let log = Ok(Log { start: Some(0), stable: Some(100), end: 100 });
-        let topic = Topic { id: Some(1), partitions: vec![TopicPartition { placement: Placement::default(), log }] };
-        let partition = Cursor { committed: Some(self.committed.load(Ordering::SeqCst)), ..Cursor::default() };
-        let group = GroupReading {
-            roster: Roster {
+        let log = Ok(LogOffsets { start: Some(0), stable: Some(100), end: 100 });
+        let topic = TopicObservation {
+            id: Some(1),
+            partitions: vec![PartitionObservation { placement: Placement::default(), log }],
+        };
+        let partition =
+            GroupPartition { committed: Some(self.committed.load(Ordering::SeqCst)), ..GroupPartition::default() };
+        let group = GroupObservation {
+            description: GroupDescription {
                 state: GroupState::Empty,
                 members: Some(Vec::new()),
-                ..Roster::unseen(GroupType::Classic)
+                ..GroupDescription::unknown(GroupType::Classic)
             },
             topics: Arc::new(BTreeMap::from([("orders".into(), vec![partition])])),
         };
@@ -52,7 +57,7 @@ impl ClusterReader for ScriptedCluster {
             at: now().max(previous.at + 1),
             duration_ms: 0,
             // A long refresh period, so that a pause in the test is never taken for a gap in the polls.
-            cluster: ClusterFacts { refresh_ms: 60_000, ..ClusterFacts::default() },
+            cluster: ClusterMetadata { refresh_ms: 60_000, ..ClusterMetadata::default() },
             topics: BTreeMap::from([("orders".into(), topic)]),
             groups: BTreeMap::from([("billing".into(), group)]),
         })
@@ -82,7 +87,7 @@ async fn start_engine(folder: &Path, cluster: &ScriptedCluster) -> Engine {
             name: "prod".into(),
             collector,
             rules: rules(4 * REFRESH),
-            change_policy: Openness::NotAllowed,
+            change_policy: ChangeMode::Disabled,
         }],
         alerting: Default::default(),
         access: Default::default(),
@@ -180,7 +185,7 @@ async fn the_checkpoint_of_the_first_release_gives_the_verdicts_that_it_gave() {
     let path = folder.path().join("test.db");
     std::fs::copy(concat!(env!("CARGO_MANIFEST_DIR"), "/../server/tests/release/e3062f0/tidemark.db"), &path).unwrap();
     let store = Store::open_to_read(&Location::File(path)).await.unwrap();
-    let (_, history) = store.archives().await.unwrap().remove(0);
+    let (_, history) = store.load_cluster_histories().await.unwrap().remove(0);
 
     let judge = ClusterJudge::restore(&history, &rules(2_000)).await.unwrap();
     let snapshot = judge.last_snapshot().unwrap();

@@ -51,7 +51,7 @@ fn recover(context: &PollerContext) -> (ClusterJudge, SyncState) {
         cluster.history.save().await?;
         ClusterJudge::restore(&cluster.history, &cluster.rules()).await
     });
-    cluster.history.write_under(None);
+    cluster.history.set_fence(None);
     match restored {
         Ok(judge) => (judge, SyncState::InSync),
         Err(error) => {
@@ -110,7 +110,7 @@ impl<R: ClusterReader> PollerLoop<R> {
             return Ok(());
         }
         if self.fence.take().is_some() {
-            cluster.history.write_under(None);
+            cluster.history.set_fence(None);
             tracing::info!("cluster `{}` goes to another replica", cluster.name);
         }
         if fence.is_some() && self.sync != SyncState::InSync {
@@ -130,7 +130,7 @@ impl<R: ClusterReader> PollerLoop<R> {
         if let Some(snapshot) = self.poller.judge.last_snapshot() {
             clock::advance_to(snapshot.observation.at);
         }
-        cluster.history.write_under(Some(fence));
+        cluster.history.set_fence(Some(fence));
         if store.is_shared() {
             tracing::info!("this replica polls cluster `{}`", cluster.name);
         }

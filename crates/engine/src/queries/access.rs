@@ -1,9 +1,10 @@
 //! The caller's permissions, the audit log, and the accounts and tokens.
 
-use tidemark_core::access::{Need, Target};
-use tidemark_store::Shelf;
+use tidemark_core::access::{Permission, Target};
+use tidemark_store::RecordKind;
 use tidemark_types::{
-    ApiError, Audit, AuditEntry, AuditKind, AuditQuery, Caller, Millis, NoQuery, People, Rights, RightsQuery,
+    ApiError, Audit, AuditEntry, AuditKind, AuditQuery, Caller, GroupPermissions, Millis, NoQuery, PermissionsQuery,
+    Principals,
 };
 
 use crate::audit::no_such_entry;
@@ -15,13 +16,17 @@ use crate::errors::{check_count, store_failed};
 const DEFAULT_AUDIT_ENTRIES: u32 = 200;
 const MAX_AUDIT_ENTRIES: u32 = 1_000;
 
-pub async fn permissions(engine: &Engine, caller: &Caller, query: RightsQuery) -> Result<Rights, ApiError> {
+pub async fn permissions(
+    engine: &Engine,
+    caller: &Caller,
+    query: PermissionsQuery,
+) -> Result<GroupPermissions, ApiError> {
     let cluster = engine.clusters.one(query.cluster.as_deref())?;
-    let team = cluster.rules().team_of(&query.group);
+    let team = cluster.rules().find_team(&query.group);
     let target = Target { cluster: Some(&cluster.name), team: team.as_deref() };
-    Ok(Rights {
+    Ok(GroupPermissions {
         caller: caller.clone(),
-        may_silence: authorize(engine, caller, Need::Operate(target)).is_ok(),
+        may_silence: authorize(engine, caller, Permission::Operate(target)).is_ok(),
         change_refusal: authorize_change(engine, caller, cluster, &query.group).err().map(|error| error.message),
     })
 }
@@ -29,7 +34,7 @@ pub async fn permissions(engine: &Engine, caller: &Caller, query: RightsQuery) -
 /// Only an admin sees the entries about accounts, tokens and sign-ins.
 pub async fn audit(engine: &Engine, caller: &Caller, query: AuditQuery) -> Result<Audit, ApiError> {
     let limit = check_count("limit", query.limit, DEFAULT_AUDIT_ENTRIES, MAX_AUDIT_ENTRIES)?;
-    let is_admin = authorize(engine, caller, Need::Administer).is_ok();
+    let is_admin = authorize(engine, caller, Permission::Administer).is_ok();
     let is_wanted = |entry: &AuditEntry| {
         (is_admin || entry.kind != AuditKind::People)
             && (query.cluster.is_none() || query.cluster.as_deref() == entry.cluster.as_deref())
@@ -38,13 +43,14 @@ pub async fn audit(engine: &Engine, caller: &Caller, query: AuditQuery) -> Resul
         Some(id) => vec![Some(engine.audit.find(id).await?).filter(is_wanted).ok_or_else(|| no_such_entry(id))?],
         None => {
             let until = query.before.unwrap_or(Millis::MAX);
-            let newest = engine.store.newest(Shelf::Audit, query.group.as_deref(), until, limit, is_wanted);
+            let newest =
+                engine.store.newest_records(RecordKind::Audit, query.group.as_deref(), until, limit, is_wanted);
             newest.await.map_err(store_failed)?
         }
     };
     Ok(Audit { entries })
 }
 
-pub async fn accounts_and_tokens(engine: &Engine, _: &Caller, _: NoQuery) -> Result<People, ApiError> {
+pub async fn accounts_and_tokens(engine: &Engine, _: &Caller, _: NoQuery) -> Result<Principals, ApiError> {
     Accounts::new(engine.store.clone()).list().await
 }

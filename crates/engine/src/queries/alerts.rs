@@ -1,7 +1,7 @@
 //! The firing, pending and past alerts, with the rules, silences and receivers.
 
 use tidemark_core::alerts::may_cover_group;
-use tidemark_store::Shelf;
+use tidemark_store::RecordKind;
 use tidemark_types::{Alert, Alerts, AlertsQuery, ApiError, Caller, Millis};
 
 use crate::alerting::matches_query;
@@ -32,8 +32,8 @@ pub fn count_firing(engine: &Engine) -> usize {
 /// Keeps only the rules and silences that can apply to the group.
 fn narrow_to_group(engine: &Engine, alerts: &mut Alerts, cluster: &ClusterHandle, group: &str) {
     let topics = cluster.last_summary(group).map(|summary| summary.topics).unwrap_or_default();
-    let team = cluster.rules().team_of(group);
-    alerts.rules = engine.policy().briefs_for(&cluster.name, group, &topics);
+    let team = cluster.rules().find_team(group);
+    alerts.rules = engine.policy().rule_summaries_for_group(&cluster.name, group, &topics);
     alerts.silences.retain(|silence| may_cover_group(&silence.scope, &cluster.name, Some(group), team.as_deref()));
     alerts.receivers.clear();
 }
@@ -42,7 +42,8 @@ fn narrow_to_group(engine: &Engine, alerts: &mut Alerts, cluster: &ClusterHandle
 async fn past_alerts(engine: &Engine, query: &AlertsQuery, limit: usize, recent: Vec<Alert>) -> Option<Vec<Alert>> {
     let until = query.before.unwrap_or(Millis::MAX);
     let is_wanted = |alert: &Alert| matches_query(alert, query) && alert.resolved_at <= Some(until);
-    let stored = engine.store.newest(Shelf::PastAlerts, query.group.as_deref(), until, limit, is_wanted).await;
+    let stored =
+        engine.store.newest_records(RecordKind::PastAlerts, query.group.as_deref(), until, limit, is_wanted).await;
     let stored = stored.inspect_err(|error| tracing::error!("past alerts cannot be read: {error}")).ok()?;
     let mut past: Vec<_> = recent.into_iter().filter(is_wanted).chain(stored).collect();
     past.sort_by(|left, right| (right.resolved_at, &right.id).cmp(&(left.resolved_at, &left.id)));

@@ -3,8 +3,8 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use tidemark_core::alerts::{AlertRule, Policy, Replay};
-use tidemark_store::{Archive, Location};
+use tidemark_core::alerts::{AlertRule, BacktestRun, Policy};
+use tidemark_store::{ClusterHistory, Location};
 use tidemark_types::{ApiError, Backtest, BacktestQuery, DAY, Millis, Name, bad_request};
 
 use super::period::resolve_period;
@@ -17,7 +17,7 @@ use crate::errors::internal;
 /// Tries `rules`, or the rules in the settings if there are none.
 pub async fn run(engine: &Engine, rules: Option<Vec<AlertRule>>, query: &BacktestQuery) -> Result<Backtest, ApiError> {
     let period = backtest_period(query)?;
-    let policy = rules.map_or_else(|| engine.policy(), |rules| Arc::new(engine.policy().with_only(rules)));
+    let policy = rules.map_or_else(|| engine.policy(), |rules| Arc::new(engine.policy().with_only_rules(rules)));
     let mut result = Backtest::default();
     for cluster in engine.clusters.named_or_all(query.cluster.as_deref())? {
         let exclusive = engine.backtest_lock.clone().lock_owned().await;
@@ -52,12 +52,12 @@ fn backtest_period(query: &BacktestQuery) -> Result<RangeInclusive<Millis>, ApiE
 }
 
 async fn replay(
-    history: &Archive,
+    history: &ClusterHistory,
     cluster: Name,
     policy: Arc<Policy>,
     period: RangeInclusive<Millis>,
-) -> Result<Replay, tidemark_store::Error> {
-    let mut replay = Replay::new(cluster, policy, *period.start(), *period.end());
+) -> Result<BacktestRun, tidemark_store::Error> {
+    let mut replay = BacktestRun::new(cluster, policy, *period.start(), *period.end());
     history.replay(&mut replay, period, now()).await?;
     Ok(replay)
 }

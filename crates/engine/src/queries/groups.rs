@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use tidemark_core::changes::write_offsets;
-use tidemark_core::views::{self, Candidate};
+use tidemark_core::views::{self, ClusterGroup};
 use tidemark_types::{
     ApiError, Caller, Group, GroupDetail, GroupQuery, GroupSummary, Groups, GroupsQuery, Move, OffsetsQuery, Plan,
     bad_request,
@@ -41,7 +41,7 @@ pub async fn list(engine: &Engine, _: &Caller, query: GroupsQuery) -> Result<Gro
     query.team.iter().try_for_each(|team| engine.check_team_exists(team))?;
     let by_cluster = groups_by_cluster(engine, &query).await?;
     let summaries: Vec<_> = by_cluster.iter().map(|(cluster, groups)| (&cluster.name, groups.summaries())).collect();
-    let candidates: Vec<Candidate<'_>> =
+    let candidates: Vec<ClusterGroup<'_>> =
         summaries.iter().flat_map(|(cluster, groups)| groups.iter().map(|group| (*cluster, &**group))).collect();
     let mut listing = views::list_groups(candidates, &query);
     for (cluster, _) in by_cluster.iter().filter(|_| query.trend) {
@@ -87,9 +87,9 @@ pub async fn detail(engine: &Engine, _: &Caller, query: GroupQuery) -> Result<Gr
 fn latest_group(cluster: &ClusterHandle, name: &str) -> Result<Group, ApiError> {
     let LatestSnapshot { snapshot, staleness } = cluster.latest(now())?;
     let packed = snapshot.groups.get(name).ok_or_else(|| cluster.not_found(format_args!("has no group `{name}`")))?;
-    let mut group = packed.unpacked();
+    let mut group = packed.unpack();
     if let Some(staleness) = staleness {
-        staleness.mark(&mut group);
+        staleness.apply_to_group(&mut group);
     }
     Ok(group)
 }

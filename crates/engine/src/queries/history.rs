@@ -3,9 +3,9 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use tidemark_core::heat::Heat;
-use tidemark_core::views::readers_of;
-use tidemark_store::Scope;
+use tidemark_core::heat_map::HeatMapBuilder;
+use tidemark_core::views::topic_readers;
+use tidemark_store::ChartScope;
 use tidemark_types::{
     ApiError, Caller, EventQuery, Events, HeatMap, HeatMapQuery, History, HistoryQuery, Millis, Name, ReaderHistory,
     TopicHistory, TopicHistoryQuery, bad_request,
@@ -35,12 +35,12 @@ pub async fn group(engine: &Engine, _: &Caller, query: HistoryQuery) -> Result<H
     })
 }
 
-fn scope_of(query: &HistoryQuery) -> Result<Scope, ApiError> {
+fn scope_of(query: &HistoryQuery) -> Result<ChartScope, ApiError> {
     let group = Name::from(query.group.as_str());
     match (query.topic.as_deref().map(Name::from), query.partition.map(u32::try_from)) {
-        (None, None) => Ok(Scope::Group(group)),
-        (Some(topic), None) => Ok(Scope::Topic(group, topic)),
-        (Some(topic), Some(Ok(partition))) => Ok(Scope::Partition(group, topic, partition)),
+        (None, None) => Ok(ChartScope::Group(group)),
+        (Some(topic), None) => Ok(ChartScope::Topic(group, topic)),
+        (Some(topic), Some(Ok(partition))) => Ok(ChartScope::Partition(group, topic, partition)),
         (Some(_), Some(Err(_))) => Err(bad_request("`partition` cannot be negative")),
         (None, Some(_)) => Err(bad_request("`partition` needs `topic`")),
     }
@@ -51,12 +51,12 @@ pub async fn topic(engine: &Engine, _: &Caller, query: TopicHistoryQuery) -> Res
     let max_points = check_count("points", query.points, DEFAULT_POINTS, DEFAULT_POINTS)?;
     let period = resolve_period(query.from, query.to, query.span, now())?;
     let topic = Name::from(query.name.as_str());
-    let produced = read_series(cluster, Scope::Produced(topic.clone()), period.clone(), max_points).await?;
+    let produced = read_series(cluster, ChartScope::Produced(topic.clone()), period.clone(), max_points).await?;
     let produced = produced.ok_or_else(|| cluster.not_found(format_args!("has no history of topic `{topic}`")))?;
-    let readers = readers_of(&cluster.latest(now())?.snapshot, &topic, false);
+    let readers = topic_readers(&cluster.latest(now())?.snapshot, &topic, false);
     let mut groups = Vec::new();
     for reader in readers.into_iter().take(MAX_GROUPS_IN_TOPIC_CHART) {
-        let scope = Scope::Topic(reader.name.clone(), topic.clone());
+        let scope = ChartScope::Topic(reader.name.clone(), topic.clone());
         let history = read_series(cluster, scope, period.clone(), max_points).await?;
         groups.extend(history.map(|history| ReaderHistory { name: reader.name, history }));
     }
@@ -65,17 +65,17 @@ pub async fn topic(engine: &Engine, _: &Caller, query: TopicHistoryQuery) -> Res
 
 async fn read_series(
     cluster: &Arc<ClusterHandle>,
-    scope: Scope,
+    scope: ChartScope,
     period: RangeInclusive<Millis>,
     max_points: usize,
 ) -> Result<Option<History>, ApiError> {
     let (from, to) = period.into_inner();
-    read_history(cluster, async move |history| history.history(&scope, from, to, max_points, now()).await).await
+    read_history(cluster, async move |history| history.read_chart(&scope, from, to, max_points, now()).await).await
 }
 
 pub async fn heat_map(engine: &Engine, _: &Caller, query: HeatMapQuery) -> Result<HeatMap, ApiError> {
     let cluster = engine.clusters.one(query.cluster.as_deref())?;
-    let builder = Heat::new(resolve_period(query.from, query.to, query.span, now())?, cluster.refresh);
+    let builder = HeatMapBuilder::new(resolve_period(query.from, query.to, query.span, now())?, cluster.refresh);
     let group = Name::from(query.group.as_str());
     let topic = query.topic;
     let map =

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use tidemark_core::Staleness;
-use tidemark_store::Moment;
+use tidemark_store::PastPoll;
 use tidemark_types::{ApiError, Group, Millis, Name, bad_request};
 
 use super::read_history::read_history;
@@ -32,21 +32,21 @@ fn check_not_future(cluster: &ClusterHandle, at: Millis) -> Result<(), ApiError>
 }
 
 /// Returns the groups in order of name, with the teams that they have today.
-fn merge_polls(cluster: &ClusterHandle, at: Millis, polls: Vec<Moment>) -> Result<Vec<Group>, ApiError> {
+fn merge_polls(cluster: &ClusterHandle, at: Millis, polls: Vec<PastPoll>) -> Result<Vec<Group>, ApiError> {
     if polls.is_empty() {
         return Err(cluster.not_found(format_args!("has no history as old as that moment")));
     }
     let rules = cluster.rules();
     let mut groups = Vec::from_iter(polls.into_iter().flat_map(|poll| groups_as_shown(poll, at)));
     groups.sort_by(|left, right| left.summary.name.cmp(&right.summary.name));
-    groups.iter_mut().for_each(|group| group.summary.team = rules.team_of(&group.summary.name));
+    groups.iter_mut().for_each(|group| group.summary.team = rules.find_team(&group.summary.name));
     Ok(groups)
 }
 
 /// The groups of the last poll before `at`. If `at` is in a gap between polls, they are marked stale, as they were then.
-pub fn groups_as_shown(Moment { observation, mut groups }: Moment, at: Millis) -> Vec<Group> {
+pub fn groups_as_shown(PastPoll { observation, mut groups }: PastPoll, at: Millis) -> Vec<Group> {
     let polled_at = observation.at;
-    let gap = (at - polled_at > observation.watch_limit()).then(|| Staleness {
+    let gap = (at - polled_at > observation.max_poll_gap()).then(|| Staleness {
         as_of: Some(polled_at),
         cause: "Tidemark could not see the cluster at that moment".into(),
     });
@@ -55,7 +55,7 @@ pub fn groups_as_shown(Moment { observation, mut groups }: Moment, at: Millis) -
             group.summary.as_of = Some(polled_at);
         }
         if let Some(gap) = &gap {
-            gap.mark(group);
+            gap.apply_to_group(group);
         }
     }
     groups

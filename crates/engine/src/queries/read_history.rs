@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tidemark_store::{Archive, Error};
+use tidemark_store::{ClusterHistory, Error};
 use tidemark_types::{ApiError, bad_request};
 use tokio::sync::Semaphore;
 
@@ -14,7 +14,7 @@ static READ_PERMITS: Semaphore = Semaphore::const_new(8);
 
 pub async fn read_history<T: Send + 'static>(
     cluster: &Arc<ClusterHandle>,
-    read: impl AsyncFnOnce(&Archive) -> Result<T, Error> + Send + 'static,
+    read: impl AsyncFnOnce(&ClusterHistory) -> Result<T, Error> + Send + 'static,
 ) -> Result<T, ApiError> {
     let permit = READ_PERMITS.acquire().await;
     let cluster = cluster.clone();

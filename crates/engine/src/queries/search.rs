@@ -1,6 +1,6 @@
 //! Searches the groups, topics and teams of every cluster by name.
 
-use tidemark_core::views::Needle;
+use tidemark_core::views::SearchText;
 use tidemark_types::{ApiError, Caller, Match, MatchKind, Matches, Name, SearchQuery, Status};
 
 use crate::clock::now;
@@ -10,10 +10,10 @@ const MAX_MATCHES: usize = 12;
 
 /// An exact name comes first, then the worst status, then the shortest name.
 pub async fn by_name(engine: &Engine, _: &Caller, query: SearchQuery) -> Result<Matches, ApiError> {
-    let search = Needle::new(Some(&query.q));
+    let search = SearchText::new(Some(&query.q));
     let mut matches = Vec::new();
     let mut add_if_matching = |kind, name: &Name, cluster: Option<&Name>, status: Option<Status>| {
-        if search.is_in(name) {
+        if search.matches(name) {
             matches.push(Match { kind, name: name.clone(), cluster: cluster.cloned(), status });
         }
     };

@@ -23,7 +23,7 @@ pub fn first_view(engine: &Engine) -> ClusterView {
 
 /// Unpacks the group, and adds the times of its commits where they are known.
 pub fn with_commit_times(engine: &Engine, cluster: &str, group: &PackedGroup) -> Group {
-    let mut group = group.unpacked();
+    let mut group = group.unpack();
     if let Ok(cluster) = engine.clusters.one(Some(cluster)) {
         cluster.commit_log.annotate(&mut group);
     }

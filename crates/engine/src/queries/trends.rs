@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use tidemark_core::history::peaks;
-use tidemark_store::Scope;
+use tidemark_core::history::max_lag_per_interval;
+use tidemark_store::ChartScope;
 use tidemark_types::{HistoryQuery, ListedGroup, Millis};
 
 use super::read_history::read_history;
@@ -25,9 +25,9 @@ pub async fn add_trends(cluster: &Arc<ClusterHandle>, groups: Vec<&mut ListedGro
     let reading = read_history(cluster, async move |history| {
         let mut trends = Vec::new();
         for name in uncached {
-            let scope = Scope::Group(name.clone());
-            let series = history.history(&scope, from, to, HistoryQuery::MAX_POINTS as usize, now()).await?;
-            trends.push((name, peaks(&series.unwrap_or_default().points, to, bucket_width, BUCKETS)));
+            let scope = ChartScope::Group(name.clone());
+            let series = history.read_chart(&scope, from, to, HistoryQuery::MAX_POINTS as usize, now()).await?;
+            trends.push((name, max_lag_per_interval(&series.unwrap_or_default().points, to, bucket_width, BUCKETS)));
         }
         Ok(trends)
     });

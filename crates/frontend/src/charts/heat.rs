@@ -1,7 +1,7 @@
 //! The heat map of lag by partition and time.
 
 use leptos::prelude::*;
-use tidemark_types::{Band, HeatMap, Millis, words};
+use tidemark_types::{HeatMap, HeatMapRow, Millis, formatting};
 
 use super::Crosshair;
 use super::axes::{Window, percent};
@@ -14,14 +14,16 @@ const LEVELS: u32 = 6;
 const MAX_LABELLED_BANDS: usize = 16;
 
 pub fn heat_map(map: &HeatMap, window: Window, crosshair: Crosshair) -> AnyView {
-    let peak = |band: &Band| band.lags.iter().flatten().copied().max().unwrap_or(0);
+    let peak = |band: &HeatMapRow| band.lags.iter().flatten().copied().max().unwrap_or(0);
     let max_lag = map.bands.iter().map(peak).max().unwrap_or(0);
     let cells = map.bands.iter().enumerate().flat_map(|(row, band)| band_cells(map, row, band, max_lag, window));
     let drawing = view! { <svg class="overlay cells" aria-hidden="true">{fragment(cells)}</svg> }.into_any();
     let worst = map.bands.iter().rev().max_by_key(|band| peak(band)).filter(|_| max_lag > 0);
     let summary = worst.map_or_else(
         || "No partition had any lag".to_owned(),
-        |band| format!("Highest: {} on partition {} of {}", words::exact(max_lag), band.partition, band.topic),
+        |band| {
+            format!("Highest: {} on partition {} of {}", formatting::format_exact(max_lag), band.partition, band.topic)
+        },
     );
     let stops = (0..map.bands.first().map_or(0, |band| band.lags.len()))
         .map(|column| map.from + column as Millis * map.step_ms + map.step_ms / 2);
@@ -35,7 +37,10 @@ pub fn heat_map(map: &HeatMap, window: Window, crosshair: Crosshair) -> AnyView 
     let note =
         if per_band > 1 { format!("{summary}. Each row is the worst of {per_band} partitions.") } else { summary };
     let key = (0..=LEVELS).map(|level| view! { <i class=format!("heat-{level}")></i> }.into_any());
-    let key = block("heat-key", [text("", "0")].into_iter().chain(key).chain([text("", words::compact(max_lag))]));
+    let key = block(
+        "heat-key",
+        [text("", "0")].into_iter().chain(key).chain([text("", formatting::format_compact(max_lag))]),
+    );
     let class = if map.bands.len() > MAX_LABELLED_BANDS { "chart heat dense" } else { "chart heat" };
     let body = block("chart-body", [labels(map, worst), surface]);
     view! { <figure class=class><figcaption><h3>"Lag by partition"</h3> {text("muted", note)} {key}</figcaption> {body}</figure> }.into_any()
@@ -47,7 +52,7 @@ fn level(lag: i64, max_lag: i64) -> u32 {
 }
 
 /// Draws one band. Adjacent cells of the same colour become one rectangle.
-fn band_cells(map: &HeatMap, row: usize, band: &Band, max_lag: i64, window: Window) -> Vec<AnyView> {
+fn band_cells(map: &HeatMap, row: usize, band: &HeatMapRow, max_lag: i64, window: Window) -> Vec<AnyView> {
     let levels: Vec<_> = (0..)
         .zip(&band.lags)
         .map(|(column, lag)| (map.from + column * map.step_ms, lag.map(|lag| level(lag, max_lag))))
@@ -67,10 +72,10 @@ fn band_cells(map: &HeatMap, row: usize, band: &Band, max_lag: i64, window: Wind
     runs.collect()
 }
 
-fn labels(map: &HeatMap, worst: Option<&Band>) -> AnyView {
+fn labels(map: &HeatMap, worst: Option<&HeatMapRow>) -> AnyView {
     let navigator = Navigator::get();
     let one_topic = map.bands.iter().all(|band| band.topic == map.bands[0].topic);
-    let label = |band: &Band| {
+    let label = |band: &HeatMapRow| {
         let is_worst = worst.is_some_and(|worst| std::ptr::eq(worst, band));
         let caption = if one_topic { band.partition.to_string() } else { format!("{} {}", band.topic, band.partition) };
         let href =

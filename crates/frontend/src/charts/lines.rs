@@ -1,6 +1,6 @@
 //! Turns history into chart lines, with a gap wherever a value is unknown.
 
-use tidemark_types::{History, Millis, Point, SECOND, words};
+use tidemark_types::{History, Millis, Point, SECOND, formatting};
 
 /// The shortest period for computing a rate, because committed offsets rise in steps.
 const RATE_WINDOW: Millis = 15 * SECOND;
@@ -20,15 +20,15 @@ pub enum Unit {
 impl Unit {
     pub fn format_short(self, value: i64) -> String {
         match self {
-            Unit::Records => words::compact(value),
+            Unit::Records => formatting::format_compact(value),
             Unit::Offset => value.to_string(),
-            Unit::Time => words::duration(value),
-            Unit::Rate => format!("{}/s", words::rate(value as f64 / 1_000.0)),
+            Unit::Time => formatting::format_duration(value),
+            Unit::Rate => format!("{}/s", formatting::format_rate(value as f64 / 1_000.0)),
         }
     }
 
     pub fn format_exact(self, value: i64) -> String {
-        if self == Unit::Records { words::exact(value) } else { self.format_short(value) }
+        if self == Unit::Records { formatting::format_exact(value) } else { self.format_short(value) }
     }
 }
 
@@ -57,9 +57,9 @@ impl Line {
 
     /// The line of a value. While a partition is unknown the value is a lower bound, and is drawn as a second line.
     pub fn with_bounds(name: &str, unit: Unit, history: &History, figure: fn(&Point) -> Option<i64>) -> Vec<Self> {
-        let bound = |point: &Point| figure(point).filter(|_| point.whole().is_none());
+        let bound = |point: &Point| figure(point).filter(|_| point.if_complete().is_none());
         let bounds = Self::from_history("at least", unit, BACKGROUND_COLOUR, history, bound);
-        let exact = Self::from_history(name, unit, 0, history, |point| figure(point.whole()?));
+        let exact = Self::from_history(name, unit, 0, history, |point| figure(point.if_complete()?));
         if bounds.points().next().is_some() { vec![exact, bounds] } else { vec![exact] }
     }
 

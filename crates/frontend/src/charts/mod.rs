@@ -10,7 +10,9 @@ pub mod heat;
 pub mod lines;
 mod plot;
 pub mod range;
+mod readout;
 pub mod sparkline;
 
 pub use self::chart::Chart;
 pub use self::crosshair::Crosshair;
+pub use self::readout::readout;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use leptos::prelude::*;
 use tidemark_types::Cluster;
-use tidemark_types::words::count;
+use tidemark_types::formatting::format_count;
 
 use super::Freshness;
 use crate::api_resource::transition;
@@ -51,7 +51,7 @@ fn cluster_banners(cluster: &Cluster, zone: Zone) -> Vec<AnyView> {
     let skipped = (cluster.skipped_records > 0).then(|| {
         format!(
             "Skipped {} of an unknown version in Kafka's internal topics.",
-            count(cluster.skipped_records, "record")
+            format_count(cluster.skipped_records, "record")
         )
     });
     let notices = cluster.notices.iter().map(ToString::to_string).chain(skipped).map(|text| banner("banner", text));

@@ -5,7 +5,7 @@
 use std::sync::Arc;
 
 use leptos::prelude::*;
-use tidemark_types::words::duration;
+use tidemark_types::formatting::format_duration;
 use tidemark_types::{Cluster, Millis};
 
 use super::ServerStateSource;
@@ -71,8 +71,8 @@ impl Freshness {
         let content = move || {
             let age = self.age(&self.server_info()?);
             let text = match age.oldest {
-                Some(span) if age.some_stale => format!("stale: {} old", duration(span.max(1_000))),
-                Some(span) => format!("updated {} ago", duration(span / 1_000 * 1_000)),
+                Some(span) if age.some_stale => format!("stale: {} old", format_duration(span.max(1_000))),
+                Some(span) => format!("updated {} ago", format_duration(span / 1_000 * 1_000)),
                 None => "no data yet".to_owned(),
             };
             let class = format!(

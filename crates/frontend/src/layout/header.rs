@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use leptos::prelude::*;
-use tidemark_types::Via;
+use tidemark_types::AuthMethod;
 
 use super::{Freshness, palette};
 use crate::api_resource::transition;
@@ -73,10 +73,10 @@ fn account(freshness: Freshness) -> Option<AnyView> {
     let navigator = Navigator::get();
     let roles = caller.grants.iter().map(ToString::to_string).collect::<Vec<_>>().join(" and ");
     Some(match caller.via {
-        Via::Anonymous if has_sign_in => view! { <a class="button" rel="external" href=navigator.sign_in_link()>"Sign in"</a> }.into_any(),
-        Via::Anonymous | Via::Loopback => return None,
-        Via::Proxy | Via::Token => view! { <span class="account" title=roles>{caller.name.to_string()}</span> }.into_any(),
-        Via::Password | Via::Oidc => view! {
+        AuthMethod::Anonymous if has_sign_in => view! { <a class="button" rel="external" href=navigator.sign_in_link()>"Sign in"</a> }.into_any(),
+        AuthMethod::Anonymous | AuthMethod::Loopback => return None,
+        AuthMethod::Proxy | AuthMethod::Token => view! { <span class="account" title=roles>{caller.name.to_string()}</span> }.into_any(),
+        AuthMethod::Password | AuthMethod::Oidc => view! {
             <form method="post" action=navigator.link("/auth/sign-out", Params::default())>
                 <button title=format!("{}: {roles}", caller.name)>"Sign out " <span class="account">{caller.name.to_string()}</span></button>
             </form>

@@ -3,8 +3,9 @@
 use leptos::ev::{self, KeyboardEvent};
 use leptos::prelude::*;
 use wasm_bindgen::JsCast;
-use web_sys::{HtmlDialogElement, HtmlElement};
+use web_sys::HtmlElement;
 
+use super::dialog::find_dialog;
 use super::palette;
 
 const HELP_DIALOG_ID: &str = "keys";
@@ -44,7 +45,7 @@ fn handle(event: &KeyboardEvent) -> Option<()> {
         "/" => find_element("input[type=search]")?.focus().ok()?,
         "j" => move_row_focus(1)?,
         "k" => move_row_focus(-1)?,
-        "?" => dialog(HELP_DIALOG_ID)?.show_modal().ok()?,
+        "?" => find_dialog(HELP_DIALOG_ID)?.show_modal().ok()?,
         _ => return None,
     }
     Some(())
@@ -52,10 +53,6 @@ fn handle(event: &KeyboardEvent) -> Option<()> {
 
 fn find_element(selector: &str) -> Option<HtmlElement> {
     document().query_selector(selector).ok()?.map(JsCast::unchecked_into)
-}
-
-pub fn dialog(id: &str) -> Option<HtmlDialogElement> {
-    document().get_element_by_id(id).map(JsCast::unchecked_into)
 }
 
 fn move_row_focus(step: i32) -> Option<()> {

@@ -2,6 +2,7 @@
 
 mod banners;
 mod browser_tab;
+mod dialog;
 mod freshness;
 mod header;
 mod keyboard;

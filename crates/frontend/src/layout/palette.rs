@@ -5,7 +5,7 @@ use leptos::prelude::*;
 use leptos::task::spawn_local;
 use tidemark_types::{Match, MatchKind, SearchQuery};
 
-use super::keyboard::dialog;
+use super::dialog::find_dialog;
 use crate::backend;
 use crate::navigator::Navigator;
 use crate::widgets::{name, status};
@@ -13,7 +13,7 @@ use crate::widgets::{name, status};
 const ID: &str = "palette";
 
 pub fn open() {
-    dialog(ID).and_then(|dialog| dialog.show_modal().ok());
+    find_dialog(ID).and_then(|dialog| dialog.show_modal().ok());
 }
 
 #[derive(Clone, Copy)]
@@ -53,7 +53,7 @@ impl Palette {
             MatchKind::Team => self.navigator.team_link(&found.name),
         }));
         self.text.set(String::new());
-        dialog(ID).inspect(|dialog| dialog.close());
+        find_dialog(ID).inspect(|dialog| dialog.close());
     }
 
     fn on_key(self, event: &KeyboardEvent) {

@@ -1,10 +1,10 @@
 //! The page of accounts and API tokens, for admins.
 
 use leptos::prelude::*;
-use tidemark_types::{DAY, Holder, NoQuery, RevokeOrder, Role, TokenOrder};
+use tidemark_types::{CreateTokenRequest, DAY, NoQuery, Principal, RevokeTokenRequest, Role};
 
 use crate::api_resource::ApiResource;
-use crate::mutation::Mutation;
+use crate::mutation::{Feedback, Mutation};
 use crate::navigator::{Navigator, Params, paths};
 use crate::routing::{Navigation, Page};
 use crate::time::Zone;
@@ -14,7 +14,7 @@ use crate::widgets::table::{column, row, table};
 use crate::widgets::{block, fragment, heading, name, nothing, section, text};
 use crate::{backend, layout};
 
-pub const PAGE: Page = Page { path: paths::PEOPLE, view: page, navigation: Navigation::Hidden };
+pub const PAGE: Page = Page { path: paths::ACCOUNTS, view: page, navigation: Navigation::Hidden };
 
 fn page() -> AnyView {
     let people = ApiResource::new(NoQuery::default, backend::people);
@@ -45,7 +45,7 @@ fn page() -> AnyView {
 }
 
 /// A table of accounts or tokens. With `revoking`, each row has a Revoke button.
-fn credential_table(label: &'static str, credentials: &[Holder], revoking: Option<Mutation>) -> AnyView {
+fn credential_table(label: &'static str, credentials: &[Principal], revoking: Option<Mutation>) -> AnyView {
     let columns = [
         column("Name", "row-title"),
         column("Role", "description"),
@@ -57,8 +57,8 @@ fn credential_table(label: &'static str, credentials: &[Holder], revoking: Optio
         let token_name = credential.name.to_string();
         let revoke = revoking.map(|mutation| {
             button("Revoke", move || {
-                mutation.run(backend::revoke_token(RevokeOrder { name: token_name.clone() }), |token| {
-                    Ok(format!("{} is revoked.", token.name))
+                mutation.run(backend::revoke_token(RevokeTokenRequest { name: token_name.clone() }), |token| {
+                    Feedback::Success(format!("{} is revoked.", token.name))
                 })
             })
         });
@@ -94,16 +94,16 @@ fn token_form(mutation: Mutation) -> AnyView {
     ];
     form("fields", fields, move |fields| {
         mutation.run(backend::add_token(token_request(&fields)), |new| {
-            Ok(format!("Copy the token now. It is not shown again: {}", new.token))
+            Feedback::Success(format!("Copy the token now. It is not shown again: {}", new.token))
         });
     })
 }
 
-fn token_request(fields: &Fields) -> TokenOrder {
+fn token_request(fields: &Fields) -> CreateTokenRequest {
     let names = |field| {
         fields.get(field).iter().flat_map(|names| names.split(',')).map(|name| name.trim().to_owned()).collect()
     };
-    TokenOrder {
+    CreateTokenRequest {
         name: fields.get("name").unwrap_or_default(),
         role: Role::ALL.into_iter().find(|role| fields.get("role").as_deref() == Some(role.key())).unwrap_or_default(),
         teams: names("teams"),

@@ -1,7 +1,7 @@
 //! The cluster page: brokers, partition health, the offsets topic and events.
 
 use leptos::prelude::*;
-use tidemark_types::{BrokerLoad, ClusterDetail, ClusterQuery, EventQuery, OffsetsTopic, Symbol, Tone, words};
+use tidemark_types::{BrokerLoad, ClusterDetail, ClusterQuery, EventQuery, OffsetsTopic, Symbol, Tone, formatting};
 
 use super::shown_cluster;
 use crate::api_resource::ApiResource;
@@ -87,7 +87,7 @@ fn broker_health(cluster: &ClusterDetail, broker: &BrokerLoad) -> (Appearance, S
     match broker {
         _ if broker.address.is_none() => (Appearance(Tone::Critical, Symbol::Square), "offline".to_owned()),
         BrokerLoad { out_of_sync: 1.., .. } => {
-            let label = format!("{} out of sync", words::count(broker.out_of_sync, "replica"));
+            let label = format!("{} out of sync", formatting::format_count(broker.out_of_sync, "replica"));
             (Appearance(Tone::Warning, Symbol::Diamond), label)
         }
         _ if cluster.stale => (Appearance(Tone::Neutral, Symbol::DashedCircle), "unknown".to_owned()),

@@ -1,7 +1,7 @@
 //! The overview page: all groups, worst first.
 
 use leptos::prelude::*;
-use tidemark_types::{Groups, GroupsQuery, ListedGroup, Name, Sort, Status, words};
+use tidemark_types::{Groups, GroupsQuery, ListedGroup, Name, Sort, Status, formatting};
 
 use super::teams::team_card;
 use crate::api_resource::ApiResource;
@@ -121,7 +121,7 @@ fn in_stable_order<'a>(groups: &'a [ListedGroup], params: &Params, order: RowOrd
 fn counts(groups: &Groups, params: &Params) -> AnyView {
     let all = params.clone().without(&["status", "dormant", "page"]);
     let chip = |label: AnyView, count: u32, to: Params, chosen| {
-        choice(fragment([label, text("count", words::exact(count.into()))]), to, chosen)
+        choice(fragment([label, text("count", formatting::format_exact(count.into()))]), to, chosen)
     };
     let total = groups.counts.iter().map(|count| count.count).sum::<u32>() + groups.dormant;
     let by_status = groups.counts.iter().map(|count| {

@@ -8,7 +8,7 @@ use crate::api_resource::ApiResource;
 use crate::backend::{self, ServerInfo};
 use crate::charts::lines::{BACKGROUND_COLOUR, Line, Unit};
 use crate::charts::range::{self, Range};
-use crate::charts::{Chart, Crosshair};
+use crate::charts::{self, Chart, Crosshair};
 use crate::layout;
 use crate::navigator::{Navigator, Params, paths};
 use crate::routing::{Navigation, Page};
@@ -78,7 +78,7 @@ fn chart(history: &TopicHistory, server_info: &ServerInfo, crosshair: Crosshair)
         .iter()
         .map(|group| {
             Line::from_history(&group.name, Unit::Records, BACKGROUND_COLOUR, &group.history, |point| {
-                point.whole()?.lag_max
+                point.if_complete()?.lag_max
             })
         })
         .collect();
@@ -100,7 +100,7 @@ fn chart(history: &TopicHistory, server_info: &ServerInfo, crosshair: Crosshair)
         alerts: &[],
         note,
     };
-    fragment([range::readout(crosshair, window, Vec::new(), false), block("tall", [chart.view(crosshair)])])
+    fragment([charts::readout(crosshair, window, Vec::new(), false), block("tall", [chart.view(crosshair)])])
 }
 
 fn tables(topic: &TopicDetail, server_info: &ServerInfo) -> AnyView {
@@ -135,7 +135,7 @@ fn readers(label: &'static str, groups: &[&TopicReader], cluster: &str) -> AnyVi
             status(group.status),
             figures::total_time_lag(&group.totals),
             figures::total_lag(&group.totals),
-            figures::rate(group.totals.pace.consume_rate),
+            figures::rate(group.totals.rates.consume_rate),
         ];
         Row { class: if group.stale { "dimmed" } else { "" }, ..row(&group.name, cells) }
     });

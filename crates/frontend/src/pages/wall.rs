@@ -1,7 +1,7 @@
 //! The wall: a page of group tiles for an unattended screen.
 
 use leptos::prelude::*;
-use tidemark_types::{Groups, GroupsQuery, ListedGroup, Status, words};
+use tidemark_types::{Groups, GroupsQuery, ListedGroup, Status, formatting};
 
 use super::overview;
 use crate::api_resource::ApiResource;
@@ -72,7 +72,10 @@ fn tiles(groups: &Groups, expired: bool) -> AnyView {
     let hidden_count = groups.total as usize - groups.groups.len();
     let overview = Navigator::get().link(paths::OVERVIEW, Navigator::get().params());
     let more = if hidden_count > 0 {
-        block("pager", [link(overview, text("", format!("and {} not shown", words::count(hidden_count, "group"))))])
+        block(
+            "pager",
+            [link(overview, text("", format!("and {} not shown", formatting::format_count(hidden_count, "group"))))],
+        )
     } else {
         nothing()
     };

@@ -1,7 +1,7 @@
 //! Filters, choices and pagers. They change only the URL.
 
 use leptos::prelude::*;
-use tidemark_types::words::exact;
+use tidemark_types::formatting::format_exact;
 
 use super::{block, fragment, nothing, text};
 use crate::navigator::{Navigator, Params};
@@ -32,9 +32,9 @@ pub fn pager(total: u32) -> AnyView {
     };
     let position = format!(
         "{}–{} of {}",
-        exact(total.min(offset.saturating_add(1)).into()),
-        exact(total.min(offset.saturating_add(size)).into()),
-        exact(total.into())
+        format_exact(total.min(offset.saturating_add(1)).into()),
+        format_exact(total.min(offset.saturating_add(size)).into()),
+        format_exact(total.into())
     );
     block(
         "pager",

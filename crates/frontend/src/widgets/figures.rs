@@ -1,7 +1,7 @@
 //! Shows numbers. Zero, no commit and unknown look different, and an inexact number is marked.
 
 use leptos::prelude::*;
-use tidemark_types::{Certainty, Millis, Totals, words};
+use tidemark_types::{Certainty, Millis, Totals, formatting};
 
 use super::text;
 use crate::time::Zone;
@@ -27,7 +27,9 @@ pub fn no_commit() -> AnyView {
 }
 
 pub fn count(figure: Option<i64>) -> AnyView {
-    figure.map_or_else(unknown, |figure| titled(emphasis(figure), words::compact(figure), words::exact(figure)))
+    figure.map_or_else(unknown, |figure| {
+        titled(emphasis(figure), formatting::format_compact(figure), formatting::format_exact(figure))
+    })
 }
 
 pub fn known_count(figure: u32) -> AnyView {
@@ -36,7 +38,7 @@ pub fn known_count(figure: u32) -> AnyView {
 
 /// A count of problems, in red unless it is zero.
 pub fn problem_count(figure: u32) -> AnyView {
-    if figure == 0 { known_count(0) } else { text("bad", words::exact(figure.into())) }
+    if figure == 0 { known_count(0) } else { text("bad", formatting::format_exact(figure.into())) }
 }
 
 /// An offset, which is never rounded.
@@ -45,8 +47,9 @@ pub fn offset(figure: Option<i64>) -> AnyView {
 }
 
 pub fn rate(per_second: Option<f64>) -> AnyView {
-    per_second
-        .map_or_else(unknown, |rate| text(if rate == 0.0 { "muted" } else { "" }, format!("{}/s", words::rate(rate))))
+    per_second.map_or_else(unknown, |rate| {
+        text(if rate == 0.0 { "muted" } else { "" }, format!("{}/s", formatting::format_rate(rate)))
+    })
 }
 
 fn missing_total(totals: &Totals) -> AnyView {
@@ -58,10 +61,10 @@ pub fn total_lag(totals: &Totals) -> AnyView {
         Some(lag) if totals.uncounted_partitions() > 0 => {
             let title = format!(
                 "at least {}: {} unknown or without a commit",
-                words::exact(lag),
-                words::count(totals.uncounted_partitions(), "partition")
+                formatting::format_exact(lag),
+                formatting::format_count(totals.uncounted_partitions(), "partition")
             );
-            titled("", format!("≥ {}", words::compact(lag)), title)
+            titled("", format!("≥ {}", formatting::format_compact(lag)), title)
         }
         Some(_) => count(totals.lag),
         None => missing_total(totals),
@@ -76,8 +79,8 @@ pub fn backlog(records: Option<i64>, exact: bool) -> AnyView {
     match records.filter(|_| !exact) {
         Some(bound) => titled(
             "",
-            format!("≤ {}", words::compact(bound)),
-            format!("at most {} readable records", words::exact(bound)),
+            format!("≤ {}", formatting::format_compact(bound)),
+            format!("at most {} readable records", formatting::format_exact(bound)),
         ),
         None => count(records),
     }
@@ -97,7 +100,7 @@ pub fn time_lag(wait: Option<Millis>, certainty: Option<Certainty>) -> AnyView {
     let wait = if prefix.is_empty() { wait } else { wait / 1_000 * 1_000 };
     titled(
         if prefix.is_empty() { emphasis(wait) } else { "" },
-        format!("{prefix}{}", words::duration(wait)),
+        format!("{prefix}{}", formatting::format_duration(wait)),
         title.to_owned(),
     )
 }
@@ -105,6 +108,6 @@ pub fn time_lag(wait: Option<Millis>, certainty: Option<Certainty>) -> AnyView {
 /// The time from `at` to `now`, with the timestamp as a tooltip.
 pub fn ago(at: Option<Millis>, now: Millis, suffix: &str) -> AnyView {
     at.map_or_else(none, |at| {
-        titled("", format!("{}{suffix}", words::duration(now - at)), Zone::get().format_timestamp(at))
+        titled("", format!("{}{suffix}", formatting::format_duration(now - at)), Zone::get().format_timestamp(at))
     })
 }

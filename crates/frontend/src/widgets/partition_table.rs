@@ -1,7 +1,7 @@
 //! A table of partitions with their offsets and replicas.
 
 use leptos::prelude::*;
-use tidemark_types::PartitionPlace;
+use tidemark_types::PartitionDetail;
 
 use super::figures::{none, offset, rate};
 use super::table::{column, row, table};
@@ -9,7 +9,7 @@ use super::{link, name, text};
 use crate::navigator::Navigator;
 
 /// If `cluster` is given, each row also links to its topic.
-pub fn partition_table(label: &'static str, partitions: &[PartitionPlace], cluster: Option<&str>) -> AnyView {
+pub fn partition_table(label: &'static str, partitions: &[PartitionDetail], cluster: Option<&str>) -> AnyView {
     let brokers = |class, ids: &[i32]| {
         if ids.is_empty() { none() } else { text(class, ids.iter().map(i32::to_string).collect::<Vec<_>>().join(", ")) }
     };

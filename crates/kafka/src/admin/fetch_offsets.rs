@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use rdkafka::bindings as sys;
-use tidemark_core::changes::Place;
+use tidemark_core::changes::PartitionKey;
 use tidemark_core::{BrokerId, Offset};
 use tidemark_types::Name;
 
@@ -39,7 +39,7 @@ impl Admin<'_> {
         &mut self,
         group: &str,
         coordinator: BrokerId,
-    ) -> Result<BTreeMap<Place, Name>, KafkaCode> {
+    ) -> Result<BTreeMap<PartitionKey, Name>, KafkaCode> {
         self.run_one(FetchOffsets { group, coordinator, collect: collect_metadata })
     }
 }
@@ -97,7 +97,7 @@ fn collect_offsets(entries: &mut dyn Iterator<Item = Entry<'_>>) -> Result<Commi
     Ok(commits)
 }
 
-fn collect_metadata(entries: &mut dyn Iterator<Item = Entry<'_>>) -> Result<BTreeMap<Place, Name>, KafkaCode> {
+fn collect_metadata(entries: &mut dyn Iterator<Item = Entry<'_>>) -> Result<BTreeMap<PartitionKey, Name>, KafkaCode> {
     let with_metadata = entries.filter(|entry| !entry.metadata.is_empty());
     Ok(with_metadata
         .map(|entry| ((entry.topic.into(), entry.partition), String::from_utf8_lossy(entry.metadata).into()))

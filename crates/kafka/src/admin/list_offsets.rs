@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use rdkafka::bindings as sys;
-use tidemark_core::{BrokerId, Offset, Topic};
+use tidemark_core::{BrokerId, Offset, TopicObservation};
 use tidemark_types::{Millis, Name};
 
 use super::runner::{Admin, Request, RequestContext};
@@ -48,7 +48,7 @@ impl Admin<'_> {
     /// Returns a result for each wanted partition that has a leader.
     pub fn list_offsets<'t>(
         &mut self,
-        topics: impl Iterator<Item = (&'t Name, &'t Topic)>,
+        topics: impl Iterator<Item = (&'t Name, &'t TopicObservation)>,
         spec: OffsetSpec,
         is_wanted: impl Fn(&Name, usize) -> bool,
     ) -> ListedOffsets {
@@ -63,7 +63,7 @@ impl Admin<'_> {
 }
 
 fn batch_by_leader<'t>(
-    topics: impl Iterator<Item = (&'t Name, &'t Topic)>,
+    topics: impl Iterator<Item = (&'t Name, &'t TopicObservation)>,
     is_wanted: impl Fn(&Name, usize) -> bool,
 ) -> Vec<LeaderBatch> {
     let mut by_leader = BTreeMap::<BrokerId, Vec<(Name, i32)>>::new();

@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex};
 use super::config::validate_properties;
 use crate::diagnosis::ConnectError;
 use crate::lock;
-use crate::security::{Login, Profile, Security};
-use crate::zookeeper::{self, ZooKeeper};
+use crate::security::{SecurityProfile, SecuritySource, TokenCache};
+use crate::zookeeper::{self, ZooKeeperSettings};
 
 /// Where the bootstrap addresses come from.
 #[derive(Clone, Debug)]
@@ -15,26 +15,26 @@ pub enum Bootstrap {
     /// A fixed list: `host:port,host:port`.
     Brokers(String),
     /// `bootstrap.servers` in the client properties. This holds its value at startup.
-    Listed(String),
+    FromProperties(String),
     /// The brokers that are registered in ZooKeeper.
-    ZooKeeper(ZooKeeper),
+    ZooKeeper(ZooKeeperSettings),
 }
 
 /// Clones share the resolved settings.
 #[derive(Clone)]
 pub struct Connection {
     pub bootstrap: Bootstrap,
-    pub security: Security,
+    pub security: SecuritySource,
     resolved: Arc<Mutex<Option<Arc<ResolvedSettings>>>>,
 }
 
 /// What a client is created from, with every file read and the bootstrap addresses looked up.
 pub(crate) struct ResolvedSettings {
     pub bootstrap_servers: String,
-    pub profile: Profile,
+    pub profile: SecurityProfile,
     /// The profile as librdkafka's properties.
     pub properties: BTreeMap<String, String>,
-    pub login: Option<Login>,
+    pub login: Option<TokenCache>,
 }
 
 impl std::fmt::Debug for Connection {
@@ -44,21 +44,21 @@ impl std::fmt::Debug for Connection {
 }
 
 impl Connection {
-    pub fn new(bootstrap: Bootstrap, security: Security) -> Self {
+    pub fn new(bootstrap: Bootstrap, security: SecuritySource) -> Self {
         Self { bootstrap, security, resolved: Arc::default() }
     }
 
     /// The addresses that the user gave, of brokers or of ZooKeeper.
     pub fn addresses(&self) -> &str {
         match &self.bootstrap {
-            Bootstrap::Brokers(brokers) | Bootstrap::Listed(brokers) => brokers,
+            Bootstrap::Brokers(brokers) | Bootstrap::FromProperties(brokers) => brokers,
             Bootstrap::ZooKeeper(zookeeper) => &zookeeper.address,
         }
     }
 
     /// Reads and validates every file that the settings name. Connects to nothing.
-    pub fn check_files(&self) -> Result<Profile, ConnectError> {
-        let profile = Profile::read(&self.security).map_err(ConnectError::Security)?;
+    pub fn check_files(&self) -> Result<SecurityProfile, ConnectError> {
+        let profile = SecurityProfile::read(&self.security).map_err(ConnectError::Security)?;
         Ok(ResolvedSettings::new(String::new(), profile)?.profile)
     }
 
@@ -74,14 +74,16 @@ impl Connection {
     /// of new brokers by itself.
     pub(crate) fn reload(&self, is_unreachable: bool) -> Result<Arc<ResolvedSettings>, ConnectError> {
         let current = lock(&self.resolved).clone();
-        let profile = Profile::read(&self.security).map_err(ConnectError::Security)?;
+        let profile = SecurityProfile::read(&self.security).map_err(ConnectError::Security)?;
         // A file that is being written may be empty for a moment, which must not turn security off.
-        if profile.is_plain() && current.as_ref().is_some_and(|current| !current.profile.is_plain()) {
+        if profile.is_plaintext() && current.as_ref().is_some_and(|current| !current.profile.is_plaintext()) {
             return Err(ConnectError::SecurityRemoved);
         }
         let servers = match (&self.bootstrap, current.as_ref().filter(|_| !is_unreachable)) {
             (Bootstrap::Brokers(brokers), _) => brokers.clone(),
-            (Bootstrap::Listed(_), _) => profile.brokers.clone().ok_or(ConnectError::BootstrapServersRemoved)?,
+            (Bootstrap::FromProperties(_), _) => {
+                profile.brokers.clone().ok_or(ConnectError::BootstrapServersRemoved)?
+            }
             (Bootstrap::ZooKeeper(_), Some(current)) => current.bootstrap_servers.clone(),
             (Bootstrap::ZooKeeper(zookeeper), None) => {
                 zookeeper::find_brokers(zookeeper, &profile.protocol).map_err(ConnectError::ZooKeeper)?
@@ -108,10 +110,10 @@ impl Connection {
 impl ResolvedSettings {
     /// Validates the settings with librdkafka. Halfway through a renewal, a certificate and its key do not match, and
     /// they must not replace a pair that does.
-    fn new(bootstrap_servers: String, profile: Profile) -> Result<Self, ConnectError> {
+    fn new(bootstrap_servers: String, profile: SecurityProfile) -> Result<Self, ConnectError> {
         let properties = profile.settings().map_err(ConnectError::Security)?;
         validate_properties(&properties)?;
-        let login = profile.issuer().map(|issuer| Login::new(issuer, &bootstrap_servers));
+        let login = profile.issuer().map(|issuer| TokenCache::new(issuer, &bootstrap_servers));
         Ok(Self { bootstrap_servers, profile, properties, login })
     }
 }

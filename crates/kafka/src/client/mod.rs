@@ -16,7 +16,7 @@ use tidemark_core::Broker;
 use self::connection::ResolvedSettings;
 pub use self::connection::{Bootstrap, Connection};
 use self::context::LogContext;
-use crate::diagnosis::{ConnectError, Step, librdkafka_text, network};
+use crate::diagnosis::{ConnectError, ConnectionStep, librdkafka_text, network};
 use crate::security::Token;
 use crate::{TIMEOUT, ffi, lock};
 
@@ -86,7 +86,7 @@ impl Client {
         }
         let error = self.diagnose_failure(known_brokers);
         if let Some(login) = &self.settings.login
-            && error.step() == Step::Login
+            && error.step() == ConnectionStep::Login
         {
             login.discard();
         }
@@ -102,7 +102,7 @@ impl Client {
     fn diagnose_failure(&self, known_brokers: &[Broker]) -> ConnectError {
         let context = self.consumer.context();
         let error = librdkafka_text::classify_connection_errors(&self.settings.bootstrap_servers, &context.errors());
-        if error.step() != Step::Address {
+        if error.step() != ConnectionStep::Address {
             return error;
         }
         // librdkafka leaves the bootstrap address as soon as it learns of a broker, often before it returns any

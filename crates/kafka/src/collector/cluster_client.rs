@@ -9,7 +9,7 @@ use tidemark_core::{Broker, BrokerId};
 
 use crate::admin::GroupListing;
 use crate::client::{Client, Connection, list_brokers};
-use crate::diagnosis::{ConnectError, Step};
+use crate::diagnosis::{ConnectError, ConnectionStep};
 
 /// How long an unresponsive broker is skipped, unless a listing of groups shows that it is back. Each request to such
 /// a broker keeps a core busy until it times out.
@@ -56,7 +56,7 @@ impl ClusterClient {
     pub fn connect(&mut self) -> Result<(Arc<Client>, Metadata), ConnectError> {
         self.settings_error = match self.connection.reload(self.is_unreachable) {
             Err(error) if self.client.is_none() => return Err(error),
-            result => result.err().filter(|error| error.step() == Step::Settings),
+            result => result.err().filter(|error| error.step() == ConnectionStep::Settings),
         };
         let client = self.client()?;
         // The request may go to the one broker that has just hung, so a cluster that was reachable gets two attempts.

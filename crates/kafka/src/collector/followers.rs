@@ -2,11 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-use tidemark_core::{Filter, GroupReading, OFFSETS_TOPIC, offsets_partition};
+use tidemark_core::{Filter, GroupObservation, OFFSETS_TOPIC, offsets_partition};
 
 use super::topics::Topics;
 use crate::client::Connection;
-use crate::internal_topics::{CommitLog, Follower, OffsetsTable, ShareTable, TopicTable};
+use crate::internal_topics::{CommitTimes, Follower, OffsetsTable, ShareTable, TopicTable};
 
 pub const FOLLOWED_TOPICS: [&str; 2] = [OffsetsTable::TOPIC, ShareTable::TOPIC];
 
@@ -22,7 +22,7 @@ pub struct Followers {
 
 impl Followers {
     /// Starts no thread until `read_up_to` is called.
-    pub fn new(connection: &Connection, commit_times: &CommitLog) -> Self {
+    pub fn new(connection: &Connection, commit_times: &CommitTimes) -> Self {
         Self {
             offsets: Follower::new("follow-offsets", connection.clone(), commit_times.follower_state.clone()),
             shares: Follower::new("follow-shares", connection.clone(), Default::default()),
@@ -52,7 +52,7 @@ impl Followers {
     }
 
     /// Whether `__consumer_offsets` has been read to its end, and holds exactly the commits of `previous`.
-    pub fn confirms_commits(&self, group: &str, previous: &GroupReading, topics: &Topics, filter: &Filter) -> bool {
+    pub fn confirms_commits(&self, group: &str, previous: &GroupObservation, topics: &Topics, filter: &Filter) -> bool {
         let is_comparable =
             !previous.topics.is_empty() && previous.topics.keys().all(|topic| topics.contains_key(topic));
         let compare = || {

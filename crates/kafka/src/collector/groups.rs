@@ -3,7 +3,10 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use tidemark_core::{Cursor, Fault, Filter, GroupReading, OFFSETS_TOPIC, Roster, RosterMember, offsets_partition};
+use tidemark_core::{
+    ErrorText, Filter, GroupDescription, GroupMember, GroupObservation, GroupPartition, OFFSETS_TOPIC,
+    offsets_partition,
+};
 use tidemark_types::{GroupState, GroupType, HOUR, Millis, Name};
 
 use super::listing::Candidate;
@@ -31,14 +34,14 @@ impl GroupAssembler<'_> {
         name: &str,
         candidate: Candidate,
         commits: Option<Result<Commits, KafkaCode>>,
-        previous: Option<&Roster>,
-    ) -> Option<GroupReading> {
+        previous: Option<&GroupDescription>,
+    ) -> Option<GroupObservation> {
         let coordinator = candidate.coordinator;
         let mut group = self.try_assemble(name, candidate, commits, previous).unwrap_or_else(|error| {
-            let description = previous.cloned().unwrap_or_else(|| Roster::unseen(GroupType::Classic));
-            Some(GroupReading::unread(description, error))
+            let description = previous.cloned().unwrap_or_else(|| GroupDescription::unknown(GroupType::Classic));
+            Some(GroupObservation::unreadable(description, error))
         })?;
-        group.roster.coordinator = coordinator;
+        group.description.coordinator = coordinator;
         Some(group)
     }
 
@@ -48,8 +51,8 @@ impl GroupAssembler<'_> {
         name: &str,
         candidate: Candidate,
         commits: Option<Result<Commits, KafkaCode>>,
-        previous: Option<&Roster>,
-    ) -> Result<Option<GroupReading>, Fault> {
+        previous: Option<&GroupDescription>,
+    ) -> Result<Option<GroupObservation>, ErrorText> {
         let coordinator = candidate.coordinator.ok_or("it has no coordinator")?;
         let described = candidate.description.map_err(|code| code.coordinator_error_text(coordinator))?;
         let commits = match commits.unwrap_or(Err(KafkaCode::TIMED_OUT)) {
@@ -72,19 +75,19 @@ impl GroupAssembler<'_> {
                 return Ok(None);
             }
             // Some Kafka-compatible services list a group only while it has members.
-            None if !candidate.listed => without_partitions(Roster {
+            None if !candidate.listed => without_partitions(GroupDescription {
                 state: GroupState::Empty,
                 members: Some(Vec::new()),
-                ..Roster::unseen(GroupType::Classic)
+                ..GroupDescription::unknown(GroupType::Classic)
             }),
             // The admin API hides Streams and share groups. Of those two, only a Streams group commits offsets.
             None if commits.is_empty() => {
-                without_partitions(Roster::unseen(previous_hidden_kind.unwrap_or(GroupType::Share)))
+                without_partitions(GroupDescription::unknown(previous_hidden_kind.unwrap_or(GroupType::Share)))
             }
-            None => without_partitions(Roster::unseen(GroupType::Streams)),
+            None => without_partitions(GroupDescription::unknown(GroupType::Streams)),
         };
         self.add_commits(&mut group, commits);
-        if group.roster.kind == GroupType::Share {
+        if group.description.kind == GroupType::Share {
             self.add_share_progress(name, &mut group);
         }
         if let Some(table_entry) = table_entry {
@@ -99,10 +102,11 @@ impl GroupAssembler<'_> {
     }
 
     /// A group with its members and the partitions that they own, and no commits yet.
-    fn with_members(&self, description: DescribedGroup) -> GroupReading {
+    fn with_members(&self, description: DescribedGroup) -> GroupObservation {
         let DescribedGroup { kind, state, protocol_type, assignor, mut members } = description;
         members.sort_by(|a, b| a.identity.cmp(&b.identity));
-        let mut group = without_partitions(Roster { state, protocol_type, assignor, ..Roster::unseen(kind) });
+        let mut group =
+            without_partitions(GroupDescription { state, protocol_type, assignor, ..GroupDescription::unknown(kind) });
         let members = (0..).zip(members).map(|(index, DescribedMember { identity, assignment })| {
             let assigned =
                 assignment.iter().flat_map(|(topic, partitions)| partitions.iter().map(move |number| (topic, *number)));
@@ -115,13 +119,13 @@ impl GroupAssembler<'_> {
                     entry.owner.get_or_insert(index);
                 }
             }
-            RosterMember { identity: Arc::new(identity), partitions: assigned.count() as u32 }
+            GroupMember { identity: Arc::new(identity), partitions: assigned.count() as u32 }
         });
-        group.roster.members = Some(members.collect());
+        group.description.members = Some(members.collect());
         group
     }
 
-    fn add_commits(&self, group: &mut GroupReading, commits: Commits) {
+    fn add_commits(&self, group: &mut GroupObservation, commits: Commits) {
         for (topic, mut partitions) in commits {
             partitions.sort_unstable();
             for (number, offset) in partitions {
@@ -132,10 +136,10 @@ impl GroupAssembler<'_> {
         }
     }
 
-    fn add_share_progress(&self, name: &str, group: &mut GroupReading) {
+    fn add_share_progress(&self, name: &str, group: &mut GroupObservation) {
         let Some(table) = self.shares.table_if_all_current() else {
             group.topics = Arc::default();
-            group.roster.fault = Some(
+            group.description.error = Some(
                 format!("a share group's progress cannot be read: {}", self.explain_missing_share_progress()).into(),
             );
             return;
@@ -159,9 +163,9 @@ impl GroupAssembler<'_> {
         })
     }
 
-    fn add_commit_times(&self, group: &mut GroupReading, table_entry: &GroupEntry) {
-        group.roster.generation = table_entry.generation();
-        group.roster.commit_hour = table_entry.recent.front().map(|commit| commit.at.max(0) / HOUR * HOUR);
+    fn add_commit_times(&self, group: &mut GroupObservation, table_entry: &GroupEntry) {
+        group.description.generation = table_entry.generation();
+        group.description.commit_hour = table_entry.recent.front().map(|commit| commit.at.max(0) / HOUR * HOUR);
         for (topic, partitions) in Arc::make_mut(&mut group.topics) {
             for entry in partitions {
                 let last =
@@ -173,7 +177,12 @@ impl GroupAssembler<'_> {
     }
 
     /// The group's entry for a partition, which is added if it is missing; `None` if the partition is not to be shown.
-    fn partition_entry<'a>(&self, group: &'a mut GroupReading, topic: &str, partition: i32) -> Option<&'a mut Cursor> {
+    fn partition_entry<'a>(
+        &self,
+        group: &'a mut GroupObservation,
+        topic: &str,
+        partition: i32,
+    ) -> Option<&'a mut GroupPartition> {
         if partition < 0 {
             return None;
         }
@@ -184,20 +193,20 @@ impl GroupAssembler<'_> {
         }
         let partitions = topics.get_mut(topic)?;
         let index = partitions.binary_search_by_key(&partition, |entry| entry.partition).unwrap_or_else(|index| {
-            partitions.insert(index, Cursor { partition, ..Cursor::default() });
+            partitions.insert(index, GroupPartition { partition, ..GroupPartition::default() });
             index
         });
         partitions.get_mut(index)
     }
 }
 
-fn without_partitions(description: Roster) -> GroupReading {
-    GroupReading { roster: description, topics: Arc::default() }
+fn without_partitions(description: GroupDescription) -> GroupObservation {
+    GroupObservation { description: description, topics: Arc::default() }
 }
 
 /// A group's commits, in the form in which `fetch_offsets` returns them.
-pub fn to_commits(group: &GroupReading) -> Commits {
-    let committed = |partitions: &[Cursor]| {
+pub fn to_commits(group: &GroupObservation) -> Commits {
+    let committed = |partitions: &[GroupPartition]| {
         Vec::from_iter(partitions.iter().filter_map(|entry| Some((entry.partition, entry.committed?))))
     };
     let topics = group.topics.iter().map(|(topic, partitions)| (topic.to_string(), committed(partitions)));
@@ -206,11 +215,13 @@ pub fn to_commits(group: &GroupReading) -> Commits {
 
 /// Saves memory. The group shares its partitions with `previous` if they are equal apart from their probes, which are
 /// attached later.
-pub fn compact(mut group: GroupReading, previous: Option<&GroupReading>) -> GroupReading {
-    let compared_fields = |(topic, entry): (&Name, &Cursor)| {
+pub fn compact(mut group: GroupObservation, previous: Option<&GroupObservation>) -> GroupObservation {
+    let compared_fields = |(topic, entry): (&Name, &GroupPartition)| {
         (topic.clone(), entry.partition, entry.committed, entry.owner, entry.untouched_since, entry.done_ahead)
     };
-    match previous.filter(|previous| previous.cursors().map(compared_fields).eq(group.cursors().map(compared_fields))) {
+    match previous
+        .filter(|previous| previous.partitions().map(compared_fields).eq(group.partitions().map(compared_fields)))
+    {
         Some(previous) => group.topics = previous.topics.clone(),
         // Each list is copied to its exact size, because shrinking it in place would fragment the heap.
         None => Arc::make_mut(&mut group.topics).values_mut().for_each(|partitions| *partitions = partitions.to_vec()),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use tidemark_core::{BrokerId, Filter, GroupReading, OFFSETS_TOPIC, offsets_partition};
+use tidemark_core::{BrokerId, Filter, GroupObservation, OFFSETS_TOPIC, offsets_partition};
 use tidemark_types::Name;
 
 use super::topics::Topics;
@@ -24,7 +24,7 @@ pub type Candidates = BTreeMap<Name, Candidate>;
 /// listed, because only its coordinator can say that it is gone.
 pub fn find_candidates(
     listing: GroupListing,
-    known: &BTreeMap<Name, GroupReading>,
+    known: &BTreeMap<Name, GroupObservation>,
     topics: &Topics,
     filter: &Filter,
 ) -> Candidates {
@@ -42,13 +42,13 @@ pub fn find_candidates(
         }
     }
     for (name, group) in
-        known.iter().filter(|(name, group)| filter.allows(name) && !group.roster.kind.is_kept_in_zookeeper())
+        known.iter().filter(|(name, group)| filter.allows(name) && !group.description.kind.is_in_zookeeper())
     {
         candidates.entry(name.clone()).or_insert_with(|| {
             let coordinator = if topics.contains_key(OFFSETS_TOPIC) {
                 find_coordinator(name, topics)
             } else {
-                group.roster.coordinator
+                group.description.coordinator
             };
             Candidate { coordinator, listed: false, description: Ok(None) }
         });
@@ -76,7 +76,7 @@ pub fn describe_remaining(admin: &mut Admin<'_>, candidates: &mut Candidates) {
 
 #[cfg(test)]
 mod tests {
-    use tidemark_core::{Placement, Topic, TopicPartition};
+    use tidemark_core::{PartitionObservation, Placement, TopicObservation};
     use tidemark_types::{GroupState, GroupType};
 
     use super::*;
@@ -94,11 +94,11 @@ mod tests {
     }
 
     fn candidates_from(groups: Vec<ListedGroup>, filter: &Filter) -> Candidates {
-        let partition = TopicPartition {
+        let partition = PartitionObservation {
             placement: Placement { leader: Some(2), ..Placement::default() },
             log: Err("unread".into()),
         };
-        let topics = [(OFFSETS_TOPIC.into(), Topic { id: None, partitions: vec![partition] })].into();
+        let topics = [(OFFSETS_TOPIC.into(), TopicObservation { id: None, partitions: vec![partition] })].into();
         find_candidates(GroupListing { groups, complete: true }, &BTreeMap::new(), &topics, filter)
     }
 

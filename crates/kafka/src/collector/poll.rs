@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use tidemark_core::{ClusterFacts, Filter, GroupReading, OFFSETS_TOPIC, Observation, ProbeRequest};
+use tidemark_core::{ClusterMetadata, Filter, GroupObservation, OFFSETS_TOPIC, Observation, ProbeRequest};
 use tidemark_types::{Millis, Name};
 
 use super::cluster_client::ClusterClient;
@@ -18,21 +18,21 @@ use super::{notices, probes, schedule, start_offsets, zookeeper_groups};
 use crate::admin::{Admin, GroupListing, ListedOffsets};
 use crate::client::{Client, Connection};
 use crate::diagnosis::ConnectError;
-use crate::internal_topics::CommitLog;
+use crate::internal_topics::CommitTimes;
 use crate::probe::Prober;
-use crate::zookeeper::{Keeper, ZooKeeper, ZooKeeperError};
+use crate::zookeeper::{ZooKeeperError, ZooKeeperReader, ZooKeeperSettings};
 use crate::{Clock, ffi, lock};
 
 /// A group's commits are fetched at least once in this many polls, even if `__consumer_offsets` shows no change.
 const MAX_POLLS_BETWEEN_FETCHES: usize = 30;
 
-type Groups = BTreeMap<Name, GroupReading>;
+type Groups = BTreeMap<Name, GroupObservation>;
 
 #[derive(Clone, Debug)]
 pub struct CollectorSettings {
     pub connection: Connection,
     /// Where old consumers and Storm spouts store their offsets.
-    pub zookeeper: Option<ZooKeeper>,
+    pub zookeeper: Option<ZooKeeperSettings>,
     /// The id that the cluster must have. With `None`, it must have the same id as at the previous poll.
     pub cluster_id: Option<String>,
     /// The interval between polls.
@@ -53,8 +53,8 @@ pub struct Collector {
     /// The number of polls that have succeeded.
     polls: usize,
     cluster: ClusterClient,
-    zookeeper: Option<Keeper>,
-    commit_times: CommitLog,
+    zookeeper: Option<ZooKeeperReader>,
+    commit_times: CommitTimes,
     controller: ControllerTracker,
     followers: Followers,
     prober: Option<Prober>,
@@ -62,14 +62,14 @@ pub struct Collector {
 
 impl Collector {
     /// Does not wait for the cluster.
-    pub fn new(settings: CollectorSettings, commit_times: &CommitLog, clock: Clock) -> Self {
+    pub fn new(settings: CollectorSettings, commit_times: &CommitTimes, clock: Clock) -> Self {
         let connection = &settings.connection;
         Self {
             clock,
             started_at: clock(),
             polls: 0,
             cluster: ClusterClient::new(connection.clone()),
-            zookeeper: settings.zookeeper.as_ref().map(Keeper::new),
+            zookeeper: settings.zookeeper.as_ref().map(ZooKeeperReader::new),
             commit_times: commit_times.clone(),
             controller: ControllerTracker::default(),
             followers: Followers::new(connection, commit_times),
@@ -137,7 +137,7 @@ impl Collector {
 
         let offsets_partitions = topics.get(OFFSETS_TOPIC).map(|topic| topic.partitions.len() as u32);
         let is_offsets_topic_hidden = offsets_partitions.is_none() && has_kafka_groups;
-        let cluster = ClusterFacts {
+        let cluster = ClusterMetadata {
             id: cluster_id,
             refresh_ms: self.settings.refresh.as_millis() as Millis,
             brokers: self.cluster.brokers.clone(),
@@ -171,7 +171,7 @@ impl Collector {
     ///
     /// # Panics
     /// As [`Collector::poll`] does.
-    pub fn follow_beside(&mut self, observation: &Observation) {
+    pub fn follow_internal_topics(&mut self, observation: &Observation) {
         self.propagate_panics();
         self.settings.connection.reload(false).ok();
         if self.settings.follow {
@@ -180,7 +180,7 @@ impl Collector {
     }
 
     /// Waits until the requested probes are done, and the internal topics are read up to the last poll's end offsets.
-    pub fn await_helpers(&self, timeout: Duration) {
+    pub fn wait_for_background_reads(&self, timeout: Duration) {
         wait_while(timeout, || self.prober.as_ref().is_some_and(Prober::is_busy) || self.followers.is_reading());
     }
 
@@ -257,7 +257,12 @@ impl Collector {
     }
 
     /// The group's previous observation, if its commits are known to be the same and need not be fetched.
-    fn find_unchanged<'a>(&self, name: &str, topics: &Topics, previous: &'a Observation) -> Option<&'a GroupReading> {
+    fn find_unchanged<'a>(
+        &self,
+        name: &str,
+        topics: &Topics,
+        previous: &'a Observation,
+    ) -> Option<&'a GroupObservation> {
         previous.groups.get(name).filter(|group| {
             self.waits_for_followers()
                 && !schedule::is_due(name, self.polls, MAX_POLLS_BETWEEN_FETCHES)
@@ -292,7 +297,7 @@ impl Collector {
             let previous = previous.groups.get(&name);
             let next_response = || fetch_from(&candidate).and_then(|_| responses.next());
             let commits = unchanged.map(|group| Ok(groups::to_commits(group))).or_else(next_response);
-            let group = assembler.assemble(&name, candidate, commits, previous.map(|group| &group.roster))?;
+            let group = assembler.assemble(&name, candidate, commits, previous.map(|group| &group.description))?;
             Some((name, groups::compact(group, previous)))
         });
         observations.collect()
@@ -306,7 +311,7 @@ impl Collector {
         previous: &Observation,
     ) -> Result<(), ZooKeeperError> {
         let Some(zookeeper) = &mut self.zookeeper else { return Ok(()) };
-        match zookeeper.groups(&self.settings.groups, (self.clock)()) {
+        match zookeeper.read_groups(&self.settings.groups, (self.clock)()) {
             Ok(listed) => {
                 let node_times = zookeeper_groups::add(groups, listed, topics, &previous.groups, self.started_at);
                 *lock(&self.commit_times.node_times) = node_times;
@@ -348,7 +353,7 @@ fn needs_end_after_commits(topic: &str, groups: &Groups) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use tidemark_core::{Cursor, Roster};
+    use tidemark_core::{GroupDescription, GroupPartition};
     use tidemark_types::GroupType;
 
     use super::*;
@@ -356,8 +361,11 @@ mod tests {
     #[test]
     fn the_end_of_an_internal_topic_is_read_again_only_if_a_group_consumes_it() {
         let group_consuming = |topic: &str| {
-            let topics = Arc::new(BTreeMap::from([(Name::from(topic), vec![Cursor::default()])]));
-            Groups::from([("g".into(), GroupReading { roster: Roster::unseen(GroupType::Classic), topics })])
+            let topics = Arc::new(BTreeMap::from([(Name::from(topic), vec![GroupPartition::default()])]));
+            Groups::from([(
+                "g".into(),
+                GroupObservation { description: GroupDescription::unknown(GroupType::Classic), topics },
+            )])
         };
         assert!(needs_end_after_commits("unread", &group_consuming("orders")));
         assert!(!needs_end_after_commits(OFFSETS_TOPIC, &group_consuming("orders")));

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tidemark_core::{Cursor, Observation, Offset, Probe, Topic};
+use tidemark_core::{GroupPartition, Observation, Offset, Probe, TopicObservation};
 use tidemark_types::GroupType;
 
 use crate::probe::Probes;
@@ -10,12 +10,12 @@ use crate::probe::Probes;
 /// Partitions that are shared with the previous observation are copied only if a probe changes.
 pub fn attach(observation: &mut Observation, previous: &Observation, new_probes: &Probes) {
     let Observation { groups, topics, .. } = observation;
-    for (name, group) in groups.iter_mut().filter(|(_, group)| group.roster.kind != GroupType::Share) {
+    for (name, group) in groups.iter_mut().filter(|(_, group)| group.description.kind != GroupType::Share) {
         let previous_group = previous.groups.get(name);
         let mut changes = Vec::new();
         for (topic, partitions) in group.topics.iter() {
             let topic_pair =
-                topics.get(topic).zip(previous.topics.get(topic)).filter(|(new, old)| !new.replaces(old.id));
+                topics.get(topic).zip(previous.topics.get(topic)).filter(|(new, old)| !new.was_recreated(old.id));
             let previous_partitions = previous_group.and_then(|group| group.topics.get(topic));
             let new_probes = new_probes.get(topic);
             for (index, entry) in partitions.iter().enumerate() {
@@ -36,9 +36,9 @@ pub fn attach(observation: &mut Observation, previous: &Observation, new_probes:
 /// A probe stays attached while the group's position is where the probe began. A new probe that the group has already
 /// passed is attached for one poll, because it still shows the age of the records near that position.
 fn choose_probe<'a>(
-    entry: &Cursor,
-    previous_partitions: &'a [Cursor],
-    (topic, previous_topic): (&Topic, &Topic),
+    entry: &GroupPartition,
+    previous_partitions: &'a [GroupPartition],
+    (topic, previous_topic): (&TopicObservation, &TopicObservation),
     candidates: &'a [Arc<Probe>],
 ) -> Option<&'a Arc<Probe>> {
     let index = previous_partitions.binary_search_by_key(&entry.partition, |previous| previous.partition).ok()?;
@@ -51,7 +51,7 @@ fn choose_probe<'a>(
 }
 
 /// The next offset that the group would read: its commit, or the log's start if that is higher.
-fn next_offset(entry: &Cursor, topic: &Topic) -> Option<Offset> {
+fn next_offset(entry: &GroupPartition, topic: &TopicObservation) -> Option<Offset> {
     let log = topic.partitions.get(entry.partition as usize)?.log.as_ref().ok()?;
     Some(entry.committed?.max(log.start.unwrap_or(0)))
 }

@@ -19,7 +19,7 @@ const MAX_POLLS_BETWEEN_READS: usize = 6;
 /// Reads the starts of the topics that are due or are losing data, and every start that is not yet known.
 pub fn read(admin: &mut Admin<'_>, topics: &Topics, previous: &Observation, poll: usize, now: Millis) -> ListedOffsets {
     let partitions: usize = topics.values().map(|topic| topic.partitions.len()).sum();
-    let had_gap = poll == 0 || now - previous.at > previous.watch_limit();
+    let had_gap = poll == 0 || now - previous.at > previous.max_poll_gap();
     let period = if had_gap { 1 } else { partitions.div_ceil(STARTS_PER_POLL).clamp(1, MAX_POLLS_BETWEEN_READS) };
     let due = HashSet::<_>::from_iter(
         topics.keys().filter(|name| is_due(name, poll, period)).chain(topics_losing_data(previous)),
@@ -46,7 +46,7 @@ fn topics_losing_data(observation: &Observation) -> impl Iterator<Item = &Name> 
 /// Copies the previous start to each partition whose start was not read, unless its log was re-created or truncated.
 pub fn carry_over(topics: &mut Topics, starts: &ListedOffsets, previous: &Topics) {
     for (name, topic) in topics {
-        let Some(previous_topic) = previous.get(name).filter(|previous_topic| !topic.replaces(previous_topic.id))
+        let Some(previous_topic) = previous.get(name).filter(|previous_topic| !topic.was_recreated(previous_topic.id))
         else {
             continue;
         };

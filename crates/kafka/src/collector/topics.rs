@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use rdkafka::metadata::{Metadata, MetadataPartition};
-use tidemark_core::{BrokerId, Fault, Log, Placement, Topic, TopicPartition};
+use tidemark_core::{BrokerId, ErrorText, LogOffsets, PartitionObservation, Placement, TopicObservation};
 use tidemark_types::Name;
 
 use crate::admin::{Admin, ListedOffsets, OffsetSpec};
@@ -11,12 +11,12 @@ use crate::admin::{Admin, ListedOffsets, OffsetSpec};
 /// Each poll checks the ids of up to this many topics in turn, and of every topic that looks new.
 const ID_CHECKS_PER_POLL: usize = 200;
 
-pub type Topics = BTreeMap<Name, Topic>;
+pub type Topics = BTreeMap<Name, TopicObservation>;
 
 /// The wanted topics, with their last known ids and no offsets yet.
 pub fn from_metadata(metadata: &Metadata, previous: &Topics, is_wanted: impl Fn(&str) -> bool) -> Topics {
-    let no_leader = Fault::from("the partition has no leader");
-    let convert = |partition: &MetadataPartition| TopicPartition {
+    let no_leader = ErrorText::from("the partition has no leader");
+    let convert = |partition: &MetadataPartition| PartitionObservation {
         placement: Placement {
             leader: Some(partition.leader()).filter(|leader| *leader >= 0),
             replicas: partition.replicas().to_vec(),
@@ -32,7 +32,7 @@ pub fn from_metadata(metadata: &Metadata, previous: &Topics, is_wanted: impl Fn(
         let known = previous.get_key_value(topic.name());
         let name = known.map_or_else(|| topic.name().into(), |(name, _)| name.clone());
         let id = known.and_then(|(_, topic)| topic.id);
-        (name, Topic { id, partitions: numbered.map(|(partition, _)| convert(partition)).collect() })
+        (name, TopicObservation { id, partitions: numbered.map(|(partition, _)| convert(partition)).collect() })
     });
     topics.collect()
 }
@@ -44,7 +44,7 @@ pub fn read_ends(admin: &mut Admin<'_>, topics: &mut Topics, starts: &ListedOffs
         let Some((end, leader)) = ends.get(&key).zip(partition.placement.leader) else { continue };
         let start = starts.get(&key).and_then(|start| start.ok());
         partition.log = end
-            .map(|end| Log { start: start.filter(|start| *start <= end), stable: None, end })
+            .map(|end| LogOffsets { start: start.filter(|start| *start <= end), stable: None, end })
             .map_err(|code| code.leader_error_text(leader));
     }
 }
@@ -84,7 +84,7 @@ pub fn read_stable_offsets(
 
 /// Reads the ids of the topics that are new, that have shrunk (they may have been re-created), or whose turn it is.
 pub fn read_ids(admin: &mut Admin<'_>, topics: &mut Topics, previous: &Topics, poll: usize) {
-    let has_shrunk = |name: &Name, topic: &Topic| {
+    let has_shrunk = |name: &Name, topic: &TopicObservation| {
         let logs = |number| find_log(previous, name, number).zip(find_log(topics, name, number));
         (0..topic.partitions.len()).filter_map(logs).any(|(old, new)| new.end < old.end)
     };
@@ -99,14 +99,14 @@ pub fn read_ids(admin: &mut Admin<'_>, topics: &mut Topics, previous: &Topics, p
     }
 }
 
-pub fn find_log(topics: &Topics, name: &str, number: usize) -> Option<Log> {
+pub fn find_log(topics: &Topics, name: &str, number: usize) -> Option<LogOffsets> {
     topics.get(name)?.partitions.get(number)?.log.as_ref().ok().copied()
 }
 
 fn partitions_mut(
     topics: &mut Topics,
     is_wanted: impl Fn(&str) -> bool,
-) -> impl Iterator<Item = ((Name, i32), &mut TopicPartition)> {
+) -> impl Iterator<Item = ((Name, i32), &mut PartitionObservation)> {
     let wanted = topics.iter_mut().filter(move |(name, _)| is_wanted(name));
     wanted.flat_map(|(name, topic)| (0..).map(|number| (name.clone(), number)).zip(&mut topic.partitions))
 }

@@ -3,26 +3,26 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use tidemark_core::{Cursor, Fault, GroupReading, Roster, RosterMember, qualified_name};
+use tidemark_core::{ErrorText, GroupDescription, GroupMember, GroupObservation, GroupPartition, qualified_name};
 use tidemark_types::{GroupState, GroupType, HOUR, Millis, Name, Owner};
 
 use super::topics::Topics;
 use crate::internal_topics::NodeTimes;
-use crate::zookeeper::{Content, KeptGroup};
+use crate::zookeeper::{GroupNodes, ZooKeeperGroup};
 
-type Groups = BTreeMap<Name, GroupReading>;
+type Groups = BTreeMap<Name, GroupObservation>;
 
 /// Adds the `listed` groups to `groups`, and returns when each of their offsets was written.
 pub fn add(
     groups: &mut Groups,
-    listed: Vec<KeptGroup>,
+    listed: Vec<ZooKeeperGroup>,
     topics: &Topics,
     previous: &Groups,
     collector_started_at: Millis,
 ) -> NodeTimes {
     let mut times = NodeTimes::new();
-    for KeptGroup { name, kind, content } in listed {
-        let has_no_partitions = content.as_ref().is_ok_and(|content| content.places.is_empty());
+    for ZooKeeperGroup { name, kind, content } in listed {
+        let has_no_partitions = content.as_ref().is_ok_and(|content| content.partitions.is_empty());
         if has_no_partitions && groups.contains_key(name.as_str()) {
             continue;
         }
@@ -30,15 +30,15 @@ pub fn add(
         let group = match content {
             Ok(mut content) => {
                 // Offsets in ZooKeeper are not deleted with their topic.
-                content.places.retain(|(topic, number), _| {
+                content.partitions.retain(|(topic, number), _| {
                     topics.get(topic).is_some_and(|topic| (*number as usize) < topic.partitions.len())
                 });
-                let written = content.places.iter().filter_map(|(key, entry)| Some((key.clone(), entry.times?)));
+                let written = content.partitions.iter().filter_map(|(key, entry)| Some((key.clone(), entry.times?)));
                 times.insert(name.clone(), written.collect());
                 to_observation(kind, &content, collector_started_at)
             }
-            Err(error) => GroupReading::unread(
-                previous.get(&name).map_or(Roster::unseen(kind), |group| group.roster.clone()),
+            Err(error) => GroupObservation::unreadable(
+                previous.get(&name).map_or(GroupDescription::unknown(kind), |group| group.description.clone()),
                 error,
             ),
         };
@@ -48,9 +48,11 @@ pub fn add(
 }
 
 /// Used when ZooKeeper cannot be read. Without a listing, none of the previous poll's groups is known to be gone.
-pub fn add_as_unreadable(groups: &mut Groups, previous: &Groups, error: &Fault) {
-    for (name, group) in previous.iter().filter(|(_, group)| group.roster.kind.is_kept_in_zookeeper()) {
-        groups.entry(name.clone()).or_insert_with(|| GroupReading::unread(group.roster.clone(), error.clone()));
+pub fn add_as_unreadable(groups: &mut Groups, previous: &Groups, error: &ErrorText) {
+    for (name, group) in previous.iter().filter(|(_, group)| group.description.kind.is_in_zookeeper()) {
+        groups
+            .entry(name.clone())
+            .or_insert_with(|| GroupObservation::unreadable(group.description.clone(), error.clone()));
     }
 }
 
@@ -62,24 +64,24 @@ fn choose_name(name: &str, kind: GroupType, taken: &Groups, previous: &Groups) -
 
 /// The threads that own partitions, and the registered consumers that own none, in order. A thread's name is its
 /// consumer's id, a hyphen and a number.
-fn list_members(content: &Content) -> Vec<&str> {
-    let owners: BTreeSet<_> = content.places.values().filter_map(|entry| entry.owner.as_deref()).collect();
+fn list_members(content: &GroupNodes) -> Vec<&str> {
+    let owners: BTreeSet<_> = content.partitions.values().filter_map(|entry| entry.owner.as_deref()).collect();
     let has_thread =
         |id: &str| owners.iter().any(|owner| owner.rsplit_once('-').is_some_and(|(consumer, _)| consumer == id));
     let idle: BTreeSet<_> = content.registered.iter().map(String::as_str).filter(|id| !has_thread(id)).collect();
     owners.union(&idle).copied().collect()
 }
 
-fn to_observation(kind: GroupType, content: &Content, collector_started_at: Millis) -> GroupReading {
+fn to_observation(kind: GroupType, content: &GroupNodes, collector_started_at: Millis) -> GroupObservation {
     let members = list_members(content);
-    let mut topics = BTreeMap::<Name, Vec<Cursor>>::new();
+    let mut topics = BTreeMap::<Name, Vec<GroupPartition>>::new();
     let mut partition_counts = vec![0; members.len()];
-    for ((topic, partition), entry) in &content.places {
+    for ((topic, partition), entry) in &content.partitions {
         let owner = entry.owner.as_deref().and_then(|owner| members.binary_search(&owner).ok());
         if let Some(index) = owner {
             partition_counts[index] += 1;
         }
-        topics.entry(topic.clone()).or_default().push(Cursor {
+        topics.entry(topic.clone()).or_default().push(GroupPartition {
             partition: *partition,
             committed: entry.committed,
             owner: owner.map(|index| index as u32),
@@ -87,17 +89,18 @@ fn to_observation(kind: GroupType, content: &Content, collector_started_at: Mill
                 .times
                 .map(|[_, written]| written)
                 .filter(|at| (0..collector_started_at).contains(at)),
-            ..Cursor::default()
+            ..GroupPartition::default()
         });
     }
-    let member = |(name, partitions): (&&str, u32)| RosterMember { identity: Arc::new(Owner::named(name)), partitions };
-    let last_write = content.places.values().filter_map(|entry| Some(entry.times?[1])).max();
-    let description = Roster {
+    let member =
+        |(name, partitions): (&&str, u32)| GroupMember { identity: Arc::new(Owner::from_name(name)), partitions };
+    let last_write = content.partitions.values().filter_map(|entry| Some(entry.times?[1])).max();
+    let description = GroupDescription {
         state: if members.is_empty() { GroupState::Empty } else { GroupState::Stable },
         protocol_type: "consumer".into(),
         members: Some(members.iter().zip(partition_counts).map(member).collect()),
         commit_hour: last_write.map(|at| at.max(0) / HOUR * HOUR),
-        ..Roster::unseen(kind)
+        ..GroupDescription::unknown(kind)
     };
-    GroupReading { roster: description, topics: topics.into() }
+    GroupObservation { description: description, topics: topics.into() }
 }

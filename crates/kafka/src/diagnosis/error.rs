@@ -7,14 +7,14 @@ use crate::zookeeper::ZooKeeperError;
 
 /// The steps of connecting to a cluster, in order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Step {
+pub enum ConnectionStep {
     Settings,
     Address,
     Tls,
     Login,
     Versions,
     Listeners,
-    Rights,
+    Acls,
 }
 
 /// Why Tidemark cannot connect to a cluster. Each message includes its cause.
@@ -45,7 +45,7 @@ pub enum ConnectError {
     BootstrapUnreachable { results: String },
     /// A request for metadata failed. `step` and `cause` come from librdkafka's log.
     #[error("cannot reach Kafka at {bootstrap}: {cause}")]
-    NoMetadata { bootstrap: String, step: Step, cause: String },
+    NoMetadata { bootstrap: String, step: ConnectionStep, cause: String },
     #[error("cannot log in to Kafka: {0}")]
     Login(SecurityError),
     #[error("cannot log in to Kafka: the token, or one of its extensions, has expired or is malformed")]
@@ -64,7 +64,7 @@ pub enum ConnectError {
 
 impl ConnectError {
     /// The step at which the connection failed.
-    pub fn step(&self) -> Step {
+    pub fn step(&self) -> ConnectionStep {
         match self {
             Self::Security(_)
             | Self::SecurityRemoved
@@ -73,12 +73,12 @@ impl ConnectError {
             | Self::KeyMismatch
             | Self::UnreadableKey
             | Self::CreateClient { .. }
-            | Self::OutOfMemory => Step::Settings,
-            Self::ZooKeeper(_) | Self::BootstrapUnreachable { .. } => Step::Address,
+            | Self::OutOfMemory => ConnectionStep::Settings,
+            Self::ZooKeeper(_) | Self::BootstrapUnreachable { .. } => ConnectionStep::Address,
             Self::NoMetadata { step, .. } => *step,
-            Self::Login(_) | Self::InvalidToken => Step::Login,
-            Self::UnsupportedVersion { .. } => Step::Versions,
-            Self::WrongListener { .. } => Step::Listeners,
+            Self::Login(_) | Self::InvalidToken => ConnectionStep::Login,
+            Self::UnsupportedVersion { .. } => ConnectionStep::Versions,
+            Self::WrongListener { .. } => ConnectionStep::Listeners,
         }
     }
 }

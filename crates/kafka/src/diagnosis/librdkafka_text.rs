@@ -7,27 +7,27 @@
 
 use tidemark_core::Broker;
 
-use super::error::{ConnectError, Step};
+use super::error::{ConnectError, ConnectionStep};
 use crate::TIMEOUT;
 
 /// Lower-case text to look for in an error, the step that failed, and advice. The first row that matches is used.
 #[rustfmt::skip]
-const ERROR_PATTERNS: [(&str, Step, &str); 15] = [
-    ("unsupported sasl mechanism", Step::Login, "set `sasl.mechanism` to one that the broker offers"),
-    ("not valid in current sasl state", Step::Login, "this listener has no SASL; change `security.protocol` or the port"),
-    ("invalid credentials", Step::Login, "the user name or the password is wrong"),
-    ("invalid username or password", Step::Login, "the user name or the password is wrong"),
-    ("might require sasl", Step::Login, "this listener may want a login; check `security.protocol`"),
-    ("sasl ", Step::Login, "the broker refuses the login; check the credentials and `sasl.mechanism`"),
-    ("certificate required", Step::Tls, "the broker wants a client certificate; set `ssl.keystore.location`"),
-    (" alert ", Step::Tls, "the broker refuses the client's certificate: it is missing, has expired, or comes from an authority that the broker does not trust"),
-    ("certificate verify failed", Step::Tls, "give the broker's root authority in `ssl.truststore.location`, and check its certificate's names and dates"),
-    ("ssl handshake", Step::Tls, "this listener may have no TLS; check `security.protocol` and the port"),
-    ("failed to resolve", Step::Address, "check the host's name"),
-    ("connection refused", Step::Address, "check the address, and that the broker runs"),
-    ("timed out", Step::Address, "check for a firewall, and that the broker is not hung"),
-    ("invalid response size", Step::Tls, "this listener wants TLS, or is not Kafka's; check `security.protocol` and the port"),
-    ("disconnected", Step::Login, "if the broker runs, its listener may want TLS or a login; check `security.protocol` and the port"),
+const ERROR_PATTERNS: [(&str, ConnectionStep, &str); 15] = [
+    ("unsupported sasl mechanism", ConnectionStep::Login, "set `sasl.mechanism` to one that the broker offers"),
+    ("not valid in current sasl state", ConnectionStep::Login, "this listener has no SASL; change `security.protocol` or the port"),
+    ("invalid credentials", ConnectionStep::Login, "the user name or the password is wrong"),
+    ("invalid username or password", ConnectionStep::Login, "the user name or the password is wrong"),
+    ("might require sasl", ConnectionStep::Login, "this listener may want a login; check `security.protocol`"),
+    ("sasl ", ConnectionStep::Login, "the broker refuses the login; check the credentials and `sasl.mechanism`"),
+    ("certificate required", ConnectionStep::Tls, "the broker wants a client certificate; set `ssl.keystore.location`"),
+    (" alert ", ConnectionStep::Tls, "the broker refuses the client's certificate: it is missing, has expired, or comes from an authority that the broker does not trust"),
+    ("certificate verify failed", ConnectionStep::Tls, "give the broker's root authority in `ssl.truststore.location`, and check its certificate's names and dates"),
+    ("ssl handshake", ConnectionStep::Tls, "this listener may have no TLS; check `security.protocol` and the port"),
+    ("failed to resolve", ConnectionStep::Address, "check the host's name"),
+    ("connection refused", ConnectionStep::Address, "check the address, and that the broker runs"),
+    ("timed out", ConnectionStep::Address, "check for a firewall, and that the broker is not hung"),
+    ("invalid response size", ConnectionStep::Tls, "this listener wants TLS, or is not Kafka's; check `security.protocol` and the port"),
+    ("disconnected", ConnectionStep::Login, "if the broker runs, its listener may want TLS or a login; check `security.protocol` and the port"),
 ];
 
 /// Explains a failed request for metadata by the errors that librdkafka logged, which are given newest first.
@@ -39,7 +39,7 @@ pub fn classify_connection_errors(bootstrap: &str, errors: &[String]) -> Connect
     });
     let newest_error =
         || errors.first().map_or(format!("no answer within {} s", TIMEOUT.as_secs()), ToString::to_string);
-    let (step, cause) = matched.unwrap_or_else(|| (Step::Address, newest_error()));
+    let (step, cause) = matched.unwrap_or_else(|| (ConnectionStep::Address, newest_error()));
     ConnectError::NoMetadata { bootstrap: bootstrap.to_owned(), step, cause }
 }
 

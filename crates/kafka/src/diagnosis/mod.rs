@@ -5,5 +5,5 @@ pub mod librdkafka_text;
 pub mod network;
 mod versions;
 
-pub use self::error::{ConnectError, Step};
+pub use self::error::{ConnectError, ConnectionStep};
 pub use self::versions::ApiVersions;

@@ -4,7 +4,7 @@ use std::ffi::{CString, c_int};
 
 use rdkafka::bindings as sys;
 use rdkafka::types::RDKafkaRespErr;
-use tidemark_core::{BrokerId, Fault};
+use tidemark_core::{BrokerId, ErrorText};
 
 use super::memory::str_from_c;
 use super::untyped;
@@ -49,7 +49,7 @@ impl KafkaCode {
     }
 
     /// The text shown for a group whose coordinator returned this code.
-    pub fn coordinator_error_text(self, broker: BrokerId) -> Fault {
+    pub fn coordinator_error_text(self, broker: BrokerId) -> ErrorText {
         match self {
             KafkaCode::GROUP_AUTHORIZATION_FAILED => {
                 "not authorised: Tidemark needs the Describe right on this group".into()
@@ -60,7 +60,7 @@ impl KafkaCode {
     }
 
     /// The text shown for a partition whose leader returned this code.
-    pub fn leader_error_text(self, broker: BrokerId) -> Fault {
+    pub fn leader_error_text(self, broker: BrokerId) -> ErrorText {
         match self {
             KafkaCode::TOPIC_AUTHORIZATION_FAILED => {
                 "not authorised: Tidemark needs the Describe right on this topic".into()

@@ -15,7 +15,7 @@ pub fn set_token(client: &NativeClient, token: &Token) -> Result<(), KafkaCode> 
     let extensions: Vec<CString> = token.extensions.iter().map(|text| to_c_string(text)).collect::<Result<_, _>>()?;
     let extension_pointers = Vec::from_iter(extensions.iter().map(|text| text.as_ptr()));
     let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-    let expires_ms = (now + token.left()).as_millis() as i64;
+    let expires_ms = (now + token.time_left()).as_millis() as i64;
     let mut error_buffer = [0 as c_char; 256];
     // SAFETY: the client is live, each array comes with its length, and the call copies every string.
     let code = unsafe {

@@ -15,12 +15,12 @@ pub type NodeTimes = HashMap<Name, BTreeMap<(Name, i32), [Millis; 2]>>;
 /// What the follower has read from `__consumer_offsets`, and what the last poll read from ZooKeeper. Clones share the
 /// data, and reading it sends no request.
 #[derive(Clone, Default)]
-pub struct CommitLog {
+pub struct CommitTimes {
     pub(crate) follower_state: Arc<Mutex<FollowerState<OffsetsTable>>>,
     pub(crate) node_times: Arc<Mutex<NodeTimes>>,
 }
 
-impl CommitLog {
+impl CommitTimes {
     /// The `groups` that are committing, highest rate first; `None` while the follower is behind.
     pub fn committers<'a>(&self, groups: impl Iterator<Item = &'a Name>, now: Millis) -> Option<Vec<Committer>> {
         let follower_state = lock(&self.follower_state);
@@ -39,7 +39,7 @@ impl CommitLog {
 
     /// Adds the times and metadata of its commits to `group`.
     pub fn annotate(&self, group: &mut Group) {
-        if group.summary.kind.is_kept_in_zookeeper() { self.add_node_times(group) } else { self.add_commits(group) }
+        if group.summary.kind.is_in_zookeeper() { self.add_node_times(group) } else { self.add_commits(group) }
     }
 
     fn add_node_times(&self, group: &mut Group) {

@@ -9,7 +9,7 @@ use std::sync::mpsc::Receiver;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
-use tidemark_core::{Offset, Topic};
+use tidemark_core::{Offset, TopicObservation};
 
 use super::follower_state::{FollowerState, RETRY_INTERVAL};
 use super::table::TopicTable;
@@ -49,7 +49,7 @@ impl<T: TopicTable> Follower<T> {
     }
 
     /// Tells the thread to read up to the offsets in `topic`. Does not wait.
-    pub fn read_up_to(&mut self, topic: &Topic) {
+    pub fn read_up_to(&mut self, topic: &TopicObservation) {
         self.state().set_targets(topic);
         let worker = self.worker.get_or_insert_with(|| {
             let connection = self.connection.clone();

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use tidemark_core::{Offset, Topic};
+use tidemark_core::{Offset, TopicObservation};
 use tidemark_types::Name;
 
 use super::table::TopicTable;
@@ -91,7 +91,7 @@ impl<T: TopicTable> FollowerState<T> {
     }
 
     /// Sets how far to read each partition.
-    pub(super) fn set_targets(&mut self, topic: &Topic) {
+    pub(super) fn set_targets(&mut self, topic: &TopicObservation) {
         self.pause_if_falling_behind();
         let logs = || (0..).zip(&topic.partitions).map(|(number, partition)| (number, partition.log.as_ref().ok()));
         // A truncated log has lost records that the table holds.
@@ -181,7 +181,7 @@ impl PartitionProgress {
 
 #[cfg(test)]
 mod tests {
-    use tidemark_core::{Log, TopicPartition};
+    use tidemark_core::{LogOffsets, PartitionObservation};
 
     use super::*;
     use crate::ffi::Record;
@@ -200,8 +200,11 @@ mod tests {
     }
 
     fn set_target(state: &mut FollowerState<KeyCounter>, stable: Offset, end: Offset) {
-        let log = Ok(Log { start: None, stable: Some(stable), end });
-        state.set_targets(&Topic { id: None, partitions: vec![TopicPartition { placement: Default::default(), log }] });
+        let log = Ok(LogOffsets { start: None, stable: Some(stable), end });
+        state.set_targets(&TopicObservation {
+            id: None,
+            partitions: vec![PartitionObservation { placement: Default::default(), log }],
+        });
     }
 
     fn apply(state: &mut FollowerState<KeyCounter>, offset: Offset, key: &[u8]) -> Option<usize> {

@@ -10,7 +10,7 @@ mod table;
 #[cfg(test)]
 mod tests;
 
-pub use self::commit_times::{CommitLog, NodeTimes};
+pub use self::commit_times::{CommitTimes, NodeTimes};
 pub use self::follower::Follower;
 pub use self::follower_state::FollowerState;
 pub use self::offsets_table::{GroupEntry, OffsetsTable};

@@ -92,7 +92,7 @@ impl Scan {
                 self.probe.readable += 1;
                 self.probe.to = fetched.offset + 1;
                 self.bytes += record.key.len() + record.value.map_or(0, <[u8]>::len);
-                let is_full = self.probe.readable >= self.request.records || self.bytes >= ProbeRequest::MAX_BYTES;
+                let is_full = self.probe.readable >= self.request.max_records || self.bytes >= ProbeRequest::MAX_BYTES;
                 if is_full || self.probe.to == self.request.to {
                     self.finish(self.probe.to);
                 }

@@ -21,7 +21,7 @@ pub enum Issuer {
     Msk(Msk),
 }
 
-pub struct Login {
+pub struct TokenCache {
     issuer: Issuer,
     brokers: String,
     state: Mutex<State>,
@@ -33,7 +33,7 @@ struct State {
     last_failure: Option<(Instant, SecurityError)>,
 }
 
-impl Login {
+impl TokenCache {
     pub fn new(issuer: &Issuer, brokers: &str) -> Self {
         Self { issuer: issuer.clone(), brokers: brokers.to_owned(), state: Mutex::default() }
     }
@@ -41,7 +41,7 @@ impl Login {
     /// Returns a valid token. If renewal fails, the old token is used until it expires.
     pub fn token(&self) -> Result<Arc<Token>, SecurityError> {
         let mut state = lock(&self.state);
-        let needs_renewal = state.token.as_ref().is_none_or(|token| token.left() <= token.lifetime / 2);
+        let needs_renewal = state.token.as_ref().is_none_or(|token| token.time_left() <= token.lifetime / 2);
         let may_retry = state.last_failure.as_ref().is_none_or(|(failed_at, _)| failed_at.elapsed() >= RETRY_INTERVAL);
         if needs_renewal && may_retry {
             match self.fetch_token() {
@@ -50,7 +50,7 @@ impl Login {
             }
         }
         let last_error = || state.last_failure.as_ref().map_or(SecurityError::TokenExpired, |(_, error)| error.clone());
-        state.token.clone().filter(|token| !token.left().is_zero()).ok_or_else(last_error)
+        state.token.clone().filter(|token| !token.time_left().is_zero()).ok_or_else(last_error)
     }
 
     /// Drops a token that a broker has refused, so that the next call fetches a new one.

@@ -17,9 +17,9 @@ mod tls;
 mod token;
 
 pub use self::error::SecurityError;
-pub(crate) use self::login::Login;
-pub use self::profile::Profile;
-pub use self::source::Security;
+pub(crate) use self::login::TokenCache;
+pub use self::profile::SecurityProfile;
+pub use self::source::SecuritySource;
 pub(crate) use self::token::Token;
 
 /// Runs the properties, JAAS and PEM parsers on `bytes`, for fuzzers. It reads no file.

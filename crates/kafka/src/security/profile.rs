@@ -10,7 +10,7 @@ use super::error::SecurityError;
 use super::login::Issuer;
 use super::properties::Properties;
 use super::sasl::Sasl;
-use super::source::Security;
+use super::source::SecuritySource;
 use super::tls::Tls;
 
 const PROTOCOLS: [&str; 4] = ["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"];
@@ -30,7 +30,7 @@ const PASSTHROUGH_PREFIXES: [&str; 11] = [
 ];
 
 #[derive(Clone, PartialEq)]
-pub struct Profile {
+pub struct SecurityProfile {
     pub protocol: String,
     /// The value of `bootstrap.servers`.
     pub brokers: Option<String>,
@@ -42,7 +42,7 @@ pub struct Profile {
 }
 
 /// Prints only the protocol, because the other fields hold secrets.
-impl std::fmt::Debug for Profile {
+impl std::fmt::Debug for SecurityProfile {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         out.write_str(&self.protocol)
     }
@@ -64,8 +64,8 @@ fn is_unknown_key(error: &KafkaError) -> bool {
     matches!(error, KafkaError::ClientConfig(RDKafkaConfRes::RD_KAFKA_CONF_UNKNOWN, ..))
 }
 
-impl Profile {
-    pub fn read(security: &Security) -> Result<Self, SecurityError> {
+impl SecurityProfile {
+    pub fn read(security: &SecuritySource) -> Result<Self, SecurityError> {
         let mut properties = security.command_config.as_deref().map(Properties::read).transpose()?.unwrap_or_default();
         let protocol = security.protocol.clone().into_iter().chain(properties.take(&["security.protocol"])).next();
         let protocol = protocol
@@ -106,7 +106,7 @@ impl Profile {
         Ok(())
     }
 
-    pub(crate) fn is_plain(&self) -> bool {
+    pub(crate) fn is_plaintext(&self) -> bool {
         self.protocol == PROTOCOLS[0]
     }
 
@@ -142,10 +142,10 @@ impl Profile {
 mod tests {
     use super::*;
 
-    fn read(text: &[u8]) -> Result<Profile, SecurityError> {
+    fn read(text: &[u8]) -> Result<SecurityProfile, SecurityError> {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, text).unwrap();
-        Profile::read(&Security { command_config: Some(file.path().into()), ..Security::default() })
+        SecurityProfile::read(&SecuritySource { command_config: Some(file.path().into()), ..SecuritySource::default() })
     }
 
     #[test]

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Once;
 
 use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
 use java_properties::PropertiesIter;
@@ -23,15 +24,17 @@ pub struct Properties {
 impl Properties {
     pub fn read(path: &Path) -> Result<Self, SecurityError> {
         let entries = parse(&read_file(path)?, JAVA_ENCODING).map_err(|error| error.in_file(path))?;
+        warn_about_non_ascii_values(path, &entries);
         let mut properties = Self { entries, directory: path.parent().unwrap_or(Path::new("")).into() };
         properties.apply_providers()?;
         Ok(properties)
     }
 
-    /// Returns the value of the last of `keys` that is set and not empty. Removes that key and the keys after it; an
-    /// earlier key that it overrides stays in `entries`.
+    /// Returns the value of the last of `keys` that is set and not empty. Removes all of `keys`.
     pub fn take(&mut self, keys: &[&str]) -> Option<String> {
-        keys.iter().filter_map(|key| self.entries.remove(*key)).rfind(|value| !value.is_empty())
+        // A key that stayed would reach librdkafka, and override the chosen value.
+        let values: Vec<_> = keys.iter().filter_map(|key| self.entries.remove(*key)).collect();
+        values.into_iter().rfind(|value| !value.is_empty())
     }
 
     /// Looks in the working directory, as Java does, and then in the directory of the properties file.
@@ -62,6 +65,21 @@ pub fn parse(bytes: &[u8], encoding: &'static Encoding) -> Result<BTreeMap<Strin
         })
         .map_err(|error| SecurityError::MalformedEscape { line: error.line_number().unwrap_or(1) })?;
     Ok(entries)
+}
+
+/// A UTF-8 file with no byte order mark gives other letters than were typed, and a failed login would not say why.
+fn warn_about_non_ascii_values(path: &Path, entries: &BTreeMap<String, String>) {
+    // The file is read again for each connection.
+    static WARNING: Once = Once::new();
+    if entries.values().any(|value| !value.is_ascii()) {
+        WARNING.call_once(|| {
+            tracing::warn!(
+                "{} has a value with letters outside ASCII. Like Kafka's tools, Tidemark reads the file as Latin-1 unless \
+                 it starts with a byte order mark; if it is UTF-8, add the mark or write each letter as \\uXXXX",
+                path.display()
+            );
+        });
+    }
 }
 
 /// Empties comment lines, because the library would parse escapes in them. Also removes spaces after a line's last
@@ -106,6 +124,14 @@ fn look_up(class: &str, reference: &str) -> Result<String, SecurityError> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_overridden_alias_is_removed_too() {
+        let entries = parse(b"sasl.mechanisms=PLAIN\nsasl.mechanism=GSSAPI", JAVA_ENCODING).unwrap();
+        let mut properties = Properties { entries, ..Properties::default() };
+        assert_eq!(properties.take(&["sasl.mechanisms", "sasl.mechanism"]).as_deref(), Some("GSSAPI"));
+        assert!(properties.entries.is_empty());
+    }
 
     #[test]
     fn a_file_without_a_byte_order_mark_is_read_as_kafka_reads_it() {

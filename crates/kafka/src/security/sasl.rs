@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use tidemark_types::words::count;
+use tidemark_types::formatting::format_count;
 
 use super::error::SecurityError;
 use super::files::read_text;
@@ -11,7 +11,7 @@ use super::login::Issuer;
 use super::msk::Msk;
 use super::oauth::OAuth;
 use super::properties::Properties;
-use super::source::Security;
+use super::source::SecuritySource;
 
 const KERBEROS: &str = "GSSAPI";
 const OAUTHBEARER: &str = "OAUTHBEARER";
@@ -30,7 +30,7 @@ pub struct Sasl {
 
 impl Sasl {
     /// Removes the SASL settings from `properties`.
-    pub fn take(properties: &mut Properties, security: &Security) -> Result<Self, SecurityError> {
+    pub fn take(properties: &mut Properties, security: &SecuritySource) -> Result<Self, SecurityError> {
         let Jaas { module, mut options } = take_jaas(properties, security)?;
         let handler = properties.take(&["sasl.client.callback.handler.class", LOGIN_HANDLER_KEY]).unwrap_or_default();
         let mechanism = match properties.take(&["sasl.mechanisms", "sasl.mechanism"]) {
@@ -97,7 +97,7 @@ impl Sasl {
     }
 }
 
-fn take_jaas(properties: &mut Properties, security: &Security) -> Result<Jaas, SecurityError> {
+fn take_jaas(properties: &mut Properties, security: &SecuritySource) -> Result<Jaas, SecurityError> {
     match (properties.take(&["sasl.jaas.config"]), &security.jaas_file) {
         (Some(text), _) => jaas::parse(&text).map_err(|error| error.in_setting("sasl.jaas.config")),
         (None, Some(path)) => jaas::parse_file(&read_text(path)?).map_err(|error| error.in_file(path)),
@@ -122,7 +122,7 @@ fn describe_unused(options: BTreeMap<String, String>) -> Vec<String> {
         .into_keys()
         .partition(|option| ["oauth.", "aws", "ssl.", "debug"].iter().any(|prefix| option.starts_with(prefix)));
     if !unknown.is_empty() {
-        descriptions.push(format!("{} of the login module", count(unknown.len(), "option")));
+        descriptions.push(format!("{} of the login module", format_count(unknown.len(), "option")));
     }
     descriptions
 }

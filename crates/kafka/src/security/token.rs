@@ -17,7 +17,7 @@ impl Token {
         Self { value, lifetime: lifetime.min(MAX_LIFETIME), issued_at: Instant::now(), extensions }
     }
 
-    pub fn left(&self) -> Duration {
+    pub fn time_left(&self) -> Duration {
         self.lifetime.saturating_sub(self.issued_at.elapsed())
     }
 }

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::error::ZooKeeperError;
 use super::session::Session;
-use super::settings::ZooKeeper;
+use super::settings::ZooKeeperSettings;
 
 #[derive(Deserialize)]
 struct Registration {
@@ -21,7 +21,7 @@ struct Registration {
 }
 
 /// Returns the listeners that use `protocol`, as `host:port,host:port`.
-pub fn find_brokers(zookeeper: &ZooKeeper, protocol: &str) -> Result<String, ZooKeeperError> {
+pub fn find_brokers(zookeeper: &ZooKeeperSettings, protocol: &str) -> Result<String, ZooKeeperError> {
     let nodes =
         Session::new(zookeeper.clone()).read(async |tree| tree.read_children("/brokers/ids", |_| true).await)?;
     if nodes.is_empty() {

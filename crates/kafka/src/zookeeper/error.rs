@@ -1,6 +1,6 @@
 //! The errors of reading ZooKeeper.
 
-use tidemark_core::Fault;
+use tidemark_core::ErrorText;
 
 use crate::runtime::RuntimeError;
 
@@ -51,7 +51,7 @@ pub enum SessionError {
 
 /// Turns a node's error into the error text of its group, so that the other groups are still read. A session's error
 /// stays an error of the whole read.
-pub fn confine_to_group<T>(result: Result<T, ReadError>) -> Result<Result<T, Fault>, ReadError> {
+pub fn confine_to_group<T>(result: Result<T, ReadError>) -> Result<Result<T, ErrorText>, ReadError> {
     match result {
         Err(ReadError::Node(error)) => Ok(Err(format!("in ZooKeeper, {error}").into())),
         result => result.map(Ok),

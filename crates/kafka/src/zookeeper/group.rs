@@ -2,25 +2,25 @@
 
 use std::collections::BTreeMap;
 
-use tidemark_core::{Fault, Offset};
+use tidemark_core::{ErrorText, Offset};
 use tidemark_types::{GroupType, Millis, Name};
 
-pub struct KeptGroup {
+pub struct ZooKeeperGroup {
     pub name: String,
     pub kind: GroupType,
-    pub content: Result<Content, Fault>,
+    pub content: Result<GroupNodes, ErrorText>,
 }
 
 #[derive(Default)]
-pub struct Content {
+pub struct GroupNodes {
     /// The ids of the registered consumers, including those that own no partition.
     pub registered: Vec<String>,
     /// By topic and partition.
-    pub places: BTreeMap<(Name, i32), Place>,
+    pub partitions: BTreeMap<(Name, i32), PartitionNodes>,
 }
 
 #[derive(Default)]
-pub struct Place {
+pub struct PartitionNodes {
     pub committed: Option<Offset>,
     pub owner: Option<String>,
     /// When the offset's node was created, and when it was last written.

@@ -13,23 +13,23 @@ use tidemark_types::Millis;
 
 pub use self::brokers::find_brokers;
 pub use self::error::ZooKeeperError;
-pub use self::group::{Content, KeptGroup};
+pub use self::group::{GroupNodes, ZooKeeperGroup};
 use self::session::Session;
-pub use self::settings::ZooKeeper;
+pub use self::settings::ZooKeeperSettings;
 
 /// Reads the groups in ZooKeeper, over a session that stays open between polls.
-pub struct Keeper {
+pub struct ZooKeeperReader {
     session: Session,
     storm_base: String,
 }
 
-impl Keeper {
-    pub fn new(settings: &ZooKeeper) -> Self {
+impl ZooKeeperReader {
+    pub fn new(settings: &ZooKeeperSettings) -> Self {
         Self { session: Session::new(settings.clone()), storm_base: settings.storm_base.clone() }
     }
 
     /// Returns every group that `filter` allows, or an error. The list is never partial.
-    pub fn groups(&mut self, filter: &Filter, now: Millis) -> Result<Vec<KeptGroup>, ZooKeeperError> {
+    pub fn read_groups(&mut self, filter: &Filter, now: Millis) -> Result<Vec<ZooKeeperGroup>, ZooKeeperError> {
         let base = &self.storm_base;
         self.session.read(async |tree| {
             let (consumers, spouts) =

@@ -9,7 +9,7 @@ use tokio::time::timeout;
 use zookeeper_client::{Client, Error};
 
 use super::error::{NodeError, ReadError, SessionError, ZooKeeperError};
-use super::settings::ZooKeeper;
+use super::settings::ZooKeeperSettings;
 use crate::runtime::runtime;
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(5);
@@ -18,7 +18,7 @@ const RECONNECT_WAIT: Duration = Duration::from_millis(200);
 const MAX_CONCURRENT_READS: usize = 32;
 
 pub struct Session {
-    settings: ZooKeeper,
+    settings: ZooKeeperSettings,
     client: Option<Client>,
     connect_task: Option<JoinHandle<Result<Client, Error>>>,
     has_failed: bool,
@@ -35,7 +35,7 @@ pub struct Node {
 }
 
 impl Session {
-    pub fn new(settings: ZooKeeper) -> Self {
+    pub fn new(settings: ZooKeeperSettings) -> Self {
         Self { settings, client: None, connect_task: None, has_failed: false }
     }
 
@@ -55,7 +55,7 @@ impl Session {
         if let Some(client) = self.client.clone().filter(|client| !client.state().is_terminated()) {
             return Ok(client);
         }
-        let ZooKeeper { address, session_timeout, connection_timeout, .. } = self.settings.clone();
+        let ZooKeeperSettings { address, session_timeout, connection_timeout, .. } = self.settings.clone();
         let task = self.connect_task.get_or_insert_with(|| {
             let connector = Client::connector().with_session_timeout(session_timeout).with_fail_eagerly();
             tokio::spawn(async move { connector.with_connection_timeout(connection_timeout).connect(&address).await })

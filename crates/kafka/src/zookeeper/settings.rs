@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 #[derive(Clone, Debug)]
-pub struct ZooKeeper {
+pub struct ZooKeeperSettings {
     /// `host:port,host/chroot`
     pub address: String,
     pub session_timeout: Duration,

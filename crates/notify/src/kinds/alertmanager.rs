@@ -7,10 +7,10 @@ use serde_json::{Value, json};
 use tidemark_types::{Alert, DAY, Millis};
 
 use crate::endpoint::Endpoint;
-use crate::failure::Failure;
+use crate::failure::SendError;
 use crate::http::BODY_REJECTED;
 use crate::json::without_nulls;
-use crate::notification::Letter;
+use crate::notification::Notification;
 use crate::receiver::{Kind, Sender};
 use crate::table::{SettingsError, Table};
 use crate::text::format_time;
@@ -44,17 +44,17 @@ impl Sender for Alertmanager {
         self.endpoint.check()
     }
 
-    fn send<'a>(&'a self, notification: &'a Letter<'a>) -> BoxFuture<'a, Result<String, Failure>> {
+    fn send<'a>(&'a self, notification: &'a Notification<'a>) -> BoxFuture<'a, Result<String, SendError>> {
         Box::pin(self.endpoint.post(body(notification).to_string(), BODY_REJECTED))
     }
 }
 
-fn body(notification: &Letter<'_>) -> Value {
+fn body(notification: &Notification<'_>) -> Value {
     notification.message.alerts.iter().map(|alert| alert_body(notification, alert)).collect()
 }
 
 /// Labels identify an alert, so everything that changes goes in the annotations.
-fn alert_body(notification: &Letter<'_>, alert: &Alert) -> Value {
+fn alert_body(notification: &Notification<'_>, alert: &Alert) -> Value {
     let ends_at = alert.resolved_at.filter(|_| notification.message.resolved).unwrap_or(notification.now + ALERT_TTL);
     json!({
         "labels": without_nulls(json!({

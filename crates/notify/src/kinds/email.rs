@@ -9,9 +9,9 @@ use lettre::message::header::ContentType;
 use lettre::transport::smtp::authentication::Credentials;
 use lettre::{AsyncSmtpTransport, AsyncTransport, Tokio1Executor};
 
-use crate::crypto::choose_cryptography;
-use crate::failure::Failure;
-use crate::notification::Letter;
+use crate::crypto::install_crypto_provider;
+use crate::failure::SendError;
+use crate::notification::Notification;
 use crate::receiver::{Kind, Sender};
 use crate::secret::Secret;
 use crate::table::{SettingsError, Table};
@@ -87,13 +87,13 @@ impl Sender for Email {
         Ok(())
     }
 
-    fn send<'a>(&'a self, notification: &'a Letter<'a>) -> BoxFuture<'a, Result<String, Failure>> {
+    fn send<'a>(&'a self, notification: &'a Notification<'a>) -> BoxFuture<'a, Result<String, SendError>> {
         Box::pin(async move {
             let transport = self.build_transport()?;
             let mail = self.compose(notification)?;
             let response = tokio::time::timeout(SEND_TIMEOUT, transport.send(mail))
                 .await
-                .map_err(|_| Failure::retryable("the mail server did not answer in time"))?
+                .map_err(|_| SendError::retryable("the mail server did not answer in time"))?
                 .map_err(to_failure)?;
             Ok(format!("SMTP {}", response.code()))
         })
@@ -101,8 +101,8 @@ impl Sender for Email {
 }
 
 impl Email {
-    fn build_transport(&self) -> Result<Transport, Failure> {
-        choose_cryptography();
+    fn build_transport(&self) -> Result<Transport, SendError> {
+        install_crypto_provider();
         let builder = match self.encryption {
             Encryption::StartTls => Transport::starttls_relay(&self.host),
             Encryption::Tls => Transport::relay(&self.host),
@@ -113,7 +113,7 @@ impl Email {
             builder = builder.port(port);
         }
         if let Some((username, password)) = &self.login {
-            let password = password.reveal().map_err(Failure::retryable)?;
+            let password = password.reveal().map_err(SendError::retryable)?;
             builder = builder.credentials(Credentials::new(username.clone(), password));
         }
         Ok(builder.build())
@@ -121,7 +121,7 @@ impl Email {
 
     /// A repeated send has the same Message-ID, so that a mail client shows it once. Reminders and the resolution are
     /// replies to the first mail, so that they join its thread.
-    fn compose(&self, notification: &Letter<'_>) -> Result<lettre::Message, Failure> {
+    fn compose(&self, notification: &Notification<'_>) -> Result<lettre::Message, SendError> {
         let message_id = |stage: &str| format!("<{}.{stage}@{}>", notification.message.id, self.from.email.domain());
         let builder = lettre::Message::builder()
             .from(self.from.clone())
@@ -145,8 +145,8 @@ impl Email {
     }
 }
 
-fn to_failure(error: impl std::error::Error) -> Failure {
-    Failure::retryable(format_error(&error))
+fn to_failure(error: impl std::error::Error) -> SendError {
+    SendError::retryable(format_error(&error))
 }
 
 #[cfg(test)]
@@ -154,13 +154,13 @@ mod tests {
     use std::io::Write;
     use std::net::TcpListener;
 
-    use tidemark_core::alerts::Message;
+    use tidemark_core::alerts::AlertNotification;
 
     use super::*;
     use crate::receiver::send;
     use crate::testing::{NOW, build_channel, firing, outgoing, resolved, settings_error};
 
-    fn format_mail(message: &Message) -> String {
+    fn format_mail(message: &AlertNotification) -> String {
         let email = Email {
             host: "mail.example".to_owned(),
             port: None,
@@ -176,7 +176,7 @@ mod tests {
     fn reminders_and_the_resolution_reply_to_the_first_mail() {
         let first = format_mail(&firing("billing"));
         assert!(first.contains("Message-ID: <id1.firing@example.com>") && !first.contains("In-Reply-To"), "{first}");
-        let reminder = Message { reminder: true, ..firing("billing") };
+        let reminder = AlertNotification { reminder: true, ..firing("billing") };
         for (message, stage) in [(reminder, NOW.to_string()), (resolved("billing"), "resolved".to_owned())] {
             let mail = format_mail(&message);
             assert!(mail.contains(&format!("Message-ID: <id1.{stage}@example.com>")), "{mail}");

@@ -6,10 +6,10 @@ use futures::future::BoxFuture;
 use serde_json::{Value, json};
 
 use crate::endpoint::Endpoint;
-use crate::failure::Failure;
+use crate::failure::SendError;
 use crate::http::BODY_REJECTED;
 use crate::json::without_nulls;
-use crate::notification::Letter;
+use crate::notification::Notification;
 use crate::receiver::{Kind, Sender};
 use crate::secret::Secret;
 use crate::table::{SettingsError, Table};
@@ -48,15 +48,15 @@ impl Sender for PagerDuty {
         Ok(())
     }
 
-    fn send<'a>(&'a self, notification: &'a Letter<'a>) -> BoxFuture<'a, Result<String, Failure>> {
+    fn send<'a>(&'a self, notification: &'a Notification<'a>) -> BoxFuture<'a, Result<String, SendError>> {
         Box::pin(async move {
-            let routing_key = self.routing_key.reveal().map_err(Failure::retryable)?;
+            let routing_key = self.routing_key.reveal().map_err(SendError::retryable)?;
             self.endpoint.post(body(notification, &routing_key).to_string(), BODY_REJECTED).await
         })
     }
 }
 
-fn body(notification: &Letter<'_>, routing_key: &str) -> Value {
+fn body(notification: &Notification<'_>, routing_key: &str) -> Value {
     let message = notification.message;
     if message.resolved {
         return json!({"routing_key": routing_key, "event_action": "resolve", "dedup_key": message.id});

@@ -6,9 +6,9 @@ use futures::future::BoxFuture;
 use serde_json::{Value, json};
 
 use crate::endpoint::Endpoint;
-use crate::failure::Failure;
+use crate::failure::SendError;
 use crate::http::BODY_REJECTED;
-use crate::notification::Letter;
+use crate::notification::Notification;
 use crate::receiver::{Kind, Sender};
 use crate::table::{SettingsError, Table};
 
@@ -35,13 +35,13 @@ impl Sender for Slack {
         self.endpoint.check()
     }
 
-    fn send<'a>(&'a self, notification: &'a Letter<'a>) -> BoxFuture<'a, Result<String, Failure>> {
+    fn send<'a>(&'a self, notification: &'a Notification<'a>) -> BoxFuture<'a, Result<String, SendError>> {
         Box::pin(self.endpoint.post(body(notification).to_string(), BODY_REJECTED))
     }
 }
 
 /// Formatting is turned off, because Slack has no escape for its formatting marks. Slack still turns URLs into links.
-fn body(notification: &Letter<'_>) -> Value {
+fn body(notification: &Notification<'_>) -> Value {
     let text = notification.text().replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
     json!({"text": text, "mrkdwn": false, "unfurl_links": false})
 }

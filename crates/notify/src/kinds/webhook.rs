@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use futures::future::BoxFuture;
 use serde_json::{Map, Value, json};
-use tidemark_core::alerts::Message;
+use tidemark_core::alerts::AlertNotification;
 use tidemark_types::Alert;
 
 use crate::endpoint::Endpoint;
-use crate::failure::Failure;
+use crate::failure::SendError;
 use crate::http::BODY_REJECTED;
 use crate::json::into_fields;
-use crate::notification::Letter;
+use crate::notification::Notification;
 use crate::receiver::{Channel, Kind, Sender};
 use crate::secret::Secret;
 use crate::table::{SettingsError, Table};
@@ -55,7 +55,7 @@ impl Sender for Webhook {
         self.endpoint.check()
     }
 
-    fn send<'a>(&'a self, notification: &'a Letter<'a>) -> BoxFuture<'a, Result<String, Failure>> {
+    fn send<'a>(&'a self, notification: &'a Notification<'a>) -> BoxFuture<'a, Result<String, SendError>> {
         Box::pin(async move {
             let standard_body = body(notification);
             let rendered = self
@@ -82,7 +82,7 @@ fn sends_json(endpoint: &Endpoint) -> bool {
 }
 
 /// The fields of a single alert are repeated at the top level, so that a simple receiver needs no loop.
-fn body(notification: &Letter<'_>) -> Value {
+fn body(notification: &Notification<'_>) -> Value {
     let message = notification.message;
     let mut fields = notification.single_alert().map(|alert| alert_fields(notification, alert)).unwrap_or_default();
     fields.extend(into_fields(json!({
@@ -100,7 +100,7 @@ fn body(notification: &Letter<'_>) -> Value {
     fields.into()
 }
 
-fn alert_fields(notification: &Letter<'_>, alert: &Alert) -> Map<String, Value> {
+fn alert_fields(notification: &Notification<'_>, alert: &Alert) -> Map<String, Value> {
     let mut fields = into_fields(json!(Alert { latest: notification.finding(alert).clone(), ..alert.clone() }));
     fields.insert("link".to_owned(), notification.link_to(alert).into());
     fields
@@ -108,8 +108,8 @@ fn alert_fields(notification: &Letter<'_>, alert: &Alert) -> Map<String, Value> 
 
 /// The standard body for a test alert, on which a new template is tried.
 fn sample_body() -> Value {
-    let message = Message::of_test(0);
-    body(&Letter { message: &message, queued_at: 0, now: 0, public_url: "" })
+    let message = AlertNotification::for_test(0);
+    body(&Notification { message: &message, queued_at: 0, now: 0, public_url: "" })
 }
 
 #[cfg(test)]

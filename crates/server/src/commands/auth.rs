@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Subcommand};
 use tidemark_engine::auth::Accounts;
-use tidemark_types::{ApiError, Grant, Holder, Role, TokenOrder};
+use tidemark_types::{ApiError, CreateTokenRequest, Grant, Principal, Role};
 
 use super::{CommandError, audit_actor, block_on};
 use crate::flags::ServeFlags;
@@ -166,8 +166,13 @@ pub fn run_token(flags: AuthFlags<TokenCommand>) -> Result<(), CommandError> {
     let may_create = matches!(flags.subcommand, TokenCommand::Add { .. });
     with_accounts(flags, may_create, async |subcommand, accounts| match subcommand {
         TokenCommand::Add { name, grant: GrantFlags { role, team, cluster }, lasts } => {
-            let request =
-                TokenOrder { name, role, teams: team, clusters: cluster, duration_ms: lasts.map(|span| span.0) };
+            let request = CreateTokenRequest {
+                name,
+                role,
+                teams: team,
+                clusters: cluster,
+                duration_ms: lasts.map(|span| span.0),
+            };
             Ok(accounts.add_token(&actor, request).await.map_err(CommandError::from_api)?.token)
         }
         TokenCommand::Revoke { name } => accounts
@@ -189,10 +194,10 @@ fn read_password() -> Result<String> {
     Ok(password)
 }
 
-fn format_holders(holders: &[Holder]) -> String {
+fn format_holders(holders: &[Principal]) -> String {
     let format_time =
         |at| jiff::Timestamp::from_millisecond(at).map_or_else(|_| "never".to_owned(), |at| format!("{at:.0}"));
-    let row = |holder: &Holder| {
+    let row = |holder: &Principal| {
         [
             holder.name.to_string(),
             holder.grant.to_string(),

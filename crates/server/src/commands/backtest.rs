@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use clap::Args;
 use tidemark_engine::queries::backtest::run_on_database;
-use tidemark_types::words::{count, duration};
+use tidemark_types::formatting::{format_count, format_duration};
 use tidemark_types::{Alert, Backtest, BacktestQuery};
 
 use super::{CommandError, block_on};
 use crate::flags::{Output, ServeFlags};
-use crate::settings::{self, Source, parse_backtest_rules};
+use crate::settings::{self, SettingsText, parse_backtest_rules};
 use crate::terminal::{print, table};
 use crate::values::{Moment, PositiveDuration};
 
@@ -45,9 +45,9 @@ pub fn run(flags: BacktestFlags) -> Result<(), CommandError> {
     let serve_flags = ServeFlags::from_config_and_db(flags.config, flags.db);
     let settings = settings::resolve(&serve_flags, false).map_err(CommandError::usage)?.engine;
     let configured = &*settings.alerting.policy;
-    let rules = flags.rules.map(|path| parse_backtest_rules(&Source::read(&path)?, configured));
+    let rules = flags.rules.map(|path| parse_backtest_rules(&SettingsText::read(&path)?, configured));
     let rules = rules.transpose().map_err(CommandError::usage)?;
-    let policy = rules.map_or_else(|| configured.clone(), |rules| configured.with_only(rules));
+    let policy = rules.map_or_else(|| configured.clone(), |rules| configured.with_only_rules(rules));
     let query = BacktestQuery {
         rules: None,
         cluster: flags.cluster,
@@ -61,7 +61,12 @@ pub fn run(flags: BacktestFlags) -> Result<(), CommandError> {
 
 fn format_result(result: &Backtest) -> String {
     let Backtest { alerts, total, polls, groups } = result;
-    let summary = format!("{} over {} of {}.", count(*total, "alert"), count(*polls, "poll"), count(*groups, "group"));
+    let summary = format!(
+        "{} over {} of {}.",
+        format_count(*total, "alert"),
+        format_count(*polls, "poll"),
+        format_count(*groups, "group")
+    );
     match alerts.len() {
         0 => summary,
         shown => format!(
@@ -77,7 +82,7 @@ fn alert_row(alert: &Alert) -> [String; 6] {
     let topic = alert.topic.as_ref().map(|topic| format!(" in {topic}")).unwrap_or_default();
     [
         format!("{:.0}", jiff::Timestamp::from_millisecond(fired_at).unwrap_or_default()),
-        alert.resolved_at.map_or_else(|| "to the end".to_owned(), |at| duration(at - fired_at)),
+        alert.resolved_at.map_or_else(|| "to the end".to_owned(), |at| format_duration(at - fired_at)),
         alert.rule.to_string(),
         alert.cluster.to_string(),
         format!("{}{topic}", alert.group.as_deref().unwrap_or_default()),

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::anyhow;
 use clap::Args;
-use tidemark_types::words::count;
+use tidemark_types::formatting::format_count;
 
 use super::{CommandError, block_on};
 use crate::flags::ServeFlags;
@@ -41,5 +41,5 @@ pub fn run(BackupFlags { file, db, config }: BackupFlags) -> Result<(), CommandE
     block_on(tidemark_engine::database::back_up(&database, copy.path()))?.map_err(|cause| backup_error(&cause))?;
     copy.as_file().sync_all()?;
     let size = copy.persist_noclobber(&file).map_err(|error| backup_error(&error.error))?.metadata()?.len();
-    Ok(print(format_args!("Copied {} to {}.", count(size, "byte"), file.display()))?)
+    Ok(print(format_args!("Copied {} to {}.", format_count(size, "byte"), file.display()))?)
 }

@@ -3,10 +3,12 @@
 use anyhow::anyhow;
 use clap::Args;
 use tidemark_core::Observation;
-use tidemark_engine::{ClusterSettings, Finding, Profile, Step, checkup, observe_once};
+use tidemark_engine::{
+    ClusterSettings, ConnectionStep, SecurityProfile, StepResult, diagnose_connection, observe_once,
+};
 use tidemark_notify::one_line;
 use tidemark_types::GroupType;
-use tidemark_types::words::count;
+use tidemark_types::formatting::format_count;
 
 use super::{CommandError, block_on};
 use crate::flags::ServeFlags;
@@ -37,11 +39,11 @@ pub fn run(flags: CheckFlags) -> Result<(), CommandError> {
         .collect::<Result<Vec<_>, _>>()
         .map_err(CommandError::usage)?;
     let alerting = &settings.alerting;
-    let teams = count(alerting.policy.teams.len(), "team");
-    let rules = count(alerting.policy.rules.len(), "rule");
+    let teams = format_count(alerting.policy.teams.len(), "team");
+    let rules = format_count(alerting.policy.rules.len(), "rule");
     print(format_args!(
         "The settings are valid: {teams}, {rules} and {}.",
-        count(alerting.receivers.len(), "receiver")
+        format_count(alerting.receivers.len(), "receiver")
     ))?;
     let mut unreadable = 0;
     for (cluster, profile) in settings.clusters.into_iter().zip(&profiles).filter(|_| !flags.offline) {
@@ -50,7 +52,7 @@ pub fn run(flags: CheckFlags) -> Result<(), CommandError> {
     if unreadable == 0 {
         Ok(())
     } else {
-        Err(anyhow!("{} cannot be read in full", count(unreadable, "cluster")).into())
+        Err(anyhow!("{} cannot be read in full", format_count(unreadable, "cluster")).into())
     }
 }
 
@@ -58,28 +60,31 @@ fn print_step(outcome: &str, step: &str, text: &str) -> std::io::Result<()> {
     print(format_args!("  {outcome:<8}{step:<11}{}", one_line(text)))
 }
 
-fn step_label(step: Step) -> &'static str {
+fn step_label(step: ConnectionStep) -> &'static str {
     match step {
-        Step::Settings => "settings",
-        Step::Address => "address",
-        Step::Tls => "TLS",
-        Step::Login => "login",
-        Step::Versions => "versions",
-        Step::Listeners => "listeners",
-        Step::Rights => "rights",
+        ConnectionStep::Settings => "settings",
+        ConnectionStep::Address => "address",
+        ConnectionStep::Tls => "TLS",
+        ConnectionStep::Login => "login",
+        ConnectionStep::Versions => "versions",
+        ConnectionStep::Listeners => "listeners",
+        ConnectionStep::Acls => "rights",
     }
 }
 
 /// Returns whether the lag of every group can be read.
-fn check_cluster(ClusterSettings { name, collector, .. }: ClusterSettings, profile: &Profile) -> std::io::Result<bool> {
+fn check_cluster(
+    ClusterSettings { name, collector, .. }: ClusterSettings,
+    profile: &SecurityProfile,
+) -> std::io::Result<bool> {
     print(format_args!("\nCluster {}", one_line(&name)))?;
-    print_step("ok", step_label(Step::Settings), &profile.protocol)?;
-    let diagnosis = checkup(&collector.connection, &collector.topics);
-    diagnosis.passed.iter().try_for_each(|Finding { step, text }| print_step("ok", step_label(*step), text))?;
-    if let Some(Finding { step, text }) = diagnosis.failed {
+    print_step("ok", step_label(ConnectionStep::Settings), &profile.protocol)?;
+    let diagnosis = diagnose_connection(&collector.connection, &collector.topics);
+    diagnosis.passed.iter().try_for_each(|StepResult { step, text }| print_step("ok", step_label(*step), text))?;
+    if let Some(StepResult { step, text }) = diagnosis.failed {
         return print_step("FAILED", step_label(step), &text).map(|()| false);
     }
-    diagnosis.lacking.iter().try_for_each(|acl| print_step("lacks", step_label(Step::Rights), acl))?;
+    diagnosis.missing_acls.iter().try_for_each(|acl| print_step("lacks", step_label(ConnectionStep::Acls), acl))?;
     let is_complete = match observe_once(collector) {
         Ok(observation) => report_poll(&observation)?,
         Err(cause) => print_step("FAILED", "poll", &cause.to_string()).map(|()| false)?,
@@ -88,22 +93,23 @@ fn check_cluster(ClusterSettings { name, collector, .. }: ClusterSettings, profi
 }
 
 fn report_poll(observation: &Observation) -> std::io::Result<bool> {
-    let topics = count(observation.topics.len(), "topic");
-    let groups = count(observation.groups.len(), "group");
+    let topics = format_count(observation.topics.len(), "topic");
+    let groups = format_count(observation.groups.len(), "group");
     print_step(
         "ok",
         "poll",
-        &format!("found {}, {topics} and {groups}", count(observation.cluster.brokers.len(), "broker")),
+        &format!("found {}, {topics} and {groups}", format_count(observation.cluster.brokers.len(), "broker")),
     )?;
     observation.cluster.notices.iter().try_for_each(|notice| print_step("note", "poll", notice))?;
     // Share groups are skipped. Their progress is in an internal topic, which a single poll does not wait for.
-    let groups = observation.groups.iter().filter(|(_, group)| group.roster.kind != GroupType::Share);
-    let failed_groups = Vec::from_iter(groups.filter_map(|(name, group)| Some((name, group.roster.fault.as_ref()?))));
+    let groups = observation.groups.iter().filter(|(_, group)| group.description.kind != GroupType::Share);
+    let failed_groups =
+        Vec::from_iter(groups.filter_map(|(name, group)| Some((name, group.description.error.as_ref()?))));
     if let Some((name, error)) = failed_groups.first() {
         print_step(
             "FAILED",
             "groups",
-            &format!("{} cannot be read, such as `{name}`: {error}", count(failed_groups.len(), "group")),
+            &format!("{} cannot be read, such as `{name}`: {error}", format_count(failed_groups.len(), "group")),
         )?;
     }
     Ok(failed_groups.is_empty())

@@ -6,7 +6,7 @@ use anyhow::anyhow;
 use clap::Args;
 use tidemark_engine::Location;
 use tidemark_engine::database::copy_to_server;
-use tidemark_types::words::count;
+use tidemark_types::formatting::format_count;
 
 use super::{CommandError, block_on};
 use crate::flags::ServeFlags;
@@ -39,7 +39,7 @@ pub fn run(CopyFlags { to, db, config }: CopyFlags) -> Result<(), CommandError> 
     let rows = copied?.map_err(|cause| anyhow!("nothing was copied: {cause}"))?;
     Ok(print(format_args!(
         "Copied {} to {target}. Start Tidemark with that database's URL as --db.",
-        count(rows, "row")
+        format_count(rows, "row")
     ))?)
 }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use tidemark_engine::database::{ImportProgress, import_history};
 use tidemark_engine::{Location, now};
-use tidemark_types::words::{count, duration, exact};
+use tidemark_types::formatting::{format_count, format_duration, format_exact};
 use tidemark_types::{DAY, Millis};
 
 use super::{CommandError, block_on};
@@ -40,9 +40,12 @@ pub fn run(flags: ImportFlags) -> Result<(), CommandError> {
     let imported = block_on(import_history(&flags.file, &database, &flags.cluster, rules, show_progress));
     bar.finish_and_clear();
     let ImportProgress { read, added, period, .. } = imported??;
-    let duplicates =
-        if added < read { format!("; {} were there already", exact((read - added) as i64)) } else { String::new() };
-    print(format_args!("Imported {} into cluster {}{duplicates}.", count(added, "sample"), flags.cluster))?;
+    let duplicates = if added < read {
+        format!("; {} were there already", format_exact((read - added) as i64))
+    } else {
+        String::new()
+    };
+    print(format_args!("Imported {} into cluster {}{duplicates}.", format_count(added, "sample"), flags.cluster))?;
     if flags.cluster != DEFAULT_CLUSTER {
         print_notice(format_args!(
             "Tidemark shows this history once the settings have a [[cluster]] named {}.",
@@ -57,7 +60,7 @@ fn retention_hint(age: Millis) -> String {
     let days = age / DAY + 1;
     format!(
         "The oldest sample is {} old. Tidemark deletes history older than --retain, so set {days}d or more to keep it.",
-        duration(age)
+        format_duration(age)
     )
 }
 

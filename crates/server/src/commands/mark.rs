@@ -1,7 +1,7 @@
 //! `tidemark mark`: adds a note to the charts of groups on a running Tidemark.
 
 use clap::Args;
-use tidemark_types::{Event, MarkOrder};
+use tidemark_types::{Event, MarkRequest};
 
 use super::CommandError;
 use super::remote::RemoteFlags;
@@ -23,7 +23,7 @@ pub struct MarkFlags {
 pub fn run(MarkFlags { text, group: groups, cluster, remote }: MarkFlags) -> Result<(), CommandError> {
     let client = remote.client().map_err(CommandError::usage)?;
     for group in groups {
-        client.post::<Event>("marks", &MarkOrder { cluster: cluster.clone(), group, text: text.clone() })?;
+        client.post::<Event>("marks", &MarkRequest { cluster: cluster.clone(), group, text: text.clone() })?;
     }
     Ok(())
 }

@@ -1,8 +1,8 @@
 //! `tidemark silence`: creates or ends a silence on a running Tidemark.
 
 use clap::Args;
-use tidemark_types::words::duration;
-use tidemark_types::{ExpiryOrder, Silence, SilenceOrder};
+use tidemark_types::formatting::format_duration;
+use tidemark_types::{ExpireSilenceRequest, Silence, SilenceRequest};
 
 use super::CommandError;
 use super::remote::RemoteFlags;
@@ -41,14 +41,17 @@ pub struct SilenceFlags {
 pub fn run(flags: SilenceFlags) -> Result<(), CommandError> {
     let client = flags.remote.client().map_err(CommandError::usage)?;
     if let Some(id) = flags.end {
-        let ended: Silence = client.post("silences/expire", &ExpiryOrder { id })?;
+        let ended: Silence = client.post("silences/expire", &ExpireSilenceRequest { id })?;
         print_notice(format_args!("The silence of {} has ended.", tidemark_notify::one_line(&ended.scope.to_string())));
         return Ok(());
     }
     let SilenceFlags { group, team, rule, cluster, lasts, comment, .. } = flags;
     let request =
-        SilenceOrder { cluster, group, team, rule, comment: comment.unwrap_or_default(), duration_ms: lasts.0 };
+        SilenceRequest { cluster, group, team, rule, comment: comment.unwrap_or_default(), duration_ms: lasts.0 };
     let silence: Silence = client.post("silences", &request)?;
-    print_notice(format_args!("Silenced for {}; `tidemark silence --end ID` ends it sooner.", duration(lasts.0)));
+    print_notice(format_args!(
+        "Silenced for {}; `tidemark silence --end ID` ends it sooner.",
+        format_duration(lasts.0)
+    ));
     Ok(print(silence.id)?)
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use tidemark_adapters::metrics::Page;
+use tidemark_adapters::metrics::MetricsFormat;
 use tidemark_adapters::offset_monitor::graphite::PluginArguments;
 use tidemark_core::Pattern;
 
@@ -80,7 +80,7 @@ pub struct ServeFlags {
     pub probe: Option<bool>,
     /// Format of /metrics: tidemark, kafka-exporter, kafka-lag-exporter or burrow [default: tidemark]
     #[arg(long, env = "TIDEMARK_METRICS_PAGE", value_name = "PAGE")]
-    pub metrics_page: Option<Page>,
+    pub metrics_page: Option<MetricsFormat>,
     /// Add a series for each partition to the metrics in the tidemark format
     #[arg(long, env = "TIDEMARK_PARTITION_METRICS", value_name = "BOOL", num_args = ..=1, require_equals = true, default_missing_value = "true")]
     pub partition_metrics: Option<bool>,

@@ -10,9 +10,9 @@ use utoipa::OpenApi;
 use utoipa::openapi::Server;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
 
-use super::failure::{Body, Failure, Query};
+use super::caller::Authorized;
+use super::error::{ErrorResponse, JsonBody, Query};
 use super::state::Routes;
-use super::visitor::Admitted;
 use super::{export, operations, stream};
 
 macro_rules! define_route {
@@ -20,12 +20,12 @@ macro_rules! define_route {
         $(#[$doc])*
         #[utoipa::path(get, path = $path, params($Request), responses(
             (status = 200, description = "The request succeeded", body = $Response),
-            (status = "default", description = "The request failed", body = Failure),
+            (status = "default", description = "The request failed", body = ErrorResponse),
         ))]
         async fn $name(
-            Admitted(engine, caller): Admitted,
+            Authorized(engine, caller): Authorized,
             Query(request): Query<$Request>,
-        ) -> Result<Json<$Response>, Failure> {
+        ) -> Result<Json<$Response>, ErrorResponse> {
             Ok(Json(operations::$name(&engine, &caller, request).await?))
         }
     };
@@ -33,12 +33,12 @@ macro_rules! define_route {
         $(#[$doc])*
         #[utoipa::path(post, path = $path, request_body = $Request, responses(
             (status = 200, description = "The request succeeded", body = $Response),
-            (status = "default", description = "The request failed", body = Failure),
+            (status = "default", description = "The request failed", body = ErrorResponse),
         ))]
         async fn $name(
-            Admitted(engine, caller): Admitted,
-            Body(request): Body<$Request>,
-        ) -> Result<Json<$Response>, Failure> {
+            Authorized(engine, caller): Authorized,
+            JsonBody(request): JsonBody<$Request>,
+        ) -> Result<Json<$Response>, ErrorResponse> {
             Ok(Json(operations::$name(&engine, &caller, request).await?))
         }
     };

@@ -6,12 +6,12 @@ use tidemark_engine::{now, queries};
 use tidemark_frontend::backend::{Access, Backend, ServerInfo};
 use tidemark_types::ApiError;
 
+use super::caller::CallerContext;
 use super::operations;
-use super::visitor::Visitor;
 
 /// There is one for each request. No middleware runs while a page is rendered, so each call checks access itself.
 pub struct EngineBackend {
-    pub context: Visitor,
+    pub context: CallerContext,
     /// Why a sign-in has just failed.
     pub sign_in_error: Option<String>,
 }
@@ -30,7 +30,7 @@ macro_rules! define_methods {
 impl Backend for EngineBackend {
     /// A caller who may not view gets only what the sign-in page needs.
     fn server_info(&self) -> ServerInfo {
-        let Visitor { server, caller, .. } = &self.context;
+        let CallerContext { server, caller, .. } = &self.context;
         let engine = self.context.engine().ok();
         ServerInfo {
             now: now(),
@@ -40,7 +40,7 @@ impl Backend for EngineBackend {
             firing: engine.map_or(0, |engine| queries::alerts::count_firing(engine) as u32),
             access: Access {
                 caller: caller.clone(),
-                has_sign_in: server.gate.has_sign_in(),
+                has_sign_in: server.authenticator.has_sign_in(),
                 has_provider: server.provider.is_some(),
                 changeable: engine.map(|engine| changeable_scopes(engine, caller)).unwrap_or_default(),
                 sign_in_error: self.sign_in_error.clone(),

@@ -3,7 +3,7 @@
 use tidemark_engine::{Engine, queries};
 use tidemark_types::{ApiError, Backtest, BacktestQuery, Caller, bad_request};
 
-use crate::settings::{Source, parse_backtest_rules};
+use crate::settings::{SettingsText, parse_backtest_rules};
 
 const MAX_RULES_BYTES: usize = 16 << 10;
 
@@ -12,7 +12,7 @@ pub async fn handle(engine: &Engine, _: &Caller, query: BacktestQuery) -> Result
         if text.len() > MAX_RULES_BYTES {
             return Err(bad_request("`rules` may be at most 16 KiB"));
         }
-        let source = Source { path: "rules".into(), text: text.clone() };
+        let source = SettingsText { path: "rules".into(), text: text.clone() };
         parse_backtest_rules(&source, &engine.policy()).map_err(bad_request)
     };
     let rules = query.rules.as_ref().map(parse).transpose()?;

@@ -4,12 +4,12 @@ use std::borrow::Cow;
 
 use axum::http::header;
 use axum::response::IntoResponse;
-use tidemark_core::changes::as_text;
+use tidemark_core::changes::escape_formula;
 use tidemark_engine::queries;
 use tidemark_types::{ApiError, ErrorCode, HistoryQuery, OffsetsQuery, Point};
 
-use super::failure::{Failure, Query};
-use super::visitor::Admitted;
+use super::caller::Authorized;
+use super::error::{ErrorResponse, Query};
 
 const COLUMNS: [&str; 10] =
     ["time", "group", "topic", "partition", "committed", "end", "lag", "lag_min", "lag_max", "time_lag_ms"];
@@ -17,12 +17,12 @@ const COLUMNS: [&str; 10] =
 /// A group's history as CSV, with times in UTC; `points` defaults to its maximum
 #[utoipa::path(get, path = "/api/v1/history.csv", params(HistoryQuery), responses(
     (status = 200, description = "A row for each point; an unknown figure is an empty cell", content_type = "text/csv", body = String),
-    (status = "default", description = "The request failed", body = Failure),
+    (status = "default", description = "The request failed", body = ErrorResponse),
 ))]
 pub async fn history_csv(
-    Admitted(engine, caller): Admitted,
+    Authorized(engine, caller): Authorized,
     Query(mut query): Query<HistoryQuery>,
-) -> Result<impl IntoResponse, Failure> {
+) -> Result<impl IntoResponse, ErrorResponse> {
     query.points.get_or_insert(HistoryQuery::MAX_POINTS);
     let points = queries::history::group(&engine, &caller, query.clone()).await?.points;
     let table = history_table(&query, &points)
@@ -33,12 +33,12 @@ pub async fn history_csv(
 /// A group's committed offsets as `topic,partition,offset` rows, which `from_file` and `kafka-consumer-groups` can read
 #[utoipa::path(get, path = "/api/v1/offsets.csv", params(OffsetsQuery), responses(
     (status = 200, description = "A row for each commit, and no header", content_type = "text/csv", body = String),
-    (status = "default", description = "The request failed", body = Failure),
+    (status = "default", description = "The request failed", body = ErrorResponse),
 ))]
 pub async fn offsets_csv(
-    Admitted(engine, caller): Admitted,
+    Authorized(engine, caller): Authorized,
     Query(query): Query<OffsetsQuery>,
-) -> Result<impl IntoResponse, Failure> {
+) -> Result<impl IntoResponse, ErrorResponse> {
     let table = queries::groups::offsets_csv(&engine, &caller, query.clone()).await?;
     Ok(download_response(&query.group, "offsets", table.into()))
 }
@@ -54,7 +54,7 @@ fn history_table(query: &HistoryQuery, points: &[Point]) -> anyhow::Result<Vec<u
     table.write_record(COLUMNS)?;
     for point in points {
         let time = format!("{:.3}", jiff::Timestamp::from_millisecond(point.at)?).into();
-        let names = [time, as_text(&query.group), as_text(query.topic.as_deref().unwrap_or_default())];
+        let names = [time, escape_formula(&query.group), escape_formula(query.topic.as_deref().unwrap_or_default())];
         let figures = [
             query.partition.map(i64::from),
             point.committed,

@@ -14,7 +14,7 @@ use tidemark_engine::auth::{Credentials, TOKEN_PREFIX};
 use tidemark_types::{ApiError, ErrorCode};
 
 use super::cookies;
-use super::failure::Failure;
+use super::error::ErrorResponse;
 use crate::settings::GuardSettings;
 
 const FORWARDING_HEADERS: [&str; 4] = ["forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip"];
@@ -30,7 +30,7 @@ pub struct RequestGuard {
 pub async fn check_request(State(guard): State<Arc<RequestGuard>>, request: Request, next: Next) -> Response {
     let (head, body) = request.into_parts();
     match guard.rejection_reason(&head) {
-        Some(reason) => Failure::from(ApiError::new(ErrorCode::Forbidden, reason)).into_response(),
+        Some(reason) => ErrorResponse::from(ApiError::new(ErrorCode::Forbidden, reason)).into_response(),
         None => next.run(Request::from_parts(head, body)).await,
     }
 }

@@ -4,11 +4,12 @@ mod api;
 mod assets;
 mod backend;
 mod backtest;
+mod caller;
 mod compatible;
 mod connections;
 mod cookies;
+mod error;
 mod export;
-mod failure;
 mod guard;
 mod health;
 mod oidc;
@@ -17,7 +18,6 @@ mod pages;
 mod sign_in;
 mod state;
 mod stream;
-mod visitor;
 
 use std::sync::Arc;
 
@@ -49,11 +49,10 @@ pub fn router(server: ServerState) -> anyhow::Result<Router> {
     any_spawner::Executor::init_tokio()?;
     let base = server.base.clone();
     let server = Arc::new(server);
-    let rest =
-        vec![("/api/{*unknown}", any(failure::route_not_found)), ("/assets/{version}/{name}", get(assets::serve))];
+    let rest = vec![("/api/{*unknown}", any(error::route_not_found)), ("/assets/{version}/{name}", get(assets::serve))];
     let routes =
         mount([api::routes(&base), sign_in::routes(), pages::server_functions(), compatible::routes(), rest].concat());
-    let routes = routes.method_not_allowed_fallback(failure::method_not_allowed);
+    let routes = routes.method_not_allowed_fallback(error::method_not_allowed);
     let routes = if base.is_empty() { routes } else { Router::new().nest(&base, routes) };
     let guarded = routes.fallback(pages::render).layer(from_fn_with_state(server.guard.clone(), guard::check_request));
 
@@ -61,7 +60,7 @@ pub fn router(server: ServerState) -> anyhow::Result<Router> {
     let health = mount(
         [vec![("/healthz", get(health::live)), ("/readyz", get(health::ready))], compatible::health_routes()].concat(),
     );
-    let health = health.method_not_allowed_fallback(failure::method_not_allowed);
+    let health = health.method_not_allowed_fallback(error::method_not_allowed);
     let health = if base.is_empty() { health } else { health.clone().nest(&base, health) };
 
     let default_header = |name, value| SetResponseHeaderLayer::if_not_present(name, HeaderValue::from_static(value));
@@ -70,7 +69,7 @@ pub fn router(server: ServerState) -> anyhow::Result<Router> {
         .merge(health)
         .with_state(server)
         .layer(RequestBodyTimeoutLayer::new(connections::CLIENT_TIMEOUT))
-        .layer(from_fn(failure::reject_large_body))
+        .layer(from_fn(error::reject_large_body))
         .layer(CompressionLayer::new().quality(CompressionLevel::Fastest).compress_when(compressible))
         .layer(default_header(header::CACHE_CONTROL, "no-store"))
         .layer(default_header(header::X_CONTENT_TYPE_OPTIONS, "nosniff"))

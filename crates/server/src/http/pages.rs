@@ -17,9 +17,9 @@ use tidemark_frontend::{Site, document};
 use tidemark_types::{ApiError, ErrorCode};
 
 use super::backend::EngineBackend;
-use super::failure::{self, MAX_BODY_BYTES};
+use super::caller::CallerContext;
+use super::error::{self, MAX_BODY_BYTES};
 use super::state::Routes;
-use super::visitor::Visitor;
 use super::{assets, cookies};
 
 pub fn server_functions() -> Routes {
@@ -27,7 +27,7 @@ pub fn server_functions() -> Routes {
 }
 
 /// Reads the body here, with a limit, because Leptos would read a body of any size.
-async fn call_server_function(context: Visitor, head: Parts, body: Body) -> Response {
+async fn call_server_function(context: CallerContext, head: Parts, body: Body) -> Response {
     let Ok(body) = axum::body::to_bytes(body, MAX_BODY_BYTES).await else {
         return StatusCode::PAYLOAD_TOO_LARGE.into_response();
     };
@@ -43,7 +43,7 @@ async fn call_server_function(context: Visitor, head: Parts, body: Body) -> Resp
     response
 }
 
-pub async fn render(context: Visitor, request: Parts) -> Response {
+pub async fn render(context: CallerContext, request: Parts) -> Response {
     let base = context.server.base.as_str();
     let Some(page) = request
         .uri
@@ -54,7 +54,7 @@ pub async fn render(context: Visitor, request: Parts) -> Response {
         return (StatusCode::NOT_FOUND, format!("Tidemark is at {base}/\n")).into_response();
     };
     if ![Method::GET, Method::HEAD].contains(&request.method) {
-        return failure::method_not_allowed(request.method).await.into_response();
+        return error::method_not_allowed(request.method).await.into_response();
     }
     let current_url = request.uri.path_and_query().map(ToString::to_string).unwrap_or_default();
     match context.engine().err().filter(|_| page != SIGN_IN) {
@@ -71,7 +71,7 @@ fn sign_in_url(base: &str, next: &str) -> String {
 }
 
 /// Renders the sign-in page instead of the requested page, with the error's message and HTTP status.
-pub async fn render_sign_in_error(context: Visitor, mut request: Parts, next: &str, error: ApiError) -> Response {
+pub async fn render_sign_in_error(context: CallerContext, mut request: Parts, next: &str, error: ApiError) -> Response {
     let status = StatusCode::from_u16(error.http_status()).unwrap_or(StatusCode::UNAUTHORIZED);
     request.method = Method::GET;
     request.uri = sign_in_url(&context.server.base, next).parse().unwrap_or_default();

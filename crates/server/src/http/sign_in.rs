@@ -12,10 +12,10 @@ use cookie::{Cookie, SameSite};
 use serde::Deserialize;
 use tidemark_types::{ApiError, ErrorCode, MINUTE, Millis};
 
-use super::failure::{Failure, Query};
+use super::caller::CallerContext;
+use super::error::{ErrorResponse, Query};
 use super::oidc::Attempt;
 use super::state::{Routes, ServerState};
-use super::visitor::Visitor;
 use super::{cookies, pages};
 
 const CALLBACK_PATH: &str = "/auth/oidc/callback";
@@ -63,23 +63,23 @@ fn set_cookie(
 }
 
 fn signed_in_response(server: &ServerState, request: &Parts, secret: &str, next: &str) -> Response {
-    let session = set_cookie(server, request, (cookies::SESSION, secret), server.gate.session_lifetime());
+    let session = set_cookie(server, request, (cookies::SESSION, secret), server.authenticator.session_lifetime());
     let home = format!("{}/", server.base);
     let headers = AppendHeaders([session, set_cookie(server, request, (cookies::ATTEMPT, ""), 0)]);
     (headers, Redirect::to(safe_redirect_target(server, next).unwrap_or(&home))).into_response()
 }
 
-async fn sign_in_with_password(context: Visitor, request: Parts, Form(form): Form<SignInForm>) -> Response {
+async fn sign_in_with_password(context: CallerContext, request: Parts, Form(form): Form<SignInForm>) -> Response {
     let server = context.server.clone();
-    match server.gate.sign_in(&form.name, &form.password, server.guard.client_address(&request)).await {
+    match server.authenticator.sign_in(&form.name, &form.password, server.guard.client_address(&request)).await {
         Ok(secret) => signed_in_response(&server, &request, &secret, &form.next),
         Err(error) => pages::render_sign_in_error(context, request, &form.next, error).await,
     }
 }
 
-async fn sign_out(State(server): State<Arc<ServerState>>, request: Parts) -> Result<Response, Failure> {
+async fn sign_out(State(server): State<Arc<ServerState>>, request: Parts) -> Result<Response, ErrorResponse> {
     if let Some(secret) = cookies::read(&request.headers, cookies::SESSION) {
-        server.gate.sign_out(&secret).await?;
+        server.authenticator.sign_out(&secret).await?;
     }
     let removal = set_cookie(&server, &request, (cookies::SESSION, ""), 0);
     Ok(([removal], Redirect::to(&format!("{}/", server.base))).into_response())
@@ -89,7 +89,11 @@ fn no_provider() -> ApiError {
     ApiError::new(ErrorCode::NotFound, "OpenID Connect is not set up")
 }
 
-async fn start_oidc(context: Visitor, request: Parts, Query(form): Query<SignInForm>) -> Result<Response, Failure> {
+async fn start_oidc(
+    context: CallerContext,
+    request: Parts,
+    Query(form): Query<SignInForm>,
+) -> Result<Response, ErrorResponse> {
     let server = context.server.clone();
     let provider = server.provider.as_ref().ok_or_else(no_provider)?;
     let next = safe_redirect_target(&server, &form.next).unwrap_or_default();
@@ -110,10 +114,10 @@ struct CallbackQuery {
 }
 
 async fn finish_oidc(
-    context: Visitor,
+    context: CallerContext,
     request: Parts,
     Query(query): Query<CallbackQuery>,
-) -> Result<Response, Failure> {
+) -> Result<Response, ErrorResponse> {
     let server = context.server.clone();
     let provider = server.provider.as_ref().ok_or_else(no_provider)?;
     let attempt = cookies::read(&request.headers, cookies::ATTEMPT).and_then(|cookie| Attempt::parse(&cookie));
@@ -125,7 +129,7 @@ async fn finish_oidc(
             .ok_or_else(|| unauthorized("this sign-in has expired, or was started in another browser; try again"))?;
         let code = query.code.ok_or_else(|| unauthorized("the provider did not sign you in"))?;
         let (name, groups) = provider.finish(format!("{}{CALLBACK_PATH}", server.public_url), attempt, code).await?;
-        server.gate.sign_in_with_oidc(name, groups, server.guard.client_address(&request)).await
+        server.authenticator.sign_in_with_oidc(name, groups, server.guard.client_address(&request)).await
     };
     Ok(match signing_in.await {
         Ok(secret) => signed_in_response(&server, &request, &secret, &next),

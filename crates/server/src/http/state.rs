@@ -13,7 +13,7 @@ use crate::settings::Compatibility;
 
 /// The engine is not a field. A handler can get it only from the authenticator, which checks access first.
 pub struct ServerState {
-    pub gate: Arc<Authenticator>,
+    pub authenticator: Arc<Authenticator>,
     pub supervisor: Supervisor,
     pub guard: Arc<RequestGuard>,
     pub provider: Option<OidcProvider>,

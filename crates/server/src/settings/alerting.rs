@@ -13,7 +13,7 @@ use super::error::{Result, SettingsError};
 use super::file::{self, File};
 use super::receiver::{self, SecretSetting};
 use super::rule::{Names, Rule, resolve_holds};
-use super::source::{Source, all, given};
+use super::source::{SettingsText, parsed_value, parsed_values};
 
 const WEBHOOK: &str = "webhook";
 
@@ -29,7 +29,7 @@ struct AlertingBuilder<'a> {
     startup: &'a StartupInputs,
     /// Whether a file differs from its loaded version. Only the secrets of changed files are checked, so that a secret
     /// that has gone missing does not block the reload of another file.
-    is_changed: &'a dyn Fn(&Source) -> bool,
+    is_changed: &'a dyn Fn(&SettingsText) -> bool,
     policy: Policy,
     receivers: Vec<Receiver>,
     /// The main file's receivers, which every team may use.
@@ -38,14 +38,14 @@ struct AlertingBuilder<'a> {
 
 pub fn build_alerting<'a>(
     startup: &StartupInputs,
-    main: &Source,
-    team_files: impl Iterator<Item = &'a Source>,
-    is_changed: &dyn Fn(&Source) -> bool,
+    main: &SettingsText,
+    team_files: impl Iterator<Item = &'a SettingsText>,
+    is_changed: &dyn Fn(&SettingsText) -> bool,
 ) -> Result<AlertingSettings> {
     let file: File = main.parse()?;
     let policy = Policy {
-        usual_holds: resolve_holds(&file.alerts.fire_after, &file.alerts.clear_after, Holds::default()),
-        remind_every: given(&file.alerts.remind_every).map(|span| span.0),
+        default_holds: resolve_holds(&file.alerts.fire_after, &file.alerts.clear_after, Holds::default()),
+        remind_every: parsed_value(&file.alerts.remind_every).map(|span| span.0),
         ..Policy::default()
     };
     let mut builder = AlertingBuilder { startup, is_changed, policy, receivers: Vec::new(), shared: Vec::new() };
@@ -60,7 +60,7 @@ pub fn build_alerting<'a>(
         builder.add_rule(main, rule, None)?;
     }
     builder.set_fallback_receivers(main, &file)?;
-    let interval = given(&file.alerts.heartbeat_every).map_or(MINUTE, |span| span.0);
+    let interval = parsed_value(&file.alerts.heartbeat_every).map_or(MINUTE, |span| span.0);
     let heartbeat =
         builder.resolve_url(main, "heartbeat", &startup.heartbeat, &file.heartbeat)?.map(|url| (url, interval));
     Ok(AlertingSettings { policy: Arc::new(builder.policy), receivers: builder.receivers, heartbeat })
@@ -68,7 +68,7 @@ pub fn build_alerting<'a>(
 
 /// Parses the rules for a backtest from `[[rule]]` tables or from a team's file. A backtest sends no notifications, so
 /// the rules' receivers are ignored.
-pub fn parse_backtest_rules(source: &Source, current_policy: &Policy) -> Result<Vec<AlertRule>> {
+pub fn parse_backtest_rules(source: &SettingsText, current_policy: &Policy) -> Result<Vec<AlertRule>> {
     let policy = Policy { rules: Vec::new(), ..current_policy.clone() };
     let mut builder = AlertingBuilder {
         startup: &StartupInputs::default(),
@@ -91,7 +91,7 @@ pub fn parse_backtest_rules(source: &Source, current_policy: &Policy) -> Result<
     Ok(builder.policy.rules.into_iter().map(Arc::unwrap_or_clone).collect())
 }
 
-fn file_stem(source: &Source) -> String {
+fn file_stem(source: &SettingsText) -> String {
     source.path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
 }
 
@@ -103,7 +103,7 @@ impl AlertingBuilder<'_> {
     /// The URL from the flag `--{name}`, or else from the setting.
     fn resolve_url(
         &self,
-        main: &Source,
+        main: &SettingsText,
         name: &'static str,
         flag: &Option<String>,
         setting: &Option<Spanned<SecretSetting>>,
@@ -119,7 +119,7 @@ impl AlertingBuilder<'_> {
         }
     }
 
-    fn add_shared_receivers(&mut self, main: &Source, file: &File) -> Result<()> {
+    fn add_shared_receivers(&mut self, main: &SettingsText, file: &File) -> Result<()> {
         if let Some(url) = self.resolve_url(main, WEBHOOK, &self.startup.webhook, &file.webhook)? {
             self.receivers.push(Receiver { name: WEBHOOK.into(), channel: Channel::webhook(url) });
         }
@@ -130,7 +130,12 @@ impl AlertingBuilder<'_> {
         Ok(())
     }
 
-    fn add_receiver(&mut self, source: &Source, spanned: &Spanned<receiver::Receiver>, name: Name) -> Result<Name> {
+    fn add_receiver(
+        &mut self,
+        source: &SettingsText,
+        spanned: &Spanned<receiver::ReceiverTable>,
+        name: Name,
+    ) -> Result<Name> {
         let table = spanned.get_ref();
         if table.name.trim().is_empty() {
             return Err(source.error_at(spanned.span(), "a receiver has an empty name"));
@@ -146,7 +151,13 @@ impl AlertingBuilder<'_> {
         Ok(name)
     }
 
-    fn add_team(&mut self, source: &Source, span: Range<usize>, team: &file::Team, default_name: &str) -> Result<()> {
+    fn add_team(
+        &mut self,
+        source: &SettingsText,
+        span: Range<usize>,
+        team: &file::Team,
+        default_name: &str,
+    ) -> Result<()> {
         let name = Name::from(team.name.as_deref().unwrap_or(default_name));
         if name.trim().is_empty() {
             return Err(source.error_at(span, "a team needs a `name`"));
@@ -162,9 +173,9 @@ impl AlertingBuilder<'_> {
             team: Team {
                 name: name.clone(),
                 contact: team.contact.clone(),
-                runbook: given(&team.runbook).map(|url| url.0),
+                runbook: parsed_value(&team.runbook).map(|url| url.0),
             },
-            groups: all(&team.groups),
+            groups: parsed_values(&team.groups),
             clusters: self.resolve_clusters(source, &team.clusters)?,
             receivers: Vec::new(),
         });
@@ -180,7 +191,7 @@ impl AlertingBuilder<'_> {
     }
 
     /// With no cluster configured, as in `tidemark check --offline`, any cluster name is accepted.
-    fn resolve_clusters(&self, source: &Source, names: &Names) -> Result<Vec<Name>> {
+    fn resolve_clusters(&self, source: &SettingsText, names: &Names) -> Result<Vec<Name>> {
         let known = &self.startup.clusters;
         let cluster = |name: &Spanned<String>| match Name::from(name.get_ref().as_str()) {
             cluster if known.is_empty() || known.contains(&cluster) => Ok(cluster),
@@ -191,10 +202,11 @@ impl AlertingBuilder<'_> {
         names.iter().map(cluster).collect()
     }
 
-    fn add_rule(&mut self, source: &Source, spanned: &Spanned<Rule>, owner: Option<&Name>) -> Result<()> {
+    fn add_rule(&mut self, source: &SettingsText, spanned: &Spanned<Rule>, owner: Option<&Name>) -> Result<()> {
         let table = spanned.get_ref();
         let invalid = |message: String| source.error_at(spanned.span(), message);
-        let mut rule = table.build(self.policy.usual_holds).map_err(|cause| source.error_at(spanned.span(), cause))?;
+        let mut rule =
+            table.build(self.policy.default_holds).map_err(|cause| source.error_at(spanned.span(), cause))?;
         rule.team = match (table.team.as_deref(), owner) {
             (Some(named), Some(owner)) if *named != **owner => {
                 return Err(invalid(format!("a rule of team `{owner}` cannot name another team")));
@@ -216,7 +228,7 @@ impl AlertingBuilder<'_> {
     /// A team's own receiver takes precedence over a shared receiver of the same name.
     fn resolve_receivers(
         &self,
-        source: &Source,
+        source: &SettingsText,
         names: &Option<Names>,
         team: Option<&str>,
     ) -> Result<Option<Vec<Name>>> {
@@ -241,7 +253,7 @@ impl AlertingBuilder<'_> {
     /// Sets the default receivers and the health receivers. Only the main file affects the default receivers, so that a
     /// team's file cannot take one away from other teams. Health alerts concern everyone, so with no health receivers
     /// and no default receivers they go to every receiver.
-    fn set_fallback_receivers(&mut self, main: &Source, file: &File) -> Result<()> {
+    fn set_fallback_receivers(&mut self, main: &SettingsText, file: &File) -> Result<()> {
         let teams = file.team.iter().map(Spanned::get_ref);
         let rules =
             file.rule.iter().chain(teams.clone().flat_map(|team| &team.rule)).map(|rule| &rule.get_ref().receivers);

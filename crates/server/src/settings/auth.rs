@@ -2,7 +2,7 @@
 
 use axum::http::HeaderName;
 use serde::Deserialize;
-use tidemark_core::access::{Mapping, check_grant};
+use tidemark_core::access::{RoleMapping, check_grant};
 use tidemark_core::alerts::Policy;
 use tidemark_engine::{AccessSettings, ClusterSettings};
 use tidemark_types::{DAY, Grant, Millis, Role};
@@ -11,7 +11,7 @@ use toml::Spanned;
 use super::error::{Result, SettingsError};
 use super::http::{GuardSettings, OidcSettings, ProxyHeaders};
 use super::receiver::SecretSetting;
-use super::source::{Source, Text, all, given};
+use super::source::{Parsed, SettingsText, parsed_value, parsed_values};
 use crate::flags::{DEFAULT_CLUSTER, ServeFlags};
 use crate::values::{HttpUrl, Network, PositiveDuration};
 
@@ -20,9 +20,9 @@ use crate::values::{HttpUrl, Network, PositiveDuration};
 pub struct Auth {
     sign_in: bool,
     anonymous_viewing: bool,
-    session_lasts: Option<Text<PositiveDuration>>,
-    audit_retain: Option<Text<PositiveDuration>>,
-    trusted_proxies: Vec<Text<Network>>,
+    session_lasts: Option<Parsed<PositiveDuration>>,
+    audit_retain: Option<Parsed<PositiveDuration>>,
+    trusted_proxies: Vec<Parsed<Network>>,
     proxy: Option<Spanned<ProxyTable>>,
     oidc: Option<Spanned<OidcTable>>,
     grant: Vec<Spanned<GrantTable>>,
@@ -31,14 +31,14 @@ pub struct Auth {
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct ProxyTable {
-    user_header: Text<HeaderName>,
-    groups_header: Option<Text<HeaderName>>,
+    user_header: Parsed<HeaderName>,
+    groups_header: Option<Parsed<HeaderName>>,
 }
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct OidcTable {
-    issuer: Text<HttpUrl>,
+    issuer: Parsed<HttpUrl>,
     client_id: String,
     client_secret: Option<SecretSetting>,
     scopes: Option<Vec<String>>,
@@ -62,8 +62,8 @@ struct GrantTable {
 
 impl Auth {
     /// By default, the audit log is retained twice as long as history, and for at least 400 days.
-    pub fn access_settings(&self, source: &Source, flags: &ServeFlags, retain: Millis) -> Result<AccessSettings> {
-        let audit_retain = given(&self.audit_retain).map_or((2 * retain).max(400 * DAY), |span| span.0);
+    pub fn access_settings(&self, source: &SettingsText, flags: &ServeFlags, retain: Millis) -> Result<AccessSettings> {
+        let audit_retain = parsed_value(&self.audit_retain).map_or((2 * retain).max(400 * DAY), |span| span.0);
         if audit_retain < retain {
             return Err(SettingsError::AuditRetainTooShort);
         }
@@ -71,13 +71,18 @@ impl Auth {
             sign_in: flags.sign_in.unwrap_or(self.sign_in) || self.oidc.is_some() || self.proxy.is_some(),
             anonymous_viewing: flags.anonymous_viewing.unwrap_or(self.anonymous_viewing),
             mappings: self.grant.iter().map(|table| build_mapping(source, table)).collect::<Result<_>>()?,
-            session_lifetime: given(&self.session_lasts).map_or(7 * DAY, |span| span.0),
+            session_lifetime: parsed_value(&self.session_lasts).map_or(7 * DAY, |span| span.0),
             audit_retain,
         })
     }
 
     /// Rejects a grant that names an unknown team or cluster. A misspelt name would grant nothing, with no warning.
-    pub fn check_grant_scopes(&self, source: &Source, clusters: &[ClusterSettings], policy: &Policy) -> Result<()> {
+    pub fn check_grant_scopes(
+        &self,
+        source: &SettingsText,
+        clusters: &[ClusterSettings],
+        policy: &Policy,
+    ) -> Result<()> {
         for table in &self.grant {
             let GrantTable { teams, clusters: named, .. } = table.get_ref();
             if let Some(unknown) = find_unknown_scope(teams, named, clusters, policy) {
@@ -87,7 +92,7 @@ impl Auth {
         Ok(())
     }
 
-    pub fn guard_settings(&self, source: &Source, hosts: Vec<String>) -> Result<GuardSettings> {
+    pub fn guard_settings(&self, source: &SettingsText, hosts: Vec<String>) -> Result<GuardSettings> {
         if let Some(proxy) = self.proxy.as_ref().filter(|_| self.trusted_proxies.is_empty()) {
             let message = "`[auth.proxy]` needs `trusted_proxies`; list the addresses of your proxies there";
             return Err(source.error_at(proxy.span(), message));
@@ -95,13 +100,15 @@ impl Auth {
         let proxy = self.proxy.as_ref().map(Spanned::get_ref);
         Ok(GuardSettings {
             hosts,
-            trusted_proxies: all(&self.trusted_proxies).into_iter().map(|network| network.0).collect(),
-            proxy_headers: proxy
-                .map(|table| ProxyHeaders { user: table.user_header.0.clone(), groups: given(&table.groups_header) }),
+            trusted_proxies: parsed_values(&self.trusted_proxies).into_iter().map(|network| network.0).collect(),
+            proxy_headers: proxy.map(|table| ProxyHeaders {
+                user: table.user_header.0.clone(),
+                groups: parsed_value(&table.groups_header),
+            }),
         })
     }
 
-    pub fn oidc_settings(&self, source: &Source) -> Result<Option<OidcSettings>> {
+    pub fn oidc_settings(&self, source: &SettingsText) -> Result<Option<OidcSettings>> {
         let Some((span, table)) = self.oidc.as_ref().map(|table| (table.span(), table.get_ref())) else {
             return Ok(None);
         };
@@ -121,7 +128,7 @@ impl Auth {
     }
 }
 
-fn build_mapping(source: &Source, spanned: &Spanned<GrantTable>) -> Result<Mapping> {
+fn build_mapping(source: &SettingsText, spanned: &Spanned<GrantTable>) -> Result<RoleMapping> {
     let table = spanned.get_ref();
     let grant = Grant { role: table.role, teams: table.teams.clone(), clusters: table.clusters.clone() };
     check_grant(&grant).map_err(|cause| source.error_at(spanned.span(), cause))?;
@@ -129,7 +136,7 @@ fn build_mapping(source: &Source, spanned: &Spanned<GrantTable>) -> Result<Mappi
         let message = "a grant needs `users` or `groups`; `users = [\"*\"]` means everyone";
         return Err(source.error_at(spanned.span(), message));
     }
-    Ok(Mapping { users: table.users.clone(), groups: table.groups.clone(), grant })
+    Ok(RoleMapping { users: table.users.clone(), groups: table.groups.clone(), grant })
 }
 
 /// Describes the first of `teams` and `clusters` that the settings do not have. The default cluster is always

@@ -4,27 +4,29 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use tidemark_core::access::Openness;
+use tidemark_core::access::ChangeMode;
 use tidemark_core::{Filter, GroupRule, Pattern, Rules};
-use tidemark_engine::{Bootstrap, ClusterSettings, CollectorSettings, Connection, Profile, Security, ZooKeeper};
+use tidemark_engine::{
+    Bootstrap, ClusterSettings, CollectorSettings, Connection, SecurityProfile, SecuritySource, ZooKeeperSettings,
+};
 use tidemark_notify::one_line;
 use tidemark_types::{Millis, SECOND};
 
 use super::error::{Cause, Result, SettingsError};
 use super::file::{self, File};
-use super::source::{Source, Text, all, given, resolve_duration};
+use super::source::{Parsed, SettingsText, parsed_value, parsed_values, resolve_duration};
 use crate::flags::{ClusterFlags, DEFAULT_CLUSTER, ServeFlags};
 use crate::values::{Brokers, PositiveDuration, ZooKeeperAddress};
 
 const MIN_REFRESH: Millis = 100;
 
-pub fn resolve_all(flags: &ServeFlags, source: &Source, file: &File) -> Result<Vec<ClusterSettings>> {
+pub fn resolve_all(flags: &ServeFlags, source: &SettingsText, file: &File) -> Result<Vec<ClusterSettings>> {
     let cluster_flags = flags.cluster_flags.clone();
-    let resolve_path = |path: &Option<PathBuf>| path.as_ref().map(|path| source.beside(path));
+    let resolve_path = |path: &Option<PathBuf>| path.as_ref().map(|path| source.resolve_path(path));
     let top_level = ClusterFlags {
-        brokers: cluster_flags.brokers.or(given(&file.brokers)),
-        zk: cluster_flags.zk.or(given(&file.zk)),
-        storm_base: cluster_flags.storm_base.or(given(&file.storm_base)),
+        brokers: cluster_flags.brokers.or(parsed_value(&file.brokers)),
+        zk: cluster_flags.zk.or(parsed_value(&file.zk)),
+        storm_base: cluster_flags.storm_base.or(parsed_value(&file.storm_base)),
         command_config: cluster_flags.command_config.or(resolve_path(&file.command_config)),
         security_protocol: cluster_flags.security_protocol.or(file.security_protocol.clone()),
         jaas_config: cluster_flags.jaas_config.or(resolve_path(&file.jaas_config)).or_else(jaas_file_from_java_options),
@@ -35,9 +37,9 @@ pub fn resolve_all(flags: &ServeFlags, source: &Source, file: &File) -> Result<V
     // A `[[cluster]]` inherits no connection settings, so that no cluster is sent the credentials of another.
     let named = file.cluster.iter().map(|table| {
         let own = ClusterFlags {
-            brokers: given(&table.brokers),
-            zk: given(&table.zk),
-            storm_base: given(&table.storm_base),
+            brokers: parsed_value(&table.brokers),
+            zk: parsed_value(&table.zk),
+            storm_base: parsed_value(&table.storm_base),
             command_config: resolve_path(&table.command_config),
             security_protocol: table.security_protocol.clone(),
             jaas_config: resolve_path(&table.jaas_config),
@@ -59,7 +61,7 @@ fn jaas_file_from_java_options() -> Option<PathBuf> {
 }
 
 /// Checks that the files of the cluster's connection can be used, and logs the settings in them that have no effect.
-pub fn check_connection(cluster: &ClusterSettings) -> Result<Profile> {
+pub fn check_connection(cluster: &ClusterSettings) -> Result<SecurityProfile> {
     let profile = cluster.collector.connection.check_files().map_err(|cause| connection_error(&cluster.name, cause))?;
     if !profile.unused.is_empty() {
         tracing::warn!(
@@ -95,7 +97,7 @@ pub fn choose(mut clusters: Vec<ClusterSettings>, flags: &ClusterFlags, name: Op
     let shares_address = |other: &ClusterSettings| !addresses(other).is_disjoint(&addresses(&chosen));
     Ok(clusters
         .into_iter()
-        .find(|other| other.change_policy == Openness::ReadOnly && shares_address(other))
+        .find(|other| other.change_policy == ChangeMode::ReadOnly && shares_address(other))
         .unwrap_or(chosen))
 }
 
@@ -107,18 +109,21 @@ fn build_cluster(
 ) -> Result<ClusterSettings> {
     let name = table.map_or(DEFAULT_CLUSTER, |table| &table.name);
     let zookeeper = cluster_flags.zk.clone().map(|address| build_zookeeper(&cluster_flags, address));
-    let filter = |own: fn(&file::Cluster) -> &Option<Vec<Text<Pattern>>>,
+    let filter = |own: fn(&file::Cluster) -> &Option<Vec<Parsed<Pattern>>>,
                   flag: &[Pattern],
-                  setting: &[Text<Pattern>]| match table.and_then(|table| own(table).as_ref()) {
-        Some(own) => all(own),
-        None if flag.is_empty() => all(setting),
+                  setting: &[Parsed<Pattern>]| match table.and_then(|table| own(table).as_ref()) {
+        Some(own) => parsed_values(own),
+        None if flag.is_empty() => parsed_values(setting),
         None => flag.to_vec(),
     };
     let collector = CollectorSettings {
         cluster_id: cluster_flags.cluster_id.clone(),
         connection: build_connection(name, cluster_flags, zookeeper.clone())?,
         zookeeper,
-        refresh: to_duration(resolve_refresh(table.and_then(|table| given(&table.refresh)).or(flags.refresh), file)?),
+        refresh: to_duration(resolve_refresh(
+            table.and_then(|table| parsed_value(&table.refresh)).or(flags.refresh),
+            file,
+        )?),
         groups: Filter {
             include: filter(|own| &own.include_groups, &flags.include_groups, &file.include_groups),
             exclude: filter(|own| &own.exclude_groups, &flags.exclude_groups, &file.exclude_groups),
@@ -131,15 +136,19 @@ fn build_cluster(
         probe: table.and_then(|table| table.probe).or(flags.probe).or(file.probe).unwrap_or(true),
     };
     let change_policy = match flags.allow_changes.unwrap_or(file.allow_changes) {
-        _ if table.is_some_and(|table| table.read_only) => Openness::ReadOnly,
-        true => Openness::Open,
-        false => Openness::NotAllowed,
+        _ if table.is_some_and(|table| table.read_only) => ChangeMode::ReadOnly,
+        true => ChangeMode::Allowed,
+        false => ChangeMode::Disabled,
     };
     Ok(ClusterSettings { name: name.into(), collector, rules: resolve_judge_rules(flags, file), change_policy })
 }
 
-fn build_connection(name: &str, cluster_flags: ClusterFlags, zookeeper: Option<ZooKeeper>) -> Result<Connection> {
-    let security = Security {
+fn build_connection(
+    name: &str,
+    cluster_flags: ClusterFlags,
+    zookeeper: Option<ZooKeeperSettings>,
+) -> Result<Connection> {
+    let security = SecuritySource {
         command_config: cluster_flags.command_config,
         jaas_file: cluster_flags.jaas_config,
         protocol: cluster_flags.security_protocol,
@@ -148,9 +157,9 @@ fn build_connection(name: &str, cluster_flags: ClusterFlags, zookeeper: Option<Z
         (Some(brokers), _) => Bootstrap::Brokers(brokers.0),
         (None, Some(zookeeper)) => Bootstrap::ZooKeeper(zookeeper),
         (None, None) => {
-            let profile = Profile::read(&security).map_err(|cause| connection_error(name, cause))?;
+            let profile = SecurityProfile::read(&security).map_err(|cause| connection_error(name, cause))?;
             let listed = profile.brokers.ok_or_else(|| SettingsError::NoBrokers(name.into()))?;
-            Bootstrap::Listed(listed.parse::<Brokers>().map_err(|cause| connection_error(name, cause))?.0)
+            Bootstrap::FromProperties(listed.parse::<Brokers>().map_err(|cause| connection_error(name, cause))?.0)
         }
     };
     Ok(Connection::new(bootstrap, security))
@@ -168,11 +177,11 @@ fn to_duration(millis: Millis) -> Duration {
     Duration::from_millis(millis as u64)
 }
 
-fn build_zookeeper(cluster_flags: &ClusterFlags, address: ZooKeeperAddress) -> ZooKeeper {
+fn build_zookeeper(cluster_flags: &ClusterFlags, address: ZooKeeperAddress) -> ZooKeeperSettings {
     let [session_timeout, connection_timeout] = [cluster_flags.zk_session_timeout, cluster_flags.zk_connection_timeout]
         .map(|flag| to_duration(flag.map_or(30 * SECOND, |span| span.0)));
     let storm_base = cluster_flags.storm_base.clone().map_or("/stormconsumers".to_owned(), |path| path.0);
-    ZooKeeper { address: address.0, session_timeout, connection_timeout, storm_base }
+    ZooKeeperSettings { address: address.0, session_timeout, connection_timeout, storm_base }
 }
 
 fn check_names<'a>(names: impl Iterator<Item = &'a str>) -> Result<()> {

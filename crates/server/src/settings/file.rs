@@ -3,44 +3,44 @@
 use std::path::PathBuf;
 
 use serde::Deserialize;
-use tidemark_adapters::metrics::Page;
+use tidemark_adapters::metrics::MetricsFormat;
 use tidemark_adapters::offset_monitor::graphite::PluginArguments;
 use tidemark_core::Pattern;
 use toml::Spanned;
 
 use super::auth::Auth;
-use super::receiver::{Receiver, SecretSetting};
+use super::receiver::{ReceiverTable, SecretSetting};
 use super::rule::{HoldValue, Names, Rule};
-use super::source::Text;
+use super::source::Parsed;
 use crate::values::{BasePath, Brokers, HttpUrl, ListenAddress, PositiveDuration, ZooKeeperAddress, ZooKeeperPath};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct File {
-    pub brokers: Option<Text<Brokers>>,
-    pub zk: Option<Text<ZooKeeperAddress>>,
-    pub storm_base: Option<Text<ZooKeeperPath>>,
+    pub brokers: Option<Parsed<Brokers>>,
+    pub zk: Option<Parsed<ZooKeeperAddress>>,
+    pub storm_base: Option<Parsed<ZooKeeperPath>>,
     pub command_config: Option<PathBuf>,
     pub security_protocol: Option<String>,
     pub jaas_config: Option<PathBuf>,
     pub cluster_id: Option<String>,
-    pub listen: Option<Text<ListenAddress>>,
+    pub listen: Option<Parsed<ListenAddress>>,
     pub db: Option<String>,
-    pub refresh: Option<Text<PositiveDuration>>,
-    pub retain: Option<Text<PositiveDuration>>,
-    pub stall_after: Option<Text<PositiveDuration>>,
-    pub dormant_after: Option<Text<PositiveDuration>>,
-    pub base_path: Option<Text<BasePath>>,
-    pub public_url: Option<Text<HttpUrl>>,
-    pub include_groups: Vec<Text<Pattern>>,
-    pub exclude_groups: Vec<Text<Pattern>>,
-    pub include_topics: Vec<Text<Pattern>>,
-    pub exclude_topics: Vec<Text<Pattern>>,
+    pub refresh: Option<Parsed<PositiveDuration>>,
+    pub retain: Option<Parsed<PositiveDuration>>,
+    pub stall_after: Option<Parsed<PositiveDuration>>,
+    pub dormant_after: Option<Parsed<PositiveDuration>>,
+    pub base_path: Option<Parsed<BasePath>>,
+    pub public_url: Option<Parsed<HttpUrl>>,
+    pub include_groups: Vec<Parsed<Pattern>>,
+    pub exclude_groups: Vec<Parsed<Pattern>>,
+    pub include_topics: Vec<Parsed<Pattern>>,
+    pub exclude_topics: Vec<Parsed<Pattern>>,
     pub follow: Option<bool>,
     pub probe: Option<bool>,
-    pub metrics_page: Option<Text<Page>>,
+    pub metrics_page: Option<Parsed<MetricsFormat>>,
     pub partition_metrics: bool,
-    pub graphite: Option<Text<PluginArguments>>,
+    pub graphite: Option<Parsed<PluginArguments>>,
     pub log_format: Option<crate::log::Format>,
     pub allow_changes: bool,
     pub allowed_hosts: Vec<String>,
@@ -55,7 +55,7 @@ pub struct File {
     pub group: Vec<Group>,
     pub team: Vec<Spanned<Team>>,
     pub rule: Vec<Spanned<Rule>>,
-    pub receiver: Vec<Spanned<Receiver>>,
+    pub receiver: Vec<Spanned<ReceiverTable>>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -63,19 +63,19 @@ pub struct File {
 pub struct Alerts {
     pub receivers: Option<Names>,
     pub health_receivers: Option<Names>,
-    pub remind_every: Option<Text<PositiveDuration>>,
-    pub heartbeat_every: Option<Text<PositiveDuration>>,
-    pub fire_after: Option<Text<HoldValue>>,
-    pub clear_after: Option<Text<HoldValue>>,
+    pub remind_every: Option<Parsed<PositiveDuration>>,
+    pub heartbeat_every: Option<Parsed<PositiveDuration>>,
+    pub fire_after: Option<Parsed<HoldValue>>,
+    pub clear_after: Option<Parsed<HoldValue>>,
 }
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Cluster {
     pub name: String,
-    pub brokers: Option<Text<Brokers>>,
-    pub zk: Option<Text<ZooKeeperAddress>>,
-    pub storm_base: Option<Text<ZooKeeperPath>>,
+    pub brokers: Option<Parsed<Brokers>>,
+    pub zk: Option<Parsed<ZooKeeperAddress>>,
+    pub storm_base: Option<Parsed<ZooKeeperPath>>,
     pub command_config: Option<PathBuf>,
     pub security_protocol: Option<String>,
     pub jaas_config: Option<PathBuf>,
@@ -83,11 +83,11 @@ pub struct Cluster {
     #[serde(default)]
     pub read_only: bool,
     // Each field below overrides the flag and the top-level setting of the same name.
-    pub refresh: Option<Text<PositiveDuration>>,
-    pub include_groups: Option<Vec<Text<Pattern>>>,
-    pub exclude_groups: Option<Vec<Text<Pattern>>>,
-    pub include_topics: Option<Vec<Text<Pattern>>>,
-    pub exclude_topics: Option<Vec<Text<Pattern>>>,
+    pub refresh: Option<Parsed<PositiveDuration>>,
+    pub include_groups: Option<Vec<Parsed<Pattern>>>,
+    pub exclude_groups: Option<Vec<Parsed<Pattern>>>,
+    pub include_topics: Option<Vec<Parsed<Pattern>>>,
+    pub exclude_topics: Option<Vec<Parsed<Pattern>>>,
     pub follow: Option<bool>,
     pub probe: Option<bool>,
 }
@@ -95,10 +95,10 @@ pub struct Cluster {
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Group {
-    pub pattern: Text<Pattern>,
-    pub stall_after: Option<Text<PositiveDuration>>,
+    pub pattern: Parsed<Pattern>,
+    pub stall_after: Option<Parsed<PositiveDuration>>,
     pub allowed_lag: Option<u32>,
-    pub runs_every: Option<Text<PositiveDuration>>,
+    pub runs_every: Option<Parsed<PositiveDuration>>,
 }
 
 /// A `[[team]]` table, or the whole of a team's own file.
@@ -107,17 +107,17 @@ pub struct Group {
 pub struct Team {
     /// Defaults to the name of the team's file, without its extension.
     pub name: Option<String>,
-    pub groups: Vec<Text<Pattern>>,
+    pub groups: Vec<Parsed<Pattern>>,
     /// An empty list means all clusters.
     #[serde(default)]
     pub clusters: Names,
     pub contact: Option<String>,
-    pub runbook: Option<Text<HttpUrl>>,
+    pub runbook: Option<Parsed<HttpUrl>>,
     pub receivers: Option<Names>,
     #[serde(default)]
     pub rule: Vec<Spanned<Rule>>,
     #[serde(default)]
-    pub receiver: Vec<Spanned<Receiver>>,
+    pub receiver: Vec<Spanned<ReceiverTable>>,
 }
 
 /// A file of rules for a backtest.

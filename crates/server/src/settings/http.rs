@@ -2,7 +2,7 @@
 
 use axum::http::HeaderName;
 use ipnet::IpNet;
-use tidemark_adapters::metrics::Page;
+use tidemark_adapters::metrics::MetricsFormat;
 use tidemark_notify::Secret;
 use tidemark_types::GroupType;
 
@@ -36,7 +36,7 @@ pub struct OidcSettings {
 #[derive(Clone, Debug, Default)]
 pub struct Compatibility {
     /// The format that `/metrics` serves.
-    pub metrics_page: Page,
+    pub metrics_page: MetricsFormat,
     pub partition_metrics: bool,
     /// Where KafkaOffsetMonitor's routes look first for a group. `None` means Kafka.
     pub storage: Option<GroupType>,

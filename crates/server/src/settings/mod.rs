@@ -29,8 +29,8 @@ use self::error::{Result, SettingsError};
 use self::file::File;
 pub use self::http::{Compatibility, GuardSettings, OidcSettings};
 use self::reload::{Reloader, WatchedPaths};
-pub use self::source::Source;
-use self::source::{given, resolve_duration};
+pub use self::source::SettingsText;
+use self::source::{parsed_value, resolve_duration};
 use self::tls::TlsFiles;
 use crate::flags::ServeFlags;
 use crate::values::{BasePath, HttpUrl, ListenAddress};
@@ -59,8 +59,8 @@ impl Settings {
     }
 }
 
-fn read_file(flags: &ServeFlags) -> Result<(Source, File)> {
-    let source = flags.cluster_flags.config.as_deref().map(Source::read).transpose()?.unwrap_or_default();
+fn read_file(flags: &ServeFlags) -> Result<(SettingsText, File)> {
+    let source = flags.cluster_flags.config.as_deref().map(SettingsText::read).transpose()?.unwrap_or_default();
     let file = source.parse()?;
     Ok((source, file))
 }
@@ -90,19 +90,19 @@ pub fn resolve(flags: &ServeFlags, needs_cluster: bool) -> Result<Settings> {
     let database = database_location(flags, &file)?;
     let access = file.auth.access_settings(&source, flags, retain)?;
     file.auth.check_grant_scopes(&source, &clusters, &alerting.policy)?;
-    let public_url = flags.public_url.clone().or(given(&file.public_url));
+    let public_url = flags.public_url.clone().or(parsed_value(&file.public_url));
     let hosts = public_url.iter().map(HttpUrl::host).chain(file.allowed_hosts.clone()).map(|host| host.to_lowercase());
     let replica = format!("{}/{}", gethostname::gethostname().display(), std::process::id()).into();
     Ok(Settings {
         listen: listen_address(flags, &file),
         compatibility: Compatibility {
-            metrics_page: flags.metrics_page.or(given(&file.metrics_page)).unwrap_or_default(),
+            metrics_page: flags.metrics_page.or(parsed_value(&file.metrics_page)).unwrap_or_default(),
             partition_metrics: flags.partition_metrics.unwrap_or(file.partition_metrics),
             storage: flags.cluster_flags.preferred_storage(),
         },
         graphite: graphite_settings(flags, &file),
         offset_monitor_file: offset_monitor_file(flags),
-        base_path: flags.base_path.clone().or(given(&file.base_path)).unwrap_or_default(),
+        base_path: flags.base_path.clone().or(parsed_value(&file.base_path)).unwrap_or_default(),
         guard: file.auth.guard_settings(&source, hosts.collect())?,
         oidc: file.auth.oidc_settings(&source)?,
         tls: tls_files(flags, &source, &file)?,
@@ -160,7 +160,7 @@ pub fn resolve_import_target(flags: &ServeFlags, cluster: &str) -> Result<(Locat
 
 /// Arguments with no Graphite key are not an error, because `--pluginsArgs` may be meant for another plugin.
 fn graphite_settings(flags: &ServeFlags, file: &File) -> Option<graphite::Settings> {
-    let arguments = flags.graphite.clone().or(given(&file.graphite))?;
+    let arguments = flags.graphite.clone().or(parsed_value(&file.graphite))?;
     if arguments.0.is_none() {
         tracing::warn!("nothing is sent to Graphite, because --graphite has no Graphite key, such as graphiteHost");
     }
@@ -168,7 +168,7 @@ fn graphite_settings(flags: &ServeFlags, file: &File) -> Option<graphite::Settin
 }
 
 fn listen_address(flags: &ServeFlags, file: &File) -> ListenAddress {
-    match (flags.listen.clone().or(given(&file.listen)), flags.port) {
+    match (flags.listen.clone().or(parsed_value(&file.listen)), flags.port) {
         (listen, Some(port)) => {
             let host = listen.as_ref().and_then(|listen| listen.0.rsplit_once(':')).map_or("0.0.0.0", |(host, _)| host);
             ListenAddress(format!("{host}:{port}"))
@@ -183,9 +183,9 @@ fn offset_monitor_file(flags: &ServeFlags) -> Option<PathBuf> {
     uses_offset_monitor_flags.then(|| format!("{}.db", flags.db_name.as_deref().unwrap_or("offsetapp")).into())
 }
 
-fn tls_files(flags: &ServeFlags, source: &Source, file: &File) -> Result<Option<TlsFiles>> {
+fn tls_files(flags: &ServeFlags, source: &SettingsText, file: &File) -> Result<Option<TlsFiles>> {
     let path = |flag: &Option<PathBuf>, setting: &Option<PathBuf>| {
-        flag.clone().or_else(|| Some(source.beside(setting.as_ref()?)))
+        flag.clone().or_else(|| Some(source.resolve_path(setting.as_ref()?)))
     };
     match (path(&flags.tls_cert, &file.tls_cert), path(&flags.tls_key, &file.tls_key)) {
         (Some(certificate), Some(key)) => Ok(Some(TlsFiles { certificate, key })),
@@ -196,8 +196,8 @@ fn tls_files(flags: &ServeFlags, source: &Source, file: &File) -> Result<Option<
 
 /// The default folder may be absent. A configured folder must exist, because otherwise a misspelt name would stop
 /// every team's notifications.
-fn teams_folder(source: &Source, file: &File) -> Result<PathBuf> {
-    let folder = source.beside(file.teams_folder.as_deref().unwrap_or("teams".as_ref()));
+fn teams_folder(source: &SettingsText, file: &File) -> Result<PathBuf> {
+    let folder = source.resolve_path(file.teams_folder.as_deref().unwrap_or("teams".as_ref()));
     if file.teams_folder.is_some() && !folder.is_dir() {
         return Err(SettingsError::NoTeamsFolder(folder));
     }

@@ -5,26 +5,26 @@ use std::ops::Range;
 use serde::Deserialize;
 use tidemark_notify::{Channel, ReceiverSettings, Secret};
 
-use super::source::Source;
+use super::source::SettingsText;
 
 #[derive(Debug, Deserialize)]
 #[serde(transparent)]
 pub struct SecretSetting(tidemark_notify::SecretSetting);
 
 impl SecretSetting {
-    pub fn build(&self, source: &Source) -> Secret {
-        self.0.to_secret(&source.beside(""))
+    pub fn build(&self, source: &SettingsText) -> Secret {
+        self.0.to_secret(&source.resolve_path(""))
     }
 }
 
 #[derive(Debug, Deserialize)]
 #[serde(from = "ReceiverSettings")]
-pub struct Receiver {
+pub struct ReceiverTable {
     pub name: String,
     settings: ReceiverSettings,
 }
 
-impl From<ReceiverSettings> for Receiver {
+impl From<ReceiverSettings> for ReceiverTable {
     fn from(settings: ReceiverSettings) -> Self {
         Self { name: settings.name.clone(), settings }
     }
@@ -44,11 +44,11 @@ impl ReceiverError {
     }
 }
 
-impl Receiver {
+impl ReceiverTable {
     /// With `check_secrets`, also reads the receiver's secrets and checks their values.
-    pub fn build(&self, source: &Source, check_secrets: bool) -> Result<Channel, ReceiverError> {
+    pub fn build(&self, source: &SettingsText, check_secrets: bool) -> Result<Channel, ReceiverError> {
         let with_name = |cause| ReceiverError { name: self.name.clone(), cause };
-        let channel = self.settings.build(&source.beside("")).map_err(with_name)?;
+        let channel = self.settings.build(&source.resolve_path("")).map_err(with_name)?;
         if check_secrets {
             channel.check().map_err(with_name)?;
         }

@@ -11,13 +11,13 @@ use tidemark_engine::{AlertingSettings, Engine};
 
 use super::alerting::{StartupInputs, build_alerting};
 use super::error::{Result, SettingsError};
-use super::source::Source;
+use super::source::SettingsText;
 
 /// The files are read at an interval, because change notifications from the operating system do not work on network
 /// mounts, or through the symbolic links that Kubernetes swaps.
 const SCAN_INTERVAL: Duration = Duration::from_secs(1);
 
-type Sources = BTreeMap<PathBuf, Source>;
+type Sources = BTreeMap<PathBuf, SettingsText>;
 
 #[derive(Debug)]
 pub struct WatchedPaths {
@@ -95,9 +95,9 @@ impl Reloader {
         build_alerting(&self.startup, &main, team_files, &|source| self.loaded.get(&source.path) != Some(source))
     }
 
-    fn read_files(&self) -> BTreeMap<PathBuf, Result<Source>> {
+    fn read_files(&self) -> BTreeMap<PathBuf, Result<SettingsText>> {
         let Some(WatchedPaths { main_file, teams_folder }) = &self.paths else { return BTreeMap::new() };
-        let read = |path: &PathBuf| (path.clone(), Source::read(path));
+        let read = |path: &PathBuf| (path.clone(), SettingsText::read(path));
         match list_team_files(teams_folder) {
             Ok(paths) => paths.iter().chain([main_file]).map(read).collect(),
             Err(error) => self.loaded.keys().map(read).chain([(teams_folder.clone(), Err(error))]).collect(),
@@ -147,7 +147,7 @@ impl Reloader {
     }
 
     /// `source` is `None` if the file was removed.
-    fn apply_file(&mut self, path: &Path, source: Option<&Source>) -> Result<()> {
+    fn apply_file(&mut self, path: &Path, source: Option<&SettingsText>) -> Result<()> {
         let mut candidate = self.loaded.clone();
         candidate.remove(path);
         candidate.extend(source.map(|source| (path.to_owned(), source.clone())));

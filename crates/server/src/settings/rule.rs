@@ -8,7 +8,7 @@ use tidemark_core::{Filter, Pattern};
 use tidemark_types::{Severity, Status};
 use toml::Spanned;
 
-use super::source::{Text, all, given};
+use super::source::{Parsed, parsed_value, parsed_values};
 use crate::values::{HttpUrl, PositiveDuration, ValueError};
 
 /// Names of clusters or receivers, each with its position in the file for error messages.
@@ -38,23 +38,23 @@ pub struct Rule {
     pub team: Option<String>,
     severity: Severity,
     pub clusters: Names,
-    groups: Vec<Text<Pattern>>,
-    exclude_groups: Vec<Text<Pattern>>,
-    topics: Vec<Text<Pattern>>,
-    exclude_topics: Vec<Text<Pattern>>,
+    groups: Vec<Parsed<Pattern>>,
+    exclude_groups: Vec<Parsed<Pattern>>,
+    topics: Vec<Parsed<Pattern>>,
+    exclude_topics: Vec<Parsed<Pattern>>,
     status: Vec<Status>,
     lag_above: Option<u64>,
     unless_draining: bool,
-    time_lag_above: Option<Text<PositiveDuration>>,
-    data_loss_within: Option<Text<PositiveDuration>>,
+    time_lag_above: Option<Parsed<PositiveDuration>>,
+    data_loss_within: Option<Parsed<PositiveDuration>>,
     members_below: Option<u32>,
     members_above: Option<u32>,
     all: bool,
     skip_dead: bool,
-    fire_after: Option<Text<HoldValue>>,
-    clear_after: Option<Text<HoldValue>>,
+    fire_after: Option<Parsed<HoldValue>>,
+    clear_after: Option<Parsed<HoldValue>>,
     pub receivers: Option<Names>,
-    runbook: Option<Text<HttpUrl>>,
+    runbook: Option<Parsed<HttpUrl>>,
 }
 
 /// How long a state must last before an alert fires or clears: a count such as `3 polls`, or a duration.
@@ -74,17 +74,17 @@ impl FromStr for HoldValue {
     }
 }
 
-pub fn resolve_holds(fire: &Option<Text<HoldValue>>, clear: &Option<Text<HoldValue>>, defaults: Holds) -> Holds {
+pub fn resolve_holds(fire: &Option<Parsed<HoldValue>>, clear: &Option<Parsed<HoldValue>>, defaults: Holds) -> Holds {
     Holds {
-        fire: given(fire).map_or(defaults.fire, |hold| hold.0),
-        clear: given(clear).map_or(defaults.clear, |hold| hold.0),
+        fire: parsed_value(fire).map_or(defaults.fire, |hold| hold.0),
+        clear: parsed_value(clear).map_or(defaults.clear, |hold| hold.0),
     }
 }
 
 impl Rule {
     /// Leaves the team, the clusters and the receivers empty. The caller sets them, because it knows which exist.
     pub fn build(&self, default_holds: Holds) -> Result<AlertRule, RuleError> {
-        let filter = |include, exclude| Filter { include: all(include), exclude: all(exclude) };
+        let filter = |include, exclude| Filter { include: parsed_values(include), exclude: parsed_values(exclude) };
         let filters_topics = !(self.topics.is_empty() && self.exclude_topics.is_empty());
         Ok(AlertRule {
             name: self.checked_name()?.into(),
@@ -98,7 +98,7 @@ impl Rule {
             skip_dead: self.skip_dead,
             holds: resolve_holds(&self.fire_after, &self.clear_after, default_holds),
             receivers: None,
-            runbook: given(&self.runbook).map(|address| address.0.into()),
+            runbook: parsed_value(&self.runbook).map(|address| address.0.into()),
         })
     }
 
@@ -111,12 +111,12 @@ impl Rule {
     }
 
     fn conditions(&self) -> Result<Vec<Condition>, RuleError> {
-        let lag = if self.unless_draining { Condition::StandingLagAbove } else { Condition::LagAbove };
+        let lag = if self.unless_draining { Condition::SustainedLagAbove } else { Condition::LagAbove };
         let conditions = [
             (!self.status.is_empty()).then(|| Condition::Status(self.status.clone())),
             self.lag_above.map(|limit| lag(limit.try_into().unwrap_or(i64::MAX))),
-            given(&self.time_lag_above).map(|span| Condition::TimeLagAbove(span.0)),
-            given(&self.data_loss_within).map(|span| Condition::DataLossWithin(span.0)),
+            parsed_value(&self.time_lag_above).map(|span| Condition::TimeLagAbove(span.0)),
+            parsed_value(&self.data_loss_within).map(|span| Condition::DataLossWithin(span.0)),
             self.members_below.map(Condition::MembersBelow),
             self.members_above.map(Condition::MembersAbove),
         ];

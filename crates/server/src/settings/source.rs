@@ -16,12 +16,12 @@ use crate::values::PositiveDuration;
 const MAX_MEBIBYTES: u64 = 4;
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Source {
+pub struct SettingsText {
     pub path: PathBuf,
     pub text: String,
 }
 
-impl Source {
+impl SettingsText {
     pub fn read(path: &Path) -> Result<Self> {
         let bytes =
             read_at_most(path, MAX_MEBIBYTES).map_err(|cause| SettingsError::ReadFile { path: path.into(), cause })?;
@@ -45,30 +45,30 @@ impl Source {
     }
 
     /// Resolves a path that this file names. A relative path starts at the file's own folder.
-    pub fn beside(&self, path: impl AsRef<Path>) -> PathBuf {
+    pub fn resolve_path(&self, path: impl AsRef<Path>) -> PathBuf {
         self.path.parent().unwrap_or(Path::new("")).join(path)
     }
 }
 
 /// A TOML string that is parsed in the same way as the value of a flag.
 #[derive(Clone, Debug)]
-pub struct Text<T>(pub T);
+pub struct Parsed<T>(pub T);
 
-impl<'de, T: FromStr<Err: Display>> Deserialize<'de> for Text<T> {
+impl<'de, T: FromStr<Err: Display>> Deserialize<'de> for Parsed<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        String::deserialize(deserializer)?.parse().map(Text).map_err(serde::de::Error::custom)
+        String::deserialize(deserializer)?.parse().map(Parsed).map_err(serde::de::Error::custom)
     }
 }
 
-pub fn given<T: Clone>(setting: &Option<Text<T>>) -> Option<T> {
+pub fn parsed_value<T: Clone>(setting: &Option<Parsed<T>>) -> Option<T> {
     setting.as_ref().map(|text| text.0.clone())
 }
 
 /// The duration from the flag, or else from the setting.
-pub fn resolve_duration(flag: Option<PositiveDuration>, setting: &Option<Text<PositiveDuration>>) -> Option<Millis> {
-    flag.or(given(setting)).map(|duration| duration.0)
+pub fn resolve_duration(flag: Option<PositiveDuration>, setting: &Option<Parsed<PositiveDuration>>) -> Option<Millis> {
+    flag.or(parsed_value(setting)).map(|duration| duration.0)
 }
 
-pub fn all<T: Clone>(setting: &[Text<T>]) -> Vec<T> {
+pub fn parsed_values<T: Clone>(setting: &[Parsed<T>]) -> Vec<T> {
     setting.iter().map(|text| text.0.clone()).collect()
 }

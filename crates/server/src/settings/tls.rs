@@ -18,7 +18,7 @@ pub struct TlsFiles {
 
 impl TlsFiles {
     pub async fn load(&self) -> Result<RustlsConfig> {
-        tidemark_notify::choose_cryptography();
+        tidemark_notify::install_crypto_provider();
         RustlsConfig::from_pem_file(&self.certificate, &self.key).await.map_err(|cause| SettingsError::Tls {
             certificate: self.certificate.clone(),
             key: self.key.clone(),

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
-use tidemark_testkit::{App, Hook, Reply};
+use tidemark_testkit::{App, HttpResponse, WebhookServer};
 
 use crate::support::auth::add_token;
 use crate::support::fixture::Fixture;
@@ -30,6 +30,7 @@ fn access_rules(group: &str) -> Vec<(&'static str, &'static str, Access, Value)>
         "topic",
         "topic-history",
         "cluster",
+        "clusters",
         "flows",
         "teams",
         "search",
@@ -40,13 +41,11 @@ fn access_rules(group: &str) -> Vec<(&'static str, &'static str, Access, Value)>
     ];
     let mut rules: Vec<_> = viewer_routes.map(|name| (name, name, Access::Viewer, query.clone())).into();
     rules.push(("groups", "groups", Access::Viewer, json!({})));
-    rules.extend(
-        ["clusters", "history.csv", "offsets.csv", "stream"].map(|name| (name, "", Access::Viewer, query.clone())),
-    );
+    rules.extend(["history.csv", "offsets.csv", "stream"].map(|name| (name, "", Access::Viewer, query.clone())));
     rules.extend([
         ("silences", "silence", Access::Operator, json!({"group": group, "comment": "a", "duration_ms": 60_000})),
         ("silences/expire", "expire-silence", Access::Operator, json!({"id": "SILENCE"})),
-        ("marks", "", Access::Operator, json!({"group": group, "text": "a"})),
+        ("marks", "mark", Access::Operator, json!({"group": group, "text": "a"})),
         ("receivers/test", "test-receiver", Access::Operator, json!({"receiver": "pay/hook"})),
         ("changes/preview", "preview-change", Access::Operator, json!({"groups": [group], "action": "to_current"})),
         ("changes/apply", "apply-change", Access::Operator, json!({"preview": "PREVIEW"})),
@@ -118,7 +117,7 @@ struct Client {
 }
 
 impl Client {
-    fn send(&self, token: &str, method: &str, path: &str, body: &str) -> Reply {
+    fn send(&self, token: &str, method: &str, path: &str, body: &str) -> HttpResponse {
         let bearer = format!("Bearer {token}");
         let headers = [("content-type", "application/json"), ("authorization", &bearer)];
         self.app.request(method, path, &headers[..1 + usize::from(!token.is_empty())], body)
@@ -169,7 +168,7 @@ impl Client {
 #[test]
 fn every_route_has_an_access_rule_and_enforces_it() {
     let fixture = Fixture::new(&[5]);
-    let webhook = Hook::start();
+    let webhook = WebhookServer::start();
     fixture.commit(&[(0, 5)]);
     let receiver = format!("receiver = [{{ name = 'hook', type = 'webhook', url = '{}' }}]", webhook.url);
     let teams =
@@ -178,7 +177,7 @@ fn every_route_has_an_access_rule_and_enforces_it() {
         .builder()
         .config(&teams)
         .flags(&["--sign-in", "--allow-changes"])
-        .variable("TIDEMARK_LOG", "tidemark::http=debug");
+        .env("TIDEMARK_LOG", "tidemark::http=debug");
     let callers = [
         (String::new(), Access::Anyone),
         (add_token(&builder, "viewer", &["--role", "viewer"]), Access::Viewer),
@@ -201,7 +200,7 @@ fn every_route_has_an_access_rule_and_enforces_it() {
     let rules = access_rules(&fixture.name);
 
     let served: BTreeSet<_> =
-        client.app.setup.log().lines().filter_map(|line| Some(line.split_once(" serves ")?.1.to_owned())).collect();
+        client.app.builder.log().lines().filter_map(|line| Some(line.split_once(" serves ")?.1.to_owned())).collect();
     let listed = rules.iter().flat_map(|(route, function, ..)| [format!("/api/v1/{route}"), format!("/fn/{function}")]);
     let listed = listed.chain(COMPATIBILITY_ROUTES.map(|(route, _)| route.to_owned()));
     assert_eq!(

@@ -1,7 +1,7 @@
 //! The HTTP API: special characters in names, bad requests, teams and the OpenAPI document.
 
 use serde_json::json;
-use tidemark_testkit::{NEWEST, eventually, shared};
+use tidemark_testkit::{NEWEST, eventually, shared_kafka};
 
 use crate::support::fixture::{Fixture, app_builder, assert_includes, names};
 
@@ -84,6 +84,6 @@ fn an_unresponsive_cluster_does_not_delay_another() {
 /// The document is a public contract. Review a difference, then accept it with `INSTA_UPDATE=always`.
 #[test]
 fn the_openapi_document() {
-    let document = app_builder(&shared(NEWEST).address).start().get("/api/openapi.json", &[]).json();
+    let document = app_builder(&shared_kafka(NEWEST).address).start().get("/api/openapi.json", &[]).json();
     insta::assert_snapshot!(format!("{document:#}"));
 }

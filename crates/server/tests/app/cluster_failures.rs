@@ -1,7 +1,7 @@
 //! Clusters that are new, unreachable or partly down.
 
 use serde_json::{Value, json};
-use tidemark_testkit::{Cluster, ClusterOptions, Hook, eventually, free_port};
+use tidemark_testkit::{Cluster, ClusterOptions, WebhookServer, eventually, free_port};
 
 use crate::support::fixture::{Fixture, app_builder, assert_includes};
 
@@ -57,13 +57,13 @@ fn a_lost_broker_affects_only_its_own_partitions() {
     let fixture = Fixture { kafka: cluster.kafka(), name: "orders".to_owned() };
     let kafka = &fixture.kafka;
     let replicated = fixture.name_with_suffix("copied");
-    kafka.create_placed_topic("__consumer_offsets", &[&[1]]);
-    kafka.create_placed_topic("orders", &[&[1], &[1], &[2]]);
-    kafka.create_placed_topic(&replicated, &[&[2, 1]]);
+    kafka.create_topic_with_replicas("__consumer_offsets", &[&[1]]);
+    kafka.create_topic_with_replicas("orders", &[&[1], &[1], &[2]]);
+    kafka.create_topic_with_replicas(&replicated, &[&[2, 1]]);
     (0..3).for_each(|partition| fixture.produce(partition, 10));
     fixture.commit(&[(0, 8), (1, 7), (2, 6)]);
     kafka.commit(&replicated, &replicated, &[(0, 0)]);
-    let webhook = Hook::start();
+    let webhook = WebhookServer::start();
     let app = fixture.builder().flags(&["--stall-after", "5m", "--webhook", &webhook.url]).start();
     fixture.expect(&app, json!({"lag": 9}));
 
@@ -81,7 +81,7 @@ fn a_lost_broker_affects_only_its_own_partitions() {
 
     // On a busy machine a poll or its write can be late, which correctly fires a separate alert.
     let is_about_a_late_poll = |body: &Value| body["rule"] == "cluster-stale" || body["rule"] == "store-failing";
-    let notifications = || Vec::from_iter(webhook.taken().into_iter().filter(|body| !is_about_a_late_poll(body)));
+    let notifications = || Vec::from_iter(webhook.accepted().into_iter().filter(|body| !is_about_a_late_poll(body)));
     eventually(notifications, |notifications| !notifications.is_empty());
 
     cluster.start_broker(2).unwrap();

@@ -4,7 +4,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicI16, Ordering};
 
 use serde_json::json;
-use tidemark_testkit::{AppBuilder, Cluster, Hook, PREVIOUS, Proxy, Weather, eventually, shared};
+use tidemark_testkit::{
+    AppBuilder, Cluster, NetworkCondition, PREVIOUS, Proxy, WebhookServer, eventually, shared_kafka,
+};
 
 use crate::support::fixture::{BINARY, Fixture, assert_includes, now_ms};
 use crate::support::secured_cluster::{
@@ -31,7 +33,7 @@ fn api_versions_are_negotiated_and_an_unsupported_range_is_reported() {
     let proxy = SECURED.cluster.listener(1, "NEWER");
     let lowest = Arc::new(AtomicI16::new(1));
     let offered = lowest.clone();
-    proxy.edit(move |key, message, is_response| {
+    proxy.intercept(move |key, message, is_response| {
         let versions = [offered.load(Ordering::Relaxed), 11].map(i16::to_be_bytes).concat();
         if key == API_VERSIONS && is_response {
             edit_api_versions(message, |key, range| {
@@ -53,7 +55,7 @@ fn a_group_stays_current_on_a_basic_service_that_stops_listing_it() {
     let proxy = SECURED.cluster.listener(1, "BASIC");
     let has_stopped = Arc::new(AtomicBool::new(false));
     let hides_groups = has_stopped.clone();
-    proxy.edit(move |key, message, is_response| match key {
+    proxy.intercept(move |key, message, is_response| match key {
         API_VERSIONS if is_response => edit_api_versions(message, |key, range| {
             if key > API_VERSIONS {
                 range.fill(0x70);
@@ -74,10 +76,10 @@ fn a_group_stays_current_on_a_basic_service_that_stops_listing_it() {
 fn a_failed_group_listing_deletes_no_group_and_resolves_no_alert() {
     let fixture = lagging_fixture();
     let proxy = SECURED.cluster.listener(1, "UNLISTED");
-    let webhook = Hook::start();
+    let webhook = WebhookServer::start();
     let fails = Arc::new(AtomicBool::new(false));
     let failing = fails.clone();
-    proxy.edit(move |key, message, is_response| {
+    proxy.intercept(move |key, message, is_response| {
         const LOADING: [u8; 6] = [0, 14, 0, 0, 0, 0];
         if key == LIST_GROUPS && is_response && failing.load(Ordering::Relaxed) {
             message.splice(4.., LOADING);
@@ -88,7 +90,11 @@ fn a_failed_group_listing_deletes_no_group_and_resolves_no_alert() {
         connect_through("UNLISTED", &fixture, "").flags(&["--stall-after", "1s", "--webhook", &webhook.url]).start();
     let notified_states = || {
         Vec::from_iter(
-            webhook.taken().into_iter().filter(|body| body["group"] == fixture.name).map(|body| body["state"].clone()),
+            webhook
+                .accepted()
+                .into_iter()
+                .filter(|body| body["group"] == fixture.name)
+                .map(|body| body["state"].clone()),
         )
     };
     eventually(notified_states, |notified_states| !notified_states.is_empty());
@@ -115,9 +121,9 @@ fn an_unreachable_advertised_listener_is_reported_with_both_addresses() {
 fn each_cluster_has_its_own_security_refresh_and_filters_and_a_dead_one_delays_none() {
     let open = Fixture::new(&[5]);
     let secured = lagging_fixture();
-    let black_hole = Proxy::to(SECURED.cluster.listener(1, "TLS").port);
+    let black_hole = Proxy::start(SECURED.cluster.listener(1, "TLS").port);
     open.commit(&[(0, 0)]);
-    black_hole.set(Weather::BlackHole);
+    black_hole.set_condition(NetworkCondition::BlackHole);
     let settings = format!(
         "cluster = [{{ name = 'tls', command_config = 'tls.properties', refresh = '300ms', include_groups = ['^{0}$'], include_topics = [] }}, {{ name = 'dead', brokers = '{1}' }}]",
         secured.name,
@@ -148,7 +154,7 @@ fn each_cluster_has_its_own_security_refresh_and_filters_and_a_dead_one_delays_n
 #[test]
 fn history_is_not_mixed_when_a_name_points_to_another_cluster() {
     let first = Fixture::new(&[10]);
-    let second = Fixture { kafka: shared(PREVIOUS), name: first.name.clone() };
+    let second = Fixture { kafka: shared_kafka(PREVIOUS), name: first.name.clone() };
     second.kafka.create_topic(&second.name, 1, &[]);
     [&first, &second].into_iter().for_each(|fixture| fixture.commit(&[(0, 0)]));
     let app = first.start_app();
@@ -179,7 +185,7 @@ fn a_changed_bootstrap_address_is_followed_to_another_cluster_and_back() {
         .flags(&["--command-config", "client.properties", "--refresh", "200ms", "--include-groups", &fixture.name])
         .start();
     fixture.expect(&app, current_figures());
-    point_at(&shared(PREVIOUS).address);
+    point_at(&shared_kafka(PREVIOUS).address);
     await_poll_error(&app, "now leads to another cluster");
     point_at(&fixture.kafka.address);
     fixture.expect(&app, current_figures());

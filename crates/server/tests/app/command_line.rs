@@ -57,15 +57,13 @@ mod offline {
             |builder: AppBuilder| builder.config("refresh = '3s'").start().cluster()["refresh_ms"].take();
         let bare = || AppBuilder::bare(BINARY).flags(&["--brokers", &format!("127.0.0.1:{}", free_port())]);
         assert_eq!(refresh_ms_with(bare()), 3_000);
-        assert_eq!(refresh_ms_with(bare().variable("TIDEMARK_REFRESH", "2s")), 2_000);
-        assert_eq!(refresh_ms_with(bare().variable("TIDEMARK_REFRESH", "2s").flags(&["--refresh", "1s"])), 1_000);
+        assert_eq!(refresh_ms_with(bare().env("TIDEMARK_REFRESH", "2s")), 2_000);
+        assert_eq!(refresh_ms_with(bare().env("TIDEMARK_REFRESH", "2s").flags(&["--refresh", "1s"])), 1_000);
 
         let allows_anonymous = |builder: AppBuilder| builder.start().get("/api/v1/clusters", &[]).status == 200;
         let with_sign_in = || without_kafka().config("auth.sign_in = true");
-        assert!(
-            !allows_anonymous(with_sign_in()) && allows_anonymous(with_sign_in().variable("TIDEMARK_SIGN_IN", "false"))
-        );
-        assert!(!allows_anonymous(with_sign_in().variable("TIDEMARK_SIGN_IN", "false").flags(&["--sign-in"])));
+        assert!(!allows_anonymous(with_sign_in()) && allows_anonymous(with_sign_in().env("TIDEMARK_SIGN_IN", "false")));
+        assert!(!allows_anonymous(with_sign_in().env("TIDEMARK_SIGN_IN", "false").flags(&["--sign-in"])));
     }
 
     #[test]
@@ -73,7 +71,7 @@ mod offline {
         let mut first = without_kafka().start();
         let same_port = without_kafka().flags(&["--listen", first.url.trim_start_matches("http://")]);
         assert_refused(same_port.command(), 1, "choose another address with --listen");
-        assert_refused(first.setup.command(), 1, "another Tidemark is already collecting into tidemark.db");
+        assert_refused(first.builder.command(), 1, "another Tidemark is already collecting into tidemark.db");
         assert_eq!(first.get("/healthz", &[]).status, 200);
         first.process.signal("TERM");
         assert!(eventually(|| first.process.exit_status(), Option::is_some).unwrap().success());

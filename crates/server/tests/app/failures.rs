@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 use serde_json::json;
-use tidemark_testkit::{App, Hook, eventually};
+use tidemark_testkit::{App, WebhookServer, eventually};
 
 use crate::support::cli::{assert_refused, without_kafka};
 use crate::support::fixture::{Fixture, now_ms};
@@ -36,7 +36,7 @@ fn a_hundred_kills_lose_no_poll_that_was_shown() {
             Vec::from_iter(shown.range(retained_from..).filter(|at| !stored.contains(at))),
             [&0; 0],
             "{}",
-            app.setup.log()
+            app.builder.log()
         );
         checked += shown.range(retained_from..).count();
         let until = Instant::now() + Duration::from_millis(random.random_range(0..700));
@@ -66,10 +66,10 @@ fn readers_and_expiry_do_not_block_the_writer_and_a_backup_is_complete() {
     });
     assert_eq!(app.api("history", &[("group", &fixture.name)])["points"][0]["lag"], 3);
     let before = stored_times(&app, &fixture.name).into_iter().nth_back(5).unwrap();
-    assert_eq!(app.setup.run(&["backup", "copy.db"]).0, 0);
-    assert_refused(app.setup.subcommand(&["backup", "copy.db"]), 1, "it exists already");
-    assert!(!app.setup.log().contains("locked"), "{}", app.setup.log());
-    let copy = without_kafka().flags(&["--db", &app.setup.path("copy.db").to_string_lossy()]).start();
+    assert_eq!(app.builder.run(&["backup", "copy.db"]).0, 0);
+    assert_refused(app.builder.subcommand(&["backup", "copy.db"]), 1, "it exists already");
+    assert!(!app.builder.log().contains("locked"), "{}", app.builder.log());
+    let copy = without_kafka().flags(&["--db", &app.builder.path("copy.db").to_string_lossy()]).start();
     assert!(stored_times(&copy, &fixture.name).contains(&before));
 }
 
@@ -77,7 +77,7 @@ fn readers_and_expiry_do_not_block_the_writer_and_a_backup_is_complete() {
 #[test]
 fn a_full_disk_stops_only_history_which_resumes_when_there_is_space() {
     let fixture = Fixture::with_lag(3);
-    let webhook = Hook::start();
+    let webhook = WebhookServer::start();
     let app = fixture.builder().flags(&["--webhook", &webhook.url]).start();
     let set_file_size_limit = |bytes: &str| {
         assert!(
@@ -94,7 +94,7 @@ fn a_full_disk_stops_only_history_which_resumes_when_there_is_space() {
     let _member = fixture.member_at(1, &[(0, 8)]);
     fixture.expect(&app, json!({"lag": 2, "stale": false, "status": "stalled"}));
     eventually(
-        || json!(webhook.taken()).to_string(),
+        || json!(webhook.accepted()).to_string(),
         |notifications| notifications.contains("store-failing") && notifications.contains(&fixture.name),
     );
     let unsaved = app.cluster()["as_of"].as_i64().unwrap();
@@ -110,8 +110,9 @@ fn a_damaged_chunk_is_reported_and_a_damaged_file_is_left_unchanged() {
     fixture.expect(&app, json!({"lag": 3}));
     app.watch_polls(1, now_ms() + 2_500, || {});
     let builder = app.kill().flags(&["--retain", "1h"]);
-    builder
-        .meddle("UPDATE chunks SET body = substr(body, 2) WHERE series_id IN (SELECT id FROM series WHERE kind = 2)");
+    builder.modify_database(
+        "UPDATE chunks SET body = substr(body, 2) WHERE series_id IN (SELECT id FROM series WHERE kind = 2)",
+    );
     let mut app = builder.start();
     let count = |query: &[(&str, &str)]| {
         app.api("history", &[&[("group", &*fixture.name)], query].concat())["points"].as_array().unwrap().len()
@@ -121,7 +122,7 @@ fn a_damaged_chunk_is_reported_and_a_damaged_file_is_left_unchanged() {
 
     app.process.signal("TERM");
     assert!(eventually(|| app.process.exit_status(), Option::is_some).unwrap().success());
-    let path = app.setup.path("tidemark.db");
+    let path = app.builder.path("tidemark.db");
     let builder = app.kill();
     let mut bytes = std::fs::read(&path).unwrap();
     bytes[600..].fill(0x55);
@@ -145,11 +146,11 @@ fn a_clock_step_in_either_direction_changes_no_status_and_deletes_no_history() {
             .unwrap()
             .success()
     );
-    let app = builder.variable("LD_PRELOAD", &library.to_string_lossy()).start();
+    let app = builder.env("LD_PRELOAD", &library.to_string_lossy()).start();
     fixture.expect(&app, json!({"lag": 3, "status": "ok"}));
     let first = eventually(|| stored_times(&app, &fixture.name).pop_first(), Option::is_some);
     for (commit, offset, direction) in [(8, "+34560000", "ahead of"), (9, "-34560000", "behind")] {
-        std::fs::write(app.setup.path("clock"), offset).unwrap();
+        std::fs::write(app.builder.path("clock"), offset).unwrap();
         eventually(|| app.cluster()["notices"].to_string(), |notices| notices.contains(direction));
         fixture.commit(&[(0, commit)]);
         let group = fixture.expect(&app, json!({"lag": 10 - commit, "stale": false, "status": "ok"}));

@@ -85,7 +85,7 @@ fn adding_partitions_or_recreating_a_topic_is_an_event() {
     let _member = fixture.member_at(1, &[(0, 10)]);
     let app = fixture.start_app();
     fixture.expect(&app, json!({"lag": 0}));
-    fixture.kafka.grow_topic(&fixture.name, 3);
+    fixture.kafka.increase_partitions(&fixture.name, 3);
     assert!(fixture.expect_event(&app, json!({"kind": "partitions_added"})).ends_with("grew from 1 to 3 partitions"));
     let stopped = app.kill();
     fixture.kafka.delete_topic(&fixture.name);
@@ -115,7 +115,7 @@ fn a_topic_whose_only_reader_left_is_stopped_even_after_a_restart() {
     let _survivor = fixture.member_at(1, &[(0, 5)]);
     let app = fixture.start_app();
     fixture.expect(&app, json!({"member_count": 1}));
-    let leaving_member = fixture.kafka.member(&fixture.name, "app-2", &[&other]).holding(1);
+    let leaving_member = fixture.kafka.join_group(&fixture.name, "app-2", &[&other]).await_assignment(1);
     fixture.expect(&app, json!({"partitions": [{}, {"owner": {"client_id": "app-2"}}]}));
     fixture.expect_event(&app, json!({"kind": "member_joined"}));
     fixture.expect_event(&app, json!({"kind": "rebalance"}));
@@ -165,7 +165,7 @@ fn a_classic_group_keeps_its_commits_when_it_migrates_to_the_new_protocol() {
     let app = fixture.start_app();
     fixture.expect(&app, json!({"type": "classic", "lag": 3}));
     let join = |client| {
-        fixture.kafka.member_with(&fixture.name, client, &[&fixture.name], &[("group.protocol", "consumer")], None)
+        fixture.kafka.join_group_with(&fixture.name, client, &[&fixture.name], &[("group.protocol", "consumer")], None)
     };
     let pair = ["new-1", "new-2"].map(join);
     pair.iter().for_each(|member| member.await_partitions(1));

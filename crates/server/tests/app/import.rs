@@ -65,23 +65,23 @@ fn repeated_imports_store_every_sample_once() {
     fixture.commit(&[(0, 3)]);
     let app = fixture.start_app();
     fixture.expect(&app, json!({"lag": 2}));
-    let import = || app.setup.run(&["import", "offsetapp.db"]);
+    let import = || app.builder.run(&["import", "offsetapp.db"]);
 
     // A bad row interrupts the import part of the way through.
-    write_offset_monitor_rows(&app.setup, &fixture, started_at, 0..130);
-    app.setup.run_sql(
+    write_offset_monitor_rows(&app.builder, &fixture, started_at, 0..130);
+    app.builder.run_sql(
         "offsetapp.db",
         &format!("INSERT INTO OFFSETS VALUES (9999, 'g', 't', 0, 'x', 1, NULL, {}, 0, 0)", started_at + 125 * 60_000),
     );
     assert!(import().2.contains("the row with id 9999 has no whole number for `offset`"));
     assert!(stored_offsets(&app, &fixture.name_with_suffix("b"), &fixture.name).len() > 100);
-    app.setup.run_sql("offsetapp.db", "DELETE FROM OFFSETS WHERE id = 9999");
+    app.builder.run_sql("offsetapp.db", "DELETE FROM OFFSETS WHERE id = 9999");
     assert!(import().1.contains("were there already"));
-    write_offset_monitor_rows(&app.setup, &fixture, started_at, 130..PASSES);
-    let file = std::fs::read(app.setup.path("offsetapp.db")).unwrap();
+    write_offset_monitor_rows(&app.builder, &fixture, started_at, 130..PASSES);
+    let file = std::fs::read(app.builder.path("offsetapp.db")).unwrap();
     assert_eq!(import().1, "Imported 240 samples into cluster default; 1,440 were there already.\n");
     assert_eq!(import().1, "Imported 0 samples into cluster default; 1,680 were there already.\n");
-    assert!(file == std::fs::read(app.setup.path("offsetapp.db")).unwrap());
+    assert!(file == std::fs::read(app.builder.path("offsetapp.db")).unwrap());
 
     let app = app.kill().start();
     for group in groups(&fixture) {

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock};
 
 use serde_json::json;
-use tidemark_testkit::{AppBuilder, Cluster, ClusterOptions, Proxy, Weather, eventually};
+use tidemark_testkit::{AppBuilder, Cluster, ClusterOptions, NetworkCondition, Proxy, eventually};
 
 use crate::support::fixture::{Fixture, assert_includes};
 
@@ -30,7 +30,7 @@ fn fixture_behind_proxy(listener: &str) -> (Fixture, AppBuilder, &'static Proxy)
 fn count_requests(proxy: &Proxy, keys: &'static [i16]) -> impl Fn() -> usize {
     let count = Arc::new(AtomicUsize::new(0));
     let counted = count.clone();
-    proxy.edit(move |key, _, is_response| {
+    proxy.intercept(move |key, _, is_response| {
         _ = counted.fetch_add(usize::from(keys.contains(&key) && !is_response), Ordering::Relaxed)
     });
     move || count.load(Ordering::Relaxed)
@@ -50,10 +50,10 @@ fn an_idle_groups_offsets_are_rarely_fetched_but_a_commit_shows_at_the_next_poll
     let polls = polls() - polls_before;
     assert!((2..polls / 4).contains(&requests), "{requests} times in {polls} polls");
 
-    let producer = fixture.kafka.transactional_writer();
+    let producer = fixture.kafka.new_transactional_producer();
     for commit in [8, 2, 9] {
         if commit == 9 {
-            fixture.kafka.commit_within(producer.begin(), &fixture.name, &fixture.name, &[(0, commit)], "");
+            fixture.kafka.commit_in_transaction(producer.begin(), &fixture.name, &fixture.name, &[(0, commit)], "");
             producer.commit();
             eventually(|| fixture.committed_offsets(), |commits| *commits == [Some(commit)]);
         } else {
@@ -105,9 +105,9 @@ fn losing_the_cluster_during_a_poll_keeps_the_last_figures_visible() {
     let is_armed = Arc::new(AtomicBool::new(false));
     let has_commits = AtomicBool::new(false);
     let armed = is_armed.clone();
-    proxy.edit(move |key, _, _| match key {
+    proxy.intercept(move |key, _, _| match key {
         OFFSET_FETCH => has_commits.store(armed.load(Ordering::Relaxed), Ordering::Relaxed),
-        LIST_OFFSETS if has_commits.load(Ordering::Relaxed) => proxy.set(Weather::BlackHole),
+        LIST_OFFSETS if has_commits.load(Ordering::Relaxed) => proxy.set_condition(NetworkCondition::BlackHole),
         _ => {}
     });
     let app = builder.flags(&["--follow", "false", "--probe", "false"]).start();

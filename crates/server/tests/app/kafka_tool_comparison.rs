@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
-use tidemark_testkit::{NEWEST, OLDEST, OracleRow, PREVIOUS, eventually, shared};
+use tidemark_testkit::{NEWEST, OLDEST, PREVIOUS, ToolRow, eventually, shared_kafka};
 
 use crate::support::fixture::Fixture;
 
@@ -20,7 +20,7 @@ const COLUMNS: [(&str, &str); 8] = [
 
 type Row = (String, [Option<String>; 8]);
 
-fn tool_row(row: &OracleRow) -> Row {
+fn tool_row(row: &ToolRow) -> Row {
     (row["GROUP"].clone(), COLUMNS.map(|(column, _)| row.get(column).cloned()))
 }
 
@@ -35,7 +35,7 @@ fn tidemark_rows(group: &Value) -> Vec<Row> {
 }
 
 fn assert_figures_match_the_tool(version: &'static str) {
-    let fixture = Fixture::on_cluster(shared(version), &[10, 0, 37, 5]);
+    let fixture = Fixture::on_cluster(shared_kafka(version), &[10, 0, 37, 5]);
     let kafka = &fixture.kafka;
     let topic = &fixture.name;
     let other = fixture.name_with_suffix("other");
@@ -46,12 +46,14 @@ fn assert_figures_match_the_tool(version: &'static str) {
 
     kafka.commit(live, topic, &[(0, 4), (1, 0), (2, 37)]);
     kafka.commit(live, &other, &[(0, 1)]);
-    let pair = ["app-1", "app-2"].map(|client| kafka.member(live, client, &[topic]));
+    let pair = ["app-1", "app-2"].map(|client| kafka.join_group(live, client, &[topic]));
     pair.iter().for_each(|member| member.await_partitions(2));
     kafka.commit(empty, topic, &[(2, 30), (3, 0)]);
-    let _idle = kafka.member(uncommitted, "idle", &[topic]).holding(4);
+    let _idle = kafka.join_group(uncommitted, "idle", &[topic]).await_assignment(4);
     let protocol = if version == NEWEST { "consumer" } else { "classic" };
-    let member = kafka.member_with(modern, "new", &[topic, &other], &[("group.protocol", protocol)], None).holding(5);
+    let member = kafka
+        .join_group_with(modern, "new", &[topic, &other], &[("group.protocol", protocol)], None)
+        .await_assignment(5);
     member.commit(topic, &[(0, 9), (3, 2)]);
 
     let printed: BTreeSet<_> =

@@ -14,7 +14,7 @@ fn lag_reads_a_cluster_without_a_server() {
     let fixture = Fixture::new(&[0, 10]);
     let builder = AppBuilder::bare(BINARY);
     let name = &fixture.name;
-    fixture.kafka.writer(&[]).send(name, 0, 1_500, Some(now_ms() - 7_200_000), |number| number.to_string());
+    fixture.kafka.new_producer(&[]).send(name, 0, 1_500, Some(now_ms() - 7_200_000), |number| number.to_string());
     fixture.commit(&[(0, 100), (1, 10)]);
     let lag =
         |flags: &[&str]| builder.run(&[&["lag", "--brokers", &fixture.kafka.address, "--group", name], flags].concat());
@@ -40,7 +40,7 @@ fn lag_reads_a_cluster_without_a_server() {
     let (status, _, stderr) = lag(&["--max-lag", "1399"]);
     assert!(status == 3 && stderr.contains("its lag is 1,400, over 1,399"), "{stderr}");
     assert_eq!(lag(&["--max-lag", "1", "--output", "offset-monitor"]).0, 2);
-    fixture.kafka.grow_topic(name, 3);
+    fixture.kafka.increase_partitions(name, 3);
     fixture.produce(2, 1);
     let _member = fixture.member_at(3, &[]);
     assert_eq!(lag(&["--max-lag", "9999"]).0, 4, "a partition with no commit may hide any lag");
@@ -52,7 +52,7 @@ fn lag_reads_a_cluster_without_a_server() {
 fn watch_prints_each_change_and_exits_when_its_output_is_closed() {
     let fixture = Fixture::new(&[10]);
     fixture.commit(&[(0, 4)]);
-    let builder = AppBuilder::bare(BINARY).variable("CLICOLOR_FORCE", "1");
+    let builder = AppBuilder::bare(BINARY).env("CLICOLOR_FORCE", "1");
     let arguments = ["lag", "--brokers", &fixture.kafka.address, "--group", &fixture.name, "--watch", "200ms"];
     let mut watch = builder.subcommand(&arguments).stdout(Stdio::piped()).spawn().unwrap();
     let mut lines = BufReader::new(watch.stdout.take().unwrap()).lines().map(Result::unwrap).take(2_000);
@@ -72,9 +72,9 @@ fn a_pipeline_silences_marks_and_waits_with_a_url_and_a_token() {
     fixture.commit(&[(0, 4)]);
     let secret = add_token(&builder, "pipeline", &["--role", "operator"]);
     let app = builder.start();
-    let anonymous = AppBuilder::bare(BINARY).variable("TIDEMARK_URL", &app.url);
+    let anonymous = AppBuilder::bare(BINARY).env("TIDEMARK_URL", &app.url);
     assert_eq!(anonymous.run(&["wait", "--group", name]).0, 1);
-    let pipeline = anonymous.variable("TIDEMARK_TOKEN", &secret);
+    let pipeline = anonymous.env("TIDEMARK_TOKEN", &secret);
     let get = |route: &str| {
         app.request("GET", &format!("/api/v1/{route}"), &[("authorization", &format!("Bearer {secret}"))], "").json()
     };

@@ -53,7 +53,7 @@ fn a_commit_past_the_end_is_ahead_and_does_not_reduce_the_total_lag() {
 #[test]
 fn a_transaction_marker_is_lag_but_no_backlog() {
     let fixture = Fixture::new(&[0]);
-    let producer = fixture.kafka.transactional_writer();
+    let producer = fixture.kafka.new_transactional_producer();
     for _ in 0..3 {
         producer.begin().produce(&fixture.name, 0, 5);
         producer.commit();
@@ -66,7 +66,7 @@ fn a_transaction_marker_is_lag_but_no_backlog() {
 #[test]
 fn aborted_records_are_no_backlog() {
     let fixture = Fixture::new(&[2]);
-    let producer = fixture.kafka.transactional_writer();
+    let producer = fixture.kafka.new_transactional_producer();
     producer.begin().produce(&fixture.name, 0, 50);
     producer.abort();
     let _member = fixture.member_at(1, &[(0, 2)]);
@@ -90,7 +90,7 @@ fn one_stuck_record_is_a_stall_unless_allowed_lag_covers_it() {
 #[test]
 fn an_open_transaction_blocks_rather_than_stalls() {
     let fixture = Fixture::new(&[10]);
-    let producer = fixture.kafka.transactional_writer();
+    let producer = fixture.kafka.new_transactional_producer();
     producer.begin().produce(&fixture.name, 0, 5);
     let _member = fixture.member_at(1, &[(0, 10)]);
     let app = fixture.start_app();
@@ -102,7 +102,7 @@ fn an_open_transaction_blocks_rather_than_stalls() {
 #[test]
 fn a_reader_inside_an_open_transaction_has_its_uncommitted_records_as_backlog() {
     let fixture = Fixture::new(&[10]);
-    let producer = fixture.kafka.transactional_writer();
+    let producer = fixture.kafka.new_transactional_producer();
     producer.begin().produce(&fixture.name, 0, 5);
     let _member = fixture.member_at(1, &[(0, 12)]);
     fixture.expect(&fixture.start_app(), json!({"lag": 3, "backlog": 3, "exact": true, "status": "stalled"}));
@@ -114,11 +114,11 @@ fn compacted_records_are_no_backlog_and_no_loss() {
     let topic = fixture.name_with_suffix("compacted");
     let settings = [("cleanup.policy", "compact"), ("min.cleanable.dirty.ratio", "0"), ("segment.ms", "60000")];
     fixture.kafka.create_topic(&topic, 1, &settings);
-    let producer = fixture.kafka.writer(&[]);
+    let producer = fixture.kafka.new_producer(&[]);
     producer.send(&topic, 0, 100, Some(now_ms() - HOUR), |number| (number % 10).to_string());
     // Kafka compacts only closed segments. A record with a much later timestamp closes this one.
     producer.send(&topic, 0, 1, None, |_| "last".to_owned());
-    eventually(|| fixture.kafka.first_record(&topic, 0), |first| *first == Some(90));
+    eventually(|| fixture.kafka.first_record_offset(&topic, 0), |first| *first == Some(90));
     fixture.kafka.commit(&fixture.name, &topic, &[(0, 0)]);
     let expected = json!({"lag": 101, "backlog": 11, "exact": true, "expired": 0, "status": "stopped"});
     assert_includes(&fixture.expect(&fixture.start_app(), expected), &json!({"time_lag_certainty": "lower_bound"}));
@@ -129,7 +129,7 @@ fn the_prober_reads_every_compression_codec() {
     let codecs = ["none", "gzip", "snappy", "lz4", "zstd"];
     let fixture = Fixture::new(&[0; 5]);
     for (partition, codec) in (0..).zip(codecs) {
-        fixture.kafka.writer(&[("compression.codec", codec), ("linger.ms", "200")]).produce(
+        fixture.kafka.new_producer(&[("compression.codec", codec), ("linger.ms", "200")]).produce(
             &fixture.name,
             partition,
             200,
@@ -154,7 +154,7 @@ fn a_partition_without_a_commit_has_no_lag_figure() {
     let caught_up = fixture.name_with_suffix("a");
     let never_committed = fixture.name_with_suffix("b");
     fixture.kafka.commit(&caught_up, &fixture.name, &[(0, 10)]);
-    let _idle = fixture.kafka.member(&never_committed, "idle", &[&fixture.name]).holding(2);
+    let _idle = fixture.kafka.join_group(&never_committed, "idle", &[&fixture.name]).await_assignment(2);
     let app = fixture.start_app();
     let no_commit = json!({"committed": null, "lag": null, "start": 1_000, "backlog": 0});
     fixture.expect(&app, json!({"lag": 2, "partitions": [{"lag": 2}, no_commit]}));
@@ -194,7 +194,7 @@ fn a_record_on_an_idle_topic_waits_from_its_arrival_whatever_its_timestamp() {
     let fixture = Fixture::new(&[10]);
     fixture.commit(&[(0, 10)]);
     let app = fixture.start_app();
-    let producer = fixture.kafka.writer(&[]);
+    let producer = fixture.kafka.new_producer(&[]);
     fixture.expect_lasting(&app, json!({"time_lag_ms": 0, "status": "ok"}));
     let before_arrival = app.cluster()["as_of"].as_i64().unwrap();
     producer.send(&fixture.name, 0, 1, Some(now_ms() - HOUR), |_| String::new());
@@ -209,7 +209,7 @@ fn a_record_on_an_idle_topic_waits_from_its_arrival_whatever_its_timestamp() {
 fn a_record_older_than_history_is_dated_by_its_timestamp_or_gives_a_lower_bound() {
     let fixture = Fixture::new(&[0]);
     let written = now_ms() - 2 * HOUR;
-    fixture.kafka.writer(&[]).send(&fixture.name, 0, 5, Some(written), |_| String::new());
+    fixture.kafka.new_producer(&[]).send(&fixture.name, 0, 5, Some(written), |_| String::new());
     fixture.commit(&[(0, 0)]);
     let app = fixture.start_app();
     fixture.expect(&app, json!({"time_lag_certainty": "estimate"}));

@@ -48,7 +48,7 @@ fn prometheus_scrapes_every_page_and_the_shipped_rules_and_dashboard_are_valid()
         ("/metrics/kafka-lag-exporter", "kafka_consumergroup_group_lag", "group"),
         ("/metrics/burrow", "burrow_kafka_consumer_partition_lag", "consumer_group"),
     ];
-    let prometheus = Prometheus::scraping(&app.url, &pages.map(|(path, ..)| path));
+    let prometheus = Prometheus::start(&app.url, &pages.map(|(path, ..)| path));
     let expected = BTreeMap::from_iter(
         (1..).zip(&unusual_names).map(|(lag, group)| (json!(group).to_string(), json!(format!("{lag}")))),
     );
@@ -63,9 +63,9 @@ fn prometheus_scrapes_every_page_and_the_shipped_rules_and_dashboard_are_valid()
     }
 
     let page = app.get("/metrics", &[]).text;
-    std::fs::write(app.setup.path("page"), &page).unwrap();
+    std::fs::write(app.builder.path("page"), &page).unwrap();
     assert_passes(
-        Command::new("promtool").args(["check", "metrics"]).stdin(File::open(app.setup.path("page")).unwrap()),
+        Command::new("promtool").args(["check", "metrics"]).stdin(File::open(app.builder.path("page")).unwrap()),
     );
     assert_passes(Command::new("promtool").args(["check", "rules", "prometheus-rules.yml"]).current_dir(DEPLOY_FOLDER));
     assert_passes(

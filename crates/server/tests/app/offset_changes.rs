@@ -1,7 +1,7 @@
 //! Offset changes through the API: previews, the audit log, restores and undo.
 
 use serde_json::{Value, json};
-use tidemark_testkit::{App, Cluster, ClusterOptions, Reply, eventually};
+use tidemark_testkit::{App, Cluster, ClusterOptions, HttpResponse, eventually};
 
 use crate::support::changes::{apply, preview, request_preview};
 use crate::support::fixture::{Fixture, assert_includes, now_ms};
@@ -24,7 +24,7 @@ fn undo(app: &App, entry: &Value) -> Value {
 }
 
 #[track_caller]
-fn assert_fails(response: &Reply, status: u16, cause: &str) {
+fn assert_fails(response: &HttpResponse, status: u16, cause: &str) {
     assert!(response.status == status && response.text.contains(cause), "{response:?}");
 }
 
@@ -107,7 +107,7 @@ fn a_deleted_group_fires_no_alert_and_is_restored_from_history() {
         "no such group",
     );
 
-    let database = app.setup.path("tidemark.db").display().to_string();
+    let database = app.builder.path("tidemark.db").display().to_string();
     let planned = ResetCli::new(&fixture).plan(&["--restore", &restore_at.to_string(), "--db", &database]);
     assert_includes(&planned, &json!({"creates_group": true, "moves": [{"to": 3}, {"to": 4}]}));
     let restored = preview_and_apply(&app, name, json!({"action": "restore", "at": restore_at}));
@@ -143,12 +143,14 @@ fn a_crash_during_a_change_leaves_an_audit_entry_that_can_undo_it() {
     // This trigger makes the write that records the result hang.
     let endless =
         "SELECT COUNT(*) FROM (WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT i FROM n)";
-    app.meddle(&format!("CREATE TRIGGER hang BEFORE DELETE ON records WHEN OLD.shelf = 6 BEGIN {endless}; END"));
-    let _unanswered = app.post_and_leave("changes/apply", &json!({"preview": previewed["id"]}));
+    app.modify_database(&format!(
+        "CREATE TRIGGER hang BEFORE DELETE ON records WHEN OLD.shelf = 6 BEGIN {endless}; END"
+    ));
+    let _unanswered = app.post_without_waiting("changes/apply", &json!({"preview": previewed["id"]}));
     eventually(|| fixture.committed_offsets(), |commits| *commits == [Some(0)]);
 
     let builder = app.kill();
-    builder.meddle("DROP TRIGGER hang");
+    builder.modify_database("DROP TRIGGER hang");
     let app = builder.start();
     let entry = app.api("audit", &[])["entries"][0].take();
     assert_includes(&entry, &json!({"outcome": "unconfirmed"}));
@@ -178,7 +180,7 @@ fn nothing_is_changed_unless_it_is_allowed_and_can_be_recorded() {
     }
 
     let previewed = preview(&app, name, reset("default"));
-    app.meddle("CREATE TRIGGER full BEFORE INSERT ON records BEGIN SELECT RAISE(FAIL, 'disk is full'); END");
+    app.modify_database("CREATE TRIGGER full BEFORE INSERT ON records BEGIN SELECT RAISE(FAIL, 'disk is full'); END");
     assert_fails(&apply(&app, &previewed), 503, "nothing was changed");
     assert_eq!(fixture.committed_offsets(), [Some(10)]);
 }
@@ -190,9 +192,9 @@ fn a_denied_partition_makes_a_change_partial_and_a_leaderless_one_blocks_it() {
     let fixture = Fixture { kafka: cluster.kafka(), name: "orders".to_owned() };
     let kafka = &fixture.kafka;
     let guarded = fixture.name_with_suffix("guarded");
-    kafka.create_placed_topic("__consumer_offsets", &[&[1][..]; 50]);
-    kafka.create_placed_topic("orders", &[&[1], &[2]]);
-    kafka.create_placed_topic(&guarded, &[&[1]]);
+    kafka.create_topic_with_replicas("__consumer_offsets", &[&[1][..]; 50]);
+    kafka.create_topic_with_replicas("orders", &[&[1], &[2]]);
+    kafka.create_topic_with_replicas(&guarded, &[&[1]]);
     for (topic, partition) in [("orders", 0), ("orders", 1), (&guarded, 0)] {
         kafka.produce(topic, partition, 10);
         kafka.commit("orders", topic, &[(partition, 10)]);

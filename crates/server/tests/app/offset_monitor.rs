@@ -4,14 +4,16 @@ use std::io::Read;
 use std::net::TcpListener;
 
 use serde_json::{Value, json};
-use tidemark_testkit::{App, AppBuilder, Hook, OLDEST, ZooKeeper, eventually, free_port, shared, shared_zookeeper};
+use tidemark_testkit::{
+    App, AppBuilder, OLDEST, WebhookServer, ZooKeeper, eventually, free_port, shared_kafka, shared_zookeeper,
+};
 
 use crate::support::cli::{assert_refused, without_kafka};
 use crate::support::fixture::{BINARY, Fixture, assert_includes};
 
 /// Creates an old consumer with lags of 3 and 12, which owns the first partition, and a Storm spout with a lag of 6.
 fn create_zookeeper_groups() -> (Fixture, ZooKeeper) {
-    let fixture = Fixture::on_cluster(shared(OLDEST), &[10, 20]);
+    let fixture = Fixture::on_cluster(shared_kafka(OLDEST), &[10, 20]);
     let zookeeper = shared_zookeeper();
     let name = &fixture.name;
     zookeeper.write(&format!("/consumers/{name}/offsets/{name}/0"), "7");
@@ -54,10 +56,10 @@ fn offset_monitors_command_line_and_routes_work_unchanged() {
         "--offsetStorage",
         "ZooKeeper",
     ];
-    let builder = AppBuilder::bare(BINARY).only_flags(&flags);
+    let builder = AppBuilder::bare(BINARY).replace_flags(&flags);
     std::fs::write(builder.path("offsetapp.db"), "").unwrap();
     let app = builder.start();
-    assert!(app.url.ends_with(&port) && app.setup.log().contains("tidemark import offsetapp.db --db tidemark.db"));
+    assert!(app.url.ends_with(&port) && app.builder.log().contains("tidemark import offsetapp.db --db tidemark.db"));
     let partitions = json!([{"lag": 3, "owner": {"client_id": "billing_h1-0"}}, {"lag": 12, "owner": null}]);
     fixture.expect(&app, json!({"type": "zookeeper", "lag": 15, "member_count": 1, "partitions": partitions}));
     app.await_group(&spout, &json!({"type": "storm", "lag": 6, "partitions": [{"owner": {"client_id": "etl"}}]}));
@@ -105,7 +107,7 @@ fn offset_monitors_command_line_and_routes_work_unchanged() {
 #[test]
 fn a_zookeeper_group_fires_alerts_stays_apart_from_kafkas_group_and_survives_a_bad_node() {
     let (fixture, zookeeper) = create_zookeeper_groups();
-    let webhook = Hook::start();
+    let webhook = WebhookServer::start();
     let name = &fixture.name;
     let qualified = format!("{} (zookeeper)", fixture.name);
     fixture.commit(&[(0, 10)]);
@@ -119,7 +121,7 @@ fn a_zookeeper_group_fires_alerts_stays_apart_from_kafkas_group_and_survives_a_b
         &get(&app, &format!("/group/{name}")),
         &json!({"name": name, "offsets": [{"offset": 7}, {"offset": 8}]}),
     );
-    eventually(|| webhook.taken(), |notifications| notifications.iter().any(|body| body["group"] == qualified));
+    eventually(|| webhook.accepted(), |notifications| notifications.iter().any(|body| body["group"] == qualified));
 
     zookeeper.write(&format!("/consumers/{name}/offsets/{name}/1"), "eight");
     let error = format!("in ZooKeeper, /consumers/{name}/offsets/{name}/1 holds no offset");

@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader};
 
 use serde_json::{Value, json};
-use tidemark_testkit::{App, AppBuilder, Database, DatabaseServer, Hook, Make, eventually};
+use tidemark_testkit::{App, AppBuilder, Database, DatabaseKind, DatabaseServer, WebhookServer, eventually};
 
 use crate::support::alerts::{LAG_RULE, NO_HEALTH_ALERTS, await_delivery};
 use crate::support::auth::add_token;
@@ -16,12 +16,12 @@ macro_rules! on_both_servers {
         mod $test {
             #[test]
             fn postgres() {
-                super::$test(super::Make::Postgres);
+                super::$test(super::DatabaseKind::Postgres);
             }
 
             #[test]
             fn mariadb() {
-                super::$test(super::Make::MariaDb);
+                super::$test(super::DatabaseKind::MariaDb);
             }
         }
     )*};
@@ -39,7 +39,7 @@ const REFRESH_MS: i64 = 2_000;
 const RULES: [&str; 2] = [LAG_RULE, "fire_after = '1 polls'\nclear_after = '1 polls'\n"];
 
 /// Configures each fixture as a separate cluster, named after the fixture.
-fn replica(database: &Database, fixtures: &[Fixture], webhook: &Hook, settings: &str) -> AppBuilder {
+fn replica(database: &Database, fixtures: &[Fixture], webhook: &WebhookServer, settings: &str) -> AppBuilder {
     let cluster = |Fixture { kafka, name }: &Fixture| {
         let pattern = format!("['^{name}$']");
         format!(
@@ -60,7 +60,7 @@ fn replica(database: &Database, fixtures: &[Fixture], webhook: &Hook, settings: 
 }
 
 fn leases_held_by(database: &Database, app: &App) -> Vec<i64> {
-    database.numbers(&format!(
+    database.query_integers(&format!(
         "SELECT duty FROM leases JOIN replicas ON id = holder WHERE name LIKE '%/{}' ORDER BY duty",
         app.process.id()
     ))
@@ -84,8 +84,8 @@ fn times_in_history(app: &App, fixture: &Fixture, to: i64) -> Vec<i64> {
 }
 
 /// The cluster and state of each notification for this rule.
-fn notifications(webhook: &Hook, rule: &str) -> Vec<(String, String)> {
-    let matching = webhook.taken().into_iter().filter(|notification| notification["rule"] == rule);
+fn notifications(webhook: &WebhookServer, rule: &str) -> Vec<(String, String)> {
+    let matching = webhook.accepted().into_iter().filter(|notification| notification["rule"] == rule);
     matching
         .map(|notification| {
             (notification["cluster"].as_str().unwrap().into(), notification["state"].as_str().unwrap().into())
@@ -93,9 +93,9 @@ fn notifications(webhook: &Hook, rule: &str) -> Vec<(String, String)> {
         .collect()
 }
 
-fn leases_move_from_a_killed_or_frozen_replica_without_duplicates(kind: Make) {
+fn leases_move_from_a_killed_or_frozen_replica_without_duplicates(kind: DatabaseKind) {
     let database = kind.new_database();
-    let webhook = Hook::start();
+    let webhook = WebhookServer::start();
     let fixtures = [(); 3].map(|()| Fixture::new(&[10]));
     fixtures.iter().for_each(|fixture| fixture.commit(&[(0, 10)]));
     // The first replica holds the alerts lease, and keeps one cluster when the others take their share.
@@ -107,7 +107,7 @@ fn leases_move_from_a_killed_or_frozen_replica_without_duplicates(kind: Make) {
         |leases| !leases.contains(&0),
     );
     fixtures[0].commit(&[(0, 0)]);
-    webhook.await_taken(1);
+    webhook.await_accepted(1);
 
     let mut victims = Vec::new();
     for (signal, next) in [("KILL", 1), ("STOP", 2)] {
@@ -133,7 +133,7 @@ fn leases_move_from_a_killed_or_frozen_replica_without_duplicates(kind: Make) {
             "{kind:?}, {signal}: {leases:?} moved in {:.1} polls",
             (now_ms() - signalled_at) as f64 / REFRESH_MS as f64
         );
-        webhook.await_taken(next + 1);
+        webhook.await_accepted(next + 1);
         victims.push(victim);
     }
     victims[1].process.signal("CONT");
@@ -141,7 +141,7 @@ fn leases_move_from_a_killed_or_frozen_replica_without_duplicates(kind: Make) {
     for fixture in &fixtures {
         fixture.commit(&[(0, 10)]);
     }
-    webhook.await_taken(6);
+    webhook.await_accepted(6);
     await_delivery(&replicas[1]);
 
     let until = now_ms();
@@ -157,12 +157,12 @@ fn leases_move_from_a_killed_or_frozen_replica_without_duplicates(kind: Make) {
         assert!(times.len() > 5 && times.is_sorted_by(|earlier, later| earlier < later), "{times:?}");
     }
     let out_of_order = "SELECT a.seq FROM frames a JOIN frames b ON a.cluster_id = b.cluster_id AND a.seq < b.seq AND a.epoch > b.epoch";
-    assert_eq!(database.numbers(out_of_order), [0; 0]);
+    assert_eq!(database.query_integers(out_of_order), [0; 0]);
 }
 
-fn any_replica_serves_what_was_done_on_another(kind: Make) {
+fn any_replica_serves_what_was_done_on_another(kind: DatabaseKind) {
     let database = kind.new_database();
-    let webhook = Hook::start();
+    let webhook = WebhookServer::start();
     let fixtures = [Fixture::new(&[10])];
     let fixture = &fixtures[0];
     let name = fixtures[0].name.as_str();
@@ -189,23 +189,26 @@ fn any_replica_serves_what_was_done_on_another(kind: Make) {
     others[1].await_api("alerts", &[], &json!({"firing": [{"silenced": true, "lag": 10}], "silences": [{}]}));
     fixture.produce(0, 5);
     others[1].await_api("alerts", &[], &json!({"firing": [{"lag": 15}]}));
-    assert_eq!(webhook.taken(), [Value::Null; 0]);
+    assert_eq!(webhook.accepted(), [Value::Null; 0]);
     assert_eq!(others[1].post("silences/expire", &json!({"id": silence["id"]})).status, 200);
-    assert_includes(&webhook.await_taken(1).into(), &json!([{"group": name, "state": "firing"}]));
+    assert_includes(&webhook.await_accepted(1).into(), &json!([{"group": name, "state": "firing"}]));
 }
 
-fn new_database_over_tls(server: &DatabaseServer, kind: Make) -> Database {
+fn new_database_over_tls(server: &DatabaseServer, kind: DatabaseKind) -> Database {
     let database = server.new_database().address.replace("127.0.0.1", "localhost");
     let authority = server.certificate.path("ca.pem");
-    let parameters =
-        if kind == Make::Postgres { "sslmode=verify-full&sslrootcert" } else { "ssl-mode=verify_identity&ssl-ca" };
+    let parameters = if kind == DatabaseKind::Postgres {
+        "sslmode=verify-full&sslrootcert"
+    } else {
+        "ssl-mode=verify_identity&ssl-ca"
+    };
     Database { address: format!("{database}?{parameters}={}", authority.display()) }
 }
 
-fn a_database_outage_keeps_lag_live_and_sends_no_notification_that_could_be_duplicated(kind: Make) {
+fn a_database_outage_keeps_lag_live_and_sends_no_notification_that_could_be_duplicated(kind: DatabaseKind) {
     let mut server = DatabaseServer::start(kind).unwrap();
     let database = new_database_over_tls(&server, kind);
-    let webhook = Hook::start();
+    let webhook = WebhookServer::start();
     let fixtures = [Fixture::new(&[10])];
     let fixture = &fixtures[0];
     let start = || replica(&database, &fixtures, &webhook, "").start();
@@ -217,7 +220,7 @@ fn a_database_outage_keeps_lag_live_and_sends_no_notification_that_could_be_dupl
     let second = start();
     // The first replica keeps the alerts lease, and hands over the cluster.
     eventually(|| leases_held_by(&database, &second), |leases| *leases == [1]);
-    let bearer = format!("Bearer {}", add_token(&first.setup, "ci", &["--role", "admin", "--db", &database.address]));
+    let bearer = format!("Bearer {}", add_token(&first.builder, "ci", &["--role", "admin", "--db", &database.address]));
     let status_with_token =
         |route: &str| second.request("GET", &format!("/api/v1/{route}"), &[("authorization", &bearer)], "").status;
     second.watch_polls(2, 0, || assert_eq!([status_with_token("groups"), status_with_token("people")], [200, 200]));
@@ -228,7 +231,7 @@ fn a_database_outage_keeps_lag_live_and_sends_no_notification_that_could_be_dupl
     server.kill();
     let is_store_failing =
         |notification: &Value| notification["rule"] == "store-failing" && notification["state"] == "firing";
-    eventually(|| webhook.taken(), |bodies| bodies.iter().any(is_store_failing));
+    eventually(|| webhook.accepted(), |bodies| bodies.iter().any(is_store_failing));
     fixture.commit(&[(0, 0)]);
     for app in [&first, &second] {
         await_lag(app, fixture, 10);
@@ -241,7 +244,7 @@ fn a_database_outage_keeps_lag_live_and_sends_no_notification_that_could_be_dupl
     );
     let unsaved_at = second.cluster()["as_of"].as_i64().unwrap();
 
-    server.resume().unwrap();
+    server.start_process().unwrap();
     eventually(
         || notifications(&webhook, "store-failing"),
         |notifications| notifications.last().unwrap().1 == "resolved",
@@ -252,7 +255,7 @@ fn a_database_outage_keeps_lag_live_and_sends_no_notification_that_could_be_dupl
 
     // A single replica cannot duplicate a notification, so it sends without the database.
     second.process.signal("TERM");
-    eventually(|| database.numbers("SELECT id FROM replicas").len(), |replicas| *replicas == 1);
+    eventually(|| database.query_integers("SELECT id FROM replicas").len(), |replicas| *replicas == 1);
     first.watch_polls(2, 0, || ());
     server.kill();
     first.await_api("clusters", &[], &json!({"clusters": [{"store_error": "the database does not answer"}]}));
@@ -264,9 +267,9 @@ fn a_database_outage_keeps_lag_live_and_sends_no_notification_that_could_be_dupl
     );
 }
 
-fn a_replica_polls_locally_when_the_lease_holder_cannot_store(kind: Make) {
+fn a_replica_polls_locally_when_the_lease_holder_cannot_store(kind: DatabaseKind) {
     let database = kind.new_database();
-    let webhook = Hook::start();
+    let webhook = WebhookServer::start();
     let fixtures = [Fixture::new(&[10])];
     let fixture = &fixtures[0];
     let start = || replica(&database, &fixtures, &webhook, NO_HEALTH_ALERTS).start();
@@ -277,7 +280,7 @@ fn a_replica_polls_locally_when_the_lease_holder_cannot_store(kind: Make) {
     let polled_by = |app: &App| json!({"clusters": [{"stale": false, "last_poll": {"replica": replica_name(app)}}]});
     first.await_api("clusters", &[], &polled_by(&second));
 
-    let last = database.numbers("SELECT MAX(seq) FROM frames")[0] + 5;
+    let last = database.query_integers("SELECT MAX(seq) FROM frames")[0] + 5;
     database.run(&format!("ALTER TABLE frames ADD CONSTRAINT is_full CHECK (seq <= {last})"));
     first.await_api("clusters", &[], &polled_by(&first));
     fixture.commit(&[(0, 4)]);
@@ -292,16 +295,16 @@ fn a_replica_polls_locally_when_the_lease_holder_cannot_store(kind: Make) {
     assert!(first.get("/cluster", &[]).text.contains(&replica_name(&second)));
 }
 
-fn a_sqlite_database_is_copied_to_a_server(kind: Make) {
+fn a_sqlite_database_is_copied_to_a_server(kind: DatabaseKind) {
     let fixture = Fixture::with_lag(10);
-    let webhook = Hook::start();
+    let webhook = WebhookServer::start();
     let database = kind.new_database();
     let app = fixture
         .builder()
         .config(&format!("{NO_HEALTH_ALERTS}{}", RULES.concat()))
         .flags(&["--webhook", &webhook.url])
         .start();
-    webhook.await_taken(1);
+    webhook.await_accepted(1);
     await_delivery(&app);
     let copy = ["copy", "--to", &database.address];
     let history_until = |app: &App, until: &str| app.api("history", &[("group", &fixture.name), ("to", until)]);
@@ -310,7 +313,7 @@ fn a_sqlite_database_is_copied_to_a_server(kind: Make) {
         || (app.cluster()["as_of"].as_i64().unwrap() - 1_000).to_string(),
         |until| history_until(&app, until)["points"][0].is_object(),
     );
-    assert_refused(app.setup.subcommand(&copy), 1, "another Tidemark is already collecting");
+    assert_refused(app.builder.subcommand(&copy), 1, "another Tidemark is already collecting");
     let history = |app: &App| history_until(app, &until);
     let before = history(&app);
     let builder = app.kill();
@@ -320,7 +323,7 @@ fn a_sqlite_database_is_copied_to_a_server(kind: Make) {
     let app = builder.flags(&["--db", &database.address, "--log-format", "json"]).start();
     assert_eq!(history(&app), before);
     fixture.commit(&[(0, 10)]);
-    assert_includes(&webhook.await_taken(2).into(), &json!([{"state": "firing"}, {"state": "resolved"}]));
-    let line: Value = serde_json::from_str(app.setup.log().lines().last().unwrap()).unwrap();
+    assert_includes(&webhook.await_accepted(2).into(), &json!([{"state": "firing"}, {"state": "resolved"}]));
+    let line: Value = serde_json::from_str(app.builder.log().lines().last().unwrap()).unwrap();
     assert!(line["timestamp"].is_string() && line["level"].is_string() && line["message"].is_string(), "{line}");
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde_json::json;
-use tidemark_testkit::{NEWEST, OLDEST, PREVIOUS, shared};
+use tidemark_testkit::{NEWEST, OLDEST, PREVIOUS, shared_kafka};
 
 use crate::support::fixture::{Fixture, assert_includes, now_ms};
 use crate::support::reset_cli::{ResetCli, stderr_text};
@@ -22,7 +22,7 @@ fn every_option_plans_the_same_offsets_as_kafkas_tool() {
     let other = fixture.name_with_suffix("other");
     kafka.create_topic(&other, 1, &[]);
     kafka.produce(&other, 0, 4);
-    let producer = kafka.writer(&[]);
+    let producer = kafka.new_producer(&[]);
     let started_at = now_ms() / hour * hour - 5 * hour;
     for (partition, hours) in [(0, 0), (0, 2), (1, 0)] {
         producer.send(name, partition, 10, Some(started_at + hours * hour), |number| number.to_string());
@@ -56,7 +56,7 @@ fn every_option_plans_the_same_offsets_as_kafkas_tool() {
     ] {
         let flags = [&["--reset-offsets", "--dry-run", "--group", name], flags].concat();
         let kafka_plan =
-            first_columns(&kafka.tool("org.apache.kafka.tools.consumer.group.ConsumerGroupCommand", &flags), name);
+            first_columns(&kafka.run_tool("org.apache.kafka.tools.consumer.group.ConsumerGroupCommand", &flags), name);
         let output = cli.run(&flags);
         assert!(!kafka_plan.is_empty(), "{flags:?}");
         assert_eq!(
@@ -71,7 +71,7 @@ fn every_option_plans_the_same_offsets_as_kafkas_tool() {
 }
 
 fn assert_changes_and_undoes_chosen_partitions(version: &'static str) {
-    let fixture = Fixture::on_cluster(shared(version), &[20, 20, 20]);
+    let fixture = Fixture::on_cluster(shared_kafka(version), &[20, 20, 20]);
     let cli = ResetCli::new(&fixture);
     let name = fixture.name.as_str();
     fixture.kafka.delete_records(name, 0, 5);
@@ -171,12 +171,12 @@ fn an_export_can_be_imported_after_a_spreadsheet_saved_it() {
 fn skip_record_skips_the_record_and_not_the_transaction_marker_before_it() {
     let fixture = Fixture::new(&[0]);
     let cli = ResetCli::new(&fixture);
-    let producer = fixture.kafka.transactional_writer();
+    let producer = fixture.kafka.new_transactional_producer();
     for _ in 0..2 {
         producer.begin().produce(&fixture.name, 0, 3);
         producer.commit();
     }
-    tidemark_testkit::eventually(|| fixture.kafka.edges(&fixture.name, 0).1, |end| *end == 8);
+    tidemark_testkit::eventually(|| fixture.kafka.watermarks(&fixture.name, 0).1, |end| *end == 8);
     fixture.commit(&[(0, 3)]);
     let plan = cli.plan(&["--all-topics", "--skip-record", "--execute"]);
     assert!(plan["command"].as_str().unwrap().ends_with("--partition 0 --offset 4 --max-messages 1"), "{plan}");

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use serde_json::json;
-use tidemark_testkit::{Issuer, eventually};
+use tidemark_testkit::{OAuthIssuer, eventually};
 
 use crate::support::fixture::{Fixture, now_ms};
 use crate::support::secured_cluster::{
@@ -26,7 +26,7 @@ fn plain_properties(user: &str) -> String {
 
 fn add_allow_acl(fixture: &Fixture, user: &str, acl_flags: &str) {
     let rule = format!("--add --allow-principal User:{user} {acl_flags}");
-    fixture.kafka.tool("org.apache.kafka.tools.AclCommand", &Vec::from_iter(rule.split(' ')));
+    fixture.kafka.run_tool("org.apache.kafka.tools.AclCommand", &Vec::from_iter(rule.split(' ')));
 }
 
 #[test]
@@ -34,7 +34,7 @@ fn scram_accepts_special_characters_and_a_failed_login_never_shows_the_password(
     let fixture = lagging_fixture();
     let app = connect_through("SCRAM", &fixture, &scram_properties("SCRAM-SHA-512", r#"a$b\\"c;d-canary123"#)).start();
     fixture.expect(&app, json!({"lag": 3, "exact": true}));
-    assert!(app.setup.log().contains("these settings have no effect: request.timeout.ms"));
+    assert!(app.builder.log().contains("these settings have no effect: request.timeout.ms"));
     assert_check(
         &connect_through("SCRAM", &fixture, &scram_properties("PLAIN", "canary123")),
         1,
@@ -42,13 +42,13 @@ fn scram_accepts_special_characters_and_a_failed_login_never_shows_the_password(
     );
 
     let wrong = scram_properties("SCRAM-SHA-512", "canary123") + "\ndebug=all";
-    let app = connect_through("SCRAM", &fixture, &wrong).variable("TIDEMARK_LOG", "trace").start();
+    let app = connect_through("SCRAM", &fixture, &wrong).env("TIDEMARK_LOG", "trace").start();
     await_poll_error(&app, "the user name or the password is wrong");
     let responses = ["/", "/api/v1/clusters", "/api/v1/alerts", "/metrics", "/v3/kafka/default"]
         .map(|path| app.get(path, &[]).text);
     assert!(
         responses[0].contains("the user name or the password is wrong")
-            && !(responses.concat() + &app.setup.log()).contains("canary")
+            && !(responses.concat() + &app.builder.log()).contains("canary")
     );
 }
 
@@ -59,7 +59,7 @@ fn offset_monitors_protocol_flag_and_jaas_file_log_in() {
     let jaas = "Client { a.Other required; };\n/* ours */ KafkaClient {\n org.apache.kafka.common.security.plain.PlainLoginModule required // me\n username=admin\n password=\"canary123\";\n};";
     std::fs::write(builder.path("jaas.conf"), jaas).unwrap();
     fixture.expect(
-        &builder.variable("JAVA_OPTS", "-Xmx1g -Djava.security.auth.login.config=jaas.conf").start(),
+        &builder.env("JAVA_OPTS", "-Xmx1g -Djava.security.auth.login.config=jaas.conf").start(),
         current_figures(),
     );
 }
@@ -67,7 +67,7 @@ fn offset_monitors_protocol_flag_and_jaas_file_log_in() {
 #[test]
 fn oauth_tokens_are_renewed_in_time_and_an_issuer_outage_is_reported() {
     let fixture = lagging_fixture();
-    let issuer = Issuer::start("me:canary123", 8);
+    let issuer = OAuthIssuer::start("me:canary123", 8);
     let login = |secret: &str| {
         let jaas = format!(
             "org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required clientId='me' clientSecret='{secret}' extension_pool='p1';"
@@ -81,8 +81,8 @@ fn oauth_tokens_are_renewed_in_time_and_an_issuer_outage_is_reported() {
     assert_check(&login("canary"), 1, &["FAILED login", "401 Unauthorized, with invalid_client"]);
     let app = login("canary123").start();
     fixture.expect(&app, current_figures());
-    eventually(|| issuer.issued.load(Ordering::Relaxed), |issued| *issued >= 5);
-    assert_eq!(app.cluster()["counts"]["failures"], 0, "{}", app.setup.log());
+    eventually(|| issuer.tokens_issued.load(Ordering::Relaxed), |issued| *issued >= 5);
+    assert_eq!(app.cluster()["counts"]["failures"], 0, "{}", app.builder.log());
 
     issuer.is_down.store(true, Ordering::Relaxed);
     await_poll_error(&app, "cannot log in to Kafka: the token issuer at");
@@ -99,7 +99,7 @@ fn each_iam_login_is_signed_with_unexpired_credentials() {
     let proxy = SECURED.cluster.listener(1, "IAM");
     let logins = Arc::new(Mutex::new(Vec::new()));
     let recorded = logins.clone();
-    proxy.edit(move |key, message, is_response| {
+    proxy.intercept(move |key, message, is_response| {
         let Some(start) =
             message.windows(3).position(|bytes| bytes == b"n,,").filter(|_| key == SASL_AUTHENTICATE && !is_response)
         else {
@@ -109,7 +109,7 @@ fn each_iam_login_is_signed_with_unexpired_credentials() {
         let address =
             BASE64_URL_SAFE_NO_PAD.decode(sent.split("Bearer ").nth(1).unwrap().trim_end_matches('\x01')).unwrap();
         recorded.lock().unwrap().push((now_ms() / 1_000, String::from_utf8(address).unwrap()));
-        let replacement = format!("n,,\x01auth=Bearer {}\x01\x01", Issuer::token(600));
+        let replacement = format!("n,,\x01auth=Bearer {}\x01\x01", OAuthIssuer::token(600));
         message.splice(start - 4.., (replacement.len() as u32).to_be_bytes().into_iter().chain(replacement.bytes()));
     });
     let properties = "security.protocol=SASL_PLAINTEXT\nsasl.mechanism=AWS_MSK_IAM\nsasl.jaas.config=software.amazon.msk.auth.iam.IAMLoginModule required;";
@@ -125,7 +125,7 @@ fn each_iam_login_is_signed_with_unexpired_credentials() {
         ("AWS_SHARED_CREDENTIALS_FILE", "none"),
         ("AWS_PROFILE", "default"),
     ];
-    let app = variables.into_iter().fold(builder, |builder, (name, value)| builder.variable(name, value)).start();
+    let app = variables.into_iter().fold(builder, |builder, (name, value)| builder.env(name, value)).start();
     // With no lag the prober is idle. Its client must still not log in with an expired key.
     for (lag, quiet_for) in [(3, 5_000), (0, 9_000)] {
         fixture.commit(&[(0, 10 - lag)]);
@@ -169,7 +169,7 @@ fn a_group_without_the_describe_acl_reports_the_missing_acl() {
         "lacks rights Read on __consumer_offsets",
         "FAILED groups 1 group cannot be read",
     ];
-    assert_check(&app.setup, 1, &expected);
+    assert_check(&app.builder, 1, &expected);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Reloading teams, rules and receivers while Tidemark runs, and `tidemark check --offline`.
 
 use serde_json::json;
-use tidemark_testkit::{AppBuilder, Hook, eventually};
+use tidemark_testkit::{AppBuilder, WebhookServer, eventually};
 
 use crate::support::alerts::{LAG_RULE, NO_HEALTH_ALERTS, receiver_toml};
 use crate::support::cli::assert_refused;
@@ -15,45 +15,45 @@ fn write_team(builder: &AppBuilder, name: &str, text: &str) {
 #[test]
 fn an_invalid_team_file_keeps_its_old_version_and_does_not_affect_other_teams() {
     let fixture = Fixture::with_lag(10);
-    let webhook = Hook::start();
+    let webhook = WebhookServer::start();
     let builder = fixture.builder().config(&format!("{NO_HEALTH_ALERTS}webhook = {{ file = 'secret' }}"));
     std::fs::write(builder.path("secret"), &webhook.url).unwrap();
     write_team(&builder, "data", "groups = ['^etl']\ncontact = 'old'");
     let app = builder.start();
-    std::fs::remove_file(app.setup.path("secret")).unwrap();
+    std::fs::remove_file(app.builder.path("secret")).unwrap();
 
-    write_team(&app.setup, "data", "groups = ['^etl']\ncontact = 'new'\nrecievers = []");
+    write_team(&app.builder, "data", "groups = ['^etl']\ncontact = 'new'\nrecievers = []");
     write_team(
-        &app.setup,
+        &app.builder,
         "pay",
         &format!("groups = ['^case']\n{LAG_RULE}{}", receiver_toml("chat", "webhook", &webhook.url)),
     );
-    assert_includes(&webhook.await_taken(1)[0], &json!({"team": "pay", "rule": "lag", "receivers": ["pay/chat"]}));
+    assert_includes(&webhook.await_accepted(1)[0], &json!({"team": "pay", "rule": "lag", "receivers": ["pay/chat"]}));
     fixture.expect(&app, json!({"team": "pay"}));
     let refusal = eventually(|| app.api("alerts", &[])["refused_files"][0].take(), |refusal| refusal.is_string());
     assert!(refusal.as_str().unwrap().starts_with("teams/data.toml, line 3: unknown field `recievers`"), "{refusal}");
     assert_includes(&app.api("teams", &[]), &json!({"teams": [{"name": "data", "contact": "old"}, {"name": "pay"}]}));
 
-    write_team(&app.setup, "data", "groups = ['^etl']\ncontact = 'new'");
+    write_team(&app.builder, "data", "groups = ['^etl']\ncontact = 'new'");
     app.await_api("teams", &[], &json!({"teams": [{"contact": "new"}, {}]}));
     app.await_api("alerts", &[("group", &fixture.name)], &json!({"refused_files": [], "firing": [{"rule": "lag"}]}));
-    assert_eq!(webhook.taken().len(), 1, "a reload must not repeat a notification");
+    assert_eq!(webhook.accepted().len(), 1, "a reload must not repeat a notification");
 
-    std::fs::remove_file(app.setup.path("teams/pay.toml")).unwrap();
+    std::fs::remove_file(app.builder.path("teams/pay.toml")).unwrap();
     app.await_api("alerts", &[("group", &fixture.name)], &json!({"past": [{"resolution": "withdrawn"}]}));
-    assert_includes(&webhook.await_taken(2)[1], &json!({"state": "resolved"}));
+    assert_includes(&webhook.await_accepted(2)[1], &json!({"state": "resolved"}));
 }
 
 #[test]
 fn a_teams_file_cannot_take_a_receiver_from_the_groups_of_others() {
     let fixture = Fixture::with_lag(10);
-    let webhook = Hook::start();
+    let webhook = WebhookServer::start();
     let builder = fixture
         .builder()
         .config(&format!("{NO_HEALTH_ALERTS}{LAG_RULE}{}", receiver_toml("ops", "webhook", &webhook.url)));
     write_team(&builder, "data", "groups = ['^etl']\nreceivers = ['ops']");
     let _app = builder.start();
-    assert_includes(&webhook.await_taken(1)[0], &json!({"group": fixture.name, "team": null}));
+    assert_includes(&webhook.await_accepted(1)[0], &json!({"group": fixture.name, "team": null}));
 }
 
 mod offline {

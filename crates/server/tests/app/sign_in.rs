@@ -3,35 +3,35 @@
 use std::process::Command;
 
 use serde_json::json;
-use tidemark_testkit::{App, Certificate, Reply};
+use tidemark_testkit::{App, Certificate, HttpResponse};
 
 use crate::support::auth::{PASSWORD, add_token, run_with_input, sign_in, with_account};
 use crate::support::cli::{assert_refused, without_kafka};
 use crate::support::fixture::assert_includes;
 
-fn header<'a>(response: &'a Reply, name: &str) -> &'a str {
+fn header<'a>(response: &'a HttpResponse, name: &str) -> &'a str {
     response.headers[name].to_str().unwrap()
 }
 
-fn get_rights(app: &App, headers: &[(&str, &str)]) -> Reply {
+fn get_rights(app: &App, headers: &[(&str, &str)]) -> HttpResponse {
     app.request("GET", "/api/v1/rights", headers, "")
 }
 
 #[test]
 fn a_revoked_token_fails_at_once_and_ends_its_stream() {
     let app = without_kafka().flags(&["--sign-in", "--anonymous-viewing"]).start();
-    let bearer = format!("Bearer {}", add_token(&app.setup, "deploys", &["--role", "operator"]));
+    let bearer = format!("Bearer {}", add_token(&app.builder, "deploys", &["--role", "operator"]));
     let headers = [("authorization", bearer.as_str())];
     assert_includes(&get_rights(&app, &[]).json(), &json!({"caller": {"via": "anonymous"}, "may_silence": false}));
     assert_includes(&get_rights(&app, &headers).json(), &json!({"caller": {"name": "deploys"}, "may_silence": true}));
-    assert!(!run_with_input(&app.setup, &["token", "list"], "").contains("tdmk_"));
+    assert!(!run_with_input(&app.builder, &["token", "list"], "").contains("tdmk_"));
 
     let mut stream = app.open_stream("/api/v1/stream", &headers);
-    run_with_input(&app.setup, &["token", "revoke", "deploys"], "");
+    run_with_input(&app.builder, &["token", "revoke", "deploys"], "");
     assert_eq!(get_rights(&app, &headers).status, 401);
     std::io::copy(&mut stream, &mut std::io::sink()).unwrap();
 
-    let bearer = format!("Bearer {}", add_token(&app.setup, "brief", &["--lasts", "1ms"]));
+    let bearer = format!("Bearer {}", add_token(&app.builder, "brief", &["--lasts", "1ms"]));
     assert_eq!(get_rights(&app, &[("authorization", &bearer)]).status, 401);
 }
 
@@ -80,13 +80,13 @@ mod offline {
             log.contains("refused") && log.contains("add the account oncall") && !log.contains("wrong password\""),
             "{log}"
         );
-        run_with_input(&app.setup, &["user", "role", "oncall", "--role", "viewer"], "");
+        run_with_input(&app.builder, &["user", "role", "oncall", "--role", "viewer"], "");
         assert_includes(
             &get_rights(&app, &session).json(),
             &json!({"caller": {"name": "oncall", "grants": [{"role": "viewer"}]}}),
         );
         assert_eq!(app.request("GET", "/api/v1/audit", &session, "").json()["entries"], json!([]));
-        run_with_input(&app.setup, &["user", "password", "oncall"], "another password");
+        run_with_input(&app.builder, &["user", "password", "oncall"], "another password");
         assert_eq!(get_rights(&app, &session).status, 401);
 
         let cookie = header(&sign_in(&app, "another password", "", &[]), "set-cookie").to_owned();

@@ -1,7 +1,7 @@
 //! Every version must read the stored records of format 1. They are the JSON of types that also have other uses.
 
 use serde_json::json;
-use tidemark_testkit::{App, Hook, eventually, free_port};
+use tidemark_testkit::{App, WebhookServer, eventually, free_port};
 
 use crate::support::alerts::{NO_HEALTH_ALERTS, receiver_toml};
 use crate::support::auth::{PASSWORD, add_token, sign_in, with_account};
@@ -32,10 +32,10 @@ fn get_as_admin(app: &App, route: &str) -> serde_json::Value {
 #[ignore = "writes the fixture"]
 fn write_the_fixture() {
     let fixture = Fixture::with_lag(10);
-    let webhook = Hook::start();
+    let webhook = WebhookServer::start();
     let app = fixture.builder().config(&settings(&webhook.url, &closed_url())).flags(&["--allow-changes"]).start();
     app.await_api("alerts", &[], &json!({"firing": [{}, {}]}));
-    eventually(|| webhook.taken().len(), |count| *count > 0);
+    eventually(|| webhook.accepted().len(), |count| *count > 0);
     assert_eq!(apply(&app, &preview(&app, &fixture.name, json!({"action": "shift_by", "offset": 7}))).status, 200);
     app.await_api("alerts", &[], &json!({"firing": [{}]}));
     assert_eq!(app.post("silences", &json!({"group": "other", "duration_ms": 600_000, "comment": "why"})).status, 200);
@@ -63,6 +63,6 @@ mod offline {
         let audit = get_as_admin(&app, "audit");
         assert!(audit["entries"].as_array().unwrap().iter().any(|entry| entry["plan"].is_object()), "{audit:#}");
         assert_includes(&get_as_admin(&app, "clusters"), &json!({"clusters": [{"notices": []}]}));
-        assert!(!app.setup.log().contains("damaged"), "{}", app.setup.log());
+        assert!(!app.builder.log().contains("damaged"), "{}", app.builder.log());
     }
 }

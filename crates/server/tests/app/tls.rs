@@ -18,7 +18,7 @@ fn the_same_key_connects_as_pem_pkcs12_and_jks() {
         "keytool -importcert -noprompt -file ca.pem -keystore trust.jks -storetype JKS -storepass canary123",
         "keytool -importcert -noprompt -file ca.pem -keystore trust.p12 -storetype PKCS12 -storepass canary123",
     ] {
-        certificate.run(command);
+        certificate.run_tool(command);
     }
     let inline = |name| std::fs::read_to_string(certificate.path(name)).unwrap().trim().replace('\n', " \\\n  ");
     for (listener, properties) in [
@@ -101,9 +101,9 @@ fn a_renewed_certificate_is_in_use_before_the_old_one_expires() {
     fixture.expect(&app, current_figures());
 
     let [certificate, key] = SECURED.certificate.issue(None);
-    std::fs::write(app.setup.path("cert"), certificate).unwrap();
+    std::fs::write(app.builder.path("cert"), certificate).unwrap();
     eventually(|| app.cluster()["notices"].to_string(), |notices| notices.contains("do not belong together"));
-    std::fs::write(app.setup.path("key"), key).unwrap();
+    std::fs::write(app.builder.path("key"), key).unwrap();
     app.watch_polls(2, expiry, || {});
     assert_eq!(app.cluster()["counts"]["failures"], 0);
     SECURED.cluster.listener(1, "ROTATED").drop_connections();

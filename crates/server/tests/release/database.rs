@@ -2,7 +2,7 @@
 
 mod offline {
     use serde_json::{Map, Value};
-    use tidemark_testkit::{App, Hook, includes};
+    use tidemark_testkit::{App, WebhookServer, includes};
 
     use crate::setup::{
         ACCOUNT, BINARY, PASSWORD, closed_address, get_with_recorded_token, read_recorded, start_on_recorded_database,
@@ -26,17 +26,17 @@ mod offline {
             let actual = get_with_recorded_token(&app, &request);
             assert!(includes(&actual, &expected), "{request}\nthe release gave: {expected}\nthis gives: {actual}");
         }
-        let log = app.setup.log();
+        let log = app.builder.log();
         assert!(!log.contains("damaged") && !log.contains("checkpoint"), "{log}");
     }
 
     #[test]
     fn the_unsent_notification_is_delivered() {
-        let pager = Hook::start();
+        let pager = WebhookServer::start();
         let _app = start_on_recorded_database(BINARY, &pager.url);
         let firing = recorded_responses()["alerts?group=billing"]["firing"][0]["id"].clone();
         let id = firing.as_str().unwrap();
-        tidemark_testkit::eventually(|| Value::from(pager.taken()).to_string(), |bodies| bodies.contains(id));
+        tidemark_testkit::eventually(|| Value::from(pager.accepted()).to_string(), |bodies| bodies.contains(id));
     }
 
     #[test]

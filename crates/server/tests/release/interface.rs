@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
-use tidemark_testkit::{AppBuilder, NEWEST, shared, unique};
+use tidemark_testkit::{AppBuilder, NEWEST, shared_kafka, unique_name};
 
 use crate::setup::{BINARY, closed_address, read_recorded};
 
@@ -39,8 +39,8 @@ fn flags_in(help: &str) -> impl Iterator<Item = &str> {
 
 /// One line for each path that is served, and for each parameter and JSON field in the OpenAPI document.
 pub fn list_routes(binary: &str) -> BTreeSet<String> {
-    let app = AppBuilder::new(binary, &closed_address()).variable("TIDEMARK_LOG", "tidemark::http=debug").start();
-    let log = app.setup.log();
+    let app = AppBuilder::new(binary, &closed_address()).env("TIDEMARK_LOG", "tidemark::http=debug").start();
+    let log = app.builder.log();
     let mut routes: BTreeSet<_> = log.lines().filter_map(|line| Some(line.split_once(" serves ")?.1.into())).collect();
     let document = app.get("/api/openapi.json", &[]).json();
     for (path, methods) in document["paths"].as_object().unwrap() {
@@ -66,11 +66,11 @@ fn members_of(schema: &Value) -> Vec<String> {
 
 /// One line for each metric with its type, and one for each of its labels, while a group with a member is behind.
 pub fn list_metrics(binary: &str) -> BTreeSet<String> {
-    let kafka = shared(NEWEST);
-    let name = unique("release");
+    let kafka = shared_kafka(NEWEST);
+    let name = unique_name("release");
     kafka.create_topic(&name, 1, &[]);
     kafka.produce(&name, 0, 10);
-    let member = kafka.member(&name, "app", &[&name]).holding(1);
+    let member = kafka.join_group(&name, "app", &[&name]).await_assignment(1);
     member.commit(&name, &[(0, 4)]);
     let only = format!("^{name}$");
     let app = AppBuilder::new(binary, &kafka.address).flags(&["--include-groups", &only, "--include-topics", &only]);

@@ -7,7 +7,7 @@ use std::io::Write;
 use std::process::Stdio;
 
 use serde_json::{Map, Value, json};
-use tidemark_testkit::{App, AppBuilder, Cluster, ClusterOptions, Hook, Kafka, Member, eventually};
+use tidemark_testkit::{App, AppBuilder, Cluster, ClusterOptions, Kafka, Member, WebhookServer, eventually};
 
 use crate::interface::{list_flags, list_metrics, list_routes};
 use crate::setup::{
@@ -39,7 +39,7 @@ fn record_interface() {
 fn record_database_and_responses() {
     let binary = release_binary();
     let cluster = Cluster::start(&ClusterOptions::default()).unwrap();
-    let chat = Hook::start();
+    let chat = WebhookServer::start();
     let broken_pager = format!("http://{}", closed_address());
     let builder = with_settable_clock(AppBuilder::new(&binary, &cluster.address()));
     let builder = builder.config(&settings(&chat.url, &broken_pager));
@@ -68,7 +68,8 @@ impl Traffic<'_> {
 /// `search` has stalled, and `shipping` keeps up after an alert that was resolved.
 fn run_for_an_hour(mut builder: AppBuilder, kafka: &Kafka) -> AppBuilder {
     kafka.create_topic(TOPIC, 2, &[]);
-    let [billing, search, shipping] = GROUPS.map(|group| kafka.member(group, "app-1", &[TOPIC]).holding(2));
+    let [billing, search, shipping] =
+        GROUPS.map(|group| kafka.join_group(group, "app-1", &[TOPIC]).await_assignment(2));
     let mut traffic = Traffic { kafka, end: 0 };
     for minute in [0, 20, 40] {
         set_clock(&builder, HOUR_START + minute * MINUTE + 1_000);

@@ -43,7 +43,7 @@ pub fn with_settable_clock(builder: AppBuilder) -> AppBuilder {
     let source = concat!(env!("CARGO_MANIFEST_DIR"), "/../testkit/c/stepped_clock.c");
     let library = builder.path("clock.so");
     assert!(Command::new("cc").args(["-shared", "-fPIC", source, "-o"]).arg(&library).status().unwrap().success());
-    builder.variable("LD_PRELOAD", &library.to_string_lossy())
+    builder.env("LD_PRELOAD", &library.to_string_lossy())
 }
 
 /// Call it before a start. A running Tidemark follows a step of the clock only slowly.

@@ -2,9 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use tidemark_store::{Archive, Scope};
+use tidemark_store::{ChartScope, ClusterHistory};
 use tidemark_testkit::bench;
-use tidemark_testkit::{Database, DatabaseServer, Make};
+use tidemark_testkit::{Database, DatabaseKind, DatabaseServer};
 use tidemark_types::{DAY, HOUR, Millis};
 
 use crate::fleet::{Fleet, STEP};
@@ -32,14 +32,14 @@ const DATABASES: [(&str, &str); 3] = [
 
 pub async fn run() -> Outcome<()> {
     let folder = tempfile::tempdir()?;
-    let servers = Make::ALL.into_iter().map(DatabaseServer::start).collect::<Result<Vec<_>, _>>()?;
+    let servers = DatabaseKind::ALL.into_iter().map(DatabaseServer::start).collect::<Result<Vec<_>, _>>()?;
     let databases = [Database::in_file(folder.path().join("db")), servers[0].new_database(), servers[1].new_database()];
     let mut recorders = Vec::new();
     for database in &databases {
         recorders.push(Recorder::open(&database.address.parse()?).await?);
     }
     let writes = record_an_hour(&mut recorders).await?;
-    let kilobytes = |select| databases[0].numbers(select)[0] / 1_000;
+    let kilobytes = |select| databases[0].query_integers(select)[0] / 1_000;
     println!(
         "\na frame takes {} KB, and a checkpoint {} KB",
         kilobytes("SELECT LENGTH(body) FROM frames WHERE seq = 100"),
@@ -56,7 +56,7 @@ pub async fn run() -> Outcome<()> {
         let [group, topic] = time_charts(&recorder.archive).await?;
         // Only MariaDB needs this statement. The others reject its syntax.
         database.try_run("ANALYZE TABLE chunks, rollups, series, events").ok();
-        let bytes = database.numbers(sealed_bytes)[0] as f64 / SAMPLES;
+        let bytes = database.query_integers(sealed_bytes)[0] as f64 / SAMPLES;
         println!("| {name} | {write:.1} ms | {sealing:.1?} | {bytes:.2} | {group:.2?} | {topic:.2?} |");
         recorder.store.close().await;
     }
@@ -83,10 +83,13 @@ async fn record_an_hour(recorders: &mut [Recorder]) -> Outcome<Vec<f64>> {
     Ok(writes.into_iter().map(bench::median).collect())
 }
 
-async fn time_charts(archive: &Archive) -> Outcome<[Duration; 2]> {
+async fn time_charts(archive: &ClusterHistory) -> Outcome<[Duration; 2]> {
     let now = STARTED_AT + HOUR;
     let chart = async |scope| {
-        median(async || archive.history(&scope, STARTED_AT, now, 1_000, now).await).await.map(|(time, _)| time)
+        median(async || archive.read_chart(&scope, STARTED_AT, now, 1_000, now).await).await.map(|(time, _)| time)
     };
-    Ok([chart(Scope::Group(GROUP.into())).await?, chart(Scope::Topic(GROUP.into(), "team-2.events-9".into())).await?])
+    Ok([
+        chart(ChartScope::Group(GROUP.into())).await?,
+        chart(ChartScope::Topic(GROUP.into(), "team-2.events-9".into())).await?,
+    ])
 }

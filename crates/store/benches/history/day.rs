@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use tidemark_store::{Location, Scope};
+use tidemark_store::{ChartScope, Location};
 use tidemark_testkit::bench::Report;
 use tidemark_types::{DAY, MINUTE, Millis};
 
@@ -24,7 +24,7 @@ pub async fn run(report: &mut Report) -> Outcome<()> {
     let samples = record(&location, &mut table).await?;
     let bytes_per_sample = |path: &Path| std::fs::metadata(path).map(|file| file.len() as f64 / samples as f64);
     println!("{samples} samples; KafkaOffsetMonitor's table takes {:.0} bytes for each", bytes_per_sample(&theirs)?);
-    report.at_most("bytes a sample", bytes_per_sample(&ours)?, 1.2);
+    report.check_at_most("bytes a sample", bytes_per_sample(&ours)?, 1.2);
     compare_charts(&location, &mut table, report).await
 }
 
@@ -35,7 +35,7 @@ async fn record(location: &Location, table: &mut Table) -> Outcome<usize> {
     let mut samples = 0;
     for elapsed in (0..DAY).step_by(STEP as usize) {
         let observation = fleet.poll(elapsed);
-        samples += observation.groups.values().map(|group| group.cursors().count()).sum::<usize>();
+        samples += observation.groups.values().map(|group| group.partitions().count()).sum::<usize>();
         table.insert(&observation).await?;
         recorder.append(observation)?;
         recorder.save_and_seal().await?;
@@ -47,13 +47,13 @@ async fn record(location: &Location, table: &mut Table) -> Outcome<usize> {
 
 async fn compare_charts(location: &Location, table: &mut Table, report: &mut Report) -> Outcome<()> {
     let archive = Recorder::open(location).await?.archive;
-    let scope = Scope::Group(GROUP.into());
+    let scope = ChartScope::Group(GROUP.into());
     let now = STARTED_AT + DAY - STEP / 2;
     // A user's range does not start on the boundary of a segment or a rollup.
     let from = now - DAY + MINUTE;
-    let (our_time, chart) = median(async || archive.history(&scope, from, now, 1_000, now).await).await?;
+    let (our_time, chart) = median(async || archive.read_chart(&scope, from, now, 1_000, now).await).await?;
     let (all_samples_time, all_samples) =
-        median(async || archive.history(&scope, from, now, 10_000, now).await).await?;
+        median(async || archive.read_chart(&scope, from, now, 10_000, now).await).await?;
     let (their_time, rows) = median(async || table.chart(GROUP, TOPIC).await).await?;
     let chart = chart.ok_or("no history")?.points;
     let all_samples = all_samples.ok_or("no history")?.points;
@@ -64,6 +64,6 @@ async fn compare_charts(location: &Location, table: &mut Table, report: &mut Rep
         "a day's chart: {our_time:.2?} ({} points); every sample: {all_samples_time:.2?}; theirs: {their_time:.0?}",
         chart.len()
     );
-    report.at_most("a day's chart against theirs", our_time.div_duration_f64(their_time), 0.01);
+    report.check_at_most("a day's chart against theirs", our_time.div_duration_f64(their_time), 0.01);
     Ok(())
 }

@@ -8,7 +8,10 @@ use std::sync::Arc;
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 use rand_distr::{Distribution, Poisson};
-use tidemark_core::{Cursor, GroupReading, Log, Observation, Placement, Roster, RosterMember, Topic, TopicPartition};
+use tidemark_core::{
+    GroupDescription, GroupMember, GroupObservation, GroupPartition, LogOffsets, Observation, PartitionObservation,
+    Placement, TopicObservation,
+};
 use tidemark_types::{DAY, GroupState, GroupType, MINUTE, Millis, Name, Owner, SECOND};
 
 pub const STEP: Millis = 10 * SECOND;
@@ -111,12 +114,12 @@ impl FakeTopic {
         }
     }
 
-    fn topic(&self) -> Topic {
-        let partition = |(start, end): (&i64, &i64)| TopicPartition {
+    fn topic(&self) -> TopicObservation {
+        let partition = |(start, end): (&i64, &i64)| PartitionObservation {
             placement: Placement { leader: Some(1), replicas: vec![1, 2, 3], in_sync: vec![1, 2, 3] },
-            log: Ok(Log { start: Some(*start), stable: Some(*end), end: *end }),
+            log: Ok(LogOffsets { start: Some(*start), stable: Some(*end), end: *end }),
         };
-        Topic {
+        TopicObservation {
             id: Some(self.starts[0] as u128 * 0x9e37_79b9_7f4a_7c15_f39c_c060),
             partitions: self.starts.iter().zip(&self.ends).map(partition).collect(),
         }
@@ -124,26 +127,26 @@ impl FakeTopic {
 }
 
 impl FakeGroup {
-    fn observe(&self, topic: &Name) -> GroupReading {
+    fn observe(&self, topic: &Name) -> GroupObservation {
         let member = |number: usize| {
             let id: Name = format!("{}-{number}", self.name).into();
             let identity =
                 Arc::new(Owner { member_id: id.clone(), client_id: id, host: format!("/10.0.0.{number}").into() });
-            RosterMember { identity, partitions: (PARTITIONS - number).div_ceil(MEMBERS) as u32 }
+            GroupMember { identity, partitions: (PARTITIONS - number).div_ceil(MEMBERS) as u32 }
         };
-        let group_partition = |(partition, commit): (usize, &i64)| Cursor {
+        let group_partition = |(partition, commit): (usize, &i64)| GroupPartition {
             partition: partition as i32,
             committed: Some(*commit),
             owner: Some((partition % MEMBERS) as u32),
-            ..Cursor::default()
+            ..GroupPartition::default()
         };
         let members = Some((0..MEMBERS).map(member).collect());
-        GroupReading {
-            roster: Roster {
+        GroupObservation {
+            description: GroupDescription {
                 state: GroupState::Stable,
                 protocol_type: "consumer".into(),
                 members,
-                ..Roster::unseen(GroupType::Classic)
+                ..GroupDescription::unknown(GroupType::Classic)
             },
             topics: Arc::new([(topic.clone(), self.commits.iter().enumerate().map(group_partition).collect())].into()),
         }

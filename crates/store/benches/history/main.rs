@@ -30,7 +30,7 @@ async fn main() -> Outcome<()> {
     if is_chosen("databases") {
         databases::run().await?;
     }
-    Ok(report.verdict()?)
+    Ok(report.finish()?)
 }
 
 async fn median<T, E>(mut read: impl AsyncFnMut() -> Result<T, E>) -> Result<(Duration, T), E> {

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use tidemark_store::{Location, Scope};
+use tidemark_store::{ChartScope, Location};
 use tidemark_testkit::bench::Report;
 use tidemark_testkit::{AppBuilder, free_port};
 use tidemark_types::{DAY, HOUR, MINUTE, Millis};
@@ -22,7 +22,7 @@ pub async fn run(report: &mut Report) -> Outcome<()> {
     let short = restart(&day).await?;
     let long = restart(&month).await?;
     println!("a restart: {short:.1?} with a day, {long:.1?} with a month");
-    report.at_most("a restart with a month against a day, noise allowed for", long.div_duration_f64(short), 1.1);
+    report.check_at_most("a restart with a month against a day, noise allowed for", long.div_duration_f64(short), 1.1);
     compare_charts(&month, now, report).await?;
     compare_pages(&month, now, report).await
 }
@@ -34,7 +34,7 @@ async fn record(file: &Path, until: Millis, span: Millis) -> Outcome<usize> {
     let mut samples = 0;
     for elapsed in (STEP..=span).step_by(STEP as usize) {
         let observation = fleet.poll(elapsed);
-        samples += observation.groups.values().map(|group| group.cursors().count()).sum::<usize>();
+        samples += observation.groups.values().map(|group| group.partitions().count()).sum::<usize>();
         recorder.append(observation)?;
         if elapsed % HOUR == 0 {
             recorder.save_and_seal().await?;
@@ -54,16 +54,17 @@ async fn restart(file: &Path) -> Outcome<Duration> {
 
 async fn compare_charts(file: &Path, now: Millis, report: &mut Report) -> Outcome<()> {
     let Recorder { store, archive, .. } = Recorder::open(&Location::File(file.into())).await?;
-    let scope = Scope::Group(GROUP.into());
-    let chart =
-        async |span: Millis| median(async || archive.history(&scope, now - span + MINUTE, now, 1_000, now).await).await;
+    let scope = ChartScope::Group(GROUP.into());
+    let chart = async |span: Millis| {
+        median(async || archive.read_chart(&scope, now - span + MINUTE, now, 1_000, now).await).await
+    };
     let (day, _) = chart(DAY).await?;
     let (month, points) = chart(30 * DAY).await?;
     println!(
         "a chart: {day:.2?} for a day, {month:.2?} for a month ({} points)",
         points.ok_or("no history")?.points.len()
     );
-    report.at_most("a month's chart against a day's", month.div_duration_f64(day), 2.0);
+    report.check_at_most("a month's chart against a day's", month.div_duration_f64(day), 2.0);
     store.close().await;
     Ok(())
 }
@@ -79,6 +80,6 @@ async fn compare_pages(file: &Path, now: Millis, report: &mut Report) -> Outcome
     let (live, ()) = median(async || page(&[])).await?;
     let (past, ()) = median(async || page(&[("at", &past_times.next().unwrap_or_default())])).await?;
     println!("the overview: {live:.1?} live, {past:.1?} in the past");
-    report.at_most("time travel against the live page", past.div_duration_f64(live), 10.0);
+    report.check_at_most("time travel against the live page", past.div_duration_f64(live), 10.0);
     Ok(())
 }

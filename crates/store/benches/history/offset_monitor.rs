@@ -29,15 +29,14 @@ impl Table {
     }
 
     pub async fn insert(&mut self, poll: &Observation) -> sqlx::Result<()> {
-        let rows = poll
-            .groups
-            .iter()
-            .flat_map(|(name, group)| group.cursors().map(move |(topic, partition)| (name, group, topic, partition)));
+        let rows = poll.groups.iter().flat_map(|(name, group)| {
+            group.partitions().map(move |(topic, partition)| (name, group, topic, partition))
+        });
         let mut insert = QueryBuilder::new("INSERT INTO OFFSETS ");
         insert.push_values(rows, |mut row, (name, group, topic, partition)| {
             let end =
                 poll.partition(topic, partition.partition).and_then(|found| found.log.as_ref().ok()).map(|log| log.end);
-            let owner = partition.owner.map(|index| &*group.roster.members()[index as usize].identity.member_id);
+            let owner = partition.owner.map(|index| &*group.description.members()[index as usize].identity.member_id);
             row.push("NULL")
                 .push_bind(&**name)
                 .push_bind(&**topic)

@@ -3,28 +3,28 @@
 use std::collections::BTreeSet;
 
 use tidemark_core::{Judge, Observation, Rules, Snapshot, events_between};
-use tidemark_store::{Archive, Checkpoint, Location, Store, Terms};
+use tidemark_store::{Checkpoint, ClusterHistory, Location, Store, StoreOptions};
 use tidemark_types::DAY;
 
 use crate::Outcome;
 
 pub struct Recorder {
     pub store: Store,
-    pub archive: Archive,
+    pub archive: ClusterHistory,
     judge: Judge,
     last: Option<Snapshot>,
 }
 
 impl Recorder {
     pub async fn open(location: &Location) -> Outcome<Self> {
-        let store = Store::open(location, Terms { retain: 31 * DAY, ..Terms::default() }).await?;
-        let archive = store.archive("default").await?;
+        let store = Store::open(location, StoreOptions { retain: 31 * DAY, ..StoreOptions::default() }).await?;
+        let archive = store.cluster_history("default").await?;
         let (from_seq, Checkpoint { mut judge, firing_groups }) = archive.read_checkpoint().await?;
         let mut last = None;
         let judge_again =
             |observation| last = Some(judge.step(observation, &Rules::default(), last.as_ref(), &firing_groups));
         archive.load(from_seq, judge_again).await?;
-        archive.write_under(Some(store.seize(archive.cluster_id).await?));
+        archive.set_fence(Some(store.force_acquire_lease(archive.cluster_id).await?));
         Ok(Self { store, archive, judge, last })
     }
 

@@ -13,7 +13,7 @@ use crate::leases::Fence;
 const MAX_CLOSED_HEADS: usize = 2;
 
 /// The history of one cluster. A poll goes into memory at once, and into the database as soon as possible.
-pub struct Archive {
+pub struct ClusterHistory {
     pub(super) store: Store,
     /// Also the id of the lease for polling the cluster.
     pub cluster_id: i64,
@@ -73,7 +73,7 @@ impl Memory {
     }
 }
 
-impl Archive {
+impl ClusterHistory {
     pub(super) fn new(store: Store, cluster_id: i64) -> Self {
         Self {
             store,
@@ -89,7 +89,7 @@ impl Archive {
     }
 
     /// Sets the fence that later writes check. Call it only after the in-memory head has caught up with the database.
-    pub fn write_under(&self, fence: Option<Fence>) {
+    pub fn set_fence(&self, fence: Option<Fence>) {
         self.memory().fence = fence;
     }
 

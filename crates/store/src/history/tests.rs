@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::cluster::Archive;
+use super::cluster::ClusterHistory;
 use super::format::chunk;
 use super::format::decoded::DecodedSeries;
 use super::format::frame::{Frame, Poll};
@@ -14,7 +14,7 @@ use super::tables::segments::{self, Origin};
 use super::tables::series;
 use super::write::encode::encode_head;
 use crate::blob;
-use crate::database::{Store, Terms};
+use crate::database::{Store, StoreOptions};
 use crate::sql::Location;
 
 const RELEASED_DATABASE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/format-1.db");
@@ -24,8 +24,8 @@ const BUSY_FIELD: Field = 40;
 const STEADY_FIELD: Field = 5_000;
 const NEW_POLLS: i64 = 40;
 
-async fn load(store: &Store) -> Archive {
-    let history = store.archive("default").await.unwrap();
+async fn load(store: &Store) -> ClusterHistory {
+    let history = store.cluster_history("default").await.unwrap();
     history.load(i64::MAX, |_| ()).await.unwrap();
     history
 }
@@ -77,7 +77,7 @@ async fn a_new_figure_is_unknown_in_old_chunks_and_frames_and_known_in_new_ones(
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("db");
     std::fs::copy(RELEASED_DATABASE, &path).unwrap();
-    let store = Store::open(&Location::File(path), Terms::default()).await.unwrap();
+    let store = Store::open(&Location::File(path), StoreOptions::default()).await.unwrap();
     let writer = load(&store).await;
     let reader = load(&store).await;
     let key = SeriesKey::for_group_partition(&"billing".into(), &"narrow".into(), 0);

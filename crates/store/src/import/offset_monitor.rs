@@ -9,7 +9,7 @@ use std::time::Duration;
 use futures::TryStreamExt;
 use sqlx::sqlite::{SqliteConnectOptions, SqliteRow};
 use sqlx::{ConnectOptions, Row, SqliteConnection};
-use tidemark_core::import::{Reading, Window};
+use tidemark_core::import::{ImportBatch, ImportedRow};
 use tidemark_types::{Millis, Name};
 
 const MAX_PARTITIONS: i64 = 100_000;
@@ -18,7 +18,7 @@ const SELECT_ROWS: &str = r#"SELECT "id", "timestamp", "group", "topic", "partit
 
 #[derive(Debug, thiserror::Error)]
 #[error("cannot import {path}: {cause}")]
-pub struct FileError {
+pub struct OffsetMonitorFileError {
     path: PathBuf,
     cause: Cause,
 }
@@ -59,17 +59,17 @@ fn sqlite_message(error: &sqlx::Error) -> String {
     error.as_database_error().map_or_else(|| error.to_string(), |cause| cause.message().to_owned())
 }
 
-pub struct HistoryFile {
+pub struct OffsetMonitorFile {
     path: PathBuf,
     database: SqliteConnection,
     read_until: Millis,
     /// The number of rows in the file.
-    pub samples: u64,
+    pub sample_count: u64,
 }
 
-impl HistoryFile {
-    pub async fn open(path: &Path) -> Result<Self, FileError> {
-        Self::check_and_open(path).await.map_err(|cause| FileError { path: path.into(), cause })
+impl OffsetMonitorFile {
+    pub async fn open(path: &Path) -> Result<Self, OffsetMonitorFileError> {
+        Self::check_and_open(path).await.map_err(|cause| OffsetMonitorFileError { path: path.into(), cause })
     }
 
     async fn check_and_open(path: &Path) -> Result<Self, Cause> {
@@ -78,19 +78,19 @@ impl HistoryFile {
         let mut database = options.connect().await?;
         check_columns(&mut database).await?;
         let count = sqlx::query_scalar::<_, i64>(r#"SELECT COUNT(*) FROM "OFFSETS""#).fetch_one(&mut database).await?;
-        Ok(Self { path: path.into(), database, read_until: Millis::MIN, samples: count as u64 })
+        Ok(Self { path: path.into(), database, read_until: Millis::MIN, sample_count: count as u64 })
     }
 
     /// Returns an empty window at the end of the file. A row later than `latest` is an error.
     ///
     /// Each window is a separate query, so a running KafkaOffsetMonitor can write between two windows.
-    pub async fn next_window(&mut self, latest: Millis) -> Result<Window, FileError> {
+    pub async fn next_window(&mut self, latest: Millis) -> Result<ImportBatch, OffsetMonitorFileError> {
         let window = self.read_window(latest).await;
-        window.map_err(|cause| FileError { path: self.path.clone(), cause })
+        window.map_err(|cause| OffsetMonitorFileError { path: self.path.clone(), cause })
     }
 
-    async fn read_window(&mut self, latest: Millis) -> Result<Window, Cause> {
-        let mut window = Window::default();
+    async fn read_window(&mut self, latest: Millis) -> Result<ImportBatch, Cause> {
+        let mut window = ImportBatch::default();
         let mut names = NameInterner::default();
         let mut rows = sqlx::query(SELECT_ROWS).bind(self.read_until).fetch(&mut self.database);
         while let Some(row) = rows.try_next().await? {
@@ -121,7 +121,11 @@ impl NameInterner {
 }
 
 /// Returns the group, the time and the sample.
-fn parse_row(row: &SqliteRow, names: &mut NameInterner, latest: Millis) -> Result<(Name, Millis, Reading), RowError> {
+fn parse_row(
+    row: &SqliteRow,
+    names: &mut NameInterner,
+    latest: Millis,
+) -> Result<(Name, Millis, ImportedRow), RowError> {
     let integer = |index: usize, column: &'static str| {
         row.try_get::<Option<i64>, _>(index).ok().flatten().ok_or(RowError::NotInteger(column))
     };
@@ -137,7 +141,7 @@ fn parse_row(row: &SqliteRow, names: &mut NameInterner, latest: Millis) -> Resul
     if !(0..MAX_PARTITIONS).contains(&partition) {
         return Err(RowError::Partition { partition, highest: MAX_PARTITIONS - 1 });
     }
-    let sample = Reading {
+    let sample = ImportedRow {
         topic: names.intern(text(3, "topic")?),
         partition: partition as i32,
         committed: integer(5, "offset")?,

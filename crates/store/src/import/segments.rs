@@ -17,7 +17,7 @@ use crate::history::write::seal::insert_series;
 use crate::sql::{Session, sql};
 
 /// Writes into one cluster's history. It may run while the cluster is being polled.
-pub struct Import {
+pub struct HistoryImporter {
     store: Store,
     cluster_id: i64,
 }
@@ -32,14 +32,14 @@ pub struct ImportedSegment {
 pub struct StoredTimes(HashMap<Name, Vec<Millis>>);
 
 impl StoredTimes {
-    pub fn has(&self, group: &str, at: Millis) -> bool {
+    pub fn contains(&self, group: &str, at: Millis) -> bool {
         self.0.get(group).is_some_and(|times| times.binary_search(&at).is_ok())
     }
 }
 
 impl ImportedSegment {
     /// Each item is a poll that the caller has judged, and the time of the previous poll unless there was a gap.
-    pub fn of(polls: impl Iterator<Item = (Snapshot, Option<Millis>)>) -> Result<Self> {
+    pub fn encode(polls: impl Iterator<Item = (Snapshot, Option<Millis>)>) -> Result<Self> {
         let mut head = Head::default();
         for (snapshot, follows) in polls {
             head.append(Poll { at: snapshot.observation.at, follows }, &snapshot)?;
@@ -54,8 +54,8 @@ impl ImportedSegment {
 }
 
 impl Store {
-    pub async fn import_into(&self, cluster: &str) -> Result<Import> {
-        Ok(Import { cluster_id: clusters::find_or_create(&self.writers, cluster).await?, store: self.clone() })
+    pub async fn import_into(&self, cluster: &str) -> Result<HistoryImporter> {
+        Ok(HistoryImporter { cluster_id: clusters::find_or_create(&self.writers, cluster).await?, store: self.clone() })
     }
 
     pub async fn has_imported(&self) -> Result<bool> {
@@ -64,9 +64,9 @@ impl Store {
     }
 }
 
-impl Import {
+impl HistoryImporter {
     /// The samples that earlier imports stored around `period`. Damaged times count as not stored.
-    pub async fn stored(&self, period: &RangeInclusive<Millis>) -> Result<StoredTimes> {
+    pub async fn stored_times(&self, period: &RangeInclusive<Millis>) -> Result<StoredTimes> {
         // Every group in an imported segment has a sample at every poll of that segment.
         let select = "SELECT series.group_name, segments.times FROM segments \
             JOIN chunks ON chunks.segment_id = segments.id JOIN series ON series.id = chunks.series_id \

@@ -23,7 +23,7 @@ pub async fn try_connecting(dialect: Dialect, url: &Url) -> Result<(), OpenError
             _ => MySqlConnectOptions::from_url(url)?.connect().await?.close().await,
         }
     };
-    Ok(tokio::time::timeout(CONNECT_TIMEOUT, connecting).await.map_err(|_| Error::Away)??)
+    Ok(tokio::time::timeout(CONNECT_TIMEOUT, connecting).await.map_err(|_| Error::Unreachable)??)
 }
 
 /// The server ends a transaction that is idle for `idle_timeout`, so that a frozen replica keeps no lock.

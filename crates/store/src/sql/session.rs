@@ -82,8 +82,8 @@ async fn run_unless_unreachable<T>(
     let mut is_unreachable = is_unreachable.subscribe();
     tokio::select! {
         biased;
-        _ = is_unreachable.wait_for(|is_unreachable| *is_unreachable) => Err(Error::Away),
-        outcome = tokio::time::timeout(STATEMENT_TIMEOUT, work) => Ok(outcome.map_err(|_| Error::Away)??),
+        _ = is_unreachable.wait_for(|is_unreachable| *is_unreachable) => Err(Error::Unreachable),
+        outcome = tokio::time::timeout(STATEMENT_TIMEOUT, work) => Ok(outcome.map_err(|_| Error::Unreachable)??),
     }
 }
 
@@ -188,7 +188,7 @@ impl Session {
 
     /// After a timeout the statement may still be running, so the connection must not return to the pool.
     fn finish_statement<T>(&mut self, outcome: Result<T>) -> Result<T> {
-        self.is_in_statement = matches!(outcome, Err(Error::Away));
+        self.is_in_statement = matches!(outcome, Err(Error::Unreachable));
         outcome
     }
 }

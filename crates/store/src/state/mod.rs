@@ -16,11 +16,11 @@ use crate::{blob, damage};
 
 /// The kind of a record. Its number is stored in the column `shelf`, so never reuse a number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Shelf {
+pub enum RecordKind {
     OpenAlerts = 0,
     PastAlerts = 1,
     /// Notifications whose alerts are still open.
-    Pages = 2,
+    OpenNotifications = 2,
     /// Notifications that are not delivered yet.
     Outbox = 3,
     Silences = 4,
@@ -31,10 +31,10 @@ pub enum Shelf {
     Sessions = 9,
     Previews = 10,
     /// Groups that may disappear without an alert.
-    Excuses = 11,
+    ExpectedDeletions = 11,
     LastPolls = 12,
     /// A value that changes whenever the state of the alerts is saved.
-    AlertsEdition = 13,
+    AlertStateVersion = 13,
 }
 
 #[derive(Debug)]
@@ -46,11 +46,11 @@ struct Record {
 
 /// Changes that are written together or not at all. A later change to a record replaces an earlier one.
 #[derive(Debug, Default)]
-pub struct Batch(BTreeMap<(Shelf, String), Option<Record>>);
+pub struct Batch(BTreeMap<(RecordKind, String), Option<Record>>);
 
 impl Batch {
     /// Records can be looked up by `subject`, and are listed in order of `at`.
-    pub fn put(&mut self, kind: Shelf, name: &str, (subject, at): (&str, Millis), value: &impl Serialize) {
+    pub fn put(&mut self, kind: RecordKind, name: &str, (subject, at): (&str, Millis), value: &impl Serialize) {
         match serde_json::to_string(value) {
             Ok(json) => {
                 _ = self.0.insert((kind, name.to_owned()), Some(Record { subject: subject.to_owned(), at, json }))
@@ -59,7 +59,7 @@ impl Batch {
         }
     }
 
-    pub fn remove(&mut self, kind: Shelf, name: &str) {
+    pub fn remove(&mut self, kind: RecordKind, name: &str) {
         self.0.insert((kind, name.to_owned()), None);
     }
 
@@ -68,7 +68,7 @@ impl Batch {
     }
 
     /// Adds back an earlier batch that could not be written. Changes in this batch replace those in `earlier`.
-    pub fn follow(&mut self, mut earlier: Batch) {
+    pub fn restore_earlier(&mut self, mut earlier: Batch) {
         earlier.0.append(&mut self.0);
         *self = earlier;
     }
@@ -86,7 +86,7 @@ impl Batch {
     }
 }
 
-async fn delete(database: &mut Session, kind: Shelf, name: &str) -> Result<bool> {
+async fn delete(database: &mut Session, kind: RecordKind, name: &str) -> Result<bool> {
     Ok(database.run(sql!("DELETE FROM records WHERE shelf = ? AND name_key = ?", kind as i64, index_key(name))).await?
         > 0)
 }
@@ -96,37 +96,37 @@ impl Store {
         batch.commit(self.writers.transaction().await?).await
     }
 
-    pub async fn write_under(&self, fence: Fence, batch: &Batch) -> Result<()> {
+    pub async fn write_fenced(&self, fence: Fence, batch: &Batch) -> Result<()> {
         batch.commit(self.fenced_transaction(fence).await?).await
     }
 
     /// Returns whether the record existed. Of several concurrent callers, only one gets true.
-    pub async fn remove(&self, kind: Shelf, name: &str) -> Result<bool> {
+    pub async fn remove_record(&self, kind: RecordKind, name: &str) -> Result<bool> {
         delete(&mut self.writers.session().await?, kind, name).await
     }
 
-    pub async fn find<T: DeserializeOwned>(&self, kind: Shelf, name: &str) -> Result<Option<T>> {
+    pub async fn find_record<T: DeserializeOwned>(&self, kind: RecordKind, name: &str) -> Result<Option<T>> {
         let select = sql!("SELECT body FROM records WHERE shelf = ? AND name_key = ?", kind as i64, index_key(name));
         self.readers.session().await?.fetch_column::<Vec<u8>>(select).await?.pop().as_deref().map(decode).transpose()
     }
 
     /// Damaged records count too.
-    pub async fn has_any(&self, kind: Shelf) -> Result<bool> {
+    pub async fn has_records(&self, kind: RecordKind) -> Result<bool> {
         let select = sql!("SELECT at FROM records WHERE shelf = ? LIMIT 1", kind as i64);
         Ok(self.readers.session().await?.fetch_number(select).await?.is_some())
     }
 
     /// Oldest first.
-    pub async fn all<T: DeserializeOwned>(&self, kind: Shelf) -> Result<Vec<T>> {
-        let mut records = self.newest(kind, None, Millis::MAX, usize::MAX, |_| true).await?;
+    pub async fn list_records<T: DeserializeOwned>(&self, kind: RecordKind) -> Result<Vec<T>> {
+        let mut records = self.newest_records(kind, None, Millis::MAX, usize::MAX, |_| true).await?;
         records.reverse();
         Ok(records)
     }
 
     /// Lists records from `until` backwards in time. A damaged record is logged and left out.
-    pub async fn newest<T: DeserializeOwned>(
+    pub async fn newest_records<T: DeserializeOwned>(
         &self,
-        kind: Shelf,
+        kind: RecordKind,
         subject: Option<&str>,
         until: Millis,
         limit: usize,
@@ -149,7 +149,7 @@ impl Store {
     /// The time, key and body of up to `ROWS_PER_QUERY` records before the cursor `(at, name)`, newest first.
     async fn fetch_records_before(
         &self,
-        kind: Shelf,
+        kind: RecordKind,
         subject: Option<&str>,
         (at, name): (Millis, Vec<u8>),
     ) -> Result<Vec<(Millis, Vec<u8>, Vec<u8>)>> {
@@ -163,7 +163,7 @@ impl Store {
         self.readers.session().await?.fetch_all(select).await
     }
 
-    pub async fn forget(&self, kind: Shelf, before: Millis) -> Result<()> {
+    pub async fn delete_records_before(&self, kind: RecordKind, before: Millis) -> Result<()> {
         let delete = sql!("DELETE FROM records WHERE shelf = ? AND at < ?", kind as i64, before);
         self.writers.session().await?.run(delete).await.map(drop)
     }

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use tidemark_core::Filter;
-use tidemark_core::alerts::{AlertRule, Change, Condition, Hold, Holds, Policy, Replay, Watch};
-use tidemark_store::{Archive, Store};
-use tidemark_testkit::Make;
+use tidemark_core::alerts::{AlertChange, AlertRule, BacktestRun, Condition, Hold, Holds, Policy, RuleEvaluator};
+use tidemark_store::{ClusterHistory, Store};
+use tidemark_testkit::DatabaseKind;
 use tidemark_types::{Alert, Backtest, DAY, MINUTE, SECOND, Status};
 
 use crate::recorder::{Recorder, STARTED_AT};
@@ -16,7 +16,7 @@ fn policy(count: usize) -> Arc<Policy> {
         Condition::MembersAbove(9),
         Condition::LagAbove(25),
         Condition::LagAbove(330),
-        Condition::StandingLagAbove(20),
+        Condition::SustainedLagAbove(20),
         Condition::TimeLagAbove(40 * SECOND),
         Condition::DataLossWithin(DAY),
         Condition::MembersAbove(0),
@@ -29,18 +29,19 @@ fn policy(count: usize) -> Arc<Policy> {
             Arc::new(AlertRule { name, topics, conditions: vec![condition.clone()], holds, ..AlertRule::default() })
         })
     });
-    Arc::new(Policy { rules: rules.take(count).collect(), usual_holds: holds, ..Policy::default() })
+    Arc::new(Policy { rules: rules.take(count).collect(), default_holds: holds, ..Policy::default() })
 }
 
 fn live_alerts(recorder: &Recorder, policy: Arc<Policy>) -> Vec<Alert> {
-    let mut watch = Watch::new("default".into(), policy);
+    let mut watch = RuleEvaluator::new("default".into(), policy);
     let changes: Vec<_> = recorder
         .shown
         .iter()
         .flat_map(|shown| watch.step(shown, Some(shown.observation.at - recorder.refresh)))
         .collect();
-    let ended =
-        changes.into_iter().filter_map(|change| if let Change::Ended(alert) = change { Some(alert) } else { None });
+    let ended = changes
+        .into_iter()
+        .filter_map(|change| if let AlertChange::Ended(alert) = change { Some(alert) } else { None });
     let mut alerts: Vec<_> = ended
         .chain(watch.alerts().cloned())
         .filter(|alert| alert.group.is_some() && alert.fired_at.is_some())
@@ -49,22 +50,22 @@ fn live_alerts(recorder: &Recorder, policy: Arc<Policy>) -> Vec<Alert> {
     alerts
 }
 
-async fn backtest(archive: &Archive, policy: Arc<Policy>, now: i64) -> Backtest {
-    let mut replay = Replay::new("default".into(), policy, STARTED_AT, now);
+async fn backtest(archive: &ClusterHistory, policy: Arc<Policy>, now: i64) -> Backtest {
+    let mut replay = BacktestRun::new("default".into(), policy, STARTED_AT, now);
     let mut result = Backtest::default();
     archive.replay(&mut replay, STARTED_AT..=now, now).await.unwrap();
     replay.finish(&mut result);
     result
 }
 
-async fn a_backtest_gives_the_alerts_that_fired_live_across_sealed_and_open_segments(server: Option<Make>) {
+async fn a_backtest_gives_the_alerts_that_fired_live_across_sealed_and_open_segments(server: Option<DatabaseKind>) {
     for (seed, policy) in [(1, policy(2)), (2, policy(99)), (3, policy(99))] {
         let mut recorder = Recorder::new(server, seed, MINUTE, DAY).await;
         recorder.record(130).await;
         let live = live_alerts(&recorder, policy.clone());
         assert!(live.len() >= policy.rules.len(), "{}", live.len());
 
-        let reopened = Store::open_to_read(&recorder.location()).await.unwrap().archives().await.unwrap();
+        let reopened = Store::open_to_read(&recorder.location()).await.unwrap().load_cluster_histories().await.unwrap();
         for archive in [&recorder.writer.archive, &reopened[0].1] {
             let result = backtest(archive, policy.clone(), recorder.now).await;
             result.alerts.iter().zip(&live).for_each(|(replayed, live)| assert_eq!(replayed, live, "seed {seed}"));

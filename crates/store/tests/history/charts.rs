@@ -1,24 +1,24 @@
 //! Charts, time travel and heat maps, compared with what was shown live.
 
-use tidemark_core::heat::Heat;
-use tidemark_store::Scope;
-use tidemark_testkit::Make;
+use tidemark_core::heat_map::HeatMapBuilder;
+use tidemark_store::ChartScope;
+use tidemark_testkit::DatabaseKind;
 use tidemark_types::{DAY, Group, HOUR, MINUTE, Point};
 
 use crate::fake_cluster::GROUPS;
 use crate::recorder::{Recorder, STARTED_AT};
 
-pub fn scopes() -> Vec<Scope> {
+pub fn scopes() -> Vec<ChartScope> {
     let wide_partitions =
-        |group: &str| [1, 5, 7, 34].map(|partition| Scope::Partition(group.into(), "wide".into(), partition));
+        |group: &str| [1, 5, 7, 34].map(|partition| ChartScope::Partition(group.into(), "wide".into(), partition));
     let mut scopes = vec![
-        Scope::Produced("wide".into()),
-        Scope::Topic(GROUPS[1].into(), "wide".into()),
-        Scope::Topic(GROUPS[0].into(), "narrow".into()),
+        ChartScope::Produced("wide".into()),
+        ChartScope::Topic(GROUPS[1].into(), "wide".into()),
+        ChartScope::Topic(GROUPS[0].into(), "narrow".into()),
     ];
     scopes.extend(
         GROUPS
-            .map(|group| Scope::Group(group.into()))
+            .map(|group| ChartScope::Group(group.into()))
             .into_iter()
             .chain(wide_partitions(GROUPS[1]))
             .chain(wide_partitions(GROUPS[2])),
@@ -26,7 +26,7 @@ pub fn scopes() -> Vec<Scope> {
     scopes
 }
 
-async fn every_stored_sample_equals_the_live_one(server: Option<Make>) {
+async fn every_stored_sample_equals_the_live_one(server: Option<DatabaseKind>) {
     for seed in 1..=3 {
         let mut recorder = Recorder::new(server, seed, MINUTE, DAY).await;
         recorder.record(140).await;
@@ -38,7 +38,7 @@ async fn every_stored_sample_equals_the_live_one(server: Option<Make>) {
     }
 }
 
-async fn rollups_keep_the_extremes_of_exactly_the_range_asked_for(server: Option<Make>) {
+async fn rollups_keep_the_extremes_of_exactly_the_range_asked_for(server: Option<DatabaseKind>) {
     let mut recorder = Recorder::new(server, 4, 2 * MINUTE, 30 * DAY).await;
     recorder.record(400).await;
     let extremes = |points: &[Point]| {
@@ -66,12 +66,12 @@ async fn rollups_keep_the_extremes_of_exactly_the_range_asked_for(server: Option
     }
     recorder.database.run("DELETE FROM chunks");
     assert!(
-        recorder.history(&Scope::Group(GROUPS[0].into()), 0, recorder.now, 20).await.points.len() > 10,
+        recorder.history(&ChartScope::Group(GROUPS[0].into()), 0, recorder.now, 20).await.points.len() > 10,
         "a long chart needs only rollups"
     );
 }
 
-async fn a_restart_or_a_failed_poll_is_a_gap_at_every_resolution(server: Option<Make>) {
+async fn a_restart_or_a_failed_poll_is_a_gap_at_every_resolution(server: Option<DatabaseKind>) {
     let mut recorder = Recorder::new(server, 5, MINUTE, DAY).await;
     let mut gaps = Vec::new();
     recorder.record(70).await;
@@ -79,15 +79,18 @@ async fn a_restart_or_a_failed_poll_is_a_gap_at_every_resolution(server: Option<
     recorder = recorder.restart().await;
     recorder.record(70).await;
     gaps.push([recorder.now, recorder.now + 2 * MINUTE]);
-    recorder.writer.archive.note_break();
+    recorder.writer.archive.record_gap();
     recorder.now += MINUTE;
     recorder.record(70).await;
     for max_points in [5, 50, 1_000] {
-        assert_eq!(recorder.history(&Scope::Group(GROUPS[0].into()), 0, recorder.now, max_points).await.gaps, gaps);
+        assert_eq!(
+            recorder.history(&ChartScope::Group(GROUPS[0].into()), 0, recorder.now, max_points).await.gaps,
+            gaps
+        );
     }
 }
 
-async fn a_past_poll_equals_the_live_snapshot(server: Option<Make>) {
+async fn a_past_poll_equals_the_live_snapshot(server: Option<DatabaseKind>) {
     let mut recorder = Recorder::new(server, 6, MINUTE, DAY).await;
     recorder.record(130).await;
     let summary_fields = |group: &Group| {
@@ -125,10 +128,10 @@ async fn a_past_poll_equals_the_live_snapshot(server: Option<Make>) {
         let at = snapshot.observation.at + MINUTE / 2;
         let listed = archive.summaries_at(at, recorder.now).await.unwrap().remove(0);
         assert_eq!(listed.observation.at, snapshot.observation.at);
-        let shown: Vec<_> = snapshot.groups.values().map(|group| summary_fields(&group.unpacked())).collect();
+        let shown: Vec<_> = snapshot.groups.values().map(|group| summary_fields(&group.unpack())).collect();
         assert_eq!(listed.groups.iter().map(summary_fields).collect::<Vec<_>>(), shown);
         for (name, shown) in &snapshot.groups {
-            let shown = &shown.unpacked();
+            let shown = &shown.unpack();
             let past = archive.group_at(name, at, recorder.now).await.unwrap().unwrap().groups.remove(0);
             assert_eq!((summary_fields(&past), partitions(&past)), (summary_fields(shown), partitions(shown)));
         }
@@ -136,13 +139,13 @@ async fn a_past_poll_equals_the_live_snapshot(server: Option<Make>) {
     assert!(archive.summaries_at(STARTED_AT, recorder.now).await.unwrap().is_empty());
 }
 
-async fn the_heat_map_finds_the_stuck_partition_in_sealed_and_unsealed_history(server: Option<Make>) {
+async fn the_heat_map_finds_the_stuck_partition_in_sealed_and_unsealed_history(server: Option<DatabaseKind>) {
     let mut recorder = Recorder::new(server, 7, MINUTE, DAY).await;
     recorder.record(90).await;
-    let heat = Heat::new(STARTED_AT..=recorder.now, MINUTE);
+    let heat = HeatMapBuilder::new(STARTED_AT..=recorder.now, MINUTE);
     let map = recorder.writer.archive.heat_map(&GROUPS[2].into(), None, heat, recorder.now).await.unwrap().unwrap();
     let worst = map.bands.iter().max_by_key(|band| band.lags.iter().max().copied()).unwrap();
-    let lags = recorder.expected(&Scope::Partition(GROUPS[2].into(), "wide".into(), 34));
+    let lags = recorder.expected(&ChartScope::Partition(GROUPS[2].into(), "wide".into(), 34));
     assert_eq!(
         (&*worst.topic, worst.partition, worst.lags.iter().max()),
         ("wide", 34, Some(&lags.last().unwrap().lag))

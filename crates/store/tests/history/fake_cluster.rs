@@ -33,10 +33,10 @@ impl FakeCluster {
     }
 
     pub fn poll(&mut self, at: Millis, refresh_ms: Millis) -> Observation {
-        let cluster = ClusterFacts {
+        let cluster = ClusterMetadata {
             refresh_ms,
             brokers: vec![Broker { id: 1, host: "k1".into(), port: 9092 }],
-            ..ClusterFacts::default()
+            ..ClusterMetadata::default()
         };
         let topics = (0..TOPICS.len()).map(|topic| (TOPICS[topic].0.into(), self.topic(topic))).collect();
         let groups =
@@ -44,45 +44,49 @@ impl FakeCluster {
         Observation { at, duration_ms: self.random_below(50), cluster, topics, groups }
     }
 
-    fn topic(&mut self, topic: usize) -> Topic {
+    fn topic(&mut self, topic: usize) -> TopicObservation {
         let partition = |partition| {
             self.ends[topic][partition] += self.random_below(30) * (partition as i64 % 3);
             let end = self.ends[topic][partition];
-            let log = Log {
+            let log = LogOffsets {
                 start: (!self.one_in_forty()).then_some(end / 500 * 100),
                 stable: Some(end - i64::from(self.one_in_forty())),
                 end,
             };
             let placement = Placement { leader: Some(1), replicas: vec![1], in_sync: vec![1] };
-            TopicPartition {
+            PartitionObservation {
                 placement,
                 log: if partition == 1 && self.one_in_forty() { Err("no leader".into()) } else { Ok(log) },
             }
         };
-        Topic { id: Some(u128::MAX - topic as u128), partitions: (0..TOPICS[topic].1).map(partition).collect() }
+        TopicObservation {
+            id: Some(u128::MAX - topic as u128),
+            partitions: (0..TOPICS[topic].1).map(partition).collect(),
+        }
     }
 
-    fn group(&mut self, group: usize, at: Millis) -> Option<GroupReading> {
+    fn group(&mut self, group: usize, at: Millis) -> Option<GroupObservation> {
         let identity = Arc::new(Owner {
             member_id: format!("m-{}", u8::from(self.one_in_forty())).into(),
             client_id: "app".into(),
             host: "/10.0.0.7".into(),
         });
-        let members = Some(vec![RosterMember { identity, partitions: 37 }]);
-        let roster = Roster { state: GroupState::Stable, members, ..Roster::unseen(GroupType::Classic) };
+        let members = Some(vec![GroupMember { identity, partitions: 37 }]);
+        let roster =
+            GroupDescription { state: GroupState::Stable, members, ..GroupDescription::unknown(GroupType::Classic) };
         if group > 0 && self.one_in_forty() {
-            let roster = Roster { fault: Some("no coordinator".into()), ..roster };
-            return (group == 1).then(|| GroupReading { roster, topics: Default::default() });
+            let roster = GroupDescription { error: Some("no coordinator".into()), ..roster };
+            return (group == 1).then(|| GroupObservation { description: roster, topics: Default::default() });
         }
         let mut partitions =
             |topic: usize| (0..TOPICS[topic].1).map(|partition| self.cursor(group, topic, partition, at)).collect();
-        Some(GroupReading {
-            roster,
+        Some(GroupObservation {
+            description: roster,
             topics: Arc::new((0..=group.min(1)).map(|topic| (TOPICS[topic].0.into(), partitions(topic))).collect()),
         })
     }
 
-    fn cursor(&mut self, group: usize, topic: usize, partition: usize, at: Millis) -> Cursor {
+    fn cursor(&mut self, group: usize, topic: usize, partition: usize, at: Millis) -> GroupPartition {
         let is_stuck = group == 2 && partition == 34;
         if !is_stuck {
             self.commits[group][topic][partition] =
@@ -91,7 +95,7 @@ impl FakeCluster {
         let from = self.commits[group][topic][partition];
         let probe =
             Probe { at, from, to: from + 1, readable: 1, first_offset: Some(from), first_timestamp: Some(at - 7) };
-        Cursor {
+        GroupPartition {
             partition: partition as i32,
             committed: (partition != 5).then_some(from),
             owner: (partition != 6).then_some(0),

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use tidemark_store::{Location, OpenError, OpenErrorKind, Store, Terms};
+use tidemark_store::{Location, OpenError, OpenErrorKind, Store, StoreOptions};
 use tidemark_testkit::Database;
 use tidemark_types::{DAY, MINUTE, SECOND};
 
@@ -10,7 +10,7 @@ use crate::charts::scopes;
 use crate::recorder::{Recorder, Writer};
 
 async fn open_error(path: &Path) -> OpenError {
-    Store::open(&Location::File(path.into()), Terms::default()).await.err().unwrap()
+    Store::open(&Location::File(path.into()), StoreOptions::default()).await.err().unwrap()
 }
 
 #[tokio::test]
@@ -70,11 +70,11 @@ async fn a_file_of_format_1_gives_the_same_history_and_judge() {
     assert!(restored.judge == recorder.writer.judge);
     for (scope, max_points) in scopes().iter().flat_map(|scope| [(scope, 4), (scope, 1_000)]) {
         assert_eq!(
-            restored.archive.history(scope, 0, recorder.now, max_points, recorder.now).await.unwrap(),
+            restored.archive.read_chart(scope, 0, recorder.now, max_points, recorder.now).await.unwrap(),
             Some(recorder.history(scope, 0, recorder.now, max_points).await)
         );
     }
-    let events = async |archive: &tidemark_store::Archive| {
+    let events = async |archive: &tidemark_store::ClusterHistory| {
         archive.events(None, 0..=recorder.now, 1_000, recorder.now).await.unwrap()
     };
     assert_eq!(events(&restored.archive).await, events(&recorder.writer.archive).await);

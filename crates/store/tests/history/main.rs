@@ -7,7 +7,7 @@
 macro_rules! on_every_database {
     ($($test:ident),* $(,)?) => {$(
         mod $test {
-            use tidemark_testkit::Make;
+            use tidemark_testkit::DatabaseKind;
 
             #[tokio::test(flavor = "multi_thread")]
             async fn sqlite() {
@@ -16,12 +16,12 @@ macro_rules! on_every_database {
 
             #[tokio::test(flavor = "multi_thread")]
             async fn postgres() {
-                super::$test(Some(Make::Postgres)).await;
+                super::$test(Some(DatabaseKind::Postgres)).await;
             }
 
             #[tokio::test(flavor = "multi_thread")]
             async fn mysql() {
-                super::$test(Some(Make::MariaDb)).await;
+                super::$test(Some(DatabaseKind::MariaDb)).await;
             }
         }
     )*};

@@ -3,9 +3,12 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use tidemark_core::{Cursor, GroupReading, Judge, Log, Observation, Roster, Rules, Topic, TopicPartition};
-use tidemark_store::{Batch, Scope, Shelf};
-use tidemark_testkit::Make;
+use tidemark_core::{
+    GroupDescription, GroupObservation, GroupPartition, Judge, LogOffsets, Observation, PartitionObservation, Rules,
+    TopicObservation,
+};
+use tidemark_store::{Batch, ChartScope, RecordKind};
+use tidemark_testkit::DatabaseKind;
 use tidemark_types::{DAY, Event, EventKind, GroupType, HOUR, MINUTE, Name};
 
 use crate::recorder::{Recorder, STARTED_AT};
@@ -18,23 +21,27 @@ fn similar_names() -> Vec<Name> {
     ["orders", "Orders", "orders ", "ordérs", "orders\0", "?'; --", "🌊", &long('a'), &long('b')].map(Name::from).into()
 }
 
-async fn similar_names_stay_distinct_and_unchanged(server: Option<Make>) {
+async fn similar_names_stay_distinct_and_unchanged(server: Option<DatabaseKind>) {
     let recorder = Recorder::new(server, 1, MINUTE, DAY).await;
     let names = similar_names();
     let archive = &recorder.writer.archive;
     let mut judge = Judge::default();
-    let log =
-        TopicPartition { placement: Default::default(), log: Ok(Log { start: Some(0), stable: Some(100), end: 100 }) };
-    let observe_group = |lag: i64, topic: &Name| GroupReading {
-        roster: Roster::unseen(GroupType::Classic),
-        topics: Arc::new([(topic.clone(), vec![Cursor { committed: Some(100 - lag), ..Cursor::default() }])].into()),
+    let log = PartitionObservation {
+        placement: Default::default(),
+        log: Ok(LogOffsets { start: Some(0), stable: Some(100), end: 100 }),
+    };
+    let observe_group = |lag: i64, topic: &Name| GroupObservation {
+        description: GroupDescription::unknown(GroupType::Classic),
+        topics: Arc::new(
+            [(topic.clone(), vec![GroupPartition { committed: Some(100 - lag), ..GroupPartition::default() }])].into(),
+        ),
     };
     for at in [STARTED_AT, STARTED_AT + HOUR] {
         let observation = Observation {
             at,
             topics: names
                 .iter()
-                .map(|name| (name.clone(), Topic { id: None, partitions: vec![log.clone()] }))
+                .map(|name| (name.clone(), TopicObservation { id: None, partitions: vec![log.clone()] }))
                 .collect(),
             groups: (0..).zip(&names).map(|(lag, name)| (name.clone(), observe_group(lag, name))).collect(),
             ..Observation::default()
@@ -60,7 +67,7 @@ async fn similar_names_stay_distinct_and_unchanged(server: Option<Make>) {
     let listed = archive.summaries_at(STARTED_AT, STARTED_AT).await.unwrap().remove(0).groups;
     for (lag, name) in (0..).zip(&names) {
         let history = archive
-            .history(&Scope::Topic(name.clone(), name.clone()), 0, STARTED_AT, 10, STARTED_AT)
+            .read_chart(&ChartScope::Topic(name.clone(), name.clone()), 0, STARTED_AT, 10, STARTED_AT)
             .await
             .unwrap()
             .unwrap();
@@ -75,20 +82,26 @@ async fn similar_names_stay_distinct_and_unchanged(server: Option<Make>) {
     }
 }
 
-async fn records_are_found_by_name_and_subject_and_listed_across_queries(server: Option<Make>) {
+async fn records_are_found_by_name_and_subject_and_listed_across_queries(server: Option<DatabaseKind>) {
     let recorder = Recorder::new(server, 1, MINUTE, DAY).await;
     let names = similar_names();
     let mut batch = Batch::default();
     let store = &recorder.writer.store;
-    (0..).zip(&names).for_each(|(number, name)| batch.put(Shelf::Accounts, name, (name, 5), &number));
-    (0..600).for_each(|number| batch.put(Shelf::Audit, &format!("{number:03}"), ("", number / 200), &number));
+    (0..).zip(&names).for_each(|(number, name)| batch.put(RecordKind::Accounts, name, (name, 5), &number));
+    (0..600).for_each(|number| batch.put(RecordKind::Audit, &format!("{number:03}"), ("", number / 200), &number));
     store.write(&batch).await.unwrap();
     for (number, name) in (0..).zip(&names) {
-        assert_eq!(store.find(Shelf::Accounts, name).await.unwrap(), Some(number));
-        assert_eq!(store.newest::<i32>(Shelf::Accounts, Some(name), 5, 10, |_| true).await.unwrap(), [number]);
+        assert_eq!(store.find_record(RecordKind::Accounts, name).await.unwrap(), Some(number));
+        assert_eq!(
+            store.newest_records::<i32>(RecordKind::Accounts, Some(name), 5, 10, |_| true).await.unwrap(),
+            [number]
+        );
     }
-    assert_eq!(store.all::<i64>(Shelf::Audit).await.unwrap(), Vec::from_iter(0..600));
-    assert!(store.remove(Shelf::Audit, "007").await.unwrap() && !store.remove(Shelf::Audit, "007").await.unwrap());
+    assert_eq!(store.list_records::<i64>(RecordKind::Audit).await.unwrap(), Vec::from_iter(0..600));
+    assert!(
+        store.remove_record(RecordKind::Audit, "007").await.unwrap()
+            && !store.remove_record(RecordKind::Audit, "007").await.unwrap()
+    );
 }
 
 on_every_database!(

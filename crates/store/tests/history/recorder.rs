@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use tempfile::TempDir;
 use tidemark_core::history::point_from_lag;
 use tidemark_core::{Judge, Observation, PackedGroup, Rules, Snapshot, events_between};
-use tidemark_store::{Archive, Checkpoint, Location, Scope, Store, Terms};
-use tidemark_testkit::{Database, Make};
+use tidemark_store::{ChartScope, Checkpoint, ClusterHistory, Location, Store, StoreOptions};
+use tidemark_testkit::{Database, DatabaseKind};
 use tidemark_types::{DAY, History, MINUTE, Millis, Point, Totals};
 
 use crate::fake_cluster::FakeCluster;
@@ -14,7 +14,7 @@ use crate::fake_cluster::FakeCluster;
 pub const STARTED_AT: Millis = 20_000 * DAY + 17 * MINUTE;
 
 /// Loads the history and judges the polls since its checkpoint again. Returns the judge and the last snapshot.
-pub async fn restore(archive: &Archive) -> (Judge, Option<Snapshot>) {
+pub async fn restore(archive: &ClusterHistory) -> (Judge, Option<Snapshot>) {
     let (from_seq, Checkpoint { mut judge, firing_groups }) = archive.read_checkpoint().await.unwrap();
     let mut last = None;
     let judge_again =
@@ -26,7 +26,7 @@ pub async fn restore(archive: &Archive) -> (Judge, Option<Snapshot>) {
 /// The state of the process that polls a cluster.
 pub struct Writer {
     pub store: Store,
-    pub archive: Archive,
+    pub archive: ClusterHistory,
     pub judge: Judge,
     pub last: Option<Snapshot>,
 }
@@ -45,18 +45,18 @@ pub struct Recorder {
 
 impl Writer {
     pub async fn open(location: &Location, retain: Millis) -> Self {
-        let store = Store::open(location, Terms { retain, ..Terms::default() }).await.unwrap();
-        let archive = store.archive("default").await.unwrap();
+        let store = Store::open(location, StoreOptions { retain, ..StoreOptions::default() }).await.unwrap();
+        let archive = store.cluster_history("default").await.unwrap();
         let (judge, last) = restore(&archive).await;
-        archive.write_under(Some(store.seize(archive.cluster_id).await.unwrap()));
+        archive.set_fence(Some(store.force_acquire_lease(archive.cluster_id).await.unwrap()));
         Self { store, archive, judge, last }
     }
 }
 
 impl Recorder {
-    pub async fn new(server: Option<Make>, seed: u64, refresh: Millis, retain: Millis) -> Self {
+    pub async fn new(server: Option<DatabaseKind>, seed: u64, refresh: Millis, retain: Millis) -> Self {
         let folder = TempDir::new().unwrap();
-        let database = server.map_or_else(|| Database::in_file(folder.path().join("db")), Make::new_database);
+        let database = server.map_or_else(|| Database::in_file(folder.path().join("db")), DatabaseKind::new_database);
         let writer = Writer::open(&database.address.parse().unwrap(), retain).await;
         Self {
             writer,
@@ -107,16 +107,16 @@ impl Recorder {
         }
     }
 
-    pub async fn history(&self, scope: &Scope, from: Millis, to: Millis, max_points: usize) -> History {
-        self.writer.archive.history(scope, from, to, max_points, self.now).await.unwrap().unwrap()
+    pub async fn history(&self, scope: &ChartScope, from: Millis, to: Millis, max_points: usize) -> History {
+        self.writer.archive.read_chart(scope, from, to, max_points, self.now).await.unwrap().unwrap()
     }
 
-    pub async fn full_history(&self, scope: &Scope) -> History {
+    pub async fn full_history(&self, scope: &ChartScope) -> History {
         self.history(scope, 0, self.now, usize::MAX / 2).await
     }
 
     /// The samples that were shown live, computed without the store.
-    pub fn expected(&self, scope: &Scope) -> Vec<Point> {
+    pub fn expected(&self, scope: &ChartScope) -> Vec<Point> {
         self.shown.iter().filter_map(|snapshot| expected_point(snapshot, scope)).collect()
     }
 
@@ -128,7 +128,7 @@ impl Recorder {
     }
 }
 
-fn expected_point(snapshot: &Snapshot, scope: &Scope) -> Option<Point> {
+fn expected_point(snapshot: &Snapshot, scope: &ChartScope) -> Option<Point> {
     let at = snapshot.observation.at;
     let group = |name: &str| -> Option<&PackedGroup> {
         snapshot.groups.get(name).map(|group| &**group).filter(|group| !group.summary.stale)
@@ -145,11 +145,11 @@ fn expected_point(snapshot: &Snapshot, scope: &Scope) -> Option<Point> {
         })
     };
     match scope {
-        Scope::Group(name) => from_totals(group(name)?.summary.totals),
-        Scope::Topic(name, topic) => {
+        ChartScope::Group(name) => from_totals(group(name)?.summary.totals),
+        ChartScope::Topic(name, topic) => {
             from_totals(group(name)?.topic_totals.iter().find(|totals| totals.topic == *topic)?.totals)
         }
-        Scope::Partition(name, topic, number) => {
+        ChartScope::Partition(name, topic, number) => {
             let partition = group(name)?
                 .partitions()
                 .find(|partition| partition.topic == *topic && partition.partition == *number as i32)?;
@@ -161,7 +161,7 @@ fn expected_point(snapshot: &Snapshot, scope: &Scope) -> Option<Point> {
                 ..point_from_lag(at, partition.lag)
             })
         }
-        Scope::Produced(topic) => {
+        ChartScope::Produced(topic) => {
             let partitions = &snapshot.observation.topics[topic].partitions;
             let end = partitions.iter().map(|partition| Some(partition.log.as_ref().ok()?.end)).sum::<Option<i64>>()?;
             Some(Point { end: Some(end), partitions: partitions.len() as u32, ..point_from_lag(at, None) })

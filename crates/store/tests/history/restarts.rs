@@ -2,15 +2,18 @@
 
 use std::sync::Arc;
 
-use tidemark_core::{Cursor, GroupReading, Log, Observation, Roster, RosterMember, Snapshot, Topic, TopicPartition};
-use tidemark_store::Scope;
-use tidemark_testkit::Make;
+use tidemark_core::{
+    GroupDescription, GroupMember, GroupObservation, GroupPartition, LogOffsets, Observation, PartitionObservation,
+    Snapshot, TopicObservation,
+};
+use tidemark_store::ChartScope;
+use tidemark_testkit::DatabaseKind;
 use tidemark_types::{DAY, GroupState, GroupType, MINUTE, Millis, Owner, Status};
 
 use crate::fake_cluster::GROUPS;
 use crate::recorder::Recorder;
 
-async fn a_restart_restores_the_state_of_the_judge(server: Option<Make>) {
+async fn a_restart_restores_the_state_of_the_judge(server: Option<DatabaseKind>) {
     let mut recorder = Recorder::new(server, 1, MINUTE, DAY).await;
     for polls in [1, 12, 29, 1, 1, 45] {
         recorder.record(polls).await;
@@ -22,7 +25,7 @@ async fn a_restart_restores_the_state_of_the_judge(server: Option<Make>) {
     }
 }
 
-async fn an_interrupted_seal_is_repeated(server: Option<Make>) {
+async fn an_interrupted_seal_is_repeated(server: Option<DatabaseKind>) {
     let mut recorder = Recorder::new(server, 2, MINUTE, DAY).await;
     recorder.record(40).await;
 
@@ -34,10 +37,10 @@ async fn an_interrupted_seal_is_repeated(server: Option<Make>) {
     recorder = recorder.restart().await;
     recorder.record(1).await;
     recorder.assert_nothing_lost().await;
-    assert_eq!(recorder.database.numbers("SELECT COUNT(*) FROM frames"), [9]);
+    assert_eq!(recorder.database.query_integers("SELECT COUNT(*) FROM frames"), [9]);
 }
 
-async fn polls_wait_in_memory_while_the_database_fails(server: Option<Make>) {
+async fn polls_wait_in_memory_while_the_database_fails(server: Option<DatabaseKind>) {
     let mut recorder = Recorder::new(server, 3, MINUTE, DAY).await;
     recorder.record(30).await;
     recorder.database.run("ALTER TABLE frames RENAME TO hidden");
@@ -49,7 +52,7 @@ async fn polls_wait_in_memory_while_the_database_fails(server: Option<Make>) {
     recorder.database.run("ALTER TABLE hidden RENAME TO frames");
     recorder.record(1).await;
     recorder = recorder.restart().await;
-    let scope = Scope::Group(GROUPS[0].into());
+    let scope = ChartScope::Group(GROUPS[0].into());
     assert_eq!(recorder.full_history(&scope).await.points, recorder.expected(&scope));
 }
 
@@ -58,7 +61,7 @@ fn group_verdicts(snapshot: &Snapshot) -> Vec<(&str, Status, Option<Millis>, &st
     summaries.map(|summary| (&*summary.name, summary.status, summary.since, summary.reason.as_str())).collect()
 }
 
-async fn a_damaged_frame_or_checkpoint_loses_only_the_polls_that_depend_on_it(server: Option<Make>) {
+async fn a_damaged_frame_or_checkpoint_loses_only_the_polls_that_depend_on_it(server: Option<DatabaseKind>) {
     let mut recorder = Recorder::new(server, 4, MINUTE, DAY).await;
     recorder.record(20).await;
     recorder.database.run("UPDATE frames SET body = 'x' WHERE seq = 15; UPDATE checkpoints SET body = 'x'");
@@ -72,7 +75,7 @@ async fn a_damaged_frame_or_checkpoint_loses_only_the_polls_that_depend_on_it(se
     // The stuck group stays stalled across the gap.
     assert_eq!(recorder.shown[20].groups[GROUPS[2]].summary.status, Status::Stalled);
     recorder.shown.drain(15..20);
-    let scope = Scope::Group(GROUPS[0].into());
+    let scope = ChartScope::Group(GROUPS[0].into());
     let history = recorder.full_history(&scope).await;
     assert_eq!((history.points, history.gaps.len()), (recorder.expected(&scope), 1));
 }
@@ -81,16 +84,21 @@ async fn a_damaged_frame_or_checkpoint_loses_only_the_polls_that_depend_on_it(se
 fn poll_of_stopping_group(at: Millis, poll: i64) -> Observation {
     let is_running = poll < 5;
     let end = 10 * poll;
-    let log = Log { start: Some(0), stable: Some(end), end };
-    let topic = Topic { id: None, partitions: vec![TopicPartition { placement: Default::default(), log: Ok(log) }] };
-    let member = is_running.then(|| RosterMember { identity: Arc::new(Owner::named("worker")), partitions: 1 });
-    let description = Roster {
+    let log = LogOffsets { start: Some(0), stable: Some(end), end };
+    let topic = TopicObservation {
+        id: None,
+        partitions: vec![PartitionObservation { placement: Default::default(), log: Ok(log) }],
+    };
+    let member = is_running.then(|| GroupMember { identity: Arc::new(Owner::from_name("worker")), partitions: 1 });
+    let description = GroupDescription {
         state: if is_running { GroupState::Stable } else { GroupState::Empty },
         members: Some(Vec::from_iter(member)),
-        ..Roster::unseen(GroupType::Classic)
+        ..GroupDescription::unknown(GroupType::Classic)
     };
-    let partition = Cursor { committed: Some(end.min(40)), owner: is_running.then_some(0), ..Cursor::default() };
-    let group = GroupReading { roster: description, topics: Arc::new([("orders".into(), vec![partition])].into()) };
+    let partition =
+        GroupPartition { committed: Some(end.min(40)), owner: is_running.then_some(0), ..GroupPartition::default() };
+    let group =
+        GroupObservation { description: description, topics: Arc::new([("orders".into(), vec![partition])].into()) };
     let mut observation = Observation { at, ..Observation::default() };
     observation.cluster.refresh_ms = MINUTE;
     observation.topics.insert("orders".into(), topic);
@@ -98,7 +106,7 @@ fn poll_of_stopping_group(at: Millis, poll: i64) -> Observation {
     observation
 }
 
-async fn a_stopped_group_is_still_stopped_after_its_checkpoint_is_damaged(server: Option<Make>) {
+async fn a_stopped_group_is_still_stopped_after_its_checkpoint_is_damaged(server: Option<DatabaseKind>) {
     let mut recorder = Recorder::new(server, 1, MINUTE, DAY).await;
     // The first 42 polls get sealed, so no frame shows that the group ever ran.
     for poll in 0..60 {
@@ -117,12 +125,12 @@ async fn a_stopped_group_is_still_stopped_after_its_checkpoint_is_damaged(server
     assert!(restored.since > live.since, "the start of the status was only in the checkpoint");
 }
 
-async fn a_damaged_chunk_is_a_gap_and_never_a_smaller_sum(server: Option<Make>) {
+async fn a_damaged_chunk_is_a_gap_and_never_a_smaller_sum(server: Option<DatabaseKind>) {
     let mut recorder = Recorder::new(server, 5, MINUTE, DAY).await;
     recorder.record(110).await;
     recorder.database.run("UPDATE chunks SET body = 'x' WHERE segment_id = 1 AND series_id IN (SELECT id FROM series WHERE kind = 1 AND block = 1)");
-    let damaged = Scope::Topic(GROUPS[1].into(), "wide".into());
-    let intact = Scope::Partition(GROUPS[1].into(), "wide".into(), 7);
+    let damaged = ChartScope::Topic(GROUPS[1].into(), "wide".into());
+    let intact = ChartScope::Partition(GROUPS[1].into(), "wide".into(), 7);
     assert_eq!(recorder.full_history(&intact).await.points, recorder.expected(&intact));
     recorder.shown.drain(..42);
     assert_eq!(recorder.full_history(&damaged).await.points, recorder.expected(&damaged));

@@ -44,10 +44,10 @@ pub fn run(
     });
     let (tidemark_result, peer_results) = results?;
     let best = |figure: Figure| peer_results.iter().map(figure).min_by(f64::total_cmp);
-    report.at_most("share of wrong lags", tidemark_result.measurement.wrong_share, 0.0);
+    report.check_at_most("share of wrong lags", tidemark_result.measurement.wrong_share, 0.0);
     for (name, figure, target) in TARGETS {
         if let Some(best) = best(figure) {
-            report.at_most(&format!("{name}, ratio to the best peer"), figure(&tidemark_result) / best, target);
+            report.check_at_most(&format!("{name}, ratio to the best peer"), figure(&tidemark_result) / best, target);
         }
     }
     Ok(best(PEAK))

@@ -76,7 +76,7 @@ pub fn run(options: Options) -> Result<()> {
             Part::Size => size::run_ten_times_the_groups(workload, &mut runner)?,
         }
     }
-    report.verdict()
+    report.finish()
 }
 
 /// For profiling: keeps the benchmark's cluster busy while `work` runs. `work` gets the broker's address.

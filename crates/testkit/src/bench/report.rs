@@ -9,14 +9,14 @@ pub struct Report {
 
 impl Report {
     /// Prints the figure, and records a miss if it is above the target.
-    pub fn at_most(&mut self, what: &str, figure: f64, target: f64) {
+    pub fn check_at_most(&mut self, what: &str, figure: f64, target: f64) {
         let is_met = figure <= target;
         println!("{what}: {figure:.3} (at most {target}){}", if is_met { "" } else { " MISSED" });
         self.missed.extend((!is_met).then(|| what.to_owned()));
     }
 
     /// Fails if any target was missed.
-    pub fn verdict(self) -> Result<()> {
+    pub fn finish(self) -> Result<()> {
         ensure!(self.missed.is_empty(), "missed targets: {}", self.missed.join("; "));
         Ok(())
     }

@@ -52,17 +52,17 @@ impl Runner<'_> {
             "\n{name}: CPU {cpu:.2} s, poll {poll_seconds:.2} s, peak {peak_mb:.0} MB, first complete scrape {first_scrape_seconds:.1} s"
         );
         let (earlier, later) = resident_mb.split_at(CYCLES / 2);
-        self.report.at_most(
+        self.report.check_at_most(
             "overruns",
             health()?["counts"]["overruns"].as_f64().context("the API gives no count of overruns")?,
             0.0,
         );
-        self.report.at_most(
+        self.report.check_at_most(
             "memory, ratio of the second half to the first",
             median(later.to_vec()) / median(earlier.to_vec()),
             1.1,
         );
-        self.report.at_most("share of wrong lags", measurement.wrong_share, 0.0);
+        self.report.check_at_most("share of wrong lags", measurement.wrong_share, 0.0);
         Ok(Outcome { measurement, poll_seconds })
     }
 }

@@ -9,8 +9,8 @@ use super::measurement::CYCLES;
 use super::monitor::Monitor;
 use super::runner::{Outcome, Runner};
 use super::workload::{PROXIED_LISTENER, ROUND, Scenario, Workload};
-use crate::proxy::Weather;
-use crate::receivers::Hook;
+use crate::proxy::NetworkCondition;
+use crate::receivers::WebhookServer;
 
 const VIEWERS: usize = 200;
 const HALF_ROUND_TRIP: Duration = Duration::from_millis(25);
@@ -33,17 +33,17 @@ pub fn run(workload: &mut Workload, runner: &mut Runner<'_>) -> Result<()> {
 impl Runner<'_> {
     fn measure_with_latency(&mut self, scenario: &Scenario<'_>) -> Result<()> {
         let proxy = scenario.cluster.listener(1, PROXIED_LISTENER);
-        proxy.set(Weather::Slow(HALF_ROUND_TRIP));
+        proxy.set_condition(NetworkCondition::Slow(HALF_ROUND_TRIP));
         self.measure("50 ms to the broker", &self.start(&proxy.address(), &[])?, scenario).map(drop)
     }
 
     fn measure_all_stalled(&mut self, scenario: &Scenario<'_>) -> Result<()> {
-        let webhook = Hook::start();
+        let webhook = WebhookServer::start();
         let monitor = self.start(&scenario.cluster.address(), &["--stall-after", "10s", "--webhook", &webhook.url])?;
         self.measure("every group stalled", &monitor, scenario)?;
         let stalled = monitor.api("groups?status=stalled")?["groups"].as_array().map_or(0, Vec::len);
         ensure!(
-            stalled == 5_000 && !webhook.taken().is_empty(),
+            stalled == 5_000 && !webhook.accepted().is_empty(),
             "{stalled} groups stalled, or no notification was sent"
         );
         Ok(())
@@ -58,7 +58,11 @@ impl Runner<'_> {
             (outcome, viewers.into_iter().map(|viewer| viewer.join().unwrap_or(0)).min())
         });
         ensure!(refreshes >= Some(CYCLES), "a dashboard was refreshed only {refreshes:?} times");
-        self.report.at_most("poll time, ratio to the baseline", outcome?.poll_seconds / baseline.poll_seconds, 1.25);
+        self.report.check_at_most(
+            "poll time, ratio to the baseline",
+            outcome?.poll_seconds / baseline.poll_seconds,
+            1.25,
+        );
         Ok(())
     }
 }

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use crate::broker::{Cluster, ClusterOptions};
-use crate::clients::{Kafka, Membership, RawClient, Writer};
+use crate::clients::{Kafka, Membership, Producer, RawClient};
 
 pub const ROUND: Duration = Duration::from_secs(5);
 pub const PARTITIONS: i32 = 20;
@@ -33,7 +33,7 @@ pub struct Workload {
 
 struct Traffic {
     kafka: Kafka,
-    producer: Writer,
+    producer: Producer,
     ends: Vec<i64>,
     groups: Vec<Membership>,
     has_wide_group: bool,
@@ -78,13 +78,13 @@ impl Workload {
         eprintln!("Loading a broker with {} partitions", TOPICS * PARTITIONS as usize);
         let options = ClusterOptions {
             listeners: vec![(PROXIED_LISTENER, "PLAINTEXT")],
-            is_full_speed: true,
+            use_production_jvm: true,
             ..ClusterOptions::default()
         };
         let cluster = Cluster::start(&options)?;
         let kafka = cluster.kafka();
         Vec::from_iter((0..TOPICS).map(topic_name)).chunks(50).for_each(|names| kafka.create_topics(names, PARTITIONS));
-        let producer = kafka.writer(&[("linger.ms", "50"), ("topic.metadata.refresh.interval.ms", "300000")]);
+        let producer = kafka.new_producer(&[("linger.ms", "50"), ("topic.metadata.refresh.interval.ms", "300000")]);
         let mut traffic = Traffic { kafka, producer, ends: vec![0; TOPICS], groups: Vec::new(), has_wide_group: false };
         traffic.produce(|_| true, INITIAL_RECORDS);
         // Kafka creates the offsets topic when a client first looks for its coordinator.

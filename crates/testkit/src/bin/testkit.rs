@@ -9,7 +9,7 @@ use clap::Parser;
 use tidemark_testkit::bench;
 use tidemark_testkit::demo::{self, Demo};
 use tidemark_testkit::{
-    Cluster, ClusterOptions, DatabaseServer, Make, NEWEST, OLDEST, PREVIOUS, Process, SharedBrokers, free_port,
+    Cluster, ClusterOptions, DatabaseKind, DatabaseServer, NEWEST, OLDEST, PREVIOUS, Process, SharedBrokers, free_port,
 };
 
 #[derive(Parser)]
@@ -39,8 +39,11 @@ fn main() -> Result<ExitCode> {
             // Ctrl-C also reaches the command. This process ignores it, so that it can remove the brokers' folders.
             let _stop = stop_signal()?;
             let brokers = SharedBrokers::start(&[NEWEST, PREVIOUS, OLDEST])?;
-            let servers = Make::ALL.into_iter().map(DatabaseServer::start).collect::<Result<Vec<_>>>()?;
-            let databases = Make::ALL.map(Make::variable).into_iter().zip(servers.iter().map(DatabaseServer::address));
+            let servers = DatabaseKind::ALL.into_iter().map(DatabaseServer::start).collect::<Result<Vec<_>>>()?;
+            let databases = DatabaseKind::ALL
+                .map(DatabaseKind::address_env_var)
+                .into_iter()
+                .zip(servers.iter().map(DatabaseServer::address));
             let status =
                 Command::new(&command[0]).args(&command[1..]).envs(brokers.environment().chain(databases)).status()?;
             Ok(if status.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
@@ -59,6 +62,7 @@ fn run_demo(binary: &Path, stop: &Receiver<()>) -> Result<()> {
     let cluster = Cluster::start(&ClusterOptions::with_acls())?;
     let demo = Demo::start(cluster.kafka());
     let folder = tempfile::TempDir::with_prefix("tidemark-demo-")?;
+    println!("The demo's settings and database are in {}", folder.path().display());
     std::fs::write(folder.path().join("demo.toml"), demo::SETTINGS)?;
     let port = if std::net::TcpListener::bind("127.0.0.1:8080").is_ok() { 8080 } else { free_port() };
     let mut command = Command::new(binary.canonicalize()?);

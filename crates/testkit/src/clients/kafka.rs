@@ -10,8 +10,8 @@ use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer};
 use rdkafka::producer::Producer as _;
 
 use super::config::{client_config, offset_list};
-use super::producer::Writer;
-use crate::wait::{DEADLINE, eventually_ok, unique};
+use super::producer::Producer;
+use crate::wait::{DEADLINE, eventually_ok, unique_name};
 
 const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -20,13 +20,13 @@ pub struct Kafka {
     pub address: String,
     pub version: &'static str,
     admin: Arc<AdminClient<DefaultClientContext>>,
-    producer: Writer,
+    producer: Producer,
 }
 
 impl Kafka {
     pub fn new(address: &str, version: &'static str) -> Self {
         let admin = Arc::new(client_config(address, &[]).create().expect("the admin client's settings are valid"));
-        Self { address: address.to_owned(), version, admin, producer: Writer::new(address, &[]) }
+        Self { address: address.to_owned(), version, admin, producer: Producer::new(address, &[]) }
     }
 
     pub(crate) fn await_broker(&self, id: i32) {
@@ -40,7 +40,7 @@ impl Kafka {
     }
 
     /// Waits until this many brokers are listed, and every partition has a leader and all its replicas in sync.
-    pub fn await_whole(&self, brokers: usize) {
+    pub fn await_in_sync(&self, brokers: usize) {
         let is_in_sync = |response: rdkafka::metadata::Metadata| {
             let mut partitions = response.topics().iter().flat_map(|topic| topic.partitions());
             response.brokers().len() == brokers
@@ -64,8 +64,8 @@ impl Kafka {
     }
 
     /// Creates a topic with a unique name.
-    pub fn topic(&self, partitions: i32) -> String {
-        let name = unique("topic");
+    pub fn create_unique_topic(&self, partitions: i32) -> String {
+        let name = unique_name("topic");
         self.create_topic(&name, partitions, &[]);
         name
     }
@@ -86,7 +86,7 @@ impl Kafka {
     }
 
     /// `replicas` lists the broker ids of each partition.
-    pub fn create_placed_topic(&self, name: &str, replicas: &[&[i32]]) {
+    pub fn create_topic_with_replicas(&self, name: &str, replicas: &[&[i32]]) {
         self.create(&NewTopic::new(name, replicas.len() as i32, TopicReplication::Variable(replicas)));
     }
 
@@ -112,7 +112,7 @@ impl Kafka {
         eventually_ok(|| client.fetch_watermarks(topic, count - 1, ATTEMPT_TIMEOUT), |_| true);
     }
 
-    pub fn grow_topic(&self, topic: &str, partitions: i32) {
+    pub fn increase_partitions(&self, topic: &str, partitions: i32) {
         let results = block_on(
             self.admin.create_partitions([&NewPartitions::new(topic, partitions as usize)], &AdminOptions::new()),
         );
@@ -152,12 +152,13 @@ impl Kafka {
     }
 
     /// Creates a separate producer with extra librdkafka settings.
-    pub fn writer(&self, settings: &[(&str, &str)]) -> Writer {
-        Writer::new(&self.address, settings)
+    pub fn new_producer(&self, settings: &[(&str, &str)]) -> Producer {
+        Producer::new(&self.address, settings)
     }
 
-    pub fn transactional_writer(&self) -> Writer {
-        let producer = self.writer(&[("transactional.id", &unique("writer")), ("transaction.timeout.ms", "900000")]);
+    pub fn new_transactional_producer(&self) -> Producer {
+        let producer =
+            self.new_producer(&[("transactional.id", &unique_name("writer")), ("transaction.timeout.ms", "900000")]);
         producer.0.init_transactions(DEADLINE).expect("transactions are ready");
         producer
     }
@@ -190,9 +191,9 @@ impl Kafka {
     }
 
     /// Adds a commit to the producer's open transaction.
-    pub fn commit_within(
+    pub fn commit_in_transaction(
         &self,
-        transaction: &Writer,
+        transaction: &Producer,
         group: &str,
         topic: &str,
         offsets: &[(i32, i64)],
@@ -206,7 +207,7 @@ impl Kafka {
     }
 
     /// Returns the group's committed offset on each partition of the topic.
-    pub fn commits(&self, group: &str, topic: &str) -> Vec<Option<i64>> {
+    pub fn committed_offsets(&self, group: &str, topic: &str) -> Vec<Option<i64>> {
         let consumer = self.consumer(group, &[]);
         let count = eventually_ok(
             || {
@@ -222,12 +223,12 @@ impl Kafka {
     }
 
     /// Returns the partition's start and end offsets.
-    pub fn edges(&self, topic: &str, partition: i32) -> (i64, i64) {
+    pub fn watermarks(&self, topic: &str, partition: i32) -> (i64, i64) {
         eventually_ok(|| self.producer.0.client().fetch_watermarks(topic, partition, ATTEMPT_TIMEOUT), |_| true)
     }
 
     /// Returns the offset of the first record that a consumer reads from the start.
-    pub fn first_record(&self, topic: &str, partition: i32) -> Option<i64> {
+    pub fn first_record_offset(&self, topic: &str, partition: i32) -> Option<i64> {
         let consumer = self.consumer("unused", &[]);
         consumer.assign(&offset_list(topic, &[(partition, 0)], "")).expect("the partition can be assigned");
         consumer.poll(ATTEMPT_TIMEOUT)?.ok().map(|record| rdkafka::Message::offset(&record))

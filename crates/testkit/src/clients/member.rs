@@ -18,7 +18,7 @@ const COMMIT_INTERVAL: Duration = Duration::from_millis(500);
 
 /// Decides how a member reads. Gets the time since the member joined. Returns the records per second, and the partition
 /// and offset at which the member gets stuck. A negative offset means any offset.
-pub type Reading = Box<dyn Fn(Duration) -> (f64, Option<(i32, i64)>) + Send>;
+pub type ReadPolicy = Box<dyn Fn(Duration) -> (f64, Option<(i32, i64)>) + Send>;
 
 /// A group member. It leaves its group when dropped.
 pub struct Member {
@@ -29,18 +29,18 @@ pub struct Member {
 
 impl Kafka {
     /// Starts a member that holds its partitions, and commits only when the test calls `commit`.
-    pub fn member(&self, group: &str, client: &str, topics: &[&str]) -> Member {
-        self.member_with(group, client, topics, &[], None)
+    pub fn join_group(&self, group: &str, client: &str, topics: &[&str]) -> Member {
+        self.join_group_with(group, client, topics, &[], None)
     }
 
     /// Starts a member with extra librdkafka `settings`. With a `read_policy`, the member commits what it reads.
-    pub fn member_with(
+    pub fn join_group_with(
         &self,
         group: &str,
         client: &str,
         topics: &[&str],
         settings: &[(&str, &str)],
-        read_policy: Option<Reading>,
+        read_policy: Option<ReadPolicy>,
     ) -> Member {
         let is_classic = !settings.contains(&("group.protocol", "consumer"));
         let heartbeat = [("heartbeat.interval.ms", "300")].into_iter().filter(|_| is_classic);
@@ -65,7 +65,7 @@ impl Kafka {
     }
 }
 
-fn consume(consumer: &BaseConsumer, read_policy: &Reading, leaving: &AtomicBool) {
+fn consume(consumer: &BaseConsumer, read_policy: &ReadPolicy, leaving: &AtomicBool) {
     let joined = Instant::now();
     let mut committed_at = Instant::now();
     let mut refilled_at = Instant::now();
@@ -102,7 +102,7 @@ fn consume(consumer: &BaseConsumer, read_policy: &Reading, leaving: &AtomicBool)
 
 impl Member {
     /// Waits until the member is assigned exactly this many partitions.
-    pub fn holding(self, partitions: usize) -> Self {
+    pub fn await_assignment(self, partitions: usize) -> Self {
         self.await_partitions(partitions);
         self
     }

@@ -9,6 +9,6 @@ mod raw;
 
 pub use self::java::JavaClient;
 pub use self::kafka::Kafka;
-pub use self::member::{Member, Reading};
-pub use self::producer::Writer;
+pub use self::member::{Member, ReadPolicy};
+pub use self::producer::Producer;
 pub use self::raw::{Membership, RawClient};

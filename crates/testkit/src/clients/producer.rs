@@ -9,9 +9,9 @@ use crate::wait::DEADLINE;
 
 /// A producer. `send` and `produce` return when the broker has the records.
 #[derive(Clone)]
-pub struct Writer(pub(super) Arc<ThreadedProducer<DefaultProducerContext>>);
+pub struct Producer(pub(super) Arc<ThreadedProducer<DefaultProducerContext>>);
 
-impl Writer {
+impl Producer {
     pub(super) fn new(address: &str, settings: &[(&str, &str)]) -> Self {
         let settings = [&[("topic.metadata.refresh.interval.ms", "2000")], settings].concat();
         Self(Arc::new(client_config(address, &settings).create().expect("the producer's settings are valid")))

@@ -58,7 +58,7 @@ impl Database {
 
     /// Returns the first column of each row.
     #[track_caller]
-    pub fn numbers(&self, select: &str) -> Vec<i64> {
+    pub fn query_integers(&self, select: &str) -> Vec<i64> {
         let rows: sqlx::Result<_> = with_connection!(self, |connection| sqlx::query_scalar(AssertSqlSafe(select))
             .fetch_all(&mut connection)
             .await);

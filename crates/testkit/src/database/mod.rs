@@ -4,4 +4,4 @@ mod connection;
 mod server;
 
 pub use self::connection::Database;
-pub use self::server::{DatabaseServer, Make};
+pub use self::server::{DatabaseKind, DatabaseServer};

@@ -13,13 +13,13 @@ use tempfile::TempDir;
 use super::connection::Database;
 use crate::certificate::Certificate;
 use crate::process::{Process, free_port};
-use crate::wait::{eventually, eventually_ok, unique};
+use crate::wait::{eventually, eventually_ok, unique_name};
 
 /// The user id of `nobody`. The servers refuse to run as root.
 const NOBODY: u32 = 65_534;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Make {
+pub enum DatabaseKind {
     Postgres,
     MariaDb,
 }
@@ -29,15 +29,15 @@ pub struct DatabaseServer {
     process: Option<Process>,
     pub port: u16,
     pub certificate: Certificate,
-    kind: Make,
+    kind: DatabaseKind,
     folder: TempDir,
 }
 
-impl Make {
-    pub const ALL: [Make; 2] = [Make::Postgres, Make::MariaDb];
+impl DatabaseKind {
+    pub const ALL: [DatabaseKind; 2] = [DatabaseKind::Postgres, DatabaseKind::MariaDb];
 
     /// The environment variable that holds the shared server's address.
-    pub fn variable(self) -> String {
+    pub fn address_env_var(self) -> String {
         format!("TESTKIT_{self:?}").to_uppercase()
     }
 
@@ -50,18 +50,18 @@ impl Make {
                 .get_or_insert_with(start)
                 .address()
         };
-        create_database_on(&std::env::var(self.variable()).unwrap_or_else(start_here))
+        create_database_on(&std::env::var(self.address_env_var()).unwrap_or_else(start_here))
     }
 }
 
 fn create_database_on(server: &str) -> Database {
-    let name = unique("test").replace('-', "_");
+    let name = unique_name("test").replace('-', "_");
     Database { address: server.to_owned() }.run(&format!("CREATE DATABASE {name}"));
     Database { address: format!("{}/{name}", server.rsplit_once('/').map_or(server, |(host, _)| host)) }
 }
 
 impl DatabaseServer {
-    pub fn start(kind: Make) -> Result<Self> {
+    pub fn start(kind: DatabaseKind) -> Result<Self> {
         let certificate = Certificate::for_loopback();
         let folder = TempDir::with_prefix("tidemark-database-")?;
         let mut server = Self { process: None, port: free_port(), certificate, kind, folder };
@@ -75,14 +75,14 @@ impl DatabaseServer {
             "{kind:?} cannot create its data folder: {}",
             String::from_utf8_lossy(&output.stderr)
         );
-        server.resume()?;
+        server.start_process()?;
         Ok(server)
     }
 
     pub fn address(&self) -> String {
         match self.kind {
-            Make::Postgres => format!("postgres://postgres@127.0.0.1:{}/postgres", self.port),
-            Make::MariaDb => format!("mysql://root@127.0.0.1:{}/mysql", self.port),
+            DatabaseKind::Postgres => format!("postgres://postgres@127.0.0.1:{}/postgres", self.port),
+            DatabaseKind::MariaDb => format!("mysql://root@127.0.0.1:{}/mysql", self.port),
         }
     }
 
@@ -94,12 +94,12 @@ impl DatabaseServer {
     pub fn kill(&mut self) {
         if let Some(mut process) = self.process.take() {
             // PostgreSQL's child processes would survive a KILL.
-            process.signal(if self.kind == Make::Postgres { "QUIT" } else { "KILL" });
+            process.signal(if self.kind == DatabaseKind::Postgres { "QUIT" } else { "KILL" });
             eventually(|| process.exit_status(), Option::is_some);
         }
     }
 
-    pub fn resume(&mut self) -> Result<()> {
+    pub fn start_process(&mut self) -> Result<()> {
         let log = File::create(self.folder.path().join("log"))?;
         self.process = Some(Process::start(
             self.command(self.server_command_line()).process_group(0).stdout(log.try_clone()?).stderr(log),
@@ -110,18 +110,18 @@ impl DatabaseServer {
 
     fn init_command_line(&self) -> String {
         match self.kind {
-            Make::Postgres => "initdb --no-sync --username=postgres --auth=trust --locale=C data".to_owned(),
-            Make::MariaDb => "mariadb-install-db --no-defaults --datadir=@/data --auth-root-authentication-method=normal --skip-test-db".to_owned(),
+            DatabaseKind::Postgres => "initdb --no-sync --username=postgres --auth=trust --locale=C data".to_owned(),
+            DatabaseKind::MariaDb => "mariadb-install-db --no-defaults --datadir=@/data --auth-root-authentication-method=normal --skip-test-db".to_owned(),
         }
     }
 
     fn server_command_line(&self) -> String {
         let port = self.port;
         match self.kind {
-            Make::Postgres => format!(
+            DatabaseKind::Postgres => format!(
                 "postgres -D data -p {port} -h 127.0.0.1 -k @ -N 300 --ssl=on --ssl_cert_file=@/server.pem --ssl_key_file=@/server.key"
             ),
-            Make::MariaDb => format!(
+            DatabaseKind::MariaDb => format!(
                 "mariadbd --no-defaults --datadir=@/data --port={port} --bind-address=127.0.0.1 --socket=@/socket \
                 --max-connections=300 --ssl-cert=@/server.pem --ssl-key=@/server.key"
             ),

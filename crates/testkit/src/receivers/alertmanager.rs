@@ -4,20 +4,20 @@ use std::process::{Command, Stdio};
 
 use tempfile::TempDir;
 
-use super::webhook::Hook;
+use super::webhook::WebhookServer;
 use crate::process::{Process, free_port};
 use crate::wait::eventually_ok;
 
 pub struct Alertmanager {
     pub url: String,
-    pub webhook: Hook,
+    pub webhook: WebhookServer,
     _process: Process,
     _folder: TempDir,
 }
 
 impl Alertmanager {
     pub fn start() -> Self {
-        let webhook = Hook::start();
+        let webhook = WebhookServer::start();
         let folder = TempDir::with_prefix("tidemark-alertmanager-").expect("a temporary folder can be created");
         let route = "{receiver: hook, group_by: ['...'], group_wait: 0s, group_interval: 1s, repeat_interval: 4h}";
         let receivers = format!("[{{name: hook, webhook_configs: [{{url: '{}'}}]}}]", webhook.url);

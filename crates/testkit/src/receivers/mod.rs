@@ -6,4 +6,4 @@ mod webhook;
 
 pub use self::alertmanager::Alertmanager;
 pub use self::mail::MailServer;
-pub use self::webhook::Hook;
+pub use self::webhook::WebhookServer;

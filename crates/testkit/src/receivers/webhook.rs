@@ -8,7 +8,7 @@ use tiny_http::{Request, Response, Server};
 
 use crate::wait::eventually;
 
-pub struct Hook {
+pub struct WebhookServer {
     pub url: String,
     server: Arc<Server>,
     state: Arc<Mutex<State>>,
@@ -24,7 +24,7 @@ struct State {
     unanswered: Vec<Request>,
 }
 
-impl Hook {
+impl WebhookServer {
     /// A pseudo-status: send no response.
     pub const HANG: u16 = 0;
 
@@ -34,29 +34,29 @@ impl Hook {
         let server = webhook.server.clone();
         let state = webhook.state.clone();
         std::thread::spawn(move || server.incoming_requests().for_each(|request| lock(&state).receive(request)));
-        webhook.answering(&[200])
+        webhook.with_statuses(&[200])
     }
 
     /// Sets the statuses of the next responses. The last one repeats.
-    pub fn answering(self, statuses: &[u16]) -> Self {
+    pub fn with_statuses(self, statuses: &[u16]) -> Self {
         lock(&self.state).statuses = statuses.iter().copied().collect();
         self
     }
 
     /// The bodies of the requests that got a 2xx status.
-    pub fn taken(&self) -> Vec<Value> {
+    pub fn accepted(&self) -> Vec<Value> {
         lock(&self.state).accepted.clone()
     }
 
     /// The number of requests that got another status, or no response.
-    pub fn refused(&self) -> usize {
+    pub fn rejected_count(&self) -> usize {
         lock(&self.state).rejected_count
     }
 
     /// Waits for at least `count` accepted bodies, and returns them all.
     #[track_caller]
-    pub fn await_taken(&self, count: usize) -> Vec<Value> {
-        eventually(|| self.taken(), |bodies| bodies.len() >= count)
+    pub fn await_accepted(&self, count: usize) -> Vec<Value> {
+        eventually(|| self.accepted(), |bodies| bodies.len() >= count)
     }
 }
 
@@ -74,11 +74,15 @@ impl State {
         } else {
             self.rejected_count += 1;
         }
-        if status == Hook::HANG { self.unanswered.push(request) } else { _ = request.respond(Response::empty(status)) }
+        if status == WebhookServer::HANG {
+            self.unanswered.push(request)
+        } else {
+            _ = request.respond(Response::empty(status))
+        }
     }
 }
 
-impl Drop for Hook {
+impl Drop for WebhookServer {
     fn drop(&mut self) {
         self.server.unblock();
     }

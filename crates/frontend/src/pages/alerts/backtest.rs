@@ -1,7 +1,7 @@
 //! The backtest page: when a rule would have fired. The rule is in the URL, so that a backtest can be shared.
 
 use leptos::prelude::*;
-use tidemark_types::{Backtest, BacktestQuery, DAY, HOUR, Millis, NoQuery, words};
+use tidemark_types::{Backtest, BacktestQuery, DAY, HOUR, Millis, NoQuery, formatting};
 
 use super::lists;
 use crate::api_resource::ApiResource;
@@ -46,7 +46,7 @@ fn editor(navigator: Navigator, runs: RwSignal<u32>) -> AnyView {
     let initial_rules = if params.flag("span") { params.text("rules").unwrap_or_default() } else { EXAMPLE.to_owned() };
     let rules =
         view! { <textarea name="rules" rows="8" spellcheck="false" prop:value=initial_rules></textarea> }.into_any();
-    let spans = SPANS.map(|span| (span.to_string(), words::duration(span))).into();
+    let spans = SPANS.map(|span| (span.to_string(), formatting::format_duration(span))).into();
     let fields = [
         labelled("Rules, in the format of the settings file (leave empty to use the current rules)", rules),
         select("Over the last", "span", spans, &params.text("span").unwrap_or_else(|| DAY.to_string())),
@@ -69,7 +69,11 @@ fn report(result: &Backtest, now: Millis) -> AnyView {
     let Backtest { alerts, total, polls, groups } = result;
     let truncation_note =
         if alerts.len() < *total as usize { format!(" The first {} are shown.", alerts.len()) } else { String::new() };
-    let counts = (words::count(*total, "alert"), words::count(*polls, "poll"), words::count(*groups, "group"));
+    let counts = (
+        formatting::format_count(*total, "alert"),
+        formatting::format_count(*polls, "poll"),
+        formatting::format_count(*groups, "group"),
+    );
     let list = match (polls, groups, total) {
         (0, ..) => empty("No history", "Tidemark has no history for this period."),
         (_, 0, _) => empty("No group matches", "The rules apply to none of the groups of this period."),

@@ -1,7 +1,7 @@
 //! Tables of alerts and of rules.
 
 use leptos::prelude::*;
-use tidemark_types::{Alert, AlertState, Millis, Name, Resolution, RuleBrief, Severity, Symbol, Tone, words};
+use tidemark_types::{Alert, AlertPhase, Millis, Name, Resolution, RuleSummary, Severity, Symbol, Tone, formatting};
 
 use crate::navigator::{Navigator, cluster_params, paths};
 use crate::time::Zone;
@@ -37,11 +37,11 @@ pub fn alerts(label: &'static str, alerts: &[Alert], now: Millis, show_subjects:
     let rows = alerts.iter().map(|alert| {
         let began = alert.fired_at.unwrap_or(alert.pending_since);
         let cells = [
-            severity(alert.severity, alert.state == AlertState::Firing),
+            severity(alert.severity, alert.state == AlertPhase::Firing),
             subject(alert, show_subjects),
             text("", &*alert.rule),
             link(link_at_time(alert, began), text("", Zone::get().format_timestamp(began))),
-            text("", words::duration(alert.resolved_at.unwrap_or(now) - began)),
+            text("", formatting::format_duration(alert.resolved_at.unwrap_or(now) - began)),
             text("", reason(alert)),
             receivers(&alert.receivers),
         ];
@@ -66,9 +66,9 @@ fn subject(alert: &Alert, show_subject: bool) -> AnyView {
             navigator.link(paths::CLUSTER, cluster_params(&alert.cluster)),
             name(&format!("cluster {}", alert.cluster)),
         ),
-        (_, AlertState::Pending) => text("", "pending"),
-        (_, AlertState::Firing) => text("strong", "firing"),
-        (_, AlertState::Resolved) => text("muted", "resolved"),
+        (_, AlertPhase::Pending) => text("", "pending"),
+        (_, AlertPhase::Firing) => text("strong", "firing"),
+        (_, AlertPhase::Resolved) => text("muted", "resolved"),
     };
     let tags =
         [alert.topic.as_deref(), alert.team.as_deref().filter(|_| show_subject), alert.silenced.then_some("silenced")];
@@ -83,7 +83,7 @@ fn reason(alert: &Alert) -> String {
     }
 }
 
-pub fn rules(rules: &[RuleBrief]) -> AnyView {
+pub fn rules(rules: &[RuleSummary]) -> AnyView {
     if rules.is_empty() {
         return empty("No rule applies", "No notifications are sent for this group.");
     }

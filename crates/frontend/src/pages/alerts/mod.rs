@@ -6,7 +6,7 @@ mod receivers;
 mod silences;
 
 use leptos::prelude::*;
-use tidemark_types::{Alerts, AlertsQuery, Rights, Role};
+use tidemark_types::{Alerts, AlertsQuery, GroupPermissions, Role};
 
 use crate::api_resource::ApiResource;
 use crate::mutation::Mutation;
@@ -123,7 +123,7 @@ fn past(alerts: &Alerts, now: i64) -> AnyView {
 }
 
 /// The section of a group's page with its alerts, its rules and their receivers, and its silences.
-pub fn group_section(alerts: ApiResource<Alerts>, rights: ApiResource<Rights>) -> AnyView {
+pub fn group_section(alerts: ApiResource<Alerts>, rights: ApiResource<GroupPermissions>) -> AnyView {
     let silencing = Mutation::new();
     let lists = alerts.view_if_found("skeleton-panel", move |alerts, server_info| {
         let group_alerts: Vec<_> =

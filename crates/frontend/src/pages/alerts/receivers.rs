@@ -1,10 +1,10 @@
 //! The receivers, each with its last deliveries and a button that sends a test notification.
 
 use leptos::prelude::*;
-use tidemark_types::{Delivery, ReceiverHealth, TestOrder, words};
+use tidemark_types::{Delivery, ReceiverHealth, TestNotificationRequest, formatting};
 
 use crate::backend;
-use crate::mutation::Mutation;
+use crate::mutation::{Feedback, Mutation};
 use crate::time::Zone;
 use crate::widgets::form::button;
 use crate::widgets::notice::notice;
@@ -29,20 +29,21 @@ fn panel(receiver: &ReceiverHealth, mutation: Mutation) -> AnyView {
     let receiver_name = receiver.name.clone();
     let test = move || {
         let name = receiver_name.clone();
-        mutation.run(
-            backend::test_receiver(TestOrder { receiver: name.to_string() }),
-            move |delivery| match delivery {
+        mutation.run(backend::test_receiver(TestNotificationRequest { receiver: name.to_string() }), move |delivery| {
+            match delivery {
                 Delivery { delivered: true, result, .. } => {
-                    Ok(format!("{name} accepted the test notification: {result}."))
+                    Feedback::Success(format!("{name} accepted the test notification: {result}."))
                 }
-                Delivery { result, .. } => Err(format!("{name} did not accept the test notification: {result}.")),
-            },
-        );
+                Delivery { result, .. } => {
+                    Feedback::Failure(format!("{name} did not accept the test notification: {result}."))
+                }
+            }
+        });
     };
     let queue_note = match receiver.undelivered {
         0 if receiver.deliveries.is_empty() => text("muted", "nothing sent yet"),
         0 => nothing(),
-        count => text("bad", format!("{} undelivered", words::count(count, "notification"))),
+        count => text("bad", format!("{} undelivered", formatting::format_count(count, "notification"))),
     };
     let bar = block(
         "section-bar",

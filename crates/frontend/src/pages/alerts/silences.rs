@@ -1,10 +1,12 @@
 //! The table of active silences, and the forms that add a silence.
 
 use leptos::prelude::*;
-use tidemark_types::{DAY, ExpiryOrder, HOUR, MINUTE, Millis, Silence, SilenceOrder, SilenceScope, words};
+use tidemark_types::{
+    DAY, ExpireSilenceRequest, HOUR, MINUTE, Millis, Silence, SilenceRequest, SilenceScope, formatting,
+};
 
 use crate::backend;
-use crate::mutation::Mutation;
+use crate::mutation::{Feedback, Mutation};
 use crate::navigator::Navigator;
 use crate::time::Zone;
 use crate::widgets::form::{Fields, button, form, input, select, submit};
@@ -26,8 +28,8 @@ pub fn table(silences: &[Silence], mutation: Mutation) -> AnyView {
     let rows = silences.iter().map(|silence| {
         let id = silence.id.to_string();
         let expire = move || {
-            mutation.run(backend::expire_silence(ExpiryOrder { id: id.clone() }), |_| {
-                Ok("The silence has ended.".to_owned())
+            mutation.run(backend::expire_silence(ExpireSilenceRequest { id: id.clone() }), |_| {
+                Feedback::Success("The silence has ended.".to_owned())
             })
         };
         let cells = [
@@ -61,7 +63,7 @@ pub fn group_form(mutation: Mutation) -> AnyView {
 }
 
 fn silence_form(mutation: Mutation, names: Vec<AnyView>, scope: impl Fn(&Fields) -> SilenceScope + 'static) -> AnyView {
-    let durations = DURATIONS.map(|span| (span.to_string(), words::duration(span))).into();
+    let durations = DURATIONS.map(|span| (span.to_string(), formatting::format_duration(span))).into();
     let rest = [
         select("For", "duration", durations, &HOUR.to_string()),
         input("Comment", "comment", None, None),
@@ -70,7 +72,7 @@ fn silence_form(mutation: Mutation, names: Vec<AnyView>, scope: impl Fn(&Fields)
     form("fields", names.into_iter().chain(rest), move |fields| {
         let duration_ms = fields.get("duration").and_then(|span| span.parse().ok()).unwrap_or(HOUR);
         let SilenceScope { cluster, group, team, rule } = scope(&fields);
-        let request = SilenceOrder {
+        let request = SilenceRequest {
             cluster,
             group,
             team,
@@ -78,6 +80,8 @@ fn silence_form(mutation: Mutation, names: Vec<AnyView>, scope: impl Fn(&Fields)
             comment: fields.get("comment").unwrap_or_default(),
             duration_ms,
         };
-        mutation.run(backend::silence(request), move |_| Ok(format!("Silenced for {}.", words::duration(duration_ms))));
+        mutation.run(backend::silence(request), move |_| {
+            Feedback::Success(format!("Silenced for {}.", formatting::format_duration(duration_ms)))
+        });
     })
 }

@@ -39,7 +39,7 @@ fn page() -> AnyView {
     };
     let tools = log.view_if_found("skeleton-hidden", move |_, server_info| {
         let accounts = (server_info.access.caller.role() == Some(Role::Admin))
-            .then(|| link_button("Accounts and tokens", navigator.link(paths::PEOPLE, Params::default())));
+            .then(|| link_button("Accounts and tokens", navigator.link(paths::ACCOUNTS, Params::default())));
         let clean_up =
             link_button("Clean up dead groups", navigator.link(paths::CLEAN_UP, navigator.params().only(&["cluster"])));
         block("tools", [clean_up].into_iter().chain(accounts))

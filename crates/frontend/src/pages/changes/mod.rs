@@ -6,10 +6,10 @@ mod plan;
 mod request;
 
 use leptos::prelude::*;
-use tidemark_types::{ApplyOrder, AuditEntry, ChangeRequest, Preview, RightsQuery, words};
+use tidemark_types::{ApplyRequest, AuditEntry, ChangeRequest, PermissionsQuery, Preview, formatting};
 
 use crate::api_resource::ApiResource;
-use crate::mutation::Mutation;
+use crate::mutation::{Feedback, Mutation};
 use crate::navigator::{Navigator, Params, paths};
 use crate::routing::{Navigation, Page};
 use crate::widgets::form::{button, form, input, submit};
@@ -45,14 +45,14 @@ impl ChangeState {
         self.discard_preview();
         self.previewing.run(backend::preview_change(request.clone()), move |preview| {
             self.stage.try_set(Stage::Previewed(request.into(), preview));
-            Ok(String::new())
+            Feedback::Success(String::new())
         });
     }
 
-    fn apply(self, request: ApplyOrder) {
+    fn apply(self, request: ApplyRequest) {
         self.applying.run(backend::apply_change(request), move |audit_log| {
             self.stage.try_set(Stage::Applied(audit_log.entries));
-            Ok(String::new())
+            Feedback::Success(String::new())
         });
     }
 }
@@ -61,14 +61,14 @@ fn title(params: &Params) -> String {
     match params.all("name").as_slice() {
         [name] if params.flag("undo") => format!("Undo a change to {name}"),
         [name] => format!("Change the offsets of {name}"),
-        names => format!("Change {}", words::count(names.len(), "group")),
+        names => format!("Change {}", formatting::format_count(names.len(), "group")),
     }
 }
 
 fn page() -> AnyView {
     let navigator = Navigator::get();
     let state = ChangeState { stage: RwSignal::default(), previewing: Mutation::new(), applying: Mutation::new() };
-    let query = move || RightsQuery {
+    let query = move || PermissionsQuery {
         cluster: navigator.params().text("cluster"),
         group: navigator.params().text("name").unwrap_or_default(),
     };
@@ -114,7 +114,7 @@ fn preview_section(request: ChangeRequest, preview: &Preview, state: ChangeState
             "fields",
             [input("Comment", "comment", None, Some("for the audit log")), submit("Apply"), preview_again],
             move |fields| {
-                state.apply(ApplyOrder { preview: id.clone(), comment: fields.get("comment") });
+                state.apply(ApplyRequest { preview: id.clone(), comment: fields.get("comment") });
             },
         ),
     };

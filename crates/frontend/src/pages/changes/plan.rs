@@ -1,7 +1,7 @@
 //! Shows the plan of a change, before or after it is applied.
 
 use leptos::prelude::*;
-use tidemark_types::{Move, MoveResult, Plan, words};
+use tidemark_types::{Move, MoveResult, Plan, formatting};
 
 use crate::widgets::figures::{no_commit, none, offset};
 use crate::widgets::notice::to_sentence;
@@ -49,10 +49,11 @@ pub fn moves_table(plan: &Plan) -> AnyView {
 fn totals(moves: &[Move]) -> AnyView {
     let sum = |figure: fn(&Move) -> Option<i64>| moves.iter().filter_map(figure).reduce(i64::saturating_add);
     let prefix = if moves.iter().any(|offset_move| offset_move.skipped.is_none()) { "≥ " } else { "" };
-    let sum_view =
-        |class, sum: i64| text(if sum > 0 { class } else { "muted" }, format!("{prefix}{}", words::exact(sum)));
+    let sum_view = |class, sum: i64| {
+        text(if sum > 0 { class } else { "muted" }, format!("{prefix}{}", formatting::format_exact(sum)))
+    };
     let figures = [
-        Some(("Partitions", text("", words::exact(moves.len() as i64)))),
+        Some(("Partitions", text("", formatting::format_exact(moves.len() as i64)))),
         sum(|offset_move| offset_move.skipped).map(|sum| ("Records skipped", sum_view("bad", sum))),
         sum(|offset_move| offset_move.replayed).map(|sum| ("Records replayed", sum_view("", sum))),
     ];
@@ -62,7 +63,7 @@ fn totals(moves: &[Move]) -> AnyView {
 fn move_row(offset_move: &Move) -> Row {
     let commit = |commit: Option<i64>| commit.map_or_else(no_commit, |_| offset(commit));
     let records = |count: Option<i64>| {
-        count.map_or_else(none, |count| text(if count == 0 { "muted" } else { "" }, words::exact(count)))
+        count.map_or_else(none, |count| text(if count == 0 { "muted" } else { "" }, formatting::format_exact(count)))
     };
     let result = offset_move.result.as_ref().map(|result| match result {
         MoveResult { error: None, .. } => text("", "done"),

@@ -1,7 +1,7 @@
 //! The action buttons of a group's page. A user who may not change the group sees no buttons for changes.
 
 use leptos::prelude::*;
-use tidemark_types::{EventKind, Events, GroupDetail, Partition, Rights, Status};
+use tidemark_types::{EventKind, Events, GroupDetail, GroupPermissions, Partition, Status};
 
 use super::group_name;
 use crate::api_resource::ApiResource;
@@ -10,7 +10,7 @@ use crate::widgets::controls::link_button;
 use crate::widgets::{block, fragment};
 
 pub fn actions(
-    rights: ApiResource<Rights>,
+    rights: ApiResource<GroupPermissions>,
     detail: ApiResource<GroupDetail>,
     group_events: ApiResource<Events>,
 ) -> AnyView {

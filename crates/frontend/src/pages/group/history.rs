@@ -1,7 +1,7 @@
 //! The charts of a group, of a topic in it, or of one partition.
 
 use leptos::prelude::*;
-use tidemark_types::{Alerts, Event, Events, HeatMapQuery, History, HistoryQuery, Millis, words};
+use tidemark_types::{Alerts, Event, Events, HeatMapQuery, History, HistoryQuery, Millis, formatting};
 
 use super::group_name;
 use crate::api_resource::ApiResource;
@@ -9,7 +9,7 @@ use crate::backend::{self, ServerInfo};
 use crate::charts::heat::heat_map;
 use crate::charts::lines::{Line, Unit};
 use crate::charts::range::{self, POINTS, Range, Window};
-use crate::charts::{Chart, Crosshair};
+use crate::charts::{self, Chart, Crosshair};
 use crate::navigator::{Navigator, Params, paths};
 use crate::time::Zone;
 use crate::widgets::controls::choice;
@@ -129,7 +129,7 @@ fn charts(
             ],
         ),
     ];
-    fragment([range::readout(crosshair, window, events.to_vec(), true), block("charts", charts)])
+    fragment([charts::readout(crosshair, window, events.to_vec(), true), block("charts", charts)])
 }
 
 /// Shows the highest lag, as a link to the group at that time.
@@ -140,7 +140,7 @@ fn peak(history: &History) -> AnyView {
         return nothing();
     };
     let navigator = Navigator::get();
-    let label = format!("peak {} at {}", words::exact(lag), Zone::get().format_second(at));
+    let label = format!("peak {} at {}", formatting::format_exact(lag), Zone::get().format_second(at));
     view! { <a class="peak" href=navigator.link_with_query(navigator.params().with("at", at))>{text("", label)}</a> }
         .into_any()
 }

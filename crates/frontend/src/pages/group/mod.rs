@@ -7,7 +7,7 @@ mod partitions;
 mod verdict;
 
 use leptos::prelude::*;
-use tidemark_types::{AlertsQuery, EventQuery, GroupQuery, RightsQuery};
+use tidemark_types::{AlertsQuery, EventQuery, GroupQuery, PermissionsQuery};
 
 use super::{alerts, shown_cluster};
 use crate::api_resource::ApiResource;
@@ -59,7 +59,10 @@ fn page() -> AnyView {
     let group_events = ApiResource::new(move || event_query(&navigator.params()), backend::events);
     let group_alerts = ApiResource::new(move || alerts_query(&navigator.params()), backend::alerts);
     let rights = ApiResource::new(
-        move || RightsQuery { cluster: navigator.params().text("cluster"), group: group_name(&navigator.params()) },
+        move || PermissionsQuery {
+            cluster: navigator.params().text("cluster"),
+            group: group_name(&navigator.params()),
+        },
         backend::rights,
     );
     let title = move || group_name(&navigator.params());

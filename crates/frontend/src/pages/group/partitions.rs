@@ -106,7 +106,7 @@ fn partition_row(partition: &Partition, last_cell: AnyView, now: Millis) -> Row 
         partition.committed.map_or_else(no_commit, |_| offset(partition.committed)),
         offset(partition.end),
         unless_no_commit(partition.lag.map_or_else(figures::unknown, |lag| {
-            text(if lag == 0 { "muted" } else { "" }, tidemark_types::words::exact(lag))
+            text(if lag == 0 { "muted" } else { "" }, tidemark_types::formatting::format_exact(lag))
         })),
         figures::backlog(partition.backlog, partition.exact),
         figures::time_lag(partition.time_lag_ms, partition.time_lag_certainty),
@@ -120,7 +120,7 @@ fn totals_row(TopicTotals { totals, .. }: &TopicTotals) -> Row {
     let sum = |figure: Option<i64>| figure.map_or_else(none, |_| offset(figure));
     let cells = [
         text("", "Total"),
-        text("muted", tidemark_types::words::count(totals.partition_count, "partition")),
+        text("muted", tidemark_types::formatting::format_count(totals.partition_count, "partition")),
         sum(totals.committed),
         sum(totals.end),
         figures::total_lag(totals),

@@ -1,7 +1,7 @@
 //! The verdict card of a group: its status, since when, the reason, and the worst partitions.
 
 use leptos::prelude::*;
-use tidemark_types::{GroupDetail, GroupSummary, Partition, words};
+use tidemark_types::{GroupDetail, GroupSummary, Partition, formatting};
 
 use crate::backend::ServerInfo;
 use crate::navigator::{Navigator, cluster_params, paths};
@@ -12,9 +12,9 @@ use crate::widgets::{block, definition_list, figures, fragment, link, nothing, s
 pub fn verdict(detail: &GroupDetail, server_info: &ServerInfo) -> AnyView {
     let summary = &detail.group.summary;
     let now = Navigator::get().params().time("at").unwrap_or(server_info.now);
-    let since = summary
-        .since
-        .map(|since| format!("since {} ({})", Zone::get().format_timestamp(since), words::duration(now - since)));
+    let since = summary.since.map(|since| {
+        format!("since {} ({})", Zone::get().format_timestamp(since), formatting::format_duration(now - since))
+    });
     let stale_tag = summary
         .as_of
         .filter(|_| summary.stale)
@@ -57,8 +57,8 @@ fn troubled_partition(partition: &Partition) -> AnyView {
 
 fn totals(summary: &GroupSummary) -> AnyView {
     let totals = &summary.totals;
-    let rates = &summary.totals.pace;
-    let span = |class, span: i64| text(class, format!("≈ {}", words::duration(span)));
+    let rates = &summary.totals.rates;
+    let span = |class, span: i64| text(class, format!("≈ {}", formatting::format_duration(span)));
     let has_rates = Navigator::get().params().time("at").is_none() && totals.lag.is_some();
     let figures = [
         Some(("Time behind", figures::total_time_lag(totals))),
@@ -67,7 +67,7 @@ fn totals(summary: &GroupSummary) -> AnyView {
         totals
             .expired
             .filter(|expired| *expired > 0)
-            .map(|expired| ("Expired unread", text("bad", words::exact(expired)))),
+            .map(|expired| ("Expired unread", text("bad", formatting::format_exact(expired)))),
         has_rates.then(|| ("Produced", figures::rate(rates.produce_rate))),
         has_rates.then(|| ("Consumed", figures::rate(rates.consume_rate))),
         rates
@@ -91,7 +91,7 @@ fn details(detail: &GroupDetail) -> AnyView {
         Some(("State", text("", summary.state.label()))),
         Some(("Members", figures::count(summary.member_count.map(i64::from)))),
         group.assignor.as_deref().map(|assignor| ("Assignor", text("", assignor))),
-        (!summary.kind.is_kept_in_zookeeper())
+        (!summary.kind.is_in_zookeeper())
             .then(|| ("Coordinator", summary.coordinator.map_or_else(figures::unknown, broker))),
         summary.offsets_partition.map(|partition| ("Offsets partition", text("", partition.to_string()))),
     ];

@@ -11,7 +11,7 @@ use std::io::IsTerminal;
 use std::time::{Duration, Instant};
 
 use anyhow::anyhow;
-use tidemark_core::Standing;
+use tidemark_core::ThresholdResult;
 use tidemark_notify::one_line;
 
 use self::flags::Format;
@@ -38,9 +38,9 @@ pub fn run(flags: &LagFlags) -> Result<(), CommandError> {
     print_report(&report, flags, true)?;
     report.notices.iter().for_each(|notice| print_notice(one_line(notice)));
     match report.check_thresholds(flags.thresholds.get()) {
-        Standing::Within => Ok(()),
-        Standing::Unknown(reason) => Err(CommandError::Undetermined(reason)),
-        Standing::Over(reason) => Err(CommandError::OverThreshold(reason)),
+        ThresholdResult::Within => Ok(()),
+        ThresholdResult::Unknown(reason) => Err(CommandError::Undetermined(reason)),
+        ThresholdResult::Over(reason) => Err(CommandError::OverThreshold(reason)),
     }
 }
 
@@ -64,7 +64,7 @@ fn watch(source: &mut LagSource, flags: &LagFlags, interval: Duration) -> Result
             println!(
                 "\x1b[H\x1b[2J{:.0}, every {}\n",
                 jiff::Timestamp::now(),
-                tidemark_types::words::duration(interval.as_millis() as i64)
+                tidemark_types::formatting::format_duration(interval.as_millis() as i64)
             );
         }
         match result {

@@ -32,7 +32,7 @@ pub fn print_table(flags: &LagFlags) -> Result<(), CommandError> {
         None => missing_reasons(&snapshot.observation.cluster).into_iter().next(),
     };
     let options = flags.offset_monitor.options();
-    match group.and_then(|group| table(&snapshot, (name, &group.unpacked()), &options, one_line)) {
+    match group.and_then(|group| table(&snapshot, (name, &group.unpack()), &options, one_line)) {
         Some(text) => print(text)?,
         None if read_error.is_none() => print_notice(format_args!("no topics for group {}", one_line(name))),
         None => {}

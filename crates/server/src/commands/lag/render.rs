@@ -1,9 +1,9 @@
 //! Formats a lag report as tables or as CSV.
 
 use anstyle::{AnsiColor, Style};
-use tidemark_core::changes::as_text;
+use tidemark_core::changes::escape_formula;
 use tidemark_notify::one_line;
-use tidemark_types::words::{duration, exact};
+use tidemark_types::formatting::{format_duration, format_exact};
 use tidemark_types::{Certainty, GroupSummary, Millis, Partition, Status, TerminalColor};
 
 use super::report::{GroupLag, LagReport};
@@ -21,7 +21,7 @@ fn status_style(status: Status) -> Style {
 }
 
 fn format_number(figure: Option<i64>) -> String {
-    figure.map_or(UNKNOWN.to_owned(), exact)
+    figure.map_or(UNKNOWN.to_owned(), format_exact)
 }
 
 fn format_time_lag(time_lag: Option<Millis>, certainty: Option<Certainty>) -> String {
@@ -30,7 +30,7 @@ fn format_time_lag(time_lag: Option<Millis>, certainty: Option<Certainty>) -> St
         Some(Certainty::LowerBound) => "≥",
         _ => "",
     };
-    time_lag.map_or(UNKNOWN.to_owned(), |time_lag| format!("{prefix}{}", duration(time_lag)))
+    time_lag.map_or(UNKNOWN.to_owned(), |time_lag| format!("{prefix}{}", format_duration(time_lag)))
 }
 
 /// A stale group shows no figures, because a row has no room for their age.
@@ -115,10 +115,13 @@ pub fn csv(report: &LagReport, by_partition: bool, with_header: bool) -> anyhow:
             let figures = figures
                 .map(|figure| figure.filter(|_| !summary.stale).map(|figure| figure.to_string()).unwrap_or_default());
             table.write_record(
-                texts.map(|text| as_text(text).into_owned()).chain(figures).chain([as_text(reason).into_owned()]),
+                texts
+                    .map(|text| escape_formula(text).into_owned())
+                    .chain(figures)
+                    .chain([escape_formula(reason).into_owned()]),
             )
         };
-        let sums = summary.totals.whole().copied().unwrap_or_default();
+        let sums = summary.totals.if_complete().copied().unwrap_or_default();
         if partitions.as_ref().is_none_or(Vec::is_empty) {
             write(
                 &[""; 3][..partition_columns.len()],

@@ -1,7 +1,7 @@
 //! The figures that `tidemark lag` prints, and their comparison with thresholds.
 
 use serde::Serialize;
-use tidemark_core::{Standing, Thresholds};
+use tidemark_core::{ThresholdResult, Thresholds};
 use tidemark_types::{GroupSummary, Millis, Name, Partition};
 
 /// The output of `--output json`.
@@ -32,23 +32,23 @@ pub struct GroupLag {
 impl LagReport {
     /// Returns the worst result of any group. A dormant group, or a group with no commits, counts only if `--group`
     /// names it.
-    pub fn check_thresholds(&self, thresholds: Thresholds) -> Standing {
+    pub fn check_thresholds(&self, thresholds: Thresholds) -> ThresholdResult {
         if thresholds == Thresholds::default() {
-            return Standing::Within;
+            return ThresholdResult::Within;
         }
         let results = self.groups.iter().filter(|group| self.is_by_name || !group.summary.dormant).map(|group| {
             let with_name = |reason: String| format!("group `{}`: {reason}", group.summary.name);
-            match thresholds.judge(&group.summary) {
-                Standing::Over(reason) => Standing::Over(with_name(reason)),
-                Standing::Unknown(reason) => Standing::Unknown(with_name(reason)),
-                Standing::Within if self.is_by_name && group.summary.totals.lag.is_none() => {
-                    Standing::Unknown(with_name("it has no commits".to_owned()))
+            match thresholds.check(&group.summary) {
+                ThresholdResult::Over(reason) => ThresholdResult::Over(with_name(reason)),
+                ThresholdResult::Unknown(reason) => ThresholdResult::Unknown(with_name(reason)),
+                ThresholdResult::Within if self.is_by_name && group.summary.totals.lag.is_none() => {
+                    ThresholdResult::Unknown(with_name("it has no commits".to_owned()))
                 }
-                Standing::Within => Standing::Within,
+                ThresholdResult::Within => ThresholdResult::Within,
             }
         });
-        let missing = self.missing_reasons.iter().map(|reason| Standing::Unknown(reason.clone()));
+        let missing = self.missing_reasons.iter().map(|reason| ThresholdResult::Unknown(reason.clone()));
         // Among equal results `min_by_key` returns the first, which belongs to the worst group.
-        results.chain(missing).min_by_key(|result| std::cmp::Reverse(result.weight())).unwrap_or(Standing::Within)
+        results.chain(missing).min_by_key(|result| std::cmp::Reverse(result.rank())).unwrap_or(ThresholdResult::Within)
     }
 }

@@ -1,7 +1,7 @@
 //! Reads a lag report, either directly from a cluster or from a running Tidemark.
 
 use anyhow::anyhow;
-use tidemark_core::{ClusterFacts, Filter, Pattern, qualified_name};
+use tidemark_core::{ClusterMetadata, Filter, Pattern, qualified_name};
 use tidemark_engine::OneShotPoller;
 use tidemark_types::{Cluster, Clusters, ErrorCode, GroupDetail, GroupType, Groups, Name};
 
@@ -170,7 +170,7 @@ fn may_miss_groups(cluster: &Cluster) -> bool {
 }
 
 /// The reasons why a poll may have missed groups. The list is empty if the poll listed them all.
-pub fn missing_reasons(facts: &ClusterFacts) -> Vec<String> {
+pub fn missing_reasons(facts: &ClusterMetadata) -> Vec<String> {
     if facts.groups_missing { describe_missing_groups(&facts.notices) } else { Vec::new() }
 }
 
@@ -189,7 +189,7 @@ mod tests {
     fn the_flag_decides_whether_groups_are_missing_and_the_notices_give_the_reason() {
         let reasons = |groups_missing: bool, notices: &[&str]| {
             let notices = notices.iter().map(|notice| Name::from(*notice)).collect();
-            missing_reasons(&ClusterFacts { groups_missing, notices, ..ClusterFacts::default() })
+            missing_reasons(&ClusterMetadata { groups_missing, notices, ..ClusterMetadata::default() })
         };
         let notice = "Groups may be missing: broker 2 is down.";
         assert_eq!(reasons(true, &["The clock is wrong.", notice]), [notice]);

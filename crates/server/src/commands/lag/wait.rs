@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use tidemark_core::{Goal, Standing, Thresholds};
+use tidemark_core::{TargetOffsets, ThresholdResult, Thresholds};
 use tidemark_notify::one_line;
-use tidemark_types::words::duration;
+use tidemark_types::formatting::format_duration;
 use tidemark_types::{Millis, Name, SECOND};
 
 use super::flags::WaitFlags;
@@ -23,7 +23,7 @@ struct WaitState {
     thresholds: Option<Thresholds>,
     /// The `as_of` of the first report. Only newer figures count, because these may be from before a deploy.
     first_as_of: Option<Option<Millis>>,
-    goals: HashMap<(Name, Name), Goal>,
+    goals: HashMap<(Name, Name), TargetOffsets>,
 }
 
 pub fn wait(flags: &WaitFlags) -> Result<(), CommandError> {
@@ -36,19 +36,23 @@ pub fn wait(flags: &WaitFlags) -> Result<(), CommandError> {
         let result = match source.read() {
             Ok(report) => state.check(&report),
             Err(error) if error.is_permanent() => return Err(error.into()),
-            Err(error) => Standing::Unknown(error.to_string()),
+            Err(error) => ThresholdResult::Unknown(error.to_string()),
         };
         let waited = started.elapsed().as_millis() as Millis;
-        let timeout_message = |reason| format!("not caught up after {}: {reason}", duration(flags.timeout.0));
+        let timeout_message = |reason| format!("not caught up after {}: {reason}", format_duration(flags.timeout.0));
         match result {
-            Standing::Within => break print_notice(format_args!("Caught up after {}.", duration(waited))),
-            Standing::Over(reason) if waited >= flags.timeout.0 => {
+            ThresholdResult::Within => {
+                break print_notice(format_args!("Caught up after {}.", format_duration(waited)));
+            }
+            ThresholdResult::Over(reason) if waited >= flags.timeout.0 => {
                 return Err(CommandError::OverThreshold(timeout_message(reason)));
             }
-            Standing::Unknown(reason) if waited >= flags.timeout.0 => {
+            ThresholdResult::Unknown(reason) if waited >= flags.timeout.0 => {
                 return Err(CommandError::Undetermined(timeout_message(reason)));
             }
-            Standing::Over(reason) | Standing::Unknown(reason) if last_progress.elapsed() >= PROGRESS_INTERVAL => {
+            ThresholdResult::Over(reason) | ThresholdResult::Unknown(reason)
+                if last_progress.elapsed() >= PROGRESS_INTERVAL =>
+            {
                 last_progress = Instant::now();
                 print_notice(format_args!("Waiting: {}", one_line(&reason)));
             }
@@ -60,9 +64,9 @@ pub fn wait(flags: &WaitFlags) -> Result<(), CommandError> {
 }
 
 impl WaitState {
-    fn check(&mut self, report: &LagReport) -> Standing {
+    fn check(&mut self, report: &LagReport) -> ThresholdResult {
         if report.as_of <= *self.first_as_of.get_or_insert(report.as_of) {
-            return Standing::Unknown(
+            return ThresholdResult::Unknown(
                 report
                     .missing_reasons
                     .first()
@@ -72,18 +76,21 @@ impl WaitState {
         }
         match self.thresholds {
             Some(thresholds) => report.check_thresholds(thresholds),
-            None => self.check_goals(report).unwrap_or(Standing::Within).max(report.check_thresholds(CAUGHT_UP)),
+            None => self.check_goals(report).unwrap_or(ThresholdResult::Within).max(report.check_thresholds(CAUGHT_UP)),
         }
     }
 
-    fn check_goals(&mut self, report: &LagReport) -> Option<Standing> {
+    fn check_goals(&mut self, report: &LagReport) -> Option<ThresholdResult> {
         let current = report.groups.iter().filter(|group| !group.summary.stale);
         let unmet = current.filter_map(|group| {
             let name = &group.summary.name;
             let partitions = group.partitions.as_deref()?;
-            let goal = self.goals.entry((group.cluster.clone(), name.clone())).or_insert_with(|| Goal::of(partitions));
-            let pending = goal.first_short(partitions)?;
-            Some(Standing::Over(format!(
+            let goal = self
+                .goals
+                .entry((group.cluster.clone(), name.clone()))
+                .or_insert_with(|| TargetOffsets::from_end_offsets(partitions));
+            let pending = goal.first_unreached(partitions)?;
+            Some(ThresholdResult::Over(format!(
                 "group `{name}` has not yet read the records that were in partition {} of {} when the wait began",
                 pending.partition, pending.topic
             )))

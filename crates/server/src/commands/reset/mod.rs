@@ -5,7 +5,7 @@ mod render;
 mod undo_file;
 
 use anyhow::anyhow;
-use tidemark_core::access::Openness;
+use tidemark_core::access::ChangeMode;
 use tidemark_core::changes::{Intent, write_offsets};
 use tidemark_engine::offsets::{OffsetChanger, restore_intents_from_database, unconfirmed_entry};
 use tidemark_engine::{ClusterSettings, now};
@@ -34,7 +34,7 @@ pub fn run(flags: &ResetFlags) -> Result<(), CommandError> {
 
     let refusal =
         plans.iter().find_map(|plan| Some(anyhow!("`{}` cannot be changed: {}", plan.group, plan.refusal.as_ref()?)));
-    let refusal = (cluster.change_policy == Openness::ReadOnly)
+    let refusal = (cluster.change_policy == ChangeMode::ReadOnly)
         .then(|| anyhow!("cluster `{}` is read-only", cluster.name))
         .or(refusal);
     if flags.execute && refusal.is_none() {
@@ -61,7 +61,7 @@ fn build_intents(
             &settings::resolve_database(serve_flags).map_err(CommandError::usage)?,
             &request,
         ))?,
-        _ => Intent::of_request(&request, now()),
+        _ => Intent::from_request(&request, now()),
     };
     intents.map_err(CommandError::from_api)
 }

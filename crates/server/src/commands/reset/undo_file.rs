@@ -74,5 +74,5 @@ pub fn read_intents(path: &Path) -> Result<Vec<Intent>> {
         .map_err(|error| anyhow!("{} is not an undo file: {error}", path.display()))?;
     let undoable: Vec<_> = saved.entries.iter().filter(|entry| entry.outcome.can_be_undone()).collect();
     ensure!(!undoable.is_empty(), "the saved change moved no offset, so there is nothing to undo");
-    Ok(undoable.into_iter().map(Intent::to_undo).collect::<Result<_, _>>()?)
+    Ok(undoable.into_iter().map(Intent::for_undo).collect::<Result<_, _>>()?)
 }

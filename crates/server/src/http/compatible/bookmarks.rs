@@ -10,9 +10,9 @@ use tidemark_engine::queries::snapshots;
 use tidemark_frontend::paths;
 
 use super::path::percent_decode;
-use crate::http::failure::{Failure, Query};
+use crate::http::caller::Authorized;
+use crate::http::error::{ErrorResponse, Query};
 use crate::http::state::ServerState;
-use crate::http::visitor::Admitted;
 
 #[derive(Deserialize)]
 pub struct Bookmark {
@@ -20,10 +20,10 @@ pub struct Bookmark {
 }
 
 pub async fn redirect(
-    Admitted(engine, _): Admitted,
+    Authorized(engine, _): Authorized,
     State(server): State<Arc<ServerState>>,
     Query(Bookmark { to }): Query<Bookmark>,
-) -> Result<Redirect, Failure> {
+) -> Result<Redirect, ErrorResponse> {
     let cluster = snapshots::first_view(&engine);
     let group = |name: &str| {
         let found =

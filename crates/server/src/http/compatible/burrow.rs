@@ -18,8 +18,8 @@ use tracing::level_filters::LevelFilter;
 
 use super::groups::{ensure_current, load_with_windows};
 use super::path::{percent_decode, segments};
+use crate::http::caller::Authorized;
 use crate::http::state::{Routes, ServerState};
-use crate::http::visitor::Admitted;
 
 const NO_CLUSTER: &str = "cluster not found";
 
@@ -58,7 +58,7 @@ impl From<ApiError> for Reply {
 }
 
 pub fn health_routes() -> Routes {
-    let ready = async |State(server): State<Arc<ServerState>>| match server.gate.is_engine_ready() {
+    let ready = async |State(server): State<Arc<ServerState>>| match server.authenticator.is_engine_ready() {
         true => (StatusCode::OK, "READY"),
         false => (StatusCode::SERVICE_UNAVAILABLE, "STARTING"),
     };
@@ -71,7 +71,7 @@ pub async fn reject_write(original: OriginalUri) -> Response {
 }
 
 pub async fn handle(
-    Admitted(engine, _): Admitted,
+    Authorized(engine, _): Authorized,
     State(server): State<Arc<ServerState>>,
     original: OriginalUri,
     uri: Uri,
@@ -102,8 +102,11 @@ fn log_level() -> String {
 fn config_reply(path: &[&str], clusters: &[ClusterView], server: &ServerState) -> Option<Reply> {
     let reply_with = |message: &str, payload| Reply { status: StatusCode::OK, message: message.to_owned(), payload };
     Some(match *path {
-        [] => reply_with("main config returned", config::main(&server.address.to_string(), &log_level()).into()),
-        [kind, ..] if !config::KINDS.contains(&kind) => return None,
+        [] => reply_with(
+            "main config returned",
+            config::top_level_sections(&server.address.to_string(), &log_level()).into(),
+        ),
+        [kind, ..] if !config::MODULE_KINDS.contains(&kind) => return None,
         [kind] => reply_with(
             "module list returned",
             vec![("coordinator", json!(kind)), ("modules", json!(config::modules(kind, clusters)))],
@@ -133,31 +136,31 @@ async fn cluster_reply(
     };
     Ok(Some(match *path {
         ["topic"] => Reply::ok("topic list returned", "topics", topic_names(last_known()?)),
-        ["topic", topic] => match current()?.and_then(|snapshot| adapter::ends(snapshot, topic)) {
+        ["topic", topic] => match current()?.and_then(|snapshot| adapter::end_offsets(snapshot, topic)) {
             Some(ends) => Reply::ok("topic offsets returned", "offsets", ends),
             None => Reply::not_found("cluster or topic not found"),
         },
         ["topic", topic, "consumers"] => {
-            Reply::ok("consumers of topic returned", "consumers", adapter::consumers_of(last_known()?, topic))
+            Reply::ok("consumers of topic returned", "consumers", adapter::topic_consumers(last_known()?, topic))
         }
         ["consumer"] => Reply::ok("consumer list returned", "consumers", group_names(last_known()?)),
         ["consumer", group_name] => match group(group_name).await? {
             Some((group, windows)) => {
-                Reply::ok("consumer detail returned", "topics", adapter::detail(&group, &windows))
+                Reply::ok("consumer detail returned", "topics", adapter::consumer_detail(&group, &windows))
             }
             None => Reply::not_found("cluster or consumer not found"),
         },
         ["consumer", group_name, view @ ("status" | "lag")] => {
             let evaluation = group(group_name)
                 .await?
-                .map(|(group, windows)| adapter::standing(name, &group, &windows, view == "lag"));
+                .map(|(group, windows)| adapter::consumer_status(name, &group, &windows, view == "lag"));
             let status = if evaluation.is_some() { StatusCode::OK } else { StatusCode::NOT_FOUND };
             Reply {
                 status,
                 ..Reply::ok(
                     "consumer status returned",
                     "status",
-                    evaluation.unwrap_or_else(|| adapter::missing(name, group_name)),
+                    evaluation.unwrap_or_else(|| adapter::consumer_not_found(name, group_name)),
                 )
             }
         }

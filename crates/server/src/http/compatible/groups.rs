@@ -1,6 +1,6 @@
 //! Reads a group for Burrow's and KafkaOffsetMonitor's routes.
 
-use tidemark_adapters::Windows;
+use tidemark_adapters::CommitWindows;
 use tidemark_core::PackedGroup;
 use tidemark_engine::Engine;
 use tidemark_engine::queries::snapshots;
@@ -17,7 +17,12 @@ pub fn ensure_current(group: &PackedGroup) -> Result<(), ApiError> {
 }
 
 /// Returns the group with its recent samples. If the store fails, the group is returned without them.
-pub async fn load_with_windows(engine: &Engine, cluster: &str, group: &PackedGroup, at: Millis) -> (Group, Windows) {
-    let samples = snapshots::last_samples(engine, cluster, &group.summary.name, Windows::SIZE, at).await;
-    (snapshots::with_commit_times(engine, cluster, group), Windows::new(samples.unwrap_or_default()))
+pub async fn load_with_windows(
+    engine: &Engine,
+    cluster: &str,
+    group: &PackedGroup,
+    at: Millis,
+) -> (Group, CommitWindows) {
+    let samples = snapshots::last_samples(engine, cluster, &group.summary.name, CommitWindows::SIZE, at).await;
+    (snapshots::with_commit_times(engine, cluster, group), CommitWindows::new(samples.unwrap_or_default()))
 }

@@ -8,14 +8,14 @@ use axum::extract::{Path, State};
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
-use tidemark_adapters::metrics::{Page, Scrape};
+use tidemark_adapters::metrics::{MetricsFormat, Scrape};
 use tidemark_engine::Engine;
 use tidemark_engine::queries::{alerts, snapshots};
 use tidemark_types::{ApiError, ErrorCode};
 
-use crate::http::failure::{Failure, Query};
+use crate::http::caller::Authorized;
+use crate::http::error::{ErrorResponse, Query};
 use crate::http::state::ServerState;
-use crate::http::visitor::Admitted;
 
 #[derive(Deserialize)]
 pub struct MetricsQuery {
@@ -24,32 +24,37 @@ pub struct MetricsQuery {
 }
 
 pub async fn serve_default(
-    Admitted(engine, _): Admitted,
+    Authorized(engine, _): Authorized,
     State(server): State<Arc<ServerState>>,
     Query(query): Query<MetricsQuery>,
-) -> Result<Response, Failure> {
+) -> Result<Response, ErrorResponse> {
     scrape(&engine, &server, server.compatibility.metrics_page, query)
 }
 
 pub async fn serve_named(
-    Admitted(engine, _): Admitted,
+    Authorized(engine, _): Authorized,
     State(server): State<Arc<ServerState>>,
     Path(page): Path<String>,
     Query(query): Query<MetricsQuery>,
-) -> Result<Response, Failure> {
-    let page = page.parse::<Page>().map_err(|cause| ApiError::new(ErrorCode::NotFound, cause.to_string()))?;
+) -> Result<Response, ErrorResponse> {
+    let page = page.parse::<MetricsFormat>().map_err(|cause| ApiError::new(ErrorCode::NotFound, cause.to_string()))?;
     scrape(&engine, &server, page, query)
 }
 
-fn scrape(engine: &Engine, server: &ServerState, page: Page, query: MetricsQuery) -> Result<Response, Failure> {
+fn scrape(
+    engine: &Engine,
+    server: &ServerState,
+    page: MetricsFormat,
+    query: MetricsQuery,
+) -> Result<Response, ErrorResponse> {
     let scrape = Scrape {
-        page,
+        format: page,
         with_partitions: query.partitions.unwrap_or(server.compatibility.partition_metrics),
         clusters: snapshots::views(engine, query.cluster.as_deref())?,
         version: env!("CARGO_PKG_VERSION"),
         firing_alerts: alerts::count_firing(engine),
         task_restarts: engine.supervisor().restart_counts(),
     };
-    let body = Body::from_stream(futures::stream::iter(scrape.into_pieces().map(Ok::<_, Infallible>)));
+    let body = Body::from_stream(futures::stream::iter(scrape.into_parts().map(Ok::<_, Infallible>)));
     Ok(([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], body).into_response())
 }

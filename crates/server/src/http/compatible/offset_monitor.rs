@@ -11,16 +11,16 @@ use serde_json::{Value, json};
 use tidemark_adapters::{group_names, offset_monitor as adapter, topic_names};
 use tidemark_core::PackedGroup;
 use tidemark_core::Snapshot;
-use tidemark_core::views::{ClusterView, readers_of};
+use tidemark_core::views::{ClusterView, topic_readers};
 use tidemark_engine::Engine;
 use tidemark_engine::queries::snapshots;
 use tidemark_types::{ApiError, GroupType, Name};
 
 use super::groups::{ensure_current, load_with_windows};
 use super::path::{percent_decode, segments};
-use crate::http::failure::{self, Failure};
+use crate::http::caller::Authorized;
+use crate::http::error::{self, ErrorResponse};
 use crate::http::state::ServerState;
-use crate::http::visitor::Admitted;
 
 pub const PATHS: [&str; 13] = [
     "/group",
@@ -45,11 +45,11 @@ struct ClusterReader {
 }
 
 pub async fn handle(
-    Admitted(engine, _): Admitted,
+    Authorized(engine, _): Authorized,
     State(server): State<Arc<ServerState>>,
     original: OriginalUri,
     uri: Uri,
-) -> Result<Response, Failure> {
+) -> Result<Response, ErrorResponse> {
     let reader =
         ClusterReader { cluster: snapshots::first_view(&engine), engine, storage: server.compatibility.storage };
     let json_body = |value: Value| Body::from(value.to_string());
@@ -63,7 +63,7 @@ pub async fn handle(
         ["activetopics"] => json_body(adapter::active_topics(reader.cluster.current()?)),
         ["clusterlist"] => json_body(adapter::cluster_list(reader.cluster.current()?)),
         ["consumergroup"] => reader.statuses()?,
-        _ => return Err(failure::route_not_found(original).await),
+        _ => return Err(error::route_not_found(original).await),
     };
     Ok(([(header::CONTENT_TYPE, "application/json; charset=utf-8")], body).into_response())
 }
@@ -100,7 +100,7 @@ impl ClusterReader {
 
     fn consumers(&self, topic: &str) -> Result<Value, ApiError> {
         let snapshot = self.cluster.current()?;
-        let readers = readers_of(snapshot, topic, false);
+        let readers = topic_readers(snapshot, topic, false);
         readers
             .iter()
             .filter_map(|reader| snapshot.groups.get(&reader.name))

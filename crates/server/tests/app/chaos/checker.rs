@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
-use tidemark_testkit::{App, Cluster, Hook, Kafka, Member, NEWEST, eventually, includes};
+use tidemark_testkit::{App, Cluster, Kafka, Member, NEWEST, WebhookServer, eventually, includes};
 
 use super::traffic::{self, FLOW, PINNED};
 use crate::support::fixture::{app_builder, now_ms};
@@ -22,7 +22,7 @@ pub struct Checker {
     pub app: App,
     pub checks: usize,
     kafka: Kafka,
-    webhook: Hook,
+    webhook: WebhookServer,
     sent: Arc<AtomicI64>,
     /// The highest end offset shown so far for each pinned partition.
     ends: [i64; 3],
@@ -32,14 +32,14 @@ pub struct Checker {
 impl Checker {
     pub fn start(cluster: &Cluster) -> Self {
         let kafka = Kafka::new(&BROKERS.map(|id| cluster.broker_address(id)).join(","), NEWEST);
-        let webhook = Hook::start();
+        let webhook = WebhookServer::start();
         for topic in [FLOW, "still"] {
-            kafka.create_placed_topic(topic, &[&[1, 2, 3], &[2, 3, 1], &[3, 1, 2]]);
+            kafka.create_topic_with_replicas(topic, &[&[1, 2, 3], &[2, 3, 1], &[3, 1, 2]]);
         }
-        kafka.create_placed_topic(PINNED, &[&[1], &[2], &[3]]);
+        kafka.create_topic_with_replicas(PINNED, &[&[1], &[2], &[3]]);
         (0..3).for_each(|partition| kafka.produce("still", partition, 10));
         kafka.commit_all(&STUCK.map(String::from), "still", &[(0, 3), (1, 3), (2, 3)]);
-        let reader = kafka.member_with(
+        let reader = kafka.join_group_with(
             HEALTHY,
             "app",
             &[FLOW],
@@ -54,7 +54,7 @@ impl Checker {
             .start();
         let mut checker =
             Self { app, checks: 0, sent: traffic::start(kafka.clone()), kafka, webhook, ends: [0; 3], _reader: reader };
-        eventually(|| json!(checker.webhook.taken()).to_string(), |notifications| notifications.contains("stuck-"));
+        eventually(|| json!(checker.webhook.accepted()).to_string(), |notifications| notifications.contains("stuck-"));
         checker.await_recovery();
         checker
     }
@@ -80,7 +80,7 @@ impl Checker {
             !["cluster-stale", "broker-down", "store-failing"].map(Value::from).contains(&body["rule"])
                 && (body["state"] != "firing" || body.to_string().contains(HEALTHY))
         };
-        assert_eq!(self.webhook.taken().iter().find(is_false_alarm), None);
+        assert_eq!(self.webhook.accepted().iter().find(is_false_alarm), None);
         // Abandon a scrape, which must not leak anything.
         drop(self.app.open_stream("/metrics/kafka-exporter", &[]));
         let expected = json!({"stale": false, "unknown_partitions": 0});
@@ -122,8 +122,8 @@ impl Checker {
 
     /// Waits until Kafka has recovered, and returns how many new polls it then takes until all figures are current.
     pub fn await_recovery(&mut self) -> u64 {
-        self.kafka.await_whole(BROKERS.len());
-        STUCK.into_iter().for_each(|group| drop(self.kafka.commits(group, "still")));
+        self.kafka.await_in_sync(BROKERS.len());
+        STUCK.into_iter().for_each(|group| drop(self.kafka.committed_offsets(group, "still")));
         let polls = |app: &App| app.cluster()["counts"]["polls"].as_u64().unwrap();
         let poll_in_progress = polls(&self.app) + 1;
         let (_, polls_needed) = eventually(

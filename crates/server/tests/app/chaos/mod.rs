@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use rand::rngs::StdRng;
 use rand::seq::SliceRandom;
 use rand::{Rng, SeedableRng};
-use tidemark_testkit::{Cluster, ClusterOptions, Weather};
+use tidemark_testkit::{Cluster, ClusterOptions, NetworkCondition};
 
 use self::checker::{BROKERS, Checker, LISTENER};
 use crate::support::resource_usage::ResourceUsage;
@@ -26,14 +26,15 @@ enum Fault {
 impl Fault {
     fn set(self, cluster: &mut Cluster, is_on: bool) {
         let signal = |cluster: &Cluster, id| cluster.process(id).signal(if is_on { "STOP" } else { "CONT" });
-        let set_network =
-            |id, condition| cluster.listener(id, LISTENER).set(if is_on { condition } else { Weather::Clear });
+        let set_network = |id, condition| {
+            cluster.listener(id, LISTENER).set_condition(if is_on { condition } else { NetworkCondition::Normal })
+        };
         match self {
             Fault::Kill(id) if is_on => cluster.kill_broker(id),
             Fault::Kill(id) => cluster.start_broker(id).unwrap(),
             Fault::Freeze(id) => signal(cluster, id),
-            Fault::Slow(id) => set_network(id, Weather::Slow(Duration::from_millis(150))),
-            Fault::BlackHole(id) => set_network(id, Weather::BlackHole),
+            Fault::Slow(id) => set_network(id, NetworkCondition::Slow(Duration::from_millis(150))),
+            Fault::BlackHole(id) => set_network(id, NetworkCondition::BlackHole),
             Fault::FreezeAll => BROKERS.into_iter().for_each(|id| signal(cluster, id)),
         }
     }

@@ -22,7 +22,7 @@ pub fn start(kafka: Kafka) -> Arc<AtomicI64> {
 fn send(kafka: &Kafka, counter: &Weak<AtomicI64>) {
     // One producer per topic, because a write that waits for a frozen replica blocks its whole connection.
     let producers = [FLOW, PINNED]
-        .map(|topic| (topic, kafka.writer(&[("enable.idempotence", "true"), ("message.timeout.ms", "0")])));
+        .map(|topic| (topic, kafka.new_producer(&[("enable.idempotence", "true"), ("message.timeout.ms", "0")])));
     while let Some(sent) = counter.upgrade() {
         sent.fetch_add(1, Ordering::SeqCst);
         for (topic, producer) in &producers {

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::process::Stdio;
 
-use tidemark_testkit::{App, AppBuilder, Reply};
+use tidemark_testkit::{App, AppBuilder, HttpResponse};
 
 pub const PASSWORD: &str = "a$b \"c;d&e";
 
@@ -26,7 +26,7 @@ pub fn with_account(builder: AppBuilder) -> AppBuilder {
     builder
 }
 
-pub fn sign_in(app: &App, password: &str, next: &str, headers: &[(&str, &str)]) -> Reply {
+pub fn sign_in(app: &App, password: &str, next: &str, headers: &[(&str, &str)]) -> HttpResponse {
     let fields = [("name", "oncall"), ("password", password), ("next", next)];
     let form = form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish();
     app.request(

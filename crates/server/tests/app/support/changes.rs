@@ -1,9 +1,9 @@
 //! Previews and applies offset changes through the API.
 
 use serde_json::{Value, json};
-use tidemark_testkit::{App, Reply};
+use tidemark_testkit::{App, HttpResponse};
 
-pub fn request_preview(app: &App, group: &str, mut request: Value) -> Reply {
+pub fn request_preview(app: &App, group: &str, mut request: Value) -> HttpResponse {
     request["groups"] = json!([group]);
     app.post("changes/preview", &request)
 }
@@ -15,6 +15,6 @@ pub fn preview(app: &App, group: &str, request: Value) -> Value {
     response.json()
 }
 
-pub fn apply(app: &App, preview: &Value) -> Reply {
+pub fn apply(app: &App, preview: &Value) -> HttpResponse {
     app.post("changes/apply", &json!({"preview": preview["id"], "comment": "why"}))
 }

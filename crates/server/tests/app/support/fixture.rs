@@ -3,7 +3,7 @@
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde_json::Value;
-use tidemark_testkit::{App, AppBuilder, Kafka, Member, NEWEST, eventually, includes, shared, unique};
+use tidemark_testkit::{App, AppBuilder, Kafka, Member, NEWEST, eventually, includes, shared_kafka, unique_name};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_tidemark");
 /// The value of `--stall-after` in these tests.
@@ -34,7 +34,7 @@ pub fn names(list: &Value) -> Vec<&str> {
 impl Fixture {
     /// Creates a topic with one partition for each entry of `records`, and produces that many records to it.
     pub fn new(records: &[usize]) -> Self {
-        Self::on_cluster(shared(NEWEST), records)
+        Self::on_cluster(shared_kafka(NEWEST), records)
     }
 
     /// One partition with 10 records, and a commit that leaves this lag.
@@ -45,7 +45,7 @@ impl Fixture {
     }
 
     pub fn on_cluster(kafka: Kafka, records: &[usize]) -> Self {
-        let fixture = Self { kafka, name: unique("case") };
+        let fixture = Self { kafka, name: unique_name("case") };
         fixture.kafka.create_topic(&fixture.name, records.len() as i32, &[]);
         (0..).zip(records).for_each(|(partition, count)| fixture.produce(partition, *count));
         fixture
@@ -65,12 +65,12 @@ impl Fixture {
     }
 
     pub fn committed_offsets(&self) -> Vec<Option<i64>> {
-        self.kafka.commits(&self.name, &self.name)
+        self.kafka.committed_offsets(&self.name, &self.name)
     }
 
     /// Starts a member that holds the topic's partitions and commits these offsets.
     pub fn member_at(&self, partitions: usize, offsets: &[(i32, i64)]) -> Member {
-        let member = self.kafka.member(&self.name, "app-1", &[&self.name]).holding(partitions);
+        let member = self.kafka.join_group(&self.name, "app-1", &[&self.name]).await_assignment(partitions);
         if !offsets.is_empty() {
             member.commit(&self.name, offsets);
         }

@@ -60,7 +60,7 @@ pub static SECURED: LazyLock<SecuredCluster> = LazyLock::new(|| {
         "--add-config",
         &format!("SCRAM-SHA-512=[password={PASSWORD}]"),
     ];
-    cluster.kafka().tool("org.apache.kafka.tools.ConfigCommand", &user);
+    cluster.kafka().run_tool("org.apache.kafka.tools.ConfigCommand", &user);
     SecuredCluster { cluster, certificate }
 });
 
@@ -85,7 +85,7 @@ pub fn connect_through(listener: &str, fixture: &Fixture, properties: &str) -> A
         properties.replace("@/", &SECURED.certificate.path("").to_string_lossy()),
     )
     .unwrap();
-    builder.flags(&["--stall-after", "5m"]).variable("AWS_EC2_METADATA_DISABLED", "true")
+    builder.flags(&["--stall-after", "5m"]).env("AWS_EC2_METADATA_DISABLED", "true")
 }
 
 /// The fields that the group of `lagging_fixture` has when its figures are current.

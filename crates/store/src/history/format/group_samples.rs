@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use tidemark_core::alerts::{Sighting, Sightings, Vitals};
-use tidemark_core::{Roster, TotalsBuilder};
+use tidemark_core::alerts::{GroupSample, GroupSamples, RuleInputs};
+use tidemark_core::{GroupDescription, TotalsBuilder};
 use tidemark_types::{Certainty, Millis, Name, Status, TopicTotals};
 
 use super::cell::{decode_certainty, from_seconds};
@@ -16,12 +16,12 @@ use super::series::{group, group_partitions};
 pub struct StoredGroupSamples<'a> {
     next_poll: usize,
     /// For each poll. `None` where the group did not exist.
-    group_inputs: Vec<Option<Vitals>>,
+    group_inputs: Vec<Option<RuleInputs>>,
     reasons: &'a [(u32, Vec<u8>)],
     /// For each topic, the sum of the group's partitions at each poll.
     topic_sums: BTreeMap<&'a Name, Vec<TotalsBuilder>>,
     /// The topics of the sample that was returned last.
-    topic_inputs: Vec<(Name, Vitals)>,
+    topic_inputs: Vec<(Name, RuleInputs)>,
 }
 
 impl<'a> StoredGroupSamples<'a> {
@@ -36,8 +36,10 @@ impl<'a> StoredGroupSamples<'a> {
         }
         Self {
             next_poll: 0,
-            group_inputs: group_series
-                .map_or_else(|| vec![Some(Vitals::UNREAD); polls.len()], |series| read_group_inputs(series, polls)),
+            group_inputs: group_series.map_or_else(
+                || vec![Some(RuleInputs::UNKNOWN); polls.len()],
+                |series| read_group_inputs(series, polls),
+            ),
             reasons: group_series.map_or(&[], |series| &series.texts[REASON]),
             topic_sums,
             topic_inputs: Vec::new(),
@@ -45,8 +47,8 @@ impl<'a> StoredGroupSamples<'a> {
     }
 }
 
-impl Sightings for StoredGroupSamples<'_> {
-    fn next_sighting(&mut self) -> Option<Sighting<'_>> {
+impl GroupSamples for StoredGroupSamples<'_> {
+    fn next_sample(&mut self) -> Option<GroupSample<'_>> {
         let poll = self.next_poll;
         self.next_poll += 1;
         let inputs = (*self.group_inputs.get(poll)?)?;
@@ -55,11 +57,11 @@ impl Sightings for StoredGroupSamples<'_> {
             let Some(status) = sums[poll].worst_status() else { continue };
             // No rule reads `owned`.
             let totals = TopicTotals { topic: Name::clone(topic), status, owned: false, totals: sums[poll].build() };
-            let topic_inputs = inputs.in_topic(&totals);
+            let topic_inputs = inputs.for_topic(&totals);
             self.topic_inputs.push((totals.topic, topic_inputs));
         }
         let reason = latest_change(self.reasons, poll as u32).and_then(|text| std::str::from_utf8(text).ok());
-        Some(Sighting { vitals: inputs, reason: reason.unwrap_or_default(), topics: &self.topic_inputs })
+        Some(GroupSample { inputs: inputs, reason: reason.unwrap_or_default(), topics: &self.topic_inputs })
     }
 }
 
@@ -73,12 +75,12 @@ fn add_block(sums: &mut [TotalsBuilder], series: &DecodedSeries, log_series: &De
     }
 }
 
-fn read_group_inputs(series: &DecodedSeries, polls: &[Poll]) -> Vec<Option<Vitals>> {
+fn read_group_inputs(series: &DecodedSeries, polls: &[Poll]) -> Vec<Option<RuleInputs>> {
     use group::{CERTAINTY, DATA_LOSS_S, FLAGS, LAG, STATUS, UNKNOWN_PARTITIONS};
     let mut columns =
         [STATUS, LAG, CERTAINTY, DATA_LOSS_S, FLAGS, UNKNOWN_PARTITIONS].map(|field| series.values(field, 0));
     let mut fact_changes = series.texts[FACTS].iter().peekable();
-    let mut description = None::<Roster>;
+    let mut description = None::<GroupDescription>;
     let read_poll = |(poll, time_lag): (usize, Option<Millis>)| {
         if let Some((_, facts)) = fact_changes.next_if(|(from, _)| *from as usize <= poll) {
             description = decode_group_description(facts).ok();
@@ -87,10 +89,10 @@ fn read_group_inputs(series: &DecodedSeries, polls: &[Poll]) -> Vec<Option<Vital
             columns.each_mut().map(|column| column.next().flatten());
         let status = Status::from_stored_code(status?);
         let has_flag = |flag: i64| flags.unwrap_or(0) & flag != 0;
-        let readable = description.as_ref().filter(|description| description.fault.is_none());
-        Some(readable.map_or(Vitals::UNREAD, |description| Vitals {
+        let readable = description.as_ref().filter(|description| description.error.is_none());
+        Some(readable.map_or(RuleInputs::UNKNOWN, |description| RuleInputs {
             status,
-            whole: unknown_partitions.is_none(),
+            complete: unknown_partitions.is_none(),
             lag,
             time_lag,
             estimated: decode_certainty(certainty) == Certainty::Estimate,

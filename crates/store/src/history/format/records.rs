@@ -14,7 +14,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use tidemark_core::{Broker, ClusterFacts, Placement, Roster, RosterMember, TopicPartition};
+use tidemark_core::{Broker, ClusterMetadata, GroupDescription, GroupMember, PartitionObservation, Placement};
 use tidemark_types::{Event, EventKind, GroupState, GroupType, Millis, Name, Owner, Status};
 
 use crate::blob;
@@ -104,7 +104,7 @@ struct BrokerV1<'a> {
     port: i32,
 }
 
-pub fn encode_cluster_facts(facts: &ClusterFacts) -> Result<Vec<u8>> {
+pub fn encode_cluster_facts(facts: &ClusterMetadata) -> Result<Vec<u8>> {
     let brokers = facts.brokers.iter().map(|broker| BrokerV1 { id: broker.id, host: &broker.host, port: broker.port });
     serialize(&ClusterFactsV1 {
         id: facts.id.as_deref(),
@@ -116,11 +116,11 @@ pub fn encode_cluster_facts(facts: &ClusterFacts) -> Result<Vec<u8>> {
     })
 }
 
-pub fn decode_cluster_facts(bytes: &[u8]) -> Result<ClusterFacts> {
+pub fn decode_cluster_facts(bytes: &[u8]) -> Result<ClusterMetadata> {
     let record: ClusterFactsV1<'_> = blob::parse(bytes)?;
     let brokers =
         record.brokers.iter().map(|broker| Broker { id: broker.id, host: broker.host.into(), port: broker.port });
-    Ok(ClusterFacts {
+    Ok(ClusterMetadata {
         id: record.id.map(Name::from),
         refresh_ms: record.refresh_ms,
         brokers: brokers.collect(),
@@ -155,7 +155,7 @@ impl PartitionFactsV1<'_> {
     }
 }
 
-pub fn encode_log_facts(topic_id: Option<u128>, partitions: &[TopicPartition]) -> Result<Vec<u8>> {
+pub fn encode_log_facts(topic_id: Option<u128>, partitions: &[PartitionObservation]) -> Result<Vec<u8>> {
     let partitions = partitions.iter().map(|partition| PartitionFactsV1 {
         leader: partition.placement.leader,
         replicas: Cow::Borrowed(partition.placement.replicas.as_slice()),
@@ -194,7 +194,7 @@ struct MemberV1<'a> {
 }
 
 impl<'a> MemberV1<'a> {
-    fn from_member(member: &'a RosterMember) -> Self {
+    fn from_member(member: &'a GroupMember) -> Self {
         let owner = &member.identity;
         Self {
             member_id: &owner.member_id,
@@ -204,14 +204,14 @@ impl<'a> MemberV1<'a> {
         }
     }
 
-    fn to_member(&self) -> RosterMember {
+    fn to_member(&self) -> GroupMember {
         let owner =
             Owner { member_id: self.member_id.into(), client_id: self.client_id.into(), host: self.host.into() };
-        RosterMember { identity: Arc::new(owner), partitions: self.partitions }
+        GroupMember { identity: Arc::new(owner), partitions: self.partitions }
     }
 }
 
-pub fn encode_group_description(description: &Roster) -> Result<Vec<u8>> {
+pub fn encode_group_description(description: &GroupDescription) -> Result<Vec<u8>> {
     serialize(&GroupDescriptionV1 {
         kind: description.kind.into(),
         state: description.state.into(),
@@ -221,13 +221,13 @@ pub fn encode_group_description(description: &Roster) -> Result<Vec<u8>> {
         members: description.members.as_ref().map(|members| members.iter().map(MemberV1::from_member).collect()),
         generation: description.generation,
         commit_hour: description.commit_hour,
-        error: description.fault.as_deref(),
+        error: description.error.as_deref(),
     })
 }
 
-pub fn decode_group_description(bytes: &[u8]) -> Result<Roster> {
+pub fn decode_group_description(bytes: &[u8]) -> Result<GroupDescription> {
     let record: GroupDescriptionV1<'_> = blob::parse(bytes)?;
-    Ok(Roster {
+    Ok(GroupDescription {
         kind: record.kind.into(),
         state: record.state.into(),
         protocol_type: record.protocol_type.into(),
@@ -236,7 +236,7 @@ pub fn decode_group_description(bytes: &[u8]) -> Result<Roster> {
         members: record.members.map(|members| members.iter().map(MemberV1::to_member).collect()),
         generation: record.generation,
         commit_hour: record.commit_hour,
-        fault: record.error.map(Name::from),
+        error: record.error.map(Name::from),
     })
 }
 
@@ -282,7 +282,7 @@ mod tests {
 
     #[test]
     fn cluster_facts_keep_their_released_bytes() {
-        let facts = ClusterFacts {
+        let facts = ClusterMetadata {
             id: Some("c".into()),
             refresh_ms: 5,
             brokers: vec![Broker { id: 1, host: "h".into(), port: 9 }],
@@ -299,14 +299,14 @@ mod tests {
     #[test]
     fn a_stored_notice_restores_groups_missing() {
         let notices = vec!["Groups may be missing: broker 2 is down.".into()];
-        let facts = ClusterFacts { notices, groups_missing: true, ..ClusterFacts::default() };
+        let facts = ClusterMetadata { notices, groups_missing: true, ..ClusterMetadata::default() };
         assert_eq!(decode_cluster_facts(&encode_cluster_facts(&facts).unwrap()).unwrap(), facts);
     }
 
     #[test]
     fn log_facts_keep_their_released_bytes() {
         let placement = Placement { leader: Some(1), replicas: vec![1, 2], in_sync: vec![2] };
-        let partition = TopicPartition { placement: placement.clone(), log: Err("e".into()) };
+        let partition = PartitionObservation { placement: placement.clone(), log: Err("e".into()) };
         let released = [1, 7, 1, 1, 2, 2, 2, 4, 1, 4, 1, 1, b'e'];
         assert_eq!(encode_log_facts(Some(7), &[partition]).unwrap(), released);
         let mut record = decode_log_facts(&released).unwrap();
@@ -317,16 +317,16 @@ mod tests {
     #[test]
     fn a_group_description_keeps_its_released_bytes_and_ignores_a_later_record() {
         let owner = Owner { member_id: "m".into(), client_id: "c".into(), host: "h".into() };
-        let description = Roster {
+        let description = GroupDescription {
             kind: GroupType::Storm,
             state: GroupState::Stable,
             protocol_type: "p".into(),
             assignor: Some("a".into()),
             coordinator: Some(3),
-            members: Some(vec![RosterMember { identity: Arc::new(owner), partitions: 4 }]),
+            members: Some(vec![GroupMember { identity: Arc::new(owner), partitions: 4 }]),
             generation: Some(5),
             commit_hour: Some(6),
-            fault: Some("e".into()),
+            error: Some("e".into()),
         };
         let mut bytes =
             vec![5, 2, 1, b'p', 1, 1, b'a', 1, 6, 1, 1, 1, b'm', 1, b'c', 1, b'h', 4, 1, 10, 1, 12, 1, 1, b'e'];

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
-use tidemark_core::alerts::{Replay, Tick};
+use tidemark_core::alerts::{BacktestRun, PollTime};
 use tidemark_types::{Millis, Name};
 
 use crate::error::Result;
-use crate::history::cluster::Archive;
+use crate::history::cluster::ClusterHistory;
 use crate::history::delta_log::DeltaLog;
 use crate::history::format::decoded::SeriesMap;
 use crate::history::format::frame::Poll;
@@ -16,9 +16,9 @@ use crate::history::format::row::{KeyRange, SeriesKey, SeriesKind};
 use crate::history::tables::segments::{self, Origin, SealedSegment};
 use crate::history::tables::series;
 
-impl Archive {
+impl ClusterHistory {
     /// Feeds the polls of the period to `replay`, which evaluates the alert rules. The judge does not run again.
-    pub async fn replay(&self, replay: &mut Replay, period: RangeInclusive<Millis>, now: Millis) -> Result<()> {
+    pub async fn replay(&self, replay: &mut BacktestRun, period: RangeInclusive<Millis>, now: Millis) -> Result<()> {
         let mut from = self.retained_from(now).max(*period.start());
         // A head may be sealed while earlier segments are being read, so repeat until no new segment appears.
         loop {
@@ -41,23 +41,23 @@ impl Archive {
         }
     }
 
-    async fn replay_sealed(&self, replay: &mut Replay, segment: &SealedSegment) -> Result<()> {
-        if !replay.begin_stretch(ticks(&segment.polls)) {
+    async fn replay_sealed(&self, replay: &mut BacktestRun, segment: &SealedSegment) -> Result<()> {
+        if !replay.begin_batch(ticks(&segment.polls)) {
             return Ok(());
         }
         let mut database = self.store.readers.session().await?;
         let groups = keys_by_group(segment.read_group_keys(&mut database).await?);
         for (group, keys) in groups {
-            let Some(with_topics) = replay.wants(&group) else { continue };
+            let Some(with_topics) = replay.add_group(&group) else { continue };
             let wanted = series::find_all(&mut database, self.cluster_id, &needed_series(&keys, with_topics)).await?;
             replay_group(replay, &group, &segment.read_series(&mut database, &wanted).await?, &segment.polls);
         }
-        replay.end_stretch();
+        replay.end_batch();
         Ok(())
     }
 
     /// Since `polls` was copied, the head may have grown or been sealed.
-    async fn replay_head(&self, replay: &mut Replay, polls: &[Poll]) -> Result<()> {
+    async fn replay_head(&self, replay: &mut BacktestRun, polls: &[Poll]) -> Result<()> {
         let Some(first) = polls.first() else { return Ok(()) };
         let Some(logs) = self.copy_head_starting_with(first) else {
             let mut database = self.store.readers.session().await?;
@@ -65,14 +65,14 @@ impl Archive {
             drop(database);
             return if let Some(segment) = sealed { self.replay_sealed(replay, &segment).await } else { Ok(()) };
         };
-        if replay.begin_stretch(ticks(polls)) {
+        if replay.begin_batch(ticks(polls)) {
             for (group, keys) in keys_by_group(logs.keys().cloned()) {
-                let Some(with_topics) = replay.wants(&group) else { continue };
+                let Some(with_topics) = replay.add_group(&group) else { continue };
                 let wanted = needed_series(&keys, with_topics).into_iter().flat_map(|keys| logs.range(keys));
                 let decoded: SeriesMap = wanted.map(|(key, log)| (key.clone(), log.decode())).collect();
                 replay_group(replay, &group, &decoded, polls);
             }
-            replay.end_stretch();
+            replay.end_batch();
         }
         Ok(())
     }
@@ -84,12 +84,12 @@ impl Archive {
     }
 }
 
-fn ticks(polls: &[Poll]) -> impl Iterator<Item = Tick> {
-    polls.iter().map(|&Poll { at, follows }| Tick { at, follows })
+fn ticks(polls: &[Poll]) -> impl Iterator<Item = PollTime> {
+    polls.iter().map(|&Poll { at, follows }| PollTime { at, previous_at: follows })
 }
 
-fn replay_group(replay: &mut Replay, group: &Name, all_series: &SeriesMap, polls: &[Poll]) {
-    replay.judge(group, &mut StoredGroupSamples::new(all_series, polls));
+fn replay_group(replay: &mut BacktestRun, group: &Name, all_series: &SeriesMap, polls: &[Poll]) {
+    replay.evaluate_group(group, &mut StoredGroupSamples::new(all_series, polls));
 }
 
 /// Each `Logs` series comes before the `GroupPartitions` series that needs it.

@@ -3,9 +3,9 @@
 use tidemark_core::history::ChartData;
 use tidemark_types::{History, Millis};
 
-use super::scope::Scope;
+use super::scope::ChartScope;
 use crate::error::Result;
-use crate::history::cluster::Archive;
+use crate::history::cluster::ClusterHistory;
 use crate::history::tables::rollups;
 use crate::history::tables::segments::SeriesSegments;
 use crate::history::tables::series::{self, StoredSeries};
@@ -17,18 +17,18 @@ const MIN_POINTS_DIVISOR: usize = 4;
 struct ChartReader<'a> {
     database: &'a mut Session,
     cluster_id: i64,
-    scope: &'a Scope,
+    scope: &'a ChartScope,
     sources: Vec<StoredSeries>,
     segments: SeriesSegments,
     /// The samples in the heads.
     unsealed: ChartData,
 }
 
-impl Archive {
+impl ClusterHistory {
     /// A chart of `from..=to` with at most `max_points` points. `None` if the scope has no history at any time.
-    pub async fn history(
+    pub async fn read_chart(
         &self,
-        scope: &Scope,
+        scope: &ChartScope,
         from: Millis,
         to: Millis,
         max_points: usize,
@@ -52,7 +52,7 @@ impl Archive {
     }
 
     /// `None` if no head has the scope.
-    fn unsealed_samples(&self, scope: &Scope) -> Option<ChartData> {
+    fn unsealed_samples(&self, scope: &ChartScope) -> Option<ChartData> {
         let mut samples = None;
         for head in self.copy_heads(&scope.source_keys()) {
             if head.series.iter().any(|(key, _)| key.kind == scope.series_kind()) {

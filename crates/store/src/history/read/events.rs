@@ -6,12 +6,12 @@ use tidemark_types::{Event, Millis, Name};
 
 use crate::damage;
 use crate::error::Result;
-use crate::history::cluster::Archive;
+use crate::history::cluster::ClusterHistory;
 use crate::history::format::records::decode_event;
 use crate::history::tables::events::{EventFilter, fetch_before};
 use crate::sql::ROWS_PER_QUERY;
 
-impl Archive {
+impl ClusterHistory {
     /// Newest first. `group_and_topics` limits the list to the events of that group and of those topics.
     pub async fn events(
         &self,

@@ -1,10 +1,10 @@
 //! Reads the lag of each of a group's partitions over a period, for a heat map.
 
-use tidemark_core::heat::Heat;
+use tidemark_core::heat_map::HeatMapBuilder;
 use tidemark_types::{HeatMap, Millis, Name};
 
 use crate::error::{Error, Result};
-use crate::history::cluster::Archive;
+use crate::history::cluster::ClusterHistory;
 use crate::history::format::decoded::{DecodedSeries, SeriesMap};
 use crate::history::format::frame::Poll;
 use crate::history::format::row::{SeriesKey, SeriesKind};
@@ -14,13 +14,13 @@ use crate::history::tables::{segments, series};
 /// Partitions have no rollups, so a heat map decodes every chunk of its period.
 const MAX_CHUNKS: usize = 2_000;
 
-impl Archive {
+impl ClusterHistory {
     /// `None` if history has no partition of the group.
     pub async fn heat_map(
         &self,
         group: &Name,
         topic: Option<&str>,
-        mut heat: Heat,
+        mut heat: HeatMapBuilder,
         now: Millis,
     ) -> Result<Option<HeatMap>> {
         let mut blocks = self.group_blocks(group).await?;
@@ -57,11 +57,11 @@ impl Archive {
                 }
             }
         }
-        Ok(Some(heat.into_map()))
+        Ok(Some(heat.build()))
     }
 }
 
-fn add_block(heat: &mut Heat, all_series: &SeriesMap, polls: &[Poll], retained_from: Millis) {
+fn add_block(heat: &mut HeatMapBuilder, all_series: &SeriesMap, polls: &[Poll], retained_from: Millis) {
     let no_logs = DecodedSeries::default();
     for (key, series) in all_series.iter().filter(|(key, _)| key.kind == SeriesKind::GroupPartitions) {
         let log_series = all_series.get(&key.logs_key()).unwrap_or(&no_logs);

@@ -8,7 +8,7 @@ use tidemark_types::Name;
 
 use crate::database::Store;
 use crate::error::Result;
-use crate::history::cluster::{Archive, Memory};
+use crate::history::cluster::{ClusterHistory, Memory};
 use crate::history::format::checkpoint::{self, Checkpoint};
 use crate::history::format::frame::Frame;
 use crate::history::head::Head;
@@ -19,7 +19,7 @@ use crate::{blob, damage};
 const FRAMES_PER_QUERY: i64 = 30;
 
 /// The result of looking for a poll that another replica has stored.
-pub enum Next {
+pub enum NextPoll {
     /// Memory has every stored poll.
     Nothing,
     Poll(Observation),
@@ -32,15 +32,15 @@ type StoredFrame = (i64, i64, Vec<u8>);
 
 impl Store {
     /// Creates the cluster if it is new. Call `load` on the result to read its unsealed polls.
-    pub async fn archive(&self, cluster: &str) -> Result<Archive> {
-        Ok(Archive::new(self.clone(), clusters::find_or_create(&self.writers, cluster).await?))
+    pub async fn cluster_history(&self, cluster: &str) -> Result<ClusterHistory> {
+        Ok(ClusterHistory::new(self.clone(), clusters::find_or_create(&self.writers, cluster).await?))
     }
 
     /// Loads the history of every cluster, for reading only. Later polls are not added to it.
-    pub async fn archives(&self) -> Result<Vec<(Name, Archive)>> {
+    pub async fn load_cluster_histories(&self) -> Result<Vec<(Name, ClusterHistory)>> {
         let mut histories = Vec::new();
         for (cluster_id, name) in clusters::list(&self.readers).await? {
-            let history = Archive::new(self.clone(), cluster_id);
+            let history = ClusterHistory::new(self.clone(), cluster_id);
             history.load(i64::MAX, |_| ()).await?;
             histories.push((name, history));
         }
@@ -48,7 +48,7 @@ impl Store {
     }
 }
 
-impl Archive {
+impl ClusterHistory {
     /// Returns the sequence number of the first poll that the checkpoint does not include, and the checkpoint.
     pub async fn read_checkpoint(&self) -> Result<(i64, Checkpoint)> {
         let select = sql!("SELECT seq, body FROM checkpoints WHERE cluster_id = ?", self.cluster_id);
@@ -59,7 +59,7 @@ impl Archive {
         let checkpoint = checkpoint::decode(&body);
         // A judge that lost all its state learns most from all unsealed polls. A judge that kept some state must not
         // see a poll twice.
-        let has_lost_all_state = checkpoint.judge == Judge::having_forgotten();
+        let has_lost_all_state = checkpoint.judge == Judge::after_state_loss();
         Ok((if has_lost_all_state { 0 } else { seq }, checkpoint))
     }
 
@@ -99,10 +99,10 @@ impl Archive {
     }
 
     /// Reads the next poll that another replica has stored, and adds it to memory.
-    pub async fn next_stored(&self) -> Result<Next> {
+    pub async fn read_next_poll(&self) -> Result<NextPoll> {
         let next_seq = self.next_seq();
         let Some((seq, first_seq, body)) = self.fetch_frames(next_seq, 1).await?.pop() else {
-            return Ok(Next::Nothing);
+            return Ok(NextPoll::Nothing);
         };
         let mut memory = self.memory();
         if seq == first_seq && seq == next_seq {
@@ -110,14 +110,14 @@ impl Archive {
         }
         let head = &mut memory.open;
         if seq != next_seq || first_seq != head.first_seq {
-            return Ok(Next::Gap);
+            return Ok(NextPoll::Gap);
         }
         let observation = apply_stored_frame(head, &body).and_then(|()| head.last_observation());
-        Ok(observation.map_or(Next::Gap, Next::Poll))
+        Ok(observation.map_or(NextPoll::Gap, NextPoll::Poll))
     }
 
     /// Whether the database has a frame with this sequence number or a later one.
-    pub async fn has_stored_from(&self, seq: i64) -> Result<bool> {
+    pub async fn has_frames_from(&self, seq: i64) -> Result<bool> {
         let select = sql!("SELECT seq FROM frames WHERE cluster_id = ? AND seq >= ? LIMIT 1", self.cluster_id, seq);
         Ok(self.store.readers.session().await?.fetch_number(select).await?.is_some())
     }

@@ -6,7 +6,7 @@ use tidemark_core::Observation;
 use tidemark_types::{Group, MINUTE, Millis, Name};
 
 use crate::error::Result;
-use crate::history::cluster::Archive;
+use crate::history::cluster::ClusterHistory;
 use crate::history::format::frame::Poll;
 use crate::history::format::row::{KeyRange, Row, SeriesKey};
 use crate::history::format::series::{read_groups, read_observation};
@@ -15,7 +15,7 @@ use crate::history::tables::series;
 use crate::sql::Session;
 
 /// The last poll at or before a requested time.
-pub struct Moment {
+pub struct PastPoll {
     /// Holds only the requested groups and their topics.
     pub observation: Observation,
     pub groups: Vec<Group>,
@@ -26,16 +26,16 @@ const MAX_IMPORTED_SAMPLE_AGE: Millis = 10 * MINUTE;
 
 type Rows = BTreeMap<SeriesKey, Row>;
 
-impl Archive {
+impl ClusterHistory {
     /// The summary of every group, without partitions. Empty before history begins.
     ///
     /// There can be several polls, because imported groups were sampled at different times.
-    pub async fn summaries_at(&self, at: Millis, now: Millis) -> Result<Vec<Moment>> {
+    pub async fn summaries_at(&self, at: Millis, now: Millis) -> Result<Vec<PastPoll>> {
         self.past_polls(&[SeriesKey::for_cluster().to_range(), SeriesKey::all_groups()], None, at, now).await
     }
 
     /// One group with its partitions. `None` before history begins.
-    pub async fn group_at(&self, group: &Name, at: Millis, now: Millis) -> Result<Option<Moment>> {
+    pub async fn group_at(&self, group: &Name, at: Millis, now: Millis) -> Result<Option<PastPoll>> {
         let group_key = SeriesKey::for_group(group);
         let mut ranges = vec![SeriesKey::for_cluster().to_range(), group_key.to_range()];
         for block in self.group_blocks(group).await? {
@@ -53,7 +53,7 @@ impl Archive {
         group_key: Option<&SeriesKey>,
         at: Millis,
         now: Millis,
-    ) -> Result<Vec<Moment>> {
+    ) -> Result<Vec<PastPoll>> {
         let mut polls = match self.unsealed_rows(ranges, at) {
             Some(poll) => vec![poll],
             None => self.sealed_rows(ranges, group_key, at).await?,
@@ -64,7 +64,7 @@ impl Archive {
             let observation = read_observation(at, rows.iter())?;
             let mut groups = read_groups(&observation, &rows);
             groups.retain(|group| seen_groups.insert(group.summary.name.clone()));
-            Ok(Moment { groups, observation })
+            Ok(PastPoll { groups, observation })
         });
         past_polls.collect()
     }

@@ -2,12 +2,12 @@
 
 use std::ops::RangeInclusive;
 
-use tidemark_core::Roster;
+use tidemark_core::GroupDescription;
 use tidemark_core::history::PartitionSample;
 use tidemark_types::{Millis, Name};
 
 use crate::error::Result;
-use crate::history::cluster::Archive;
+use crate::history::cluster::ClusterHistory;
 use crate::history::format::decoded::{DecodedSeries, SeriesMap, latest_change};
 use crate::history::format::frame::Poll;
 use crate::history::format::records::decode_group_description;
@@ -16,7 +16,7 @@ use crate::history::format::series::{group_partitions, logs};
 use crate::history::tables::segments::{self, SeriesSegments};
 use crate::history::tables::series;
 
-impl Archive {
+impl ClusterHistory {
     /// The samples that have a commit and an end offset, sorted by time, topic and partition.
     pub async fn samples(
         &self,
@@ -48,8 +48,8 @@ impl Archive {
                 add_samples(&mut samples, &group_key, &decoded, &segment.polls, &period);
             }
         }
-        samples.sort_by(|left, right| left.order().cmp(&right.order()));
-        samples.dedup_by(|left, right| left.order() == right.order());
+        samples.sort_by(|left, right| left.sort_key().cmp(&right.sort_key()));
+        samples.dedup_by(|left, right| left.sort_key() == right.sort_key());
         Ok(samples)
     }
 
@@ -98,7 +98,7 @@ fn add_samples(
 }
 
 /// The polls at which the group's description changed, each with the new description.
-fn description_changes(group_series: &DecodedSeries) -> Vec<(u32, Roster)> {
+fn description_changes(group_series: &DecodedSeries) -> Vec<(u32, GroupDescription)> {
     let changes = group_series.texts[FACTS].iter();
     changes.filter_map(|(from, facts)| Some((*from, decode_group_description(facts).ok()?))).collect()
 }

@@ -9,7 +9,7 @@ use crate::history::format::points::{TopicEndChart, TopicTotalsChart, group_char
 use crate::history::format::row::{KeyRange, SeriesKey, SeriesKind};
 
 #[derive(Clone, Debug)]
-pub enum Scope {
+pub enum ChartScope {
     Group(Name),
     /// A group in one topic.
     Topic(Name, Name),
@@ -19,47 +19,51 @@ pub enum Scope {
     Produced(Name),
 }
 
-impl Scope {
+impl ChartScope {
     /// The kind of series that holds the scope's own figures. Without such a series, the scope has no history.
     pub(super) fn series_kind(&self) -> SeriesKind {
         match self {
-            Scope::Group(_) => SeriesKind::Group,
-            Scope::Topic(..) | Scope::Partition(..) => SeriesKind::GroupPartitions,
-            Scope::Produced(_) => SeriesKind::Logs,
+            ChartScope::Group(_) => SeriesKind::Group,
+            ChartScope::Topic(..) | ChartScope::Partition(..) => SeriesKind::GroupPartitions,
+            ChartScope::Produced(_) => SeriesKind::Logs,
         }
     }
 
     /// The series that the samples come from. `Logs` series come before the `GroupPartitions` series that need them.
     pub(super) fn source_keys(&self) -> Vec<KeyRange> {
         match self {
-            Scope::Group(group) => vec![SeriesKey::for_group(group).to_range()],
-            Scope::Topic(group, topic) => {
+            ChartScope::Group(group) => vec![SeriesKey::for_group(group).to_range()],
+            ChartScope::Topic(group, topic) => {
                 let key = SeriesKey::for_group_partition(group, topic, 0);
                 vec![key.logs_key().all_blocks(), key.all_blocks()]
             }
-            Scope::Partition(group, topic, partition) => {
+            ChartScope::Partition(group, topic, partition) => {
                 let key = SeriesKey::for_group_partition(group, topic, *partition);
                 vec![key.logs_key().to_range(), key.to_range()]
             }
-            Scope::Produced(topic) => vec![SeriesKey::new(SeriesKind::Logs, None, Some(topic), 0).all_blocks()],
+            ChartScope::Produced(topic) => vec![SeriesKey::new(SeriesKind::Logs, None, Some(topic), 0).all_blocks()],
         }
     }
 
     /// The series by which segments are found. Every segment with a sample of the scope has this series.
     pub(super) fn lookup_key(&self) -> SeriesKey {
         match self {
-            Scope::Group(group) | Scope::Topic(group, _) | Scope::Partition(group, ..) => SeriesKey::for_group(group),
-            Scope::Produced(topic) => SeriesKey::new(SeriesKind::Logs, None, Some(topic), 0),
+            ChartScope::Group(group) | ChartScope::Topic(group, _) | ChartScope::Partition(group, ..) => {
+                SeriesKey::for_group(group)
+            }
+            ChartScope::Produced(topic) => SeriesKey::new(SeriesKind::Logs, None, Some(topic), 0),
         }
     }
 
     /// `None` if the scope has no rollups.
     pub(super) fn rollup_key(&self) -> Option<SeriesKey> {
         match self {
-            Scope::Group(group) => Some(SeriesKey::for_group(group)),
-            Scope::Topic(group, topic) => Some(SeriesKey::new(SeriesKind::TopicTotals, Some(group), Some(topic), 0)),
-            Scope::Partition(..) => None,
-            Scope::Produced(topic) => Some(SeriesKey::new(SeriesKind::TopicEnd, None, Some(topic), 0)),
+            ChartScope::Group(group) => Some(SeriesKey::for_group(group)),
+            ChartScope::Topic(group, topic) => {
+                Some(SeriesKey::new(SeriesKind::TopicTotals, Some(group), Some(topic), 0))
+            }
+            ChartScope::Partition(..) => None,
+            ChartScope::Produced(topic) => Some(SeriesKey::new(SeriesKind::TopicEnd, None, Some(topic), 0)),
         }
     }
 
@@ -69,16 +73,16 @@ impl Scope {
         let own_series = all_series.iter().filter(|(key, _)| key.kind == self.series_kind());
         let mut blocks = own_series.map(|(key, series)| (series, all_series.get(&key.logs_key()).unwrap_or(&no_logs)));
         let chart = match self {
-            Scope::Group(_) => blocks.next().map(|(series, _)| group_chart(series, polls)),
-            Scope::Partition(.., partition) => {
+            ChartScope::Group(_) => blocks.next().map(|(series, _)| group_chart(series, polls)),
+            ChartScope::Partition(.., partition) => {
                 blocks.next().map(|(series, log_series)| partition_chart(series, log_series, *partition, polls))
             }
-            Scope::Topic(..) => {
+            ChartScope::Topic(..) => {
                 let mut totals = TopicTotalsChart::new(polls.len());
                 blocks.for_each(|(series, log_series)| totals.add_block(series, log_series, polls));
                 Some(totals.build(polls))
             }
-            Scope::Produced(_) => {
+            ChartScope::Produced(_) => {
                 let mut ends = TopicEndChart::new(polls.len());
                 blocks.for_each(|(log_series, _)| ends.add_block(log_series));
                 Some(ends.build(polls))

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use tidemark_types::Name;
 
 use crate::error::Result;
-use crate::history::cluster::Archive;
+use crate::history::cluster::ClusterHistory;
 use crate::history::delta_log::DeltaLog;
 use crate::history::format::decoded::SeriesMap;
 use crate::history::format::frame::Poll;
@@ -24,7 +24,7 @@ impl HeadCopy {
     }
 }
 
-impl Archive {
+impl ClusterHistory {
     /// Call this before reading sealed segments. A head that is sealed in between is then read twice, not missed.
     pub(super) fn copy_heads(&self, ranges: &[KeyRange]) -> Vec<HeadCopy> {
         let memory = self.memory();

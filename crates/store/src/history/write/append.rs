@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use tidemark_core::history::POLLS_IN_SEGMENT;
+use tidemark_core::history::MAX_POLLS_PER_SEGMENT;
 use tidemark_core::{Judge, Snapshot};
 use tidemark_types::{Event, Millis, Name};
 
 use crate::blob;
 use crate::error::Result;
-use crate::history::cluster::{Archive, EncodedCheckpoint, UnsavedFrame};
+use crate::history::cluster::{ClusterHistory, EncodedCheckpoint, UnsavedFrame};
 use crate::history::format::checkpoint;
 use crate::history::format::frame::Poll;
 use crate::history::head::Head;
@@ -17,7 +17,7 @@ use crate::history::head::Head;
 /// After a restart, at most this many polls are judged again.
 const POLLS_PER_CHECKPOINT: usize = 30;
 
-impl Archive {
+impl ClusterHistory {
     /// Call this before judging the poll of `at`, and pass the result to `append`.
     pub fn checkpoint_if_due(
         &self,
@@ -39,7 +39,7 @@ impl Archive {
         if self.starts_new_segment(&memory.open, observation.at) {
             memory.close_head();
         }
-        let follows = memory.last_poll_at.take().filter(|last| observation.at - last <= observation.watch_limit());
+        let follows = memory.last_poll_at.take().filter(|last| observation.at - last <= observation.max_poll_gap());
         let seq = memory.open.next_seq();
         let first_seq = memory.open.first_seq;
         let frame = memory.open.append(Poll { at: observation.at, follows }, snapshot);
@@ -54,18 +54,18 @@ impl Archive {
     }
 
     /// The time of the poll before the last one. `None` if there is a gap between the two.
-    pub fn last_follows(&self) -> Option<Millis> {
+    pub fn previous_poll_at(&self) -> Option<Millis> {
         self.memory().open.polls.last()?.follows
     }
 
     /// Records that a poll failed, so that charts show a gap.
-    pub fn note_break(&self) {
+    pub fn record_gap(&self) {
         self.memory().last_poll_at = None;
     }
 
     fn starts_new_segment(&self, head: &Head, at: Millis) -> bool {
         let duration = self.segment_duration();
-        head.polls.len() >= POLLS_IN_SEGMENT
+        head.polls.len() >= MAX_POLLS_PER_SEGMENT
             || head.polls.first().is_some_and(|first| first.at.div_euclid(duration) != at.div_euclid(duration))
     }
 }

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use tidemark_types::Millis;
 
 use crate::error::Result;
-use crate::history::cluster::Archive;
+use crate::history::cluster::ClusterHistory;
 use crate::history::head::Head;
 use crate::history::tables::{rollups, segments};
 use crate::sql::sql;
-use crate::state::Shelf;
+use crate::state::RecordKind;
 
-impl Archive {
+impl ClusterHistory {
     /// Deletes old history and seals closed heads. Returns at once if another call is doing so.
     pub async fn maintain(&self, now: Millis) -> Result<()> {
         let Ok(mut last_expiry) = self.last_expiry.try_lock() else { return Ok(()) };
@@ -56,7 +56,7 @@ impl Archive {
         for (statement, before) in deletions {
             writers.session().await?.run(sql!(statement, before)).await?;
         }
-        self.store.forget(Shelf::PastAlerts, retained_from).await?;
+        self.store.delete_records_before(RecordKind::PastAlerts, retained_from).await?;
         self.release_free_pages().await
     }
 

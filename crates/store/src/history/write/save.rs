@@ -3,12 +3,12 @@
 use tidemark_types::Event;
 
 use crate::error::{Error, Result};
-use crate::history::cluster::{Archive, EncodedCheckpoint, UnsavedFrame};
+use crate::history::cluster::{ClusterHistory, EncodedCheckpoint, UnsavedFrame};
 use crate::history::tables::events;
 use crate::leases::Fence;
 use crate::sql::{Session, sql};
 
-impl Archive {
+impl ClusterHistory {
     /// Commits all queued polls in one transaction. After a failure they stay queued.
     pub async fn save(&self) -> Result<()> {
         let _guard = self.save_lock.lock().await;
@@ -17,7 +17,8 @@ impl Archive {
             (memory.fence, memory.unsaved_frames.clone(), memory.unsaved_checkpoint.clone())
         };
         let Some(last_seq) = frames.back().map(|frame| frame.seq) else { return Ok(()) };
-        let fence = fence.ok_or(if self.store.is_away() { Error::Away } else { Error::HolderSilent })?;
+        let fence =
+            fence.ok_or(if self.store.is_unreachable() { Error::Unreachable } else { Error::LeaseHolderNotWriting })?;
         let mut transaction = self.store.fenced_transaction(fence).await?;
         // An earlier commit may have succeeded although its response was lost.
         let select = sql!("SELECT seq FROM frames WHERE cluster_id = ? ORDER BY seq DESC LIMIT 1", self.cluster_id);

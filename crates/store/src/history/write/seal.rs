@@ -11,7 +11,7 @@ use tokio::sync::mpsc;
 
 use super::encode::{EncodedSeries, encode_head};
 use crate::error::{Error, Result};
-use crate::history::cluster::Archive;
+use crate::history::cluster::ClusterHistory;
 use crate::history::head::Head;
 use crate::history::tables::{rollups, segments, series};
 use crate::leases::Fence;
@@ -19,7 +19,7 @@ use crate::sql::{Session, sql};
 
 const SERIES_PER_TRANSACTION: usize = 64;
 
-impl Archive {
+impl ClusterHistory {
     pub(super) async fn seal(&self, head: Arc<Head>, fence: Fence) -> Result<()> {
         let _permit = self.store.seal_permits.acquire().await;
         if let Some((first, last)) = head.polls.first().zip(head.polls.last()) {

@@ -61,7 +61,7 @@ pub fn decode(bytes: &[u8]) -> Checkpoint {
     };
     decoded.unwrap_or_else(|error| {
         tracing::warn!("cannot read the checkpoint, so verdicts start again from the unsealed polls: {error}");
-        Checkpoint { judge: Judge::having_forgotten(), firing_groups: BTreeSet::new() }
+        Checkpoint { judge: Judge::after_state_loss(), firing_groups: BTreeSet::new() }
     })
 }
 

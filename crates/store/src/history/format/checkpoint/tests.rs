@@ -5,7 +5,10 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use tidemark_core::judge_state::*;
-use tidemark_core::{Cursor, GroupReading, Log, Observation, Placement, Roster, Rules, Topic, TopicPartition};
+use tidemark_core::{
+    GroupDescription, GroupObservation, GroupPartition, LogOffsets, Observation, PartitionObservation, Placement,
+    Rules, TopicObservation,
+};
 use tidemark_types::{GroupType, Owner, Status};
 
 use super::sections::Record;
@@ -101,7 +104,7 @@ fn sample_without(lost_sections: impl IntoIterator<Item = usize>) -> Checkpoint 
 }
 
 fn lost() -> Checkpoint {
-    Checkpoint { judge: Judge::having_forgotten(), firing_groups: BTreeSet::new() }
+    Checkpoint { judge: Judge::after_state_loss(), firing_groups: BTreeSet::new() }
 }
 
 fn encode_checkpoint(checkpoint: &Checkpoint) -> Vec<u8> {
@@ -266,11 +269,14 @@ fn a_status_from_a_later_release_reads_as_no_status() {
 
 /// Judges a poll in which a group has lag and no members.
 fn finds_stopped_group_dead(mut judge: Judge) -> bool {
-    let log = Log { start: Some(0), stable: Some(9), end: 9 };
-    let topic = Topic { id: None, partitions: vec![TopicPartition { placement: Placement::default(), log: Ok(log) }] };
-    let positions = vec![Cursor { committed: Some(5), ..Cursor::default() }];
-    let group = GroupReading {
-        roster: Roster { members: Some(Vec::new()), ..Roster::unseen(GroupType::Classic) },
+    let log = LogOffsets { start: Some(0), stable: Some(9), end: 9 };
+    let topic = TopicObservation {
+        id: None,
+        partitions: vec![PartitionObservation { placement: Placement::default(), log: Ok(log) }],
+    };
+    let positions = vec![GroupPartition { committed: Some(5), ..GroupPartition::default() }];
+    let group = GroupObservation {
+        description: GroupDescription { members: Some(Vec::new()), ..GroupDescription::unknown(GroupType::Classic) },
         topics: Arc::new(BTreeMap::from([("t".into(), positions)])),
     };
     let observation = Observation {

@@ -1,6 +1,6 @@
 //! The `Group` series: its fields, and how its row is written and read. All its cells are in slot 0.
 
-use tidemark_core::Roster;
+use tidemark_core::GroupDescription;
 use tidemark_types::{GroupSummary, Millis, Status, Totals};
 
 use crate::error::Result;
@@ -41,7 +41,7 @@ pub mod flag {
 /// `idle_time_lag` is the highest time lag among the partitions whose commit does not move.
 pub fn build_row(
     builder: &mut RowBuilder,
-    description: &Roster,
+    description: &GroupDescription,
     summary: &GroupSummary,
     idle_time_lag: Option<Millis>,
     now: Millis,
@@ -61,7 +61,7 @@ pub fn build_row(
         (PARTITIONS, Some(totals.partition_count.into())),
         (UNKNOWN_PARTITIONS, omit_zero(totals.unknown_partitions.into())),
         (SUMMED_PARTITIONS, Some(totals.summed_partitions.into())),
-        (DATA_LOSS_S, totals.pace.data_loss_in_ms.map(to_seconds)),
+        (DATA_LOSS_S, totals.rates.data_loss_in_ms.map(to_seconds)),
     ];
     builder.put(0, figures);
     Ok(builder.take_row([records::encode_group_description(description)?, summary.reason.as_bytes().to_vec()]))
@@ -74,7 +74,7 @@ fn encode_flags(summary: &GroupSummary) -> i64 {
         + i64::from(summary.draining) * flag::DRAINING
 }
 
-pub fn read_description(row: &Row) -> Result<Roster> {
+pub fn read_description(row: &Row) -> Result<GroupDescription> {
     records::decode_group_description(&row.texts[FACTS])
 }
 
@@ -85,7 +85,7 @@ pub fn read_totals(row: &Row, now: Millis, totals: &mut Totals) {
     totals.committed = committed_from_excess(totals.end, totals.lag, get(EXCESS));
     totals.time_lag_ms = TIME_LAG.read_row(row, 0, now);
     totals.time_lag_certainty = totals.time_lag_ms.map(|_| decode_certainty(get(CERTAINTY)));
-    totals.pace.data_loss_in_ms = from_seconds(get(DATA_LOSS_S));
+    totals.rates.data_loss_in_ms = from_seconds(get(DATA_LOSS_S));
     totals.partition_count = get(PARTITIONS).unwrap_or(0) as u32;
     totals.summed_partitions = get(SUMMED_PARTITIONS).unwrap_or(0) as u32;
     totals.unknown_partitions = get(UNKNOWN_PARTITIONS).unwrap_or(0) as u32;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tidemark_core::{Cursor, GroupReading, Observation, PackedGroup, PartitionFigures, PastVerdict, Probe};
+use tidemark_core::{GroupObservation, GroupPartition, Observation, PackedGroup, PartitionFigures, PastVerdict, Probe};
 use tidemark_types::{Millis, Name, Partition, Status};
 
 use super::logs;
@@ -44,19 +44,19 @@ const TIME_LAG: TimeLagFields = TimeLagFields { seconds: TIME_LAG_S, arrived_at:
 pub fn write_rows(
     builder: &mut RowBuilder,
     name: &Name,
-    observed: &GroupReading,
+    observed: &GroupObservation,
     judged: &PackedGroup,
     observation: &Observation,
     emit: &mut impl FnMut(SeriesKey, Row) -> Result<()>,
 ) -> Result<Option<Millis>> {
-    let block_of = |partition: &Cursor| partition.partition as u32 / BLOCK_SIZE as u32;
+    let block_of = |partition: &GroupPartition| partition.partition as u32 / BLOCK_SIZE as u32;
     let mut verdicts = judged.partitions();
     let mut idle_time_lag = None;
     for (topic, partitions) in observed.topics.iter() {
         for block in partitions.chunk_by(|left, right| block_of(left) == block_of(right)) {
             for (partition, verdict) in block.iter().zip(&mut verdicts) {
                 let is_commit_idle =
-                    verdict.waiting_since.is_some_and(|since| observation.at - since > observation.watch_limit());
+                    verdict.waiting_since.is_some_and(|since| observation.at - since > observation.max_poll_gap());
                 idle_time_lag = idle_time_lag.max(verdict.time_lag_ms.filter(|_| is_commit_idle));
                 put_inputs(builder, partition);
                 put_verdict(builder, &verdict, is_commit_idle, observation.at);
@@ -69,7 +69,7 @@ pub fn write_rows(
 }
 
 /// Writes what the poll read from Kafka.
-fn put_inputs(builder: &mut RowBuilder, partition: &Cursor) {
+fn put_inputs(builder: &mut RowBuilder, partition: &GroupPartition) {
     let slot = partition.partition as usize % BLOCK_SIZE;
     let figures = [
         (COMMITTED, partition.committed),
@@ -92,7 +92,7 @@ fn put_inputs(builder: &mut RowBuilder, partition: &Cursor) {
 }
 
 /// `None` if the group does not have the partition in `slot`.
-pub fn read_inputs(key: &SeriesKey, row: &Row, slot: usize) -> Option<Cursor> {
+pub fn read_inputs(key: &SeriesKey, row: &Row, slot: usize) -> Option<GroupPartition> {
     let get = |field| row.get(field, slot);
     get(STATUS)?;
     let read_probe = || {
@@ -105,7 +105,7 @@ pub fn read_inputs(key: &SeriesKey, row: &Row, slot: usize) -> Option<Cursor> {
             first_timestamp: get(PROBE_FIRST_TIMESTAMP),
         }))
     };
-    Some(Cursor {
+    Some(GroupPartition {
         partition: key.partition(slot).try_into().ok()?,
         committed: get(COMMITTED),
         owner: get(OWNER).and_then(|owner| owner.try_into().ok()),
@@ -124,7 +124,7 @@ fn put_verdict(builder: &mut RowBuilder, verdict: &Partition, is_commit_idle: bo
         (CERTAINTY, verdict.time_lag_certainty.and_then(encode_certainty)),
         (UNREADABLE, verdict.lag.zip(verdict.backlog).and_then(|(lag, backlog)| omit_zero(lag - backlog))),
         (WAITING_SINCE, verdict.waiting_since.filter(|_| verdict.status.is_trouble())),
-        (DATA_LOSS_S, verdict.pace.data_loss_in_ms.map(to_seconds)),
+        (DATA_LOSS_S, verdict.rates.data_loss_in_ms.map(to_seconds)),
     ];
     builder.put(verdict.partition as usize % BLOCK_SIZE, figures);
 }

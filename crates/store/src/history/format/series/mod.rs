@@ -25,7 +25,7 @@ use std::borrow::Borrow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use tidemark_core::{GroupReading, Observation, Snapshot, Staleness, past_group};
+use tidemark_core::{GroupObservation, Observation, Snapshot, Staleness, rebuild_past_group};
 use tidemark_types::{Group, Millis};
 
 use super::row::{BLOCK_SIZE, Row, SeriesKey, SeriesKind};
@@ -46,7 +46,8 @@ pub fn write_rows(snapshot: &Snapshot, mut emit: impl FnMut(SeriesKey, Row) -> R
     for ((name, observed), verdict) in observation.groups.iter().zip(snapshot.groups.values()) {
         let idle_time_lag =
             group_partitions::write_rows(&mut builder, name, observed, verdict, observation, &mut emit)?;
-        let row = group::build_row(&mut builder, &observed.roster, &verdict.summary, idle_time_lag, observation.at)?;
+        let row =
+            group::build_row(&mut builder, &observed.description, &verdict.summary, idle_time_lag, observation.at)?;
         emit(SeriesKey::for_group(name), row)?;
     }
     Ok(())
@@ -64,7 +65,7 @@ pub fn read_observation<'a>(
             SeriesKind::Cluster => cluster::read_row(row, &mut observation)?,
             SeriesKind::Logs => logs::read_row(row, observation.topics.entry(key.topic.clone()).or_default())?,
             SeriesKind::Group => {
-                let observed = GroupReading { roster: group::read_description(row)?, topics: Arc::default() };
+                let observed = GroupObservation { description: group::read_description(row)?, topics: Arc::default() };
                 observation.groups.insert(key.group.clone(), observed);
             }
             SeriesKind::GroupPartitions => {
@@ -83,7 +84,7 @@ pub fn read_observation<'a>(
 /// Rebuilds the groups as they were shown. A group whose partitions are not in `rows` gets its stored totals.
 pub fn read_groups(observation: &Observation, rows: &BTreeMap<SeriesKey, Row>) -> Vec<Group> {
     let groups = observation.groups.iter().filter_map(|(name, observed)| {
-        let mut past = past_group(name, observed, observation, |topic, partition| {
+        let mut past = rebuild_past_group(name, observed, observation, |topic, partition| {
             let row = rows.get(&SeriesKey::for_group_partition(name, topic, partition as u32))?;
             group_partitions::read_verdict(row, partition as usize % BLOCK_SIZE, observation.at)
         });
@@ -92,8 +93,8 @@ pub fn read_groups(observation: &Observation, rows: &BTreeMap<SeriesKey, Row>) -
             group::read_totals(row, observation.at, &mut past.summary.totals);
         }
         group::read_verdict(row, &mut past.summary);
-        if let Some(error) = &observed.roster.fault {
-            Staleness { as_of: row.get(group::SINCE, 0), cause: error.clone() }.mark(&mut past);
+        if let Some(error) = &observed.description.error {
+            Staleness { as_of: row.get(group::SINCE, 0), cause: error.clone() }.apply_to_group(&mut past);
         }
         Some(past)
     });

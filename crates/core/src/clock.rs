@@ -29,7 +29,7 @@ impl SteadyClock {
 
     /// Moves the clock forward to `time` if it is behind. After a restart with a system clock that was set back,
     /// history must continue from its last poll.
-    pub fn keep_after(&mut self, time: Millis, uptime: Millis) {
+    pub fn advance_to(&mut self, time: Millis, uptime: Millis) {
         self.offset = self.offset.max(time - uptime);
     }
 }

@@ -67,7 +67,7 @@ impl RetentionRate {
     }
 }
 
-pub fn catch_up_in(backlog: i64, produce_rate: Option<f64>, consume_rate: Option<f64>) -> Option<Millis> {
+pub fn time_to_catch_up(backlog: i64, produce_rate: Option<f64>, consume_rate: Option<f64>) -> Option<Millis> {
     time_to_close(backlog as f64, consume_rate? - produce_rate?).filter(|_| backlog > 0)
 }
 

@@ -3,7 +3,7 @@
 use crate::{DAY, HOUR, MINUTE, Millis, SECOND};
 
 /// A duration in its two largest units, rounded down: `4m 10s`.
-pub fn duration(span: Millis) -> String {
+pub fn format_duration(span: Millis) -> String {
     let in_two_units =
         |(large, large_unit): (Millis, &str), (small, small_unit): (Millis, &str)| match span % large / small {
             0 => format!("{}{large_unit}", span / large),
@@ -20,7 +20,7 @@ pub fn duration(span: Millis) -> String {
 }
 
 /// A duration for use in a sentence, rounded down: `12 min`.
-pub fn rough_duration(span: Millis) -> String {
+pub fn format_rough_duration(span: Millis) -> String {
     match span {
         _ if span < 2 * MINUTE => format!("{} s", span.max(0) / SECOND),
         _ if span < 2 * HOUR => format!("{} min", span / MINUTE),
@@ -30,7 +30,7 @@ pub fn rough_duration(span: Millis) -> String {
 }
 
 /// Every digit, with thousands separators: `1,234,567`.
-pub fn exact(number: i64) -> String {
+pub fn format_exact(number: i64) -> String {
     let digits = number.unsigned_abs().to_string();
     let mut text = String::from(if number < 0 { "-" } else { "" });
     for (index, digit) in digits.chars().enumerate() {
@@ -43,9 +43,9 @@ pub fn exact(number: i64) -> String {
 }
 
 /// Short enough for a table: exact below 10,000, then `12.3K`, `1.2M`.
-pub fn compact(number: i64) -> String {
+pub fn format_compact(number: i64) -> String {
     if number < 10_000 {
-        return exact(number);
+        return format_exact(number);
     }
     let mut tenths = number / 100;
     let mut unit = 'K';
@@ -62,20 +62,20 @@ pub fn compact(number: i64) -> String {
 }
 
 /// Records per second, without the unit.
-pub fn rate(per_second: f64) -> String {
+pub fn format_rate(per_second: f64) -> String {
     let tenths = (per_second * 10.0).round() as i64;
     match tenths {
         0 if per_second > 0.0 => "<0.1".to_owned(),
         ..100 if tenths % 10 != 0 => format!("{}.{}", tenths / 10, tenths % 10),
-        _ => compact(per_second.round() as i64),
+        _ => format_compact(per_second.round() as i64),
     }
 }
 
 /// A count with its noun: `1 record`, `1,200 records`.
-pub fn count(number: impl TryInto<i64>, noun: &str) -> String {
+pub fn format_count(number: impl TryInto<i64>, noun: &str) -> String {
     match number.try_into().unwrap_or(i64::MAX) {
         1 => format!("1 {noun}"),
-        number => format!("{} {noun}s", exact(number)),
+        number => format!("{} {noun}s", format_exact(number)),
     }
 }
 
@@ -86,16 +86,19 @@ mod tests {
     #[test]
     fn durations_are_rounded_down_to_their_largest_units() {
         let spans = [-5, 0, 400, 59_999, 250_000, HOUR, 26 * HOUR + MINUTE];
-        assert_eq!(spans.map(duration), ["0s", "0s", "<1s", "59s", "4m 10s", "1h", "1d 2h"]);
-        assert_eq!([90_000, 750_000, 5 * HOUR, 3 * DAY].map(rough_duration), ["90 s", "12 min", "5 h", "3 days"]);
+        assert_eq!(spans.map(format_duration), ["0s", "0s", "<1s", "59s", "4m 10s", "1h", "1d 2h"]);
+        assert_eq!(
+            [90_000, 750_000, 5 * HOUR, 3 * DAY].map(format_rough_duration),
+            ["90 s", "12 min", "5 h", "3 days"]
+        );
     }
 
     #[test]
     fn numbers_get_separators_or_a_unit_prefix() {
-        assert_eq!([0, 999, 1_000, -1_234_567].map(exact), ["0", "999", "1,000", "-1,234,567"]);
+        assert_eq!([0, 999, 1_000, -1_234_567].map(format_exact), ["0", "999", "1,000", "-1,234,567"]);
         let numbers = [9_999, 10_000, 12_345, 999_999, 1_250_000, i64::MAX];
-        assert_eq!(numbers.map(compact), ["9,999", "10K", "12.3K", "999K", "1.2M", "9.2E"]);
-        assert_eq!([0.0, 0.01, 2.54, 3.0, 12.6, 25_000.0].map(rate), ["0", "<0.1", "2.5", "3", "13", "25K"]);
-        assert_eq!([count(1, "record"), count(1_200, "record")], ["1 record", "1,200 records"]);
+        assert_eq!(numbers.map(format_compact), ["9,999", "10K", "12.3K", "999K", "1.2M", "9.2E"]);
+        assert_eq!([0.0, 0.01, 2.54, 3.0, 12.6, 25_000.0].map(format_rate), ["0", "<0.1", "2.5", "3", "13", "25K"]);
+        assert_eq!([format_count(1, "record"), format_count(1_200, "record")], ["1 record", "1,200 records"]);
     }
 }

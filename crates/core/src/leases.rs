@@ -3,48 +3,48 @@
 use tidemark_types::{Millis, SECOND};
 
 /// Identifies a lease: the id of a cluster to poll, or [`ALERTS_LEASE`].
-pub type Duty = i64;
+pub type LeaseId = i64;
 pub type ReplicaId = i64;
 
 /// The lease for alerting. One replica evaluates the alerts of every cluster, so that a digest can cover several.
-pub const ALERTS: Duty = 0;
+pub const ALERTS_LEASE: LeaseId = 0;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Replica {
     pub id: ReplicaId,
     /// Equal for replicas whose settings ask for the same leases. Only such replicas can replace each other.
-    pub crew: i64,
+    pub lease_set_hash: i64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Lease {
-    pub duty: Duty,
+    pub id: LeaseId,
     pub holder: ReplicaId,
     pub epoch: i64,
 }
 
 /// The live replicas and all leases, each sorted by id.
 #[derive(Debug)]
-pub struct Roll {
+pub struct LeaseTable {
     pub replicas: Vec<Replica>,
     pub leases: Vec<Lease>,
 }
 
 /// What one replica should do with the leases.
 #[derive(Debug, Default, PartialEq)]
-pub struct Share {
-    pub kept: Vec<Lease>,
+pub struct LeasePlan {
+    pub to_keep: Vec<Lease>,
     pub to_take: Vec<Lease>,
-    pub to_give_up: Option<Lease>,
+    pub to_release: Option<Lease>,
 }
 
 /// How long a lease lasts. It is short enough that another replica takes over a cluster within three polls, and long
 /// enough that a busy machine renews it in time.
-pub fn lease_for(refresh: Millis) -> Millis {
+pub fn lease_duration(refresh: Millis) -> Millis {
     (refresh + refresh / 2).clamp(2 * SECOND, 15 * SECOND)
 }
 
-pub fn crew_of(lease_ids: &[Duty]) -> i64 {
+pub fn hash_lease_set(lease_ids: &[LeaseId]) -> i64 {
     let mut lease_ids = lease_ids.to_vec();
     lease_ids.sort_unstable();
     crc32fast::hash(&Vec::from_iter(lease_ids.iter().flat_map(|id| id.to_le_bytes()))).into()
@@ -52,21 +52,23 @@ pub fn crew_of(lease_ids: &[Duty]) -> i64 {
 
 /// A free lease goes to the replica with the fewest leases. A replica with two more than that releases one cluster.
 /// The alerts lease is never released for balance, because a notification in flight could be sent twice.
-pub fn share(table: &Roll, this_replica: Replica, lease_ids: &[Duty]) -> Share {
-    let leases = || table.leases.iter().copied().filter(|lease| lease_ids.contains(&lease.duty));
-    let peers = table.replicas.iter().filter(|replica| replica.crew == this_replica.crew);
+pub fn plan_leases(table: &LeaseTable, this_replica: Replica, lease_ids: &[LeaseId]) -> LeasePlan {
+    let leases = || table.leases.iter().copied().filter(|lease| lease_ids.contains(&lease.id));
+    let peers = table.replicas.iter().filter(|replica| replica.lease_set_hash == this_replica.lease_set_hash);
     let mut loads =
         Vec::from_iter(peers.map(|peer| (leases().filter(|lease| lease.holder == peer.id).count(), peer.id)));
-    let mut plan =
-        Share { kept: leases().filter(|lease| lease.holder == this_replica.id).collect(), ..Share::default() };
+    let mut plan = LeasePlan {
+        to_keep: leases().filter(|lease| lease.holder == this_replica.id).collect(),
+        ..LeasePlan::default()
+    };
     for lease in leases().filter(|lease| table.replicas.iter().all(|replica| replica.id != lease.holder)) {
         if let Some((load, least_busy)) = loads.iter_mut().min() {
             *load += 1;
             plan.to_take.extend((*least_busy == this_replica.id).then_some(lease));
         }
     }
-    let is_overloaded = loads.iter().any(|(load, _)| load + 1 < plan.kept.len());
-    plan.to_give_up = plan.kept.pop_if(|last| is_overloaded && last.duty != ALERTS);
+    let is_overloaded = loads.iter().any(|(load, _)| load + 1 < plan.to_keep.len());
+    plan.to_release = plan.to_keep.pop_if(|last| is_overloaded && last.id != ALERTS_LEASE);
     plan
 }
 
@@ -76,16 +78,17 @@ mod tests {
 
     /// The holder of each lease, alerts first, once no replica wants to take or release one.
     fn settled_holders(replicas: &[(ReplicaId, i64)], holders: &[ReplicaId]) -> Vec<ReplicaId> {
-        let replicas = Vec::from_iter(replicas.iter().map(|&(id, crew)| Replica { id, crew }));
-        let leases = Vec::from_iter((0..).zip(holders).map(|(duty, &holder)| Lease { duty, holder, epoch: 0 }));
-        let lease_ids = Vec::from_iter(0..leases.len() as Duty);
-        let mut table = Roll { replicas, leases };
+        let replicas = Vec::from_iter(replicas.iter().map(|&(id, crew)| Replica { id, lease_set_hash: crew }));
+        let leases = Vec::from_iter((0..).zip(holders).map(|(duty, &holder)| Lease { id: duty, holder, epoch: 0 }));
+        let lease_ids = Vec::from_iter(0..leases.len() as LeaseId);
+        let mut table = LeaseTable { replicas, leases };
         for turn in 0..60 {
             let this_replica = table.replicas[turn % table.replicas.len()];
-            let plan = share(&table, this_replica, if this_replica.crew == 0 { &lease_ids } else { &[] });
-            assert!(turn < 50 || (plan.to_take.is_empty() && plan.to_give_up.is_none()), "the leases keep moving");
-            plan.to_take.iter().for_each(|lease| table.leases[lease.duty as usize].holder = this_replica.id);
-            plan.to_give_up.iter().for_each(|lease| table.leases[lease.duty as usize].holder = 0);
+            let plan =
+                plan_leases(&table, this_replica, if this_replica.lease_set_hash == 0 { &lease_ids } else { &[] });
+            assert!(turn < 50 || (plan.to_take.is_empty() && plan.to_release.is_none()), "the leases keep moving");
+            plan.to_take.iter().for_each(|lease| table.leases[lease.id as usize].holder = this_replica.id);
+            plan.to_release.iter().for_each(|lease| table.leases[lease.id as usize].holder = 0);
         }
         table.leases.iter().map(|lease| lease.holder).collect()
     }

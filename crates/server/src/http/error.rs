@@ -16,17 +16,17 @@ pub const MAX_BODY_BYTES: usize = 4 << 20;
 
 #[derive(Serialize, utoipa::ToSchema)]
 #[schema(as = Failure)]
-pub struct Failure {
+pub struct ErrorResponse {
     error: ApiError,
 }
 
-impl From<ApiError> for Failure {
+impl From<ApiError> for ErrorResponse {
     fn from(error: ApiError) -> Self {
         Self { error }
     }
 }
 
-impl IntoResponse for Failure {
+impl IntoResponse for ErrorResponse {
     fn into_response(self) -> Response {
         (StatusCode::from_u16(self.error.http_status()).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR), Json(self))
             .into_response()
@@ -37,9 +37,9 @@ impl IntoResponse for Failure {
 pub struct Query<T>(pub T);
 
 impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
-    type Rejection = Failure;
+    type Rejection = ErrorResponse;
 
-    async fn from_request_parts(request: &mut Parts, _: &S) -> Result<Self, Failure> {
+    async fn from_request_parts(request: &mut Parts, _: &S) -> Result<Self, ErrorResponse> {
         let form = serde_html_form::Deserializer::from_bytes(request.uri.query().unwrap_or_default().as_bytes());
         let parsed = serde_path_to_error::deserialize(form).map(Query);
         parsed.map_err(|error| bad_request(format!("bad query: {error}")).into())
@@ -47,16 +47,16 @@ impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
 }
 
 /// Extracts a JSON body. Unlike axum's extractor, it needs no content type and returns a JSON error.
-pub struct Body<T>(pub T);
+pub struct JsonBody<T>(pub T);
 
-impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Body<T> {
-    type Rejection = Failure;
+impl<T: DeserializeOwned, S: Sync> FromRequest<S> for JsonBody<T> {
+    type Rejection = ErrorResponse;
 
-    async fn from_request(request: Request, _: &S) -> Result<Self, Failure> {
+    async fn from_request(request: Request, _: &S) -> Result<Self, ErrorResponse> {
         let invalid = |cause: &dyn std::fmt::Display| bad_request(format!("bad body: {cause}"));
         let bytes = axum::body::to_bytes(request.into_body(), MAX_BODY_BYTES).await.map_err(|error| invalid(&error))?;
         let mut json = serde_json::Deserializer::from_slice(&bytes);
-        Ok(Body(serde_path_to_error::deserialize(&mut json).map_err(|error| invalid(&error))?))
+        Ok(JsonBody(serde_path_to_error::deserialize(&mut json).map_err(|error| invalid(&error))?))
     }
 }
 
@@ -64,15 +64,15 @@ impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Body<T> {
 /// tower-http's `RequestBodyLimitLayer` does the same, but its response is not JSON.
 pub async fn reject_large_body(request: Request, next: Next) -> Response {
     match request.body().size_hint().lower() > MAX_BODY_BYTES as u64 {
-        true => Failure::from(ApiError::new(ErrorCode::TooLarge, "a body may be at most 4 MiB")).into_response(),
+        true => ErrorResponse::from(ApiError::new(ErrorCode::TooLarge, "a body may be at most 4 MiB")).into_response(),
         false => next.run(request).await,
     }
 }
 
-pub async fn route_not_found(OriginalUri(uri): OriginalUri) -> Failure {
+pub async fn route_not_found(OriginalUri(uri): OriginalUri) -> ErrorResponse {
     ApiError::new(ErrorCode::NotFound, format!("there is no route {}", uri.path())).into()
 }
 
-pub async fn method_not_allowed(method: Method) -> Failure {
+pub async fn method_not_allowed(method: Method) -> ErrorResponse {
     ApiError::new(ErrorCode::MethodNotAllowed, format!("this route does not take {method}")).into()
 }

@@ -3,18 +3,18 @@
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
-use tidemark_types::{Band, HeatMap, Millis, Name};
+use tidemark_types::{HeatMap, HeatMapRow, Millis, Name};
 
 const MAX_COLUMNS: Millis = 90;
 const MAX_ROWS: usize = 40;
 
-pub struct Heat {
+pub struct HeatMapBuilder {
     period: RangeInclusive<Millis>,
     step: Millis,
     partitions: BTreeMap<(Name, i32), Vec<Option<i64>>>,
 }
 
-impl Heat {
+impl HeatMapBuilder {
     /// A cell covers at least two polls, so that the timing of polls cannot leave a cell empty.
     pub fn new(period: RangeInclusive<Millis>, refresh: Millis) -> Self {
         let step = ((period.end() - period.start()) / MAX_COLUMNS + 1).max(2 * refresh);
@@ -41,12 +41,12 @@ impl Heat {
         }
     }
 
-    pub fn into_map(self) -> HeatMap {
+    pub fn build(self) -> HeatMap {
         let partitions: Vec<_> = self.partitions.into_iter().collect();
         let bands = partitions.chunks(partitions.len().div_ceil(MAX_ROWS).max(1)).filter_map(|row| {
             let ((topic, partition), worst) = row.iter().rev().max_by_key(|(_, cells)| cells.iter().max().copied())?;
             let lags = (0..worst.len()).map(|column| row.iter().filter_map(|(_, cells)| cells[column]).max()).collect();
-            Some(Band { topic: topic.clone(), partition: *partition, partition_count: row.len() as u32, lags })
+            Some(HeatMapRow { topic: topic.clone(), partition: *partition, partition_count: row.len() as u32, lags })
         });
         HeatMap { from: self.period.start() / self.step * self.step, step_ms: self.step, bands: bands.collect() }
     }
@@ -58,12 +58,12 @@ mod tests {
 
     #[test]
     fn a_row_is_named_after_its_partition_with_the_highest_lag() {
-        let mut builder = Heat::new(0..=900, 10);
+        let mut builder = HeatMapBuilder::new(0..=900, 10);
         for partition in 0..500 {
             let lag_at = |at: Millis| if partition == 317 && at >= 400 { at } else { 2 };
             builder.add(&"orders".into(), partition, (0..=1_000).step_by(10).map(|at| (at, lag_at(at))));
         }
-        let map = builder.into_map();
+        let map = builder.build();
         assert!(map.bands.len() <= MAX_ROWS);
         let lagging: Vec<_> = map.bands.iter().filter(|row| row.lags.iter().any(|lag| *lag > Some(2))).collect();
         assert_eq!(lagging.iter().map(|row| row.partition).collect::<Vec<_>>(), [317]);
