@@ -78,8 +78,9 @@ mod tests {
 
     /// The holder of each lease, alerts first, once no replica wants to take or release one.
     fn settled_holders(replicas: &[(ReplicaId, i64)], holders: &[ReplicaId]) -> Vec<ReplicaId> {
-        let replicas = Vec::from_iter(replicas.iter().map(|&(id, crew)| Replica { id, lease_set_hash: crew }));
-        let leases = Vec::from_iter((0..).zip(holders).map(|(duty, &holder)| Lease { id: duty, holder, epoch: 0 }));
+        let replicas = Vec::from_iter(replicas.iter().map(|&(id, lease_set_hash)| Replica { id, lease_set_hash }));
+        let leases =
+            Vec::from_iter((0..).zip(holders).map(|(lease_id, &holder)| Lease { id: lease_id, holder, epoch: 0 }));
         let lease_ids = Vec::from_iter(0..leases.len() as LeaseId);
         let mut table = LeaseTable { replicas, leases };
         for turn in 0..60 {

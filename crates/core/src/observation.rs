@@ -189,9 +189,9 @@ pub struct Probe {
     pub first_timestamp: Option<Millis>,
 }
 
-/// The first words of the notice that goes with [`ClusterFacts::groups_missing`].
+/// The first words of the notice that goes with [`ClusterMetadata::groups_missing`].
 ///
-/// They are part of the stored format, so they must not change. Only the store may test a notice for them.
+/// They are part of the stored format, so they must not change. Only code that reads data from the first release may test a notice for them.
 pub const GROUPS_MISSING: &str = "Groups may be missing";
 
 /// The name under which a group in ZooKeeper is shown when another group has the same name.

@@ -58,7 +58,7 @@ impl Filter {
 }
 
 #[derive(Clone, Debug)]
-pub struct Rules {
+pub struct JudgeRules {
     pub stall_after: Millis,
     pub dormant_after: Millis,
     /// For each setting, the first rule that matches and gives it wins.
@@ -67,7 +67,7 @@ pub struct Rules {
     pub teams: Vec<(Name, Vec<Pattern>)>,
 }
 
-impl Default for Rules {
+impl Default for JudgeRules {
     fn default() -> Self {
         Self { stall_after: 5 * MINUTE, dormant_after: DAY, groups: Vec::new(), teams: Vec::new() }
     }
@@ -91,7 +91,7 @@ pub struct Limits {
     pub runs_every: Option<Millis>,
 }
 
-impl Rules {
+impl JudgeRules {
     pub fn find_team(&self, group: &str) -> Option<Name> {
         let owns_group = |(_, patterns): &&(Name, Vec<Pattern>)| patterns.iter().any(|pattern| pattern.matches(group));
         self.teams.iter().find(owns_group).map(|(team, _)| team.clone())
@@ -148,7 +148,10 @@ mod tests {
             allowed_lag,
             runs_every: None,
         };
-        let rules = Rules { groups: vec![rule("^etl", Some(1), None), rule("", Some(2), Some(7))], ..Rules::default() };
+        let rules = JudgeRules {
+            groups: vec![rule("^etl", Some(1), None), rule("", Some(2), Some(7))],
+            ..JudgeRules::default()
+        };
         let limits = |group| (rules.limits(group).stall_after, rules.limits(group).allowed_lag);
         assert_eq!([limits("etl-1"), limits("web")], [(1, 7), (2, 7)]);
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use cpu_time::ProcessTime;
 use tidemark_core::alerts::{AlertRule, Condition, DispatchInputs, Dispatcher, Policy, RuleEvaluator};
-use tidemark_core::{Filter, Judge, Observation, Rules, Snapshot};
+use tidemark_core::{Filter, Judge, JudgeRules, Observation, Snapshot};
 use tidemark_kafka::{Bootstrap, Collector, CollectorSettings, CommitTimes, Connection};
 use tidemark_testkit::{Cluster, ClusterOptions};
 use tidemark_types::{HOUR, Status};
@@ -86,7 +86,7 @@ fn main() {
         let snapshot = timed(&mut polls, || {
             let observation =
                 collector.poll(last.as_ref().map_or(&Observation::default(), |last| &last.observation)).unwrap();
-            judge.step(observation, &Rules::default(), last.as_ref(), &Default::default())
+            judge.step(observation, &JudgeRules::default(), last.as_ref(), &Default::default())
         });
         timed(&mut evaluations, || {
             evaluator.step(&snapshot, None);

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use serde::{Deserialize, Serialize};
 use tidemark_core::access::ChangeMode;
 use tidemark_core::views::ClusterView;
-use tidemark_core::{Filter, Pattern, Rules, Snapshot, Staleness, stale_after};
+use tidemark_core::{Filter, JudgeRules, Pattern, Snapshot, Staleness, stale_after};
 use tidemark_kafka::{CommitTimes, Connection};
 use tidemark_store::ClusterHistory;
 use tidemark_types::formatting::format_count;
@@ -23,13 +23,13 @@ pub struct ClusterHandle {
     pub name: Name,
     pub refresh: Millis,
     pub history: ClusterHistory,
-    pub commit_log: CommitTimes,
+    pub commit_times: CommitTimes,
     pub connection: Connection,
     pub group_filter: Filter,
-    pub change_policy: ChangeMode,
+    pub change_mode: ChangeMode,
     /// Held by an offset change or its preview, so that no two overlap.
     pub change_lock: tokio::sync::Mutex<()>,
-    rules: Mutex<Arc<Rules>>,
+    rules: Mutex<Arc<JudgeRules>>,
     published: watch::Sender<Published>,
 }
 
@@ -112,17 +112,17 @@ impl ClusterHandle {
             name: settings.name.clone(),
             refresh: to_millis(settings.collector.refresh),
             history,
-            commit_log: CommitTimes::default(),
+            commit_times: CommitTimes::default(),
             connection: settings.collector.connection.clone(),
             group_filter: settings.collector.groups.clone(),
-            change_policy: settings.change_policy,
+            change_mode: settings.change_mode,
             change_lock: Default::default(),
             rules: Mutex::new(Arc::new(settings.rules.clone())),
             published: watch::Sender::new(published),
         }
     }
 
-    pub fn rules(&self) -> Arc<Rules> {
+    pub fn rules(&self) -> Arc<JudgeRules> {
         lock(&self.rules).clone()
     }
 

@@ -49,7 +49,7 @@ impl Engine {
     /// Opens the store, restores the state of the last run, and starts polling. It does not wait for any cluster.
     pub async fn start(settings: Settings, supervisor: Supervisor) -> Result<Self, StartError> {
         Self::start_with_reader(settings, supervisor, |settings, cluster| {
-            Collector::new(settings.collector.clone(), &cluster.commit_log, now)
+            Collector::new(settings.collector.clone(), &cluster.commit_times, now)
         })
         .await
     }

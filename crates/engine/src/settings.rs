@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tidemark_core::Rules;
+use tidemark_core::JudgeRules;
 use tidemark_core::access::{ChangeMode, RoleMapping};
 use tidemark_core::alerts::Policy;
 use tidemark_kafka::CollectorSettings;
@@ -32,8 +32,8 @@ pub struct ClusterSettings {
     pub name: Name,
     pub collector: CollectorSettings,
     /// The engine adds the teams to these rules.
-    pub rules: Rules,
-    pub change_policy: ChangeMode,
+    pub rules: JudgeRules,
+    pub change_mode: ChangeMode,
 }
 
 /// The settings that can be reloaded while Tidemark runs.

@@ -45,7 +45,7 @@ pub struct ResourceState<T> {
 
 /// The part of [`ResourceState`] that is the same for every page.
 #[derive(Clone, PartialEq)]
-pub struct ServerState {
+pub struct SharedServerInfo {
     pub server_info: Option<ServerInfo>,
     pub is_unreachable: bool,
 }
@@ -96,9 +96,9 @@ impl<T: Data> ApiResource<T> {
         self.state().and_then(|state| state.response?.body.as_ref().ok().map(pick)).unwrap_or_default()
     }
 
-    pub fn server_info(self) -> Arc<dyn Fn() -> Option<ServerState> + Send + Sync> {
+    pub fn server_info(self) -> Arc<dyn Fn() -> Option<SharedServerInfo> + Send + Sync> {
         Arc::new(move || {
-            self.state().map(|ResourceState { response, is_unreachable }| ServerState {
+            self.state().map(|ResourceState { response, is_unreachable }| SharedServerInfo {
                 server_info: response.map(|response| response.server_info.clone()),
                 is_unreachable,
             })

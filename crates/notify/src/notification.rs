@@ -12,7 +12,7 @@ const MAX_REASON_CHARS: usize = 600;
 
 /// A notification that is about to be sent, with the times and the URL that its text needs.
 pub struct Notification<'a> {
-    pub message: &'a AlertNotification,
+    pub content: &'a AlertNotification,
     pub queued_at: Millis,
     pub now: Millis,
     /// Includes the base path, and has no slash at the end.
@@ -22,34 +22,34 @@ pub struct Notification<'a> {
 impl Notification<'_> {
     /// Returns `None` for a digest.
     pub(crate) fn single_alert(&self) -> Option<&Alert> {
-        self.message.alerts.first().filter(|_| self.message.alerts.len() == 1)
+        self.content.alerts.first().filter(|_| self.content.alerts.len() == 1)
     }
 
     pub(crate) fn team(&self) -> Option<&str> {
-        self.message.alerts.first()?.team.as_deref()
+        self.content.alerts.first()?.team.as_deref()
     }
 
     /// Returns the worst severity of the alerts.
     pub(crate) fn severity(&self) -> Severity {
-        self.message.alerts.iter().map(|alert| alert.severity).min().unwrap_or_default()
+        self.content.alerts.iter().map(|alert| alert.severity).min().unwrap_or_default()
     }
 
     pub(crate) fn runbook(&self) -> Option<&str> {
-        self.message.alerts.iter().find_map(|alert| alert.runbook.as_deref())
+        self.content.alerts.iter().find_map(|alert| alert.runbook.as_deref())
     }
 
     /// Returns the figures to report, normally the latest. A firing notification for an alert that has already ended
     /// reports the figures that made the alert fire.
-    pub(crate) fn finding<'a>(&self, alert: &'a Alert) -> &'a AlertEvidence {
+    pub(crate) fn evidence<'a>(&self, alert: &'a Alert) -> &'a AlertEvidence {
         alert
             .trigger
             .as_ref()
-            .filter(|_| !self.message.resolved && alert.resolved_at.is_some())
+            .filter(|_| !self.content.resolved && alert.resolved_at.is_some())
             .unwrap_or(&alert.latest)
     }
 
     pub fn subject(&self) -> String {
-        let stage = match self.message {
+        let stage = match self.content {
             AlertNotification { resolved: true, .. } => "resolved".to_owned(),
             AlertNotification { reminder: true, .. } => format!("still firing, {}", self.severity().key()),
             _ => format!("firing, {}", self.severity().key()),
@@ -57,7 +57,7 @@ impl Notification<'_> {
         let about = self.single_alert().map_or_else(
             || {
                 let of_team = self.team().map(|team| format!(" of team {}", format_name(team))).unwrap_or_default();
-                format!("{}{of_team}", format_count(self.message.alerts.len(), "alert"))
+                format!("{}{of_team}", format_count(self.content.alerts.len(), "alert"))
             },
             |alert| self.headline(alert),
         );
@@ -70,7 +70,7 @@ impl Notification<'_> {
             Some(group) => format!("{}{topic} on {}", format_name(group), format_name(&alert.cluster)),
             None => format!("cluster {}", format_name(&alert.cluster)),
         };
-        format!("{subject}: {}", truncate(&one_line(&self.finding(alert).reason), MAX_REASON_CHARS))
+        format!("{subject}: {}", truncate(&one_line(&self.evidence(alert).reason), MAX_REASON_CHARS))
     }
 
     /// Returns the lines that follow the subject.
@@ -78,7 +78,7 @@ impl Notification<'_> {
         let mut lines = match self.single_alert() {
             Some(alert) => vec![
                 self.figures(alert),
-                format!("As of {}. {}", format_time_in_seconds(self.finding(alert).as_of), describe_period(alert)),
+                format!("As of {}. {}", format_time_in_seconds(self.evidence(alert).as_of), describe_period(alert)),
             ],
             None => self.digest_lines(),
         };
@@ -94,7 +94,7 @@ impl Notification<'_> {
     }
 
     fn digest_lines(&self) -> Vec<String> {
-        let alerts = &self.message.alerts;
+        let alerts = &self.content.alerts;
         let line = |alert| match self.figures(alert) {
             figures if figures.is_empty() => format!("- {}", self.headline(alert)),
             figures => format!("- {} ({figures})", self.headline(alert)),
@@ -105,16 +105,16 @@ impl Notification<'_> {
     }
 
     pub(crate) fn figures(&self, alert: &Alert) -> String {
-        let finding = self.finding(alert);
+        let evidence = self.evidence(alert);
         let figures = [
-            finding.status.map(|status| format!("Status: {}", status.label())),
-            finding.lag.map(|lag| format!("lag {}", format_exact(lag))),
-            finding
+            evidence.status.map(|status| format!("Status: {}", status.label())),
+            evidence.lag.map(|lag| format!("lag {}", format_exact(lag))),
+            evidence
                 .time_lag_ms
                 .filter(|time_lag| *time_lag > 0)
                 .map(|time_lag| format!("{} behind", format_duration(time_lag))),
-            finding.data_loss_in_ms.map(|time_left| format!("data loss in about {}", format_duration(time_left))),
-            finding.member_count.map(|members| format_count(members, "member")),
+            evidence.data_loss_in_ms.map(|time_left| format!("data loss in about {}", format_duration(time_left))),
+            evidence.member_count.map(|members| format_count(members, "member")),
         ];
         figures.into_iter().flatten().collect::<Vec<_>>().join(", ")
     }
@@ -128,10 +128,10 @@ impl Notification<'_> {
 
     /// Links to the group's page at the time that the notification describes.
     pub(crate) fn link_to(&self, alert: &Alert) -> String {
-        let finding = self.finding(alert);
+        let evidence = self.evidence(alert);
         // For a deleted group, link to the last poll that had the group, or to a time before its alert fired.
-        let at = match finding.status {
-            Some(_) => finding.as_of,
+        let at = match evidence.status {
+            Some(_) => evidence.as_of,
             None if alert.trigger.as_ref().is_some_and(|trigger| trigger.status.is_some()) => alert.pending_since,
             None => alert.pending_since - 1,
         };

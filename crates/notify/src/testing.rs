@@ -42,7 +42,7 @@ pub fn digest(size: usize) -> AlertNotification {
 }
 
 pub fn outgoing(message: &AlertNotification) -> Notification<'_> {
-    Notification { message, queued_at: NOW, now: NOW, public_url: "https://tidemark.example" }
+    Notification { content: message, queued_at: NOW, now: NOW, public_url: "https://tidemark.example" }
 }
 
 /// `table` is a `[[receiver]]` table without its `name`.

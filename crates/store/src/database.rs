@@ -52,8 +52,8 @@ enum Purpose {
 
 impl Store {
     /// Creates or migrates the database. Only one server at a time can open a SQLite file this way.
-    pub async fn open(location: &Location, terms: StoreOptions) -> Result<Self, OpenError> {
-        Self::open_for(Purpose::Collect, location, terms).await
+    pub async fn open(location: &Location, options: StoreOptions) -> Result<Self, OpenError> {
+        Self::open_for(Purpose::Collect, location, options).await
     }
 
     /// For commands that write records or import history while a server may be using the database.
@@ -66,11 +66,11 @@ impl Store {
         Self::open_for(Purpose::Read, location, StoreOptions::default()).await
     }
 
-    async fn open_for(purpose: Purpose, location: &Location, terms: StoreOptions) -> Result<Self, OpenError> {
+    async fn open_for(purpose: Purpose, location: &Location, options: StoreOptions) -> Result<Self, OpenError> {
         let opening = async {
             let store = match location {
-                Location::File(path) => Self::open_file(purpose, path, terms).await?,
-                Location::Server(dialect, url) => Self::connect_to_server(*dialect, url, terms).await?,
+                Location::File(path) => Self::open_file(purpose, path, options).await?,
+                Location::Server(dialect, url) => Self::connect_to_server(*dialect, url, options).await?,
             };
             store.check_and_migrate(purpose, location).await?;
             Ok(store)
@@ -78,29 +78,29 @@ impl Store {
         opening.await.map_err(|kind| OpenError { location: location.to_string(), kind })
     }
 
-    async fn open_file(purpose: Purpose, path: &Path, terms: StoreOptions) -> Result<Self, OpenErrorKind> {
+    async fn open_file(purpose: Purpose, path: &Path, options: StoreOptions) -> Result<Self, OpenErrorKind> {
         let readers = sqlite::readers(path, READER_CONNECTIONS);
         match (sqlite::is_tidemark_file(path)?, purpose) {
             (Some(false), _) => Err(OpenErrorKind::Foreign),
             (None, Purpose::Read) => Err(path.metadata().map_or_else(OpenErrorKind::from, |_| OpenErrorKind::Foreign)),
-            (_, Purpose::Read) => Ok(Self::new(readers.clone(), readers.clone(), readers, terms)),
+            (_, Purpose::Read) => Ok(Self::new(readers.clone(), readers.clone(), readers, options)),
             _ => {
                 let lock = (purpose == Purpose::Collect).then(|| sqlite::lock(path)).transpose()?.map(Arc::new);
                 sqlite::prepare(path).await?;
                 let writer = sqlite::writer(path);
-                Ok(Self { _lock: lock, ..Self::new(writer.clone(), readers, writer, terms) })
+                Ok(Self { _lock: lock, ..Self::new(writer.clone(), readers, writer, options) })
             }
         }
     }
 
-    async fn connect_to_server(dialect: Dialect, url: &Url, terms: StoreOptions) -> Result<Self, OpenErrorKind> {
+    async fn connect_to_server(dialect: Dialect, url: &Url, options: StoreOptions) -> Result<Self, OpenErrorKind> {
         server::try_connecting(dialect, url).await?;
         let pool = |connections, idle_timeout| server::pool(dialect, url, connections, idle_timeout);
         Ok(Self::new(
-            pool(WRITER_CONNECTIONS, terms.lease_duration)?,
+            pool(WRITER_CONNECTIONS, options.lease_duration)?,
             pool(READER_CONNECTIONS, 10 * MINUTE)?,
-            pool(2, terms.lease_duration)?,
-            terms,
+            pool(2, options.lease_duration)?,
+            options,
         ))
     }
 

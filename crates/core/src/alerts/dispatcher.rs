@@ -165,11 +165,7 @@ impl NotificationRecord {
         }
         let notification = (is_resolved || is_reminder)
             .then(|| AlertNotification { resolved: is_resolved, ..self.notification(is_reminder) });
-        (some_ended || notification.is_some()).then(|| RecordChange {
-            record: self.clone(),
-            is_resolved: is_resolved,
-            notification: notification,
-        })
+        (some_ended || notification.is_some()).then(|| RecordChange { record: self.clone(), is_resolved, notification })
     }
 
     /// Replaces each alert with its current state, if `should_update` accepts that state. Returns whether any was

@@ -85,7 +85,7 @@ impl RuleEvaluator {
 
     /// Evaluates one poll. `previous_at` is the time of the previous poll, unless there was a gap between the two.
     pub fn step(&mut self, snapshot: &Snapshot, previous_at: Option<Millis>) -> Vec<AlertChange> {
-        let poll = PollTime { at: snapshot.observation.at, previous_at: previous_at };
+        let poll = PollTime { at: snapshot.observation.at, previous_at };
         let mut changes = Vec::new();
         self.visit_groups(snapshot, |evaluator, sample| evaluator.observe(poll, sample, &mut changes));
         self.observe_health_check(health::check_brokers(snapshot), poll, &mut changes);
@@ -158,5 +158,5 @@ fn group_sample<'a>(
     if with_topics && !group.summary.stale {
         topics.extend(group.topic_totals.iter().map(|topic| (topic.topic.clone(), inputs.for_topic(topic))));
     }
-    GroupSample { inputs: inputs, reason: &group.summary.reason, topics }
+    GroupSample { inputs, reason: &group.summary.reason, topics }
 }

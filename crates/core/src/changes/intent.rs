@@ -97,11 +97,11 @@ impl Intent {
         check_groups(&request.groups)?;
         let rows = request.csv.as_deref().map(read_offsets).transpose().map_err(bad_request)?;
         let intent = |group: &String| {
-            let (aim, summary) = match request.action {
+            let (kind, summary) = match request.action {
                 Action::FromFile => from_file(required(rows.as_deref(), "csv")?, group, request.groups.len())?,
                 _ => parse_action(request, now)?,
             };
-            Self::new(group, request, aim, summary)
+            Self::new(group, request, kind, summary)
         };
         let mut intents = request.groups.iter().map(intent).collect::<Result<Vec<_>, _>>()?;
         let other_groups = rows
@@ -116,21 +116,21 @@ impl Intent {
         Ok(intents)
     }
 
-    fn new(group: &str, request: &ChangeRequest, aim: ChangeKind, summary: String) -> Result<Self, ApiError> {
+    fn new(group: &str, request: &ChangeRequest, kind: ChangeKind, summary: String) -> Result<Self, ApiError> {
         let selection: Vec<Selection> = request
             .topics
             .iter()
             .map(|text| text.parse::<Selection>())
             .collect::<Result<_, _>>()
             .map_err(bad_request)?;
-        match aim {
+        match kind {
             ChangeKind::DeleteOffsets if selection.is_empty() => {
                 Err(bad_request("name the topic whose offsets are to be deleted"))
             }
             ChangeKind::DeleteGroup if !selection.is_empty() => {
                 Err(bad_request("deleting a group deletes all of its offsets, so do not name a topic"))
             }
-            _ => Ok(Self { group: group.into(), selection, kind: aim, summary, warnings: Vec::new() }),
+            _ => Ok(Self { group: group.into(), selection, kind, summary, warnings: Vec::new() }),
         }
     }
 
@@ -178,7 +178,7 @@ impl Intent {
 
 fn parse_action(request: &ChangeRequest, now: Millis) -> Result<(ChangeKind, String), ApiError> {
     let offset = || required(request.offset, "offset");
-    let with_summary = |aim, summary: &str| (aim, summary.to_owned());
+    let with_summary = |kind, summary: &str| (kind, summary.to_owned());
     Ok(match request.action {
         Action::ToEarliest => with_summary(ChangeKind::Earliest, "move to the earliest offset"),
         Action::ToLatest => with_summary(ChangeKind::Latest, "move to the latest offset"),

@@ -74,8 +74,8 @@ fn print_record_command(planned: &Move, brokers: &str) -> String {
 }
 
 /// The moves that a file, a restore or an undo lists, by partition.
-fn listed_moves(aim: &ChangeKind) -> BTreeMap<PartitionKey, &Move> {
-    let moves: Vec<_> = match aim {
+fn listed_moves(kind: &ChangeKind) -> BTreeMap<PartitionKey, &Move> {
+    let moves: Vec<_> = match kind {
         ChangeKind::File(rows) => rows.iter().map(|(_, planned)| planned).collect(),
         ChangeKind::Restore(earlier) | ChangeKind::Undo(earlier) => earlier.moves.iter().collect(),
         _ => Vec::new(),

@@ -15,11 +15,11 @@ use self::batch::GroupPoll;
 pub use self::batch::{ImportBatch, ImportedRow};
 pub use self::cohort::Cohort;
 pub use self::observe::NO_OWNER;
-use crate::{ClusterMetadata, Judge, Observation, Rules, Snapshot, stale_after};
+use crate::{ClusterMetadata, Judge, JudgeRules, Observation, Snapshot, stale_after};
 
 /// The state that an import carries from one batch to the next.
 pub struct Importer {
-    rules: Rules,
+    rules: JudgeRules,
     groups: HashMap<Name, GroupImportState>,
     /// For each topic, the highest partition count that any group has shown.
     partitions: HashMap<Name, usize>,
@@ -40,7 +40,7 @@ struct GroupPolls {
 }
 
 impl Importer {
-    pub fn new(rules: Rules) -> Self {
+    pub fn new(rules: JudgeRules) -> Self {
         Self { rules, groups: HashMap::new(), partitions: HashMap::new() }
     }
 

@@ -79,7 +79,7 @@ pub fn observe_group(rows: &[ImportedRow], kind: GroupType) -> GroupObservation 
         members: are_members_known.then(|| owners.iter().zip(partition_counts).map(member).collect()),
         ..GroupDescription::unknown(kind)
     };
-    GroupObservation { description: description, topics: topics.into() }
+    GroupObservation { description, topics: topics.into() }
 }
 
 /// Splits an owner such as `app-1/10.0.0.7` into its client id and its host.

@@ -47,7 +47,7 @@ pub struct Figures {
     pub backlog: Backlog,
     pub time_lag: Option<TimeLag>,
     pub waiting_since: Option<Millis>,
-    pub pace: Rates,
+    pub rates: Rates,
 }
 
 impl GroupPartitionState {
@@ -133,7 +133,7 @@ impl GroupPartitionState {
             backlog,
             time_lag: Some(time_lag),
             waiting_since: self.oldest_unread.and_then(|_| self.waiting_since(context.now - time_lag.wait)),
-            pace: self.measure_rates(committed, backlog, time_lag, log_state, context),
+            rates: self.measure_rates(committed, backlog, time_lag, log_state, context),
         }
     }
 
@@ -151,7 +151,7 @@ impl GroupPartitionState {
             backlog,
             time_lag: if backlog.records == 0 { Some(TimeLag::NONE) } else { lower_bound },
             waiting_since: grew_at.and_then(|at| self.waiting_since(at)),
-            pace: Rates { produce_rate: log_state.produce_rate.per_second(), ..Rates::default() },
+            rates: Rates { produce_rate: log_state.produce_rate.per_second(), ..Rates::default() },
         }
     }
 

@@ -37,7 +37,7 @@ pub use self::probing::ProbeRequest;
 use self::state::JudgeState;
 use self::summary::build_group;
 pub use self::totals::{PartitionFigures, TotalsBuilder};
-use crate::{ErrorText, GroupDescription, Observation, PackedGroup, Rules, Snapshot, Staleness};
+use crate::{ErrorText, GroupDescription, JudgeRules, Observation, PackedGroup, Snapshot, Staleness};
 
 /// Judges the polls of one cluster, in order.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -70,7 +70,7 @@ impl Judge {
     pub fn step(
         &mut self,
         observation: Observation,
-        rules: &Rules,
+        rules: &JudgeRules,
         previous: Option<&Snapshot>,
         firing_groups: &BTreeSet<Name>,
     ) -> Snapshot {

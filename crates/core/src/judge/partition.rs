@@ -41,7 +41,7 @@ pub fn judge_partition(
                 exact: figures.backlog.exact,
                 time_lag_ms: figures.time_lag.map(|lag| lag.wait),
                 time_lag_certainty: figures.time_lag.map(|lag| lag.certainty),
-                rates: figures.pace,
+                rates: figures.rates,
                 status: decide_status(&evidence, context.thresholds),
                 waiting_since: figures.waiting_since,
                 ..partition

@@ -126,18 +126,18 @@ pub fn totals<'a>(partitions: impl IntoIterator<Item = &'a Partition>) -> Totals
         expired: summed.iter().map(|partition| partition.expired).fold(None, sum_known),
         backlog,
         exact: is_complete && backlog.is_some() && summed.iter().all(|partition| partition.exact),
-        rates: if is_complete { total_pace(&summed, backlog, base.rates.data_loss_in_ms) } else { Rates::default() },
+        rates: if is_complete { total_rates(&summed, backlog, base.rates.data_loss_in_ms) } else { Rates::default() },
         uncommitted_partitions,
         ..base
     }
 }
 
-fn total_pace(summed: &[&Partition], backlog: Option<i64>, data_loss_in_ms: Option<Millis>) -> Rates {
+fn total_rates(summed: &[&Partition], backlog: Option<i64>, data_loss_in_ms: Option<Millis>) -> Rates {
     let sum_rates = |rate: fn(&Rates) -> Option<f64>| {
         summed.iter().map(|partition| rate(&partition.rates)).sum::<Option<f64>>().filter(|_| !summed.is_empty())
     };
-    let produce_rate = sum_rates(|pace| pace.produce_rate);
-    let consume_rate = sum_rates(|pace| pace.consume_rate);
+    let produce_rate = sum_rates(|rates| rates.produce_rate);
+    let consume_rate = sum_rates(|rates| rates.consume_rate);
     // Spare speed in one partition does not help another, so the slowest partition in trouble sets the time.
     let in_trouble = summed.iter().filter(|partition| partition.status.is_trouble());
     let catch_up_times: Option<Vec<Millis>> = in_trouble.map(|partition| partition.rates.catch_up_ms).collect();

@@ -9,7 +9,7 @@ use tidemark_types::{Event, Group, GroupState, GroupType, Millis, Name, Owner, P
 pub const POLL: Millis = 10 * SECOND;
 
 pub struct Fixture {
-    pub rules: Rules,
+    pub rules: JudgeRules,
     pub now: Millis,
     pub refresh: Millis,
     pub logs: Vec<Result<LogOffsets, ErrorText>>,
@@ -34,7 +34,7 @@ impl Fixture {
             ..GroupPartition::default()
         };
         Self {
-            rules: Rules::default(),
+            rules: JudgeRules::default(),
             now: 1_700_000_000_000,
             refresh: POLL,
             logs: partitions

@@ -104,7 +104,7 @@ fn a_rolling_deploy_is_ok_throughout() {
             fixture.catch_up(0);
         });
         fixture.description.state = GroupState::PreparingRebalance;
-        fixture.positions.iter_mut().for_each(|cursor| cursor.owner = None);
+        fixture.positions.iter_mut().for_each(|position| position.owner = None);
         fixture.run(3 * POLL, produce);
     }
     assert_eq!(fixture.take_statuses(), [Ok]);

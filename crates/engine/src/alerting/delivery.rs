@@ -111,7 +111,7 @@ impl AlertManager {
         notification: &AlertNotification,
         queued_at: Millis,
     ) -> (Delivery, Option<SendError>) {
-        let outgoing = Notification { message: notification, queued_at, now: now(), public_url: &self.public_url };
+        let outgoing = Notification { content: notification, queued_at, now: now(), public_url: &self.public_url };
         let outcome = tidemark_notify::send(&receiver.channel, &outgoing).await;
         let result = match &outcome {
             Ok(response) => response.clone(),

@@ -65,7 +65,7 @@ fn authorize_team_change(
     cluster: &ClusterHandle,
     team: Option<&str>,
 ) -> Result<(), ApiError> {
-    authorize(engine, caller, Permission::Change(Target { cluster: Some(&cluster.name), team }, cluster.change_policy))
+    authorize(engine, caller, Permission::Change(Target { cluster: Some(&cluster.name), team }, cluster.change_mode))
 }
 
 /// Authorizes a change to the offsets of each group. A refusal goes into the audit log.

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 use std::path::Path;
 
-use tidemark_core::Rules;
+use tidemark_core::JudgeRules;
 use tidemark_core::import::Importer;
 use tidemark_store::{ImportedSegment, Location, OffsetMonitorFile, OffsetMonitorFileError, OpenError, Store};
 use tidemark_types::{DAY, Millis};
@@ -34,7 +34,7 @@ pub async fn import_history(
     file: &Path,
     database: &Location,
     cluster: &str,
-    rules: Rules,
+    rules: JudgeRules,
     mut on_progress: impl FnMut(&ImportProgress),
 ) -> Result<ImportProgress, ImportError> {
     // The file is opened first, so that a wrong file does not create a database.

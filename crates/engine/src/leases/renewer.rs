@@ -88,18 +88,25 @@ impl LeaseRenewer {
     }
 
     async fn renew(&mut self, state: &Mutex<LeaseState>) -> Result<(), Error> {
-        if self.supervisor.is_crash_looping() && lock(state).has_peer {
+        if self.supervisor.is_crash_looping() && self.has_peer().await? {
             return self.withdraw(state).await;
         }
         if !self.store.renew_replica(self.replica.id, self.lease_duration).await? {
             if !std::mem::take(&mut self.is_withdrawn) {
-                tracing::warn!("this replica did not renew its leases in time, and has lost its leases");
+                tracing::warn!("this replica did not renew its leases in time, and has lost them");
             }
             *lock(state) = LeaseState::default();
             self.replica.id = new_replica_id();
             self.store.register_replica(self.replica, &self.name, self.lease_duration).await?;
         }
         Ok(())
+    }
+
+    /// Whether another replica with the same clusters is registered, and so could take over.
+    async fn has_peer(&self) -> Result<bool, Error> {
+        let Replica { id, lease_set_hash } = self.replica;
+        let replicas = self.store.read_lease_table().await?.replicas;
+        Ok(replicas.iter().any(|other| other.id != id && other.lease_set_hash == lease_set_hash))
     }
 
     /// Leaves all leases to the other replicas. `renew` registers again when the panics end, or no peer is left.
@@ -139,7 +146,6 @@ impl LeaseRenewer {
             let others = || table.replicas.iter().filter(|other| other.id != self.replica.id);
             state.fences = share.to_keep.iter().map(|lease| Fence { lease_id: lease.id, epoch: lease.epoch }).collect();
             state.is_only_replica = table.replicas.len() == 1 && others().next().is_none();
-            state.has_peer = others().any(|other| other.lease_set_hash == self.replica.lease_set_hash);
             state.has_mismatched_replica = others().any(|other| other.lease_set_hash != self.replica.lease_set_hash);
         }
         for lease in share.to_take {

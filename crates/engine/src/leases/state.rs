@@ -10,8 +10,6 @@ pub struct LeaseState {
     /// Until this uptime, no other replica can have taken the leases.
     pub valid_until: Millis,
     pub is_only_replica: bool,
-    /// Another replica has the same clusters in its settings, so it could take over.
-    pub has_peer: bool,
     /// Another replica has different clusters in its settings.
     pub has_mismatched_replica: bool,
 }

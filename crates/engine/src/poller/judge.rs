@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::{Arc, LazyLock};
 
-use tidemark_core::{Judge, Observation, ProbeRequest, Rules, Snapshot};
+use tidemark_core::{Judge, JudgeRules, Observation, ProbeRequest, Snapshot};
 use tidemark_store::{Checkpoint, ClusterHistory, EncodedCheckpoint, Error};
 use tidemark_types::{Millis, Name};
 
@@ -18,19 +18,22 @@ pub struct ClusterJudge {
 
 impl ClusterJudge {
     /// Loads the last checkpoint, and judges the stored polls after it again. This replaces the history's memory.
-    pub async fn restore(history: &ClusterHistory, rules: &Rules) -> Result<Self, Error> {
+    pub async fn restore(history: &ClusterHistory, rules: &JudgeRules) -> Result<Self, Error> {
         let (first_unjudged, Checkpoint { judge, firing_groups }) = history.read_checkpoint().await?;
         let mut restored = Self { judge, last_snapshot: None, firing_groups };
         history.load(first_unjudged, |observation| _ = restored.step(observation, rules)).await?;
         Ok(restored)
     }
 
-    /// For a cluster that was polled before, when its checkpoint cannot be read.
-    pub fn without_checkpoint(last_snapshot: Option<Arc<Snapshot>>) -> Self {
-        Self { judge: Judge::after_state_loss(), last_snapshot, ..Self::default() }
+    /// For a cluster whose history must stay in memory as it is. The judge misses the polls after its checkpoint.
+    pub async fn from_checkpoint_only(history: &ClusterHistory, last_snapshot: Option<Arc<Snapshot>>) -> Self {
+        match history.read_checkpoint().await {
+            Ok((_, Checkpoint { judge, firing_groups })) => Self { judge, last_snapshot, firing_groups },
+            Err(_) => Self { judge: Judge::after_state_loss(), last_snapshot, ..Self::default() },
+        }
     }
 
-    pub fn step(&mut self, observation: Observation, rules: &Rules) -> Arc<Snapshot> {
+    pub fn step(&mut self, observation: Observation, rules: &JudgeRules) -> Arc<Snapshot> {
         let snapshot = self.judge.step(observation, rules, self.last_snapshot.as_deref(), &self.firing_groups);
         self.last_snapshot.insert(Arc::new(snapshot)).clone()
     }

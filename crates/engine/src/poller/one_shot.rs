@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tidemark_core::{Observation, PackedGroup, Rules, Snapshot};
+use tidemark_core::{JudgeRules, Observation, PackedGroup, Snapshot};
 use tidemark_kafka::{Collector, CollectorSettings, CommitTimes, PollError};
 use tidemark_types::Group;
 
@@ -21,16 +21,16 @@ pub fn observe_once(settings: CollectorSettings) -> Result<Observation, PollErro
 
 pub struct OneShotPoller {
     collector: Collector,
-    commit_log: CommitTimes,
+    commit_times: CommitTimes,
     judge: ClusterJudge,
-    rules: Rules,
+    rules: JudgeRules,
 }
 
 impl OneShotPoller {
     pub fn new(settings: ClusterSettings) -> Self {
-        let commit_log = CommitTimes::default();
-        let collector = Collector::new(settings.collector, &commit_log, now);
-        Self { collector, commit_log, judge: ClusterJudge::default(), rules: settings.rules }
+        let commit_times = CommitTimes::default();
+        let collector = Collector::new(settings.collector, &commit_times, now);
+        Self { collector, commit_times, judge: ClusterJudge::default(), rules: settings.rules }
     }
 
     /// The first call polls twice. The second poll has the age of each backlog, and some statuses need two polls.
@@ -44,7 +44,7 @@ impl OneShotPoller {
 
     pub fn with_commit_times(&self, group: &PackedGroup) -> Group {
         let mut group = group.unpack();
-        self.commit_log.annotate(&mut group);
+        self.commit_times.annotate(&mut group);
         group
     }
 

@@ -9,8 +9,8 @@ use std::time::Duration;
 use tempfile::TempDir;
 use tidemark_core::access::ChangeMode;
 use tidemark_core::{
-    ClusterMetadata, GroupDescription, GroupObservation, GroupPartition, LogOffsets, Observation, PartitionObservation,
-    Placement, Rules, TopicObservation,
+    ClusterMetadata, GroupDescription, GroupObservation, GroupPartition, JudgeRules, LogOffsets, Observation,
+    PartitionObservation, Placement, TopicObservation,
 };
 use tidemark_kafka::{Bootstrap, CollectorSettings, Connection, PollError};
 use tidemark_store::{Location, Store};
@@ -64,8 +64,8 @@ impl ClusterReader for ScriptedCluster {
     }
 }
 
-fn rules(stall_after: Millis) -> Rules {
-    Rules { stall_after, ..Rules::default() }
+fn rules(stall_after: Millis) -> JudgeRules {
+    JudgeRules { stall_after, ..JudgeRules::default() }
 }
 
 async fn start_engine(folder: &Path, cluster: &ScriptedCluster) -> Engine {
@@ -87,7 +87,7 @@ async fn start_engine(folder: &Path, cluster: &ScriptedCluster) -> Engine {
             name: "prod".into(),
             collector,
             rules: rules(4 * REFRESH),
-            change_policy: ChangeMode::Disabled,
+            change_mode: ChangeMode::Disabled,
         }],
         alerting: Default::default(),
         access: Default::default(),
@@ -114,7 +114,7 @@ async fn wait_for(engine: &Engine, is_wanted: impl Fn(&Cluster, &GroupSummary) -
     outcome.unwrap_or_else(|_| panic!("last seen: {:#?}", cluster.last_summary("billing")))
 }
 
-/// Has the group commit once and then stop. Only a judge that remembers the commit calls it stopped.
+/// Makes the group commit once and then stop. Only a judge that remembers the commit calls it stopped.
 async fn stop_group(engine: &Engine, cluster: &ScriptedCluster) -> GroupSummary {
     wait_for(engine, |_, group| group.totals.lag == Some(100)).await;
     cluster.committed.store(40, Ordering::SeqCst);

@@ -34,6 +34,7 @@ pub fn spawn<R: ClusterReader>(
         if let Err(panic) = outcome {
             // This failure is not shared. The other replicas see a silent holder, and so they poll for themselves.
             publish_failure(&context, PANIC_ERROR.to_owned(), Duration::ZERO);
+            context.cluster.publish(|published| published.counts.failures += 1);
             context.poll_ended.send_replace(());
             resume_unwind(panic);
         }
@@ -55,8 +56,9 @@ fn recover(context: &PollerContext) -> (ClusterJudge, SyncState) {
     match restored {
         Ok(judge) => (judge, SyncState::InSync),
         Err(error) => {
-            tracing::error!("cluster `{}` restarts without its checkpoint: {error}", cluster.name);
-            (ClusterJudge::without_checkpoint(cluster.published().snapshot), SyncState::Diverged)
+            tracing::error!("cluster `{}` restarts without replaying its last polls: {error}", cluster.name);
+            let judge = ClusterJudge::from_checkpoint_only(&cluster.history, cluster.published().snapshot);
+            (context.runtime.block_on(judge), SyncState::Diverged)
         }
     }
 }
@@ -111,7 +113,7 @@ impl<R: ClusterReader> PollerLoop<R> {
         }
         if self.fence.take().is_some() {
             cluster.history.set_fence(None);
-            tracing::info!("cluster `{}` goes to another replica", cluster.name);
+            tracing::info!("this replica no longer holds the lease of cluster `{}`", cluster.name);
         }
         if fence.is_some() && self.sync != SyncState::InSync {
             self.sync = SyncState::Diverged;

@@ -79,7 +79,7 @@ pub async fn detail(engine: &Engine, _: &Caller, query: GroupQuery) -> Result<Gr
     };
     let mut detail = views::group_detail(cluster.name.clone(), group, &query);
     if query.at.is_none() && !detail.group.summary.stale {
-        cluster.commit_log.annotate(&mut detail.group);
+        cluster.commit_times.annotate(&mut detail.group);
     }
     Ok(detail)
 }

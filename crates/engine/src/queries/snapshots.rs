@@ -25,13 +25,13 @@ pub fn first_view(engine: &Engine) -> ClusterView {
 pub fn with_commit_times(engine: &Engine, cluster: &str, group: &PackedGroup) -> Group {
     let mut group = group.unpack();
     if let Ok(cluster) = engine.clusters.one(Some(cluster)) {
-        cluster.commit_log.annotate(&mut group);
+        cluster.commit_times.annotate(&mut group);
     }
     group
 }
 
 pub fn first_commit_at(engine: &Engine, cluster: &str, group: &str, topic: &Name, partition: i32) -> Option<Millis> {
-    engine.clusters.one(Some(cluster)).ok()?.commit_log.first_commit_at(group, topic, partition)
+    engine.clusters.one(Some(cluster)).ok()?.commit_times.first_commit_at(group, topic, partition)
 }
 
 /// The samples of at least the last `polls` polls up to `until`, oldest first.

@@ -9,7 +9,7 @@ use tidemark_types::formatting::format_duration;
 use tidemark_types::{Cluster, Millis};
 
 use super::ServerStateSource;
-use crate::api_resource::{ServerState, transition};
+use crate::api_resource::{SharedServerInfo, transition};
 use crate::connection::ServerConnection;
 use crate::navigator::Navigator;
 
@@ -40,18 +40,18 @@ impl Freshness {
         }
     }
 
-    pub fn server_info(self) -> Option<ServerState> {
+    pub fn server_info(self) -> Option<SharedServerInfo> {
         self.server_info.get_value()()
     }
 
     /// The clusters that the page is about.
-    pub fn clusters(self, server_info: &ServerState) -> Vec<Cluster> {
+    pub fn clusters(self, server_info: &SharedServerInfo) -> Vec<Cluster> {
         let chosen = self.navigator.params().text("cluster");
         let all = server_info.server_info.iter().flat_map(|server_info| &server_info.clusters);
         all.filter(|cluster| chosen.as_deref().is_none_or(|name| *cluster.name == *name)).cloned().collect()
     }
 
-    pub fn age(self, server_info: &ServerState) -> Age {
+    pub fn age(self, server_info: &SharedServerInfo) -> Age {
         let now =
             self.connection.now().max(server_info.server_info.as_ref().map(|server_info| server_info.now)).unwrap_or(0);
         let clusters = self.clusters(server_info);

@@ -13,9 +13,9 @@ use std::sync::Arc;
 use leptos::prelude::*;
 
 pub use self::freshness::Freshness;
-use crate::api_resource::ServerState;
+use crate::api_resource::SharedServerInfo;
 
-pub type ServerStateSource = Arc<dyn Fn() -> Option<ServerState> + Send + Sync>;
+pub type ServerStateSource = Arc<dyn Fn() -> Option<SharedServerInfo> + Send + Sync>;
 
 pub fn page(title: impl Fn() -> String + 'static, server_info: ServerStateSource, content: AnyView) -> AnyView {
     let freshness = Freshness::new(server_info);

@@ -201,7 +201,7 @@ impl GroupAssembler<'_> {
 }
 
 fn without_partitions(description: GroupDescription) -> GroupObservation {
-    GroupObservation { description: description, topics: Arc::default() }
+    GroupObservation { description, topics: Arc::default() }
 }
 
 /// A group's commits, in the form in which `fetch_offsets` returns them.

@@ -102,5 +102,5 @@ fn to_observation(kind: GroupType, content: &GroupNodes, collector_started_at: M
         commit_hour: last_write.map(|at| at.max(0) / HOUR * HOUR),
         ..GroupDescription::unknown(kind)
     };
-    GroupObservation { description: description, topics: topics.into() }
+    GroupObservation { description, topics: topics.into() }
 }

@@ -50,12 +50,12 @@ impl Sender for Alertmanager {
 }
 
 fn body(notification: &Notification<'_>) -> Value {
-    notification.message.alerts.iter().map(|alert| alert_body(notification, alert)).collect()
+    notification.content.alerts.iter().map(|alert| alert_body(notification, alert)).collect()
 }
 
 /// Labels identify an alert, so everything that changes goes in the annotations.
 fn alert_body(notification: &Notification<'_>, alert: &Alert) -> Value {
-    let ends_at = alert.resolved_at.filter(|_| notification.message.resolved).unwrap_or(notification.now + ALERT_TTL);
+    let ends_at = alert.resolved_at.filter(|_| notification.content.resolved).unwrap_or(notification.now + ALERT_TTL);
     json!({
         "labels": without_nulls(json!({
             "alertname": alert.rule, "severity": alert.severity, "cluster": alert.cluster,

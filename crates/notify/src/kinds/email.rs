@@ -122,7 +122,7 @@ impl Email {
     /// A repeated send has the same Message-ID, so that a mail client shows it once. Reminders and the resolution are
     /// replies to the first mail, so that they join its thread.
     fn compose(&self, notification: &Notification<'_>) -> Result<lettre::Message, SendError> {
-        let message_id = |stage: &str| format!("<{}.{stage}@{}>", notification.message.id, self.from.email.domain());
+        let message_id = |stage: &str| format!("<{}.{stage}@{}>", notification.content.id, self.from.email.domain());
         let builder = lettre::Message::builder()
             .from(self.from.clone())
             .subject(notification.subject())
@@ -134,9 +134,9 @@ impl Email {
                 .in_reply_to(message_id("firing"))
                 .references(message_id("firing"))
         };
-        let builder = if notification.message.resolved {
+        let builder = if notification.content.resolved {
             as_reply(builder, "resolved")
-        } else if notification.message.reminder {
+        } else if notification.content.reminder {
             as_reply(builder, &notification.queued_at.to_string())
         } else {
             builder.message_id(Some(message_id("firing")))

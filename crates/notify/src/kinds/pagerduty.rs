@@ -57,7 +57,7 @@ impl Sender for PagerDuty {
 }
 
 fn body(notification: &Notification<'_>, routing_key: &str) -> Value {
-    let message = notification.message;
+    let message = notification.content;
     if message.resolved {
         return json!({"routing_key": routing_key, "event_action": "resolve", "dedup_key": message.id});
     }

@@ -83,7 +83,7 @@ fn sends_json(endpoint: &Endpoint) -> bool {
 
 /// The fields of a single alert are repeated at the top level, so that a simple receiver needs no loop.
 fn body(notification: &Notification<'_>) -> Value {
-    let message = notification.message;
+    let message = notification.content;
     let mut fields = notification.single_alert().map(|alert| alert_fields(notification, alert)).unwrap_or_default();
     fields.extend(into_fields(json!({
         "id": message.id,
@@ -101,7 +101,7 @@ fn body(notification: &Notification<'_>) -> Value {
 }
 
 fn alert_fields(notification: &Notification<'_>, alert: &Alert) -> Map<String, Value> {
-    let mut fields = into_fields(json!(Alert { latest: notification.finding(alert).clone(), ..alert.clone() }));
+    let mut fields = into_fields(json!(Alert { latest: notification.evidence(alert).clone(), ..alert.clone() }));
     fields.insert("link".to_owned(), notification.link_to(alert).into());
     fields
 }
@@ -109,7 +109,7 @@ fn alert_fields(notification: &Notification<'_>, alert: &Alert) -> Map<String, V
 /// The standard body for a test alert, on which a new template is tried.
 fn sample_body() -> Value {
     let message = AlertNotification::for_test(0);
-    body(&Notification { message: &message, queued_at: 0, now: 0, public_url: "" })
+    body(&Notification { content: &message, queued_at: 0, now: 0, public_url: "" })
 }
 
 #[cfg(test)]

@@ -74,7 +74,7 @@ async fn serve(mut settings: Settings) -> Result<()> {
         );
     }
     let app = http::router(http::ServerState {
-        authenticator: authenticator,
+        authenticator,
         supervisor,
         guard: Arc::new(guard),
         provider: settings.oidc.map(http::OidcProvider::new),

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use tidemark_core::access::ChangeMode;
-use tidemark_core::{Filter, GroupRule, Pattern, Rules};
+use tidemark_core::{Filter, GroupRule, JudgeRules, Pattern};
 use tidemark_engine::{
     Bootstrap, ClusterSettings, CollectorSettings, Connection, SecurityProfile, SecuritySource, ZooKeeperSettings,
 };
@@ -97,7 +97,7 @@ pub fn choose(mut clusters: Vec<ClusterSettings>, flags: &ClusterFlags, name: Op
     let shares_address = |other: &ClusterSettings| !addresses(other).is_disjoint(&addresses(&chosen));
     Ok(clusters
         .into_iter()
-        .find(|other| other.change_policy == ChangeMode::ReadOnly && shares_address(other))
+        .find(|other| other.change_mode == ChangeMode::ReadOnly && shares_address(other))
         .unwrap_or(chosen))
 }
 
@@ -135,12 +135,12 @@ fn build_cluster(
         follow: table.and_then(|table| table.follow).or(flags.follow).or(file.follow).unwrap_or(true),
         probe: table.and_then(|table| table.probe).or(flags.probe).or(file.probe).unwrap_or(true),
     };
-    let change_policy = match flags.allow_changes.unwrap_or(file.allow_changes) {
+    let change_mode = match flags.allow_changes.unwrap_or(file.allow_changes) {
         _ if table.is_some_and(|table| table.read_only) => ChangeMode::ReadOnly,
         true => ChangeMode::Allowed,
         false => ChangeMode::Disabled,
     };
-    Ok(ClusterSettings { name: name.into(), collector, rules: resolve_judge_rules(flags, file), change_policy })
+    Ok(ClusterSettings { name: name.into(), collector, rules: resolve_judge_rules(flags, file), change_mode })
 }
 
 fn build_connection(
@@ -197,15 +197,15 @@ fn check_names<'a>(names: impl Iterator<Item = &'a str>) -> Result<()> {
     Ok(())
 }
 
-pub fn resolve_judge_rules(flags: &ServeFlags, file: &File) -> Rules {
-    let defaults = Rules::default();
+pub fn resolve_judge_rules(flags: &ServeFlags, file: &File) -> JudgeRules {
+    let defaults = JudgeRules::default();
     let groups = file.group.iter().map(|group| GroupRule {
         pattern: group.pattern.0.clone(),
         stall_after: resolve_duration(None, &group.stall_after),
         allowed_lag: group.allowed_lag.map(i64::from),
         runs_every: resolve_duration(None, &group.runs_every),
     });
-    Rules {
+    JudgeRules {
         stall_after: resolve_duration(flags.stall_after, &file.stall_after).unwrap_or(defaults.stall_after),
         dormant_after: resolve_duration(flags.dormant_after, &file.dormant_after).unwrap_or(defaults.dormant_after),
         groups: groups.collect(),

@@ -17,7 +17,7 @@ mod tls;
 use std::path::PathBuf;
 
 use tidemark_adapters::offset_monitor::graphite;
-use tidemark_core::Rules;
+use tidemark_core::JudgeRules;
 use tidemark_engine::{ClusterSettings, Location};
 use tidemark_types::DAY;
 
@@ -149,7 +149,7 @@ pub fn resolve_cluster(flags: &ServeFlags, name: Option<&str>) -> Result<Cluster
 
 /// Resolves the database to import into, and the rules for judging the imported history. If the settings list
 /// clusters, `cluster` must be among them, because history under another name would never be shown.
-pub fn resolve_import_target(flags: &ServeFlags, cluster: &str) -> Result<(Location, Rules)> {
+pub fn resolve_import_target(flags: &ServeFlags, cluster: &str) -> Result<(Location, JudgeRules)> {
     let (source, file) = read_file(flags)?;
     let known = clusters::resolve_all(flags, &source, &file)?;
     if !known.is_empty() {

@@ -155,7 +155,7 @@ fn a_clock_step_in_either_direction_changes_no_status_and_deletes_no_history() {
         fixture.commit(&[(0, commit)]);
         let group = fixture.expect(&app, json!({"lag": 10 - commit, "stale": false, "status": "ok"}));
         assert!(
-            group["time_lag_ms"].as_i64() < Some(300_000)
+            group["time_lag_ms"].as_i64().unwrap() < 300_000
                 && stored_times(&app, &fixture.name).first() == first.as_ref()
         );
     }

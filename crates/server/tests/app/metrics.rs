@@ -122,6 +122,7 @@ fn unknown_or_stale_figures_have_no_series() {
     let app = app.kill().flags(&["--brokers", &format!("127.0.0.1:{}", free_port())]).start();
     assert_eq!(app.api("group", &[("cluster", "default"), ("name", name)])["lag"], 0);
     for page in ["tidemark", "kafka-exporter", "kafka-lag-exporter", "burrow"] {
-        assert!(!app.get(&format!("/metrics/{page}"), &[("partitions", "true")]).text.contains(name), "{page}");
+        let response = app.get(&format!("/metrics/{page}"), &[("partitions", "true")]);
+        assert!(response.status == 200 && !response.text.contains(name), "{page}: {response:?}");
     }
 }

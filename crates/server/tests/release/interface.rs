@@ -7,8 +7,8 @@ use tidemark_testkit::{AppBuilder, NEWEST, shared_kafka, unique_name};
 
 use crate::setup::{BINARY, closed_address, read_recorded};
 
-const METRICS_PAGES: [&str; 4] =
-    ["/metrics", "/metrics/burrow", "/metrics/kafka-exporter", "/metrics/kafka-lag-exporter"];
+const METRICS_PAGES: [&str; 5] =
+    ["/metrics", "/metrics/tidemark", "/metrics/burrow", "/metrics/kafka-exporter", "/metrics/kafka-lag-exporter"];
 
 /// One line for each command, flag and environment variable that `--help` shows.
 pub fn list_flags(binary: &str) -> BTreeSet<String> {

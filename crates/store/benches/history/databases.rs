@@ -52,8 +52,8 @@ pub async fn run() -> Outcome<()> {
     for (((recorder, database), (name, sealed_bytes)), write) in
         recorders.iter().zip(&databases).zip(DATABASES).zip(writes)
     {
-        let sealing = timed(recorder.archive.maintain(STARTED_AT + HOUR)).await?;
-        let [group, topic] = time_charts(&recorder.archive).await?;
+        let sealing = timed(recorder.history.maintain(STARTED_AT + HOUR)).await?;
+        let [group, topic] = time_charts(&recorder.history).await?;
         // Only MariaDB needs this statement. The others reject its syntax.
         database.try_run("ANALYZE TABLE chunks, rollups, series, events").ok();
         let bytes = database.query_integers(sealed_bytes)[0] as f64 / SAMPLES;
@@ -77,16 +77,16 @@ async fn record_an_hour(recorders: &mut [Recorder]) -> Outcome<Vec<f64>> {
         let (first, others) = recorders.split_first_mut().ok_or("there is no database")?;
         first.append_also_to(others, fleet.poll(elapsed))?;
         for (recorder, writes) in recorders.iter().zip(&mut writes) {
-            writes.push(1_000.0 * timed(recorder.archive.save()).await?.as_secs_f64());
+            writes.push(1_000.0 * timed(recorder.history.save()).await?.as_secs_f64());
         }
     }
     Ok(writes.into_iter().map(bench::median).collect())
 }
 
-async fn time_charts(archive: &ClusterHistory) -> Outcome<[Duration; 2]> {
+async fn time_charts(history: &ClusterHistory) -> Outcome<[Duration; 2]> {
     let now = STARTED_AT + HOUR;
     let chart = async |scope| {
-        median(async || archive.read_chart(&scope, STARTED_AT, now, 1_000, now).await).await.map(|(time, _)| time)
+        median(async || history.read_chart(&scope, STARTED_AT, now, 1_000, now).await).await.map(|(time, _)| time)
     };
     Ok([
         chart(ChartScope::Group(GROUP.into())).await?,

@@ -46,14 +46,14 @@ async fn record(location: &Location, table: &mut Table) -> Outcome<usize> {
 }
 
 async fn compare_charts(location: &Location, table: &mut Table, report: &mut Report) -> Outcome<()> {
-    let archive = Recorder::open(location).await?.archive;
+    let history = Recorder::open(location).await?.history;
     let scope = ChartScope::Group(GROUP.into());
     let now = STARTED_AT + DAY - STEP / 2;
     // A user's range does not start on the boundary of a segment or a rollup.
     let from = now - DAY + MINUTE;
-    let (our_time, chart) = median(async || archive.read_chart(&scope, from, now, 1_000, now).await).await?;
+    let (our_time, chart) = median(async || history.read_chart(&scope, from, now, 1_000, now).await).await?;
     let (all_samples_time, all_samples) =
-        median(async || archive.read_chart(&scope, from, now, 10_000, now).await).await?;
+        median(async || history.read_chart(&scope, from, now, 10_000, now).await).await?;
     let (their_time, rows) = median(async || table.chart(GROUP, TOPIC).await).await?;
     let chart = chart.ok_or("no history")?.points;
     let all_samples = all_samples.ok_or("no history")?.points;

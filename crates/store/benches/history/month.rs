@@ -53,10 +53,10 @@ async fn restart(file: &Path) -> Outcome<Duration> {
 }
 
 async fn compare_charts(file: &Path, now: Millis, report: &mut Report) -> Outcome<()> {
-    let Recorder { store, archive, .. } = Recorder::open(&Location::File(file.into())).await?;
+    let Recorder { store, history, .. } = Recorder::open(&Location::File(file.into())).await?;
     let scope = ChartScope::Group(GROUP.into());
     let chart = async |span: Millis| {
-        median(async || archive.read_chart(&scope, now - span + MINUTE, now, 1_000, now).await).await
+        median(async || history.read_chart(&scope, now - span + MINUTE, now, 1_000, now).await).await
     };
     let (day, _) = chart(DAY).await?;
     let (month, points) = chart(30 * DAY).await?;

@@ -20,13 +20,13 @@ pub struct Fence {
 impl Store {
     pub async fn register_replica(
         &self,
-        Replica { id, lease_set_hash: crew }: Replica,
+        Replica { id, lease_set_hash }: Replica,
         name: &str,
         ttl: Millis,
     ) -> Result<()> {
         let now = self.leases.dialect().now();
         let insert = format!("INSERT INTO replicas (id, name, crew, expires_at) VALUES (?, ?, ?, {now} + ?)");
-        self.leases.session().await?.run(sql!(insert, id, name.as_bytes(), crew, ttl)).await.map(drop)
+        self.leases.session().await?.run(sql!(insert, id, name.as_bytes(), lease_set_hash, ttl)).await.map(drop)
     }
 
     /// Returns false if the replica has been removed.
@@ -50,37 +50,42 @@ impl Store {
         let leases = database.fetch_all(sql!("SELECT duty, holder, epoch FROM leases ORDER BY duty")).await?;
         let replicas = database.fetch_all(sql!("SELECT id, crew FROM replicas ORDER BY id")).await?;
         Ok(LeaseTable {
-            leases: leases.into_iter().map(|(duty, holder, epoch)| Lease { id: duty, holder, epoch }).collect(),
-            replicas: replicas.into_iter().map(|(id, crew)| Replica { id, lease_set_hash: crew }).collect(),
+            leases: leases.into_iter().map(|(lease_id, holder, epoch)| Lease { id: lease_id, holder, epoch }).collect(),
+            replicas: replicas.into_iter().map(|(id, lease_set_hash)| Replica { id, lease_set_hash }).collect(),
         })
     }
 
     /// `None` if another replica has acquired the lease since it was read. Waits for a write that is in progress.
     pub async fn acquire_lease(
         &self,
-        Lease { id: duty, epoch, .. }: Lease,
+        Lease { id: lease_id, epoch, .. }: Lease,
         replica: ReplicaId,
     ) -> Result<Option<Fence>> {
-        let update =
-            sql!("UPDATE leases SET holder = ?, epoch = epoch + 1 WHERE duty = ? AND epoch = ?", replica, duty, epoch);
-        Ok((self.leases.session().await?.run(update).await? > 0).then_some(Fence { lease_id: duty, epoch: epoch + 1 }))
+        let update = sql!(
+            "UPDATE leases SET holder = ?, epoch = epoch + 1 WHERE duty = ? AND epoch = ?",
+            replica,
+            lease_id,
+            epoch
+        );
+        Ok((self.leases.session().await?.run(update).await? > 0)
+            .then_some(Fence { lease_id: lease_id, epoch: epoch + 1 }))
     }
 
-    pub async fn release_lease(&self, Lease { id: duty, epoch, .. }: Lease) -> Result<()> {
-        let update = sql!("UPDATE leases SET holder = 0 WHERE duty = ? AND epoch = ?", duty, epoch);
+    pub async fn release_lease(&self, Lease { id: lease_id, epoch, .. }: Lease) -> Result<()> {
+        let update = sql!("UPDATE leases SET holder = 0 WHERE duty = ? AND epoch = ?", lease_id, epoch);
         self.leases.session().await?.run(update).await.map(drop)
     }
 
     /// Acquires a lease whoever holds it. For a server that does not share its database.
-    pub async fn force_acquire_lease(&self, duty: LeaseId) -> Result<Fence> {
-        let (mut transaction, epoch) = self.lock_lease(duty).await?;
-        transaction.run(sql!("UPDATE leases SET epoch = epoch + 1 WHERE duty = ?", duty)).await?;
-        transaction.commit().await.map(|()| Fence { lease_id: duty, epoch: epoch + 1 })
+    pub async fn force_acquire_lease(&self, lease_id: LeaseId) -> Result<Fence> {
+        let (mut transaction, epoch) = self.lock_lease(lease_id).await?;
+        transaction.run(sql!("UPDATE leases SET epoch = epoch + 1 WHERE duty = ?", lease_id)).await?;
+        transaction.commit().await.map(|()| Fence { lease_id: lease_id, epoch: epoch + 1 })
     }
 
     /// Starts a transaction, and returns it with the lease's epoch. Until the transaction ends, nobody else can acquire
     /// the lease or write under it.
-    pub(crate) async fn lock_lease(&self, duty: LeaseId) -> Result<(Session, i64)> {
+    pub(crate) async fn lock_lease(&self, lease_id: LeaseId) -> Result<(Session, i64)> {
         let mut transaction = self.writers.transaction().await?;
         let select = format!("SELECT epoch FROM leases WHERE duty = ? {}", transaction.dialect.for_update());
         let epoch = transaction.fetch_number(sql!(select, duty)).await?.ok_or(Error::Damaged("a lease is missing"))?;

@@ -50,10 +50,10 @@ fn live_alerts(recorder: &Recorder, policy: Arc<Policy>) -> Vec<Alert> {
     alerts
 }
 
-async fn backtest(archive: &ClusterHistory, policy: Arc<Policy>, now: i64) -> Backtest {
+async fn backtest(history: &ClusterHistory, policy: Arc<Policy>, now: i64) -> Backtest {
     let mut replay = BacktestRun::new("default".into(), policy, STARTED_AT, now);
     let mut result = Backtest::default();
-    archive.replay(&mut replay, STARTED_AT..=now, now).await.unwrap();
+    history.replay(&mut replay, STARTED_AT..=now, now).await.unwrap();
     replay.finish(&mut result);
     result
 }
@@ -66,8 +66,8 @@ async fn a_backtest_gives_the_alerts_that_fired_live_across_sealed_and_open_segm
         assert!(live.len() >= policy.rules.len(), "{}", live.len());
 
         let reopened = Store::open_to_read(&recorder.location()).await.unwrap().load_cluster_histories().await.unwrap();
-        for archive in [&recorder.writer.archive, &reopened[0].1] {
-            let result = backtest(archive, policy.clone(), recorder.now).await;
+        for history in [&recorder.writer.history, &reopened[0].1] {
+            let result = backtest(history, policy.clone(), recorder.now).await;
             result.alerts.iter().zip(&live).for_each(|(replayed, live)| assert_eq!(replayed, live, "seed {seed}"));
             assert_eq!((result.total as usize, result.polls), (live.len(), 130));
         }

@@ -79,7 +79,7 @@ async fn a_restart_or_a_failed_poll_is_a_gap_at_every_resolution(server: Option<
     recorder = recorder.restart().await;
     recorder.record(70).await;
     gaps.push([recorder.now, recorder.now + 2 * MINUTE]);
-    recorder.writer.archive.record_gap();
+    recorder.writer.history.record_gap();
     recorder.now += MINUTE;
     recorder.record(70).await;
     for max_points in [5, 50, 1_000] {
@@ -123,27 +123,27 @@ async fn a_past_poll_equals_the_live_snapshot(server: Option<DatabaseKind>) {
             })
             .collect()
     };
-    let archive = &recorder.writer.archive;
+    let history = &recorder.writer.history;
     for snapshot in recorder.shown.iter().step_by(7) {
         let at = snapshot.observation.at + MINUTE / 2;
-        let listed = archive.summaries_at(at, recorder.now).await.unwrap().remove(0);
+        let listed = history.summaries_at(at, recorder.now).await.unwrap().remove(0);
         assert_eq!(listed.observation.at, snapshot.observation.at);
         let shown: Vec<_> = snapshot.groups.values().map(|group| summary_fields(&group.unpack())).collect();
         assert_eq!(listed.groups.iter().map(summary_fields).collect::<Vec<_>>(), shown);
         for (name, shown) in &snapshot.groups {
             let shown = &shown.unpack();
-            let past = archive.group_at(name, at, recorder.now).await.unwrap().unwrap().groups.remove(0);
+            let past = history.group_at(name, at, recorder.now).await.unwrap().unwrap().groups.remove(0);
             assert_eq!((summary_fields(&past), partitions(&past)), (summary_fields(shown), partitions(shown)));
         }
     }
-    assert!(archive.summaries_at(STARTED_AT, recorder.now).await.unwrap().is_empty());
+    assert!(history.summaries_at(STARTED_AT, recorder.now).await.unwrap().is_empty());
 }
 
 async fn the_heat_map_finds_the_stuck_partition_in_sealed_and_unsealed_history(server: Option<DatabaseKind>) {
     let mut recorder = Recorder::new(server, 7, MINUTE, DAY).await;
     recorder.record(90).await;
     let heat = HeatMapBuilder::new(STARTED_AT..=recorder.now, MINUTE);
-    let map = recorder.writer.archive.heat_map(&GROUPS[2].into(), None, heat, recorder.now).await.unwrap().unwrap();
+    let map = recorder.writer.history.heat_map(&GROUPS[2].into(), None, heat, recorder.now).await.unwrap().unwrap();
     let worst = map.bands.iter().max_by_key(|band| band.lags.iter().max().copied()).unwrap();
     let lags = recorder.expected(&ChartScope::Partition(GROUPS[2].into(), "wide".into(), 34));
     assert_eq!(

@@ -72,21 +72,22 @@ impl FakeCluster {
             host: "/10.0.0.7".into(),
         });
         let members = Some(vec![GroupMember { identity, partitions: 37 }]);
-        let roster =
+        let description =
             GroupDescription { state: GroupState::Stable, members, ..GroupDescription::unknown(GroupType::Classic) };
         if group > 0 && self.one_in_forty() {
-            let roster = GroupDescription { error: Some("no coordinator".into()), ..roster };
-            return (group == 1).then(|| GroupObservation { description: roster, topics: Default::default() });
+            let description = GroupDescription { error: Some("no coordinator".into()), ..description };
+            return (group == 1).then(|| GroupObservation { description: description, topics: Default::default() });
         }
-        let mut partitions =
-            |topic: usize| (0..TOPICS[topic].1).map(|partition| self.cursor(group, topic, partition, at)).collect();
+        let mut partitions = |topic: usize| {
+            (0..TOPICS[topic].1).map(|partition| self.group_partition(group, topic, partition, at)).collect()
+        };
         Some(GroupObservation {
-            description: roster,
+            description: description,
             topics: Arc::new((0..=group.min(1)).map(|topic| (TOPICS[topic].0.into(), partitions(topic))).collect()),
         })
     }
 
-    fn cursor(&mut self, group: usize, topic: usize, partition: usize, at: Millis) -> GroupPartition {
+    fn group_partition(&mut self, group: usize, topic: usize, partition: usize, at: Millis) -> GroupPartition {
         let is_stuck = group == 2 && partition == 34;
         if !is_stuck {
             self.commits[group][topic][partition] =

@@ -70,12 +70,12 @@ async fn a_file_of_format_1_gives_the_same_history_and_judge() {
     assert!(restored.judge == recorder.writer.judge);
     for (scope, max_points) in scopes().iter().flat_map(|scope| [(scope, 4), (scope, 1_000)]) {
         assert_eq!(
-            restored.archive.read_chart(scope, 0, recorder.now, max_points, recorder.now).await.unwrap(),
+            restored.history.read_chart(scope, 0, recorder.now, max_points, recorder.now).await.unwrap(),
             Some(recorder.history(scope, 0, recorder.now, max_points).await)
         );
     }
-    let events = async |archive: &tidemark_store::ClusterHistory| {
-        archive.events(None, 0..=recorder.now, 1_000, recorder.now).await.unwrap()
+    let events = async |history: &tidemark_store::ClusterHistory| {
+        history.events(None, 0..=recorder.now, 1_000, recorder.now).await.unwrap()
     };
-    assert_eq!(events(&restored.archive).await, events(&recorder.writer.archive).await);
+    assert_eq!(events(&restored.history).await, events(&recorder.writer.history).await);
 }

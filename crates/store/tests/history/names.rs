@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use tidemark_core::{
-    GroupDescription, GroupObservation, GroupPartition, Judge, LogOffsets, Observation, PartitionObservation, Rules,
-    TopicObservation,
+    GroupDescription, GroupObservation, GroupPartition, Judge, JudgeRules, LogOffsets, Observation,
+    PartitionObservation, TopicObservation,
 };
 use tidemark_store::{Batch, ChartScope, RecordKind};
 use tidemark_testkit::DatabaseKind;
@@ -24,7 +24,7 @@ fn similar_names() -> Vec<Name> {
 async fn similar_names_stay_distinct_and_unchanged(server: Option<DatabaseKind>) {
     let recorder = Recorder::new(server, 1, MINUTE, DAY).await;
     let names = similar_names();
-    let archive = &recorder.writer.archive;
+    let history = &recorder.writer.history;
     let mut judge = Judge::default();
     let log = PartitionObservation {
         placement: Default::default(),
@@ -54,19 +54,19 @@ async fn similar_names_stay_distinct_and_unchanged(server: Option<DatabaseKind>)
             status: None,
             message: String::new(),
         };
-        archive
+        history
             .append(
-                &judge.step(observation, &Rules::default(), None, &BTreeSet::new()),
+                &judge.step(observation, &JudgeRules::default(), None, &BTreeSet::new()),
                 names.iter().map(event).collect(),
                 None,
             )
             .unwrap();
-        archive.save().await.unwrap();
-        archive.maintain(at).await.unwrap();
+        history.save().await.unwrap();
+        history.maintain(at).await.unwrap();
     }
-    let listed = archive.summaries_at(STARTED_AT, STARTED_AT).await.unwrap().remove(0).groups;
+    let listed = history.summaries_at(STARTED_AT, STARTED_AT).await.unwrap().remove(0).groups;
     for (lag, name) in (0..).zip(&names) {
-        let history = archive
+        let history = history
             .read_chart(&ChartScope::Topic(name.clone(), name.clone()), 0, STARTED_AT, 10, STARTED_AT)
             .await
             .unwrap()
@@ -74,10 +74,10 @@ async fn similar_names_stay_distinct_and_unchanged(server: Option<DatabaseKind>)
         assert_eq!(history.points[0].lag, Some(lag));
         assert!(listed.iter().any(|group| group.summary.name == *name && group.summary.totals.lag == Some(lag)));
         assert_eq!(
-            archive.group_at(name, STARTED_AT, STARTED_AT).await.unwrap().unwrap().groups[0].partitions[0].topic,
+            history.group_at(name, STARTED_AT, STARTED_AT).await.unwrap().unwrap().groups[0].partitions[0].topic,
             *name
         );
-        let events = archive.events(Some((name, &[])), 0..=STARTED_AT, 10, STARTED_AT).await.unwrap();
+        let events = history.events(Some((name, &[])), 0..=STARTED_AT, 10, STARTED_AT).await.unwrap();
         assert!(events.len() == 1 && events[0].group.as_ref() == Some(name));
     }
 }

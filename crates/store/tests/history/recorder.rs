@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use tempfile::TempDir;
 use tidemark_core::history::point_from_lag;
-use tidemark_core::{Judge, Observation, PackedGroup, Rules, Snapshot, events_between};
+use tidemark_core::{Judge, JudgeRules, Observation, PackedGroup, Snapshot, events_between};
 use tidemark_store::{ChartScope, Checkpoint, ClusterHistory, Location, Store, StoreOptions};
 use tidemark_testkit::{Database, DatabaseKind};
 use tidemark_types::{DAY, History, MINUTE, Millis, Point, Totals};
@@ -14,19 +14,19 @@ use crate::fake_cluster::FakeCluster;
 pub const STARTED_AT: Millis = 20_000 * DAY + 17 * MINUTE;
 
 /// Loads the history and judges the polls since its checkpoint again. Returns the judge and the last snapshot.
-pub async fn restore(archive: &ClusterHistory) -> (Judge, Option<Snapshot>) {
-    let (from_seq, Checkpoint { mut judge, firing_groups }) = archive.read_checkpoint().await.unwrap();
+pub async fn restore(history: &ClusterHistory) -> (Judge, Option<Snapshot>) {
+    let (from_seq, Checkpoint { mut judge, firing_groups }) = history.read_checkpoint().await.unwrap();
     let mut last = None;
     let judge_again =
-        |observation| last = Some(judge.step(observation, &Rules::default(), last.as_ref(), &firing_groups));
-    archive.load(from_seq, judge_again).await.unwrap();
+        |observation| last = Some(judge.step(observation, &JudgeRules::default(), last.as_ref(), &firing_groups));
+    history.load(from_seq, judge_again).await.unwrap();
     (judge, last)
 }
 
 /// The state of the process that polls a cluster.
 pub struct Writer {
     pub store: Store,
-    pub archive: ClusterHistory,
+    pub history: ClusterHistory,
     pub judge: Judge,
     pub last: Option<Snapshot>,
 }
@@ -46,10 +46,10 @@ pub struct Recorder {
 impl Writer {
     pub async fn open(location: &Location, retain: Millis) -> Self {
         let store = Store::open(location, StoreOptions { retain, ..StoreOptions::default() }).await.unwrap();
-        let archive = store.cluster_history("default").await.unwrap();
-        let (judge, last) = restore(&archive).await;
-        archive.set_fence(Some(store.force_acquire_lease(archive.cluster_id).await.unwrap()));
-        Self { store, archive, judge, last }
+        let history = store.cluster_history("default").await.unwrap();
+        let (judge, last) = restore(&history).await;
+        history.set_fence(Some(store.force_acquire_lease(history.cluster_id).await.unwrap()));
+        Self { store, history, judge, last }
     }
 }
 
@@ -90,10 +90,10 @@ impl Recorder {
     pub fn append_observation(&mut self, observation: Observation) {
         self.now = observation.at;
         let firing_groups = BTreeSet::new();
-        let Writer { archive, judge, last, .. } = &mut self.writer;
-        let checkpoint = archive.checkpoint_if_due(judge, &firing_groups, self.now).unwrap();
-        let snapshot = judge.step(observation, &Rules::default(), last.as_ref(), &firing_groups);
-        archive
+        let Writer { history, judge, last, .. } = &mut self.writer;
+        let checkpoint = history.checkpoint_if_due(judge, &firing_groups, self.now).unwrap();
+        let snapshot = judge.step(observation, &JudgeRules::default(), last.as_ref(), &firing_groups);
+        history
             .append(&snapshot, last.iter().flat_map(|last| events_between(last, &snapshot)).collect(), checkpoint)
             .unwrap();
         self.shown.push(last.insert(snapshot).clone());
@@ -102,13 +102,13 @@ impl Recorder {
     pub async fn record(&mut self, polls: usize) {
         for _ in 0..polls {
             self.append();
-            self.writer.archive.save().await.unwrap();
-            self.writer.archive.maintain(self.now).await.unwrap();
+            self.writer.history.save().await.unwrap();
+            self.writer.history.maintain(self.now).await.unwrap();
         }
     }
 
     pub async fn history(&self, scope: &ChartScope, from: Millis, to: Millis, max_points: usize) -> History {
-        self.writer.archive.read_chart(scope, from, to, max_points, self.now).await.unwrap().unwrap()
+        self.writer.history.read_chart(scope, from, to, max_points, self.now).await.unwrap().unwrap()
     }
 
     pub async fn full_history(&self, scope: &ChartScope) -> History {

@@ -12,7 +12,7 @@ async fn only_one_replica_acquires_a_lease_and_the_old_holder_is_fenced(server: 
     let mut recorder = Recorder::new(server, 1, MINUTE, DAY).await;
     recorder.record(42).await;
     recorder.append();
-    recorder.writer.archive.save().await.unwrap();
+    recorder.writer.history.save().await.unwrap();
     let store = Store::open_to_write(&recorder.location()).await.unwrap();
     let earlier = store.force_acquire_lease(ALERTS_LEASE).await.unwrap();
     for lease in store.read_lease_table().await.unwrap().leases {
@@ -22,11 +22,11 @@ async fn only_one_replica_acquires_a_lease_and_the_old_holder_is_fenced(server: 
         );
     }
     recorder.append();
-    let archive = &recorder.writer.archive;
+    let history = &recorder.writer.history;
     let mut batch = Batch::default();
     batch.put(RecordKind::OpenNotifications, "notification", ("", 0), &0);
     for written in
-        [archive.save().await, archive.maintain(recorder.now).await, store.write_fenced(earlier, &batch).await]
+        [history.save().await, history.maintain(recorder.now).await, store.write_fenced(earlier, &batch).await]
     {
         assert!(matches!(written, Err(Error::Fenced)), "{written:?}");
     }

@@ -30,9 +30,9 @@ async fn an_interrupted_seal_is_repeated(server: Option<DatabaseKind>) {
     recorder.record(40).await;
 
     (0..10).for_each(|_| recorder.append());
-    recorder.writer.archive.save().await.unwrap();
+    recorder.writer.history.save().await.unwrap();
     recorder.database.run("ALTER TABLE frames RENAME TO hidden");
-    assert!(recorder.writer.archive.maintain(recorder.now).await.is_err());
+    assert!(recorder.writer.history.maintain(recorder.now).await.is_err());
     recorder.database.run("ALTER TABLE hidden RENAME TO frames");
     recorder = recorder.restart().await;
     recorder.record(1).await;
@@ -46,8 +46,8 @@ async fn polls_wait_in_memory_while_the_database_fails(server: Option<DatabaseKi
     recorder.database.run("ALTER TABLE frames RENAME TO hidden");
     for _ in 0..30 {
         recorder.append();
-        assert!(recorder.writer.archive.save().await.unwrap_err().to_string().contains("frames"));
-        recorder.writer.archive.maintain(recorder.now).await.unwrap();
+        assert!(recorder.writer.history.save().await.unwrap_err().to_string().contains("frames"));
+        recorder.writer.history.maintain(recorder.now).await.unwrap();
     }
     recorder.database.run("ALTER TABLE hidden RENAME TO frames");
     recorder.record(1).await;
@@ -111,8 +111,8 @@ async fn a_stopped_group_is_still_stopped_after_its_checkpoint_is_damaged(server
     // The first 42 polls get sealed, so no frame shows that the group ever ran.
     for poll in 0..60 {
         recorder.append_observation(poll_of_stopping_group(recorder.now + MINUTE, poll));
-        recorder.writer.archive.save().await.unwrap();
-        recorder.writer.archive.maintain(recorder.now).await.unwrap();
+        recorder.writer.history.save().await.unwrap();
+        recorder.writer.history.maintain(recorder.now).await.unwrap();
     }
     let live = recorder.shown[59].groups["job"].summary.clone();
     assert_eq!((live.status, live.found_dead), (Status::Stopped, false));

@@ -123,7 +123,7 @@ fn past(alerts: &Alerts, now: i64) -> AnyView {
 }
 
 /// The section of a group's page with its alerts, its rules and their receivers, and its silences.
-pub fn group_section(alerts: ApiResource<Alerts>, rights: ApiResource<GroupPermissions>) -> AnyView {
+pub fn group_section(alerts: ApiResource<Alerts>, permissions: ApiResource<GroupPermissions>) -> AnyView {
     let silencing = Mutation::new();
     let lists = alerts.view_if_found("skeleton-panel", move |alerts, server_info| {
         let group_alerts: Vec<_> =
@@ -138,8 +138,8 @@ pub fn group_section(alerts: ApiResource<Alerts>, rights: ApiResource<GroupPermi
             silences::table(&alerts.silences, silencing),
         ])
     });
-    let form = rights.view_if_found("skeleton-hidden", move |rights, _| {
-        if rights.may_silence { silences::group_form(silencing) } else { nothing() }
+    let form = permissions.view_if_found("skeleton-hidden", move |permissions, _| {
+        if permissions.may_silence { silences::group_form(silencing) } else { nothing() }
     });
     section("Alerts", nothing(), fragment([lists, form, silencing.outcome()]))
 }

@@ -72,10 +72,10 @@ fn page() -> AnyView {
         cluster: navigator.params().text("cluster"),
         group: navigator.params().text("name").unwrap_or_default(),
     };
-    let rights = ApiResource::new(query, backend::rights);
+    let permissions = ApiResource::new(query, backend::rights);
     let up = Signal::derive(move || navigator.link(paths::GROUP, navigator.params().only(&["cluster", "name"])));
-    let refusal = rights.main_view("skeleton-hidden", |rights, _| {
-        rights.change_refusal.as_deref().map_or_else(nothing, |reason| {
+    let refusal = permissions.main_view("skeleton-hidden", |permissions, _| {
+        permissions.change_refusal.as_deref().map_or_else(nothing, |reason| {
             block("not-allowed", [notice("Not allowed", to_sentence(reason), nothing())])
         })
     });
@@ -102,7 +102,7 @@ fn page() -> AnyView {
     );
     let content =
         fragment([heading(Some(("Group", up)), move || title(&navigator.params()), nothing()), refusal, steps]);
-    layout::page(move || title(&navigator.params()), rights.server_info(), content)
+    layout::page(move || title(&navigator.params()), permissions.server_info(), content)
 }
 
 fn preview_section(request: ChangeRequest, preview: &Preview, state: ChangeState) -> AnyView {

@@ -10,12 +10,12 @@ use crate::widgets::controls::link_button;
 use crate::widgets::{block, fragment};
 
 pub fn actions(
-    rights: ApiResource<GroupPermissions>,
+    permissions: ApiResource<GroupPermissions>,
     detail: ApiResource<GroupDetail>,
     group_events: ApiResource<Events>,
 ) -> AnyView {
     let navigator = Navigator::get();
-    rights.view_if_found("skeleton-hidden", move |rights, _| {
+    permissions.view_if_found("skeleton-hidden", move |permissions, _| {
         let params = navigator.params();
         let group = navigator.params().only(&["cluster", "name"]);
         let (exists, stuck) = detail.map_or_default(|detail| {
@@ -36,7 +36,7 @@ pub fn actions(
             })
         };
         let changes = match params.time("at") {
-            _ if rights.change_refusal.is_some() => Vec::new(),
+            _ if permissions.change_refusal.is_some() => Vec::new(),
             _ if !exists => deleted_at().map(|at| restore("Restore the deleted group", at - 1)).into_iter().collect(),
             Some(at) => vec![restore("Restore to this moment", at)],
             None => {

@@ -58,7 +58,7 @@ fn page() -> AnyView {
     let detail = ApiResource::new(move || query(&navigator.params()), backend::group);
     let group_events = ApiResource::new(move || event_query(&navigator.params()), backend::events);
     let group_alerts = ApiResource::new(move || alerts_query(&navigator.params()), backend::alerts);
-    let rights = ApiResource::new(
+    let permissions = ApiResource::new(
         move || PermissionsQuery {
             cluster: navigator.params().text("cluster"),
             group: group_name(&navigator.params()),
@@ -81,12 +81,12 @@ fn page() -> AnyView {
         time_travel::banner(),
         heading(Some(("Groups", up)), title, block("tools", [time_travel::picker()])),
         detail.main_view("skeleton-verdict", verdict::verdict),
-        actions::actions(rights, detail, group_events),
+        actions::actions(permissions, detail, group_events),
         history::history(group_events, group_alerts),
         // The style sheet hides a section that has only its title bar, as this one has for a deleted group.
         section("Partitions", partition_tools, detail.view_if_found("skeleton-list", partitions::partitions)),
         detail.view_if_found("skeleton-hidden", members::members),
-        alerts::group_section(group_alerts, rights),
+        alerts::group_section(group_alerts, permissions),
         section("Events", nothing(), timeline),
     ]);
     layout::page(title, detail.server_info(), content)

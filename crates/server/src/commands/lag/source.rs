@@ -12,9 +12,6 @@ use crate::commands::remote::{ApiClient, RemoteError};
 use crate::flags::ServeFlags;
 use crate::settings;
 
-/// How every notice about missing groups starts. The stored format fixes this text.
-const GROUPS_MISSING_PREFIX: &str = "Groups may be missing";
-
 pub enum LagSource {
     Cluster { poller: Box<OneShotPoller>, name: Name, selection: Selection },
     Server { client: ApiClient, cluster: Option<String>, selection: Selection },
@@ -107,12 +104,12 @@ fn read_cluster(poller: &mut OneShotPoller, cluster: &Name, selection: &Selectio
         summary: group.summary.clone(),
         partitions: selection.with_partitions.then(|| poller.with_commit_times(group).partitions),
     });
-    let facts = &snapshot.observation.cluster;
+    let metadata = &snapshot.observation.cluster;
     Ok(LagReport {
         as_of: Some(snapshot.observation.at),
         groups: groups.collect(),
-        missing_reasons: missing_reasons(facts),
-        notices: facts.notices.iter().map(ToString::to_string).collect(),
+        missing_reasons: missing_reasons(metadata),
+        notices: metadata.notices.iter().map(ToString::to_string).collect(),
         is_by_name: !selection.groups.is_empty(),
     })
 }
@@ -166,19 +163,19 @@ fn describe_stale_cluster(cluster: &Cluster) -> String {
 /// A server of the first release does not send `groups_missing`, which then reads as false. Such a server reports
 /// missing groups only in a notice.
 fn may_miss_groups(cluster: &Cluster) -> bool {
-    cluster.groups_missing || cluster.notices.iter().any(|notice| notice.starts_with(GROUPS_MISSING_PREFIX))
+    cluster.groups_missing || cluster.notices.iter().any(|notice| notice.starts_with(tidemark_core::GROUPS_MISSING))
 }
 
 /// The reasons why a poll may have missed groups. The list is empty if the poll listed them all.
-pub fn missing_reasons(facts: &ClusterMetadata) -> Vec<String> {
-    if facts.groups_missing { describe_missing_groups(&facts.notices) } else { Vec::new() }
+pub fn missing_reasons(metadata: &ClusterMetadata) -> Vec<String> {
+    if metadata.groups_missing { describe_missing_groups(&metadata.notices) } else { Vec::new() }
 }
 
 /// Chooses the text to show for a cluster that is known to miss groups. The list is never empty.
 fn describe_missing_groups(notices: &[Name]) -> Vec<String> {
-    let relevant = notices.iter().filter(|notice| notice.starts_with(GROUPS_MISSING_PREFIX));
+    let relevant = notices.iter().filter(|notice| notice.starts_with(tidemark_core::GROUPS_MISSING));
     let reasons = Vec::from_iter(relevant.map(ToString::to_string));
-    if reasons.is_empty() { vec![format!("{GROUPS_MISSING_PREFIX}.")] } else { reasons }
+    if reasons.is_empty() { vec![format!("{tidemark_core::GROUPS_MISSING}.")] } else { reasons }
 }
 
 #[cfg(test)]

@@ -34,7 +34,7 @@ pub fn run(flags: &ResetFlags) -> Result<(), CommandError> {
 
     let refusal =
         plans.iter().find_map(|plan| Some(anyhow!("`{}` cannot be changed: {}", plan.group, plan.refusal.as_ref()?)));
-    let refusal = (cluster.change_policy == ChangeMode::ReadOnly)
+    let refusal = (cluster.change_mode == ChangeMode::ReadOnly)
         .then(|| anyhow!("cluster `{}` is read-only", cluster.name))
         .or(refusal);
     if flags.execute && refusal.is_none() {

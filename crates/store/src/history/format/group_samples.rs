@@ -61,7 +61,7 @@ impl GroupSamples for StoredGroupSamples<'_> {
             self.topic_inputs.push((totals.topic, topic_inputs));
         }
         let reason = latest_change(self.reasons, poll as u32).and_then(|text| std::str::from_utf8(text).ok());
-        Some(GroupSample { inputs: inputs, reason: reason.unwrap_or_default(), topics: &self.topic_inputs })
+        Some(GroupSample { inputs, reason: reason.unwrap_or_default(), topics: &self.topic_inputs })
     }
 }
 

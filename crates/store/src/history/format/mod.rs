@@ -34,7 +34,7 @@ pub fn decode_anything(bytes: &[u8]) {
     rollup::decode(&blob).ok();
     frame::decode_polls(&blob).ok();
     records::decode_event(0, &blob).ok();
-    records::decode_cluster_facts(payload).ok();
+    records::decode_cluster_metadata(payload).ok();
     records::decode_log_facts(payload).ok();
     records::decode_group_description(payload).ok();
 }

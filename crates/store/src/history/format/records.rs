@@ -104,7 +104,7 @@ struct BrokerV1<'a> {
     port: i32,
 }
 
-pub fn encode_cluster_facts(facts: &ClusterMetadata) -> Result<Vec<u8>> {
+pub fn encode_cluster_metadata(facts: &ClusterMetadata) -> Result<Vec<u8>> {
     let brokers = facts.brokers.iter().map(|broker| BrokerV1 { id: broker.id, host: &broker.host, port: broker.port });
     serialize(&ClusterFactsV1 {
         id: facts.id.as_deref(),
@@ -116,7 +116,7 @@ pub fn encode_cluster_facts(facts: &ClusterMetadata) -> Result<Vec<u8>> {
     })
 }
 
-pub fn decode_cluster_facts(bytes: &[u8]) -> Result<ClusterMetadata> {
+pub fn decode_cluster_metadata(bytes: &[u8]) -> Result<ClusterMetadata> {
     let record: ClusterFactsV1<'_> = blob::parse(bytes)?;
     let brokers =
         record.brokers.iter().map(|broker| Broker { id: broker.id, host: broker.host.into(), port: broker.port });
@@ -292,15 +292,15 @@ mod tests {
             groups_missing: false,
         };
         let released = [1, 1, b'c', 10, 1, 2, 1, b'h', 18, 1, 4, 1, 50, 1, 1, b'n'];
-        assert_eq!(encode_cluster_facts(&facts).unwrap(), released);
-        assert_eq!(decode_cluster_facts(&released).unwrap(), facts);
+        assert_eq!(encode_cluster_metadata(&facts).unwrap(), released);
+        assert_eq!(decode_cluster_metadata(&released).unwrap(), facts);
     }
 
     #[test]
     fn a_stored_notice_restores_groups_missing() {
         let notices = vec!["Groups may be missing: broker 2 is down.".into()];
         let facts = ClusterMetadata { notices, groups_missing: true, ..ClusterMetadata::default() };
-        assert_eq!(decode_cluster_facts(&encode_cluster_facts(&facts).unwrap()).unwrap(), facts);
+        assert_eq!(decode_cluster_metadata(&encode_cluster_metadata(&facts).unwrap()).unwrap(), facts);
     }
 
     #[test]

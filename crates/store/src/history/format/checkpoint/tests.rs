@@ -6,8 +6,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use tidemark_core::judge_state::*;
 use tidemark_core::{
-    GroupDescription, GroupObservation, GroupPartition, LogOffsets, Observation, PartitionObservation, Placement,
-    Rules, TopicObservation,
+    GroupDescription, GroupObservation, GroupPartition, JudgeRules, LogOffsets, Observation, PartitionObservation,
+    Placement, TopicObservation,
 };
 use tidemark_types::{GroupType, Owner, Status};
 
@@ -285,7 +285,7 @@ fn finds_stopped_group_dead(mut judge: Judge) -> bool {
         groups: [("g".into(), group)].into(),
         ..Observation::default()
     };
-    judge.step(observation, &Rules::default(), None, &BTreeSet::new()).groups["g"].summary.found_dead
+    judge.step(observation, &JudgeRules::default(), None, &BTreeSet::new()).groups["g"].summary.found_dead
 }
 
 #[test]

@@ -11,11 +11,11 @@ const DURATION_MS: Field = 0;
 
 pub fn build_row(builder: &mut RowBuilder, observation: &Observation) -> Result<Row> {
     builder.put(0, [(DURATION_MS, Some(observation.duration_ms))]);
-    Ok(builder.take_row([records::encode_cluster_facts(&observation.cluster)?, Vec::new()]))
+    Ok(builder.take_row([records::encode_cluster_metadata(&observation.cluster)?, Vec::new()]))
 }
 
 pub fn read_row(row: &Row, observation: &mut Observation) -> Result<()> {
-    observation.cluster = records::decode_cluster_facts(&row.texts[FACTS])?;
+    observation.cluster = records::decode_cluster_metadata(&row.texts[FACTS])?;
     observation.duration_ms = row.get(DURATION_MS, 0).ok_or(Error::Damaged("a poll has no duration"))?;
     Ok(())
 }
