@@ -115,7 +115,7 @@ mod tests {
     /// Returns the parser's message, and the text that it points at.
     fn parse_error(text: &str) -> (String, &str) {
         let error = toml::from_str::<ReceiverSettings>(text).unwrap_err();
-        (error.content().to_owned(), &text[error.span().unwrap_or_default()])
+        (error.message().to_owned(), &text[error.span().unwrap_or_default()])
     }
 
     #[test]

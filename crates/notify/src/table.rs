@@ -46,7 +46,7 @@ pub struct Table<'a> {
 impl Table<'_> {
     pub fn optional<T: DeserializeOwned>(&self, key: &'static str) -> Result<Option<T>, SettingsError> {
         let Some(value) = self.values.get(key) else { return Ok(None) };
-        T::deserialize(value.get_ref().clone()).map(Some).map_err(|error| self.invalid(key, error.content().trim()))
+        T::deserialize(value.get_ref().clone()).map(Some).map_err(|error| self.invalid(key, error.message().trim()))
     }
 
     pub fn required<T: DeserializeOwned>(&self, key: &'static str) -> Result<T, SettingsError> {

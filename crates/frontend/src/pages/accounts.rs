@@ -17,20 +17,20 @@ use crate::{backend, layout};
 pub const PAGE: Page = Page { path: paths::ACCOUNTS, view: page, navigation: Navigation::Hidden };
 
 fn page() -> AnyView {
-    let accounts = ApiResource::new(NoQuery::default, backend::people);
+    let principals = ApiResource::new(NoQuery::default, backend::people);
     let mutation = Mutation::new();
     let title = || "Accounts and tokens".to_owned();
     let up = Signal::stored(Navigator::get().link(paths::CHANGES, Params::default()));
-    let lists = accounts.main_view("skeleton-list", move |accounts, _| {
+    let lists = principals.main_view("skeleton-list", move |principals, _| {
         let example = view! { <pre>"tidemark user add NAME --role admin"</pre> }.into_any();
-        let accounts = match accounts.accounts.as_slice() {
+        let accounts = match principals.accounts.as_slice() {
             [] => notice("No local accounts", "Add accounts on the server's command line:", example),
             accounts => credential_table("Accounts", accounts, None),
         };
-        let tokens = if accounts.tokens.is_empty() {
+        let tokens = if principals.tokens.is_empty() {
             nothing()
         } else {
-            credential_table("Tokens", &accounts.tokens, Some(mutation))
+            credential_table("Tokens", &principals.tokens, Some(mutation))
         };
         fragment([
             section("Accounts", nothing(), accounts),
@@ -39,7 +39,7 @@ fn page() -> AnyView {
     });
     layout::page(
         title,
-        accounts.server_info(),
+        principals.server_info(),
         fragment([heading(Some(("Changes", up)), title, nothing()), block("never-stale", [lists, mutation.outcome()])]),
     )
 }

@@ -67,8 +67,7 @@ impl Store {
             lease_id,
             epoch
         );
-        Ok((self.leases.session().await?.run(update).await? > 0)
-            .then_some(Fence { lease_id: lease_id, epoch: epoch + 1 }))
+        Ok((self.leases.session().await?.run(update).await? > 0).then_some(Fence { lease_id, epoch: epoch + 1 }))
     }
 
     pub async fn release_lease(&self, Lease { id: lease_id, epoch, .. }: Lease) -> Result<()> {
@@ -80,7 +79,7 @@ impl Store {
     pub async fn force_acquire_lease(&self, lease_id: LeaseId) -> Result<Fence> {
         let (mut transaction, epoch) = self.lock_lease(lease_id).await?;
         transaction.run(sql!("UPDATE leases SET epoch = epoch + 1 WHERE duty = ?", lease_id)).await?;
-        transaction.commit().await.map(|()| Fence { lease_id: lease_id, epoch: epoch + 1 })
+        transaction.commit().await.map(|()| Fence { lease_id, epoch: epoch + 1 })
     }
 
     /// Starts a transaction, and returns it with the lease's epoch. Until the transaction ends, nobody else can acquire
@@ -88,7 +87,8 @@ impl Store {
     pub(crate) async fn lock_lease(&self, lease_id: LeaseId) -> Result<(Session, i64)> {
         let mut transaction = self.writers.transaction().await?;
         let select = format!("SELECT epoch FROM leases WHERE duty = ? {}", transaction.dialect.for_update());
-        let epoch = transaction.fetch_number(sql!(select, duty)).await?.ok_or(Error::Damaged("a lease is missing"))?;
+        let epoch =
+            transaction.fetch_number(sql!(select, lease_id)).await?.ok_or(Error::Damaged("a lease is missing"))?;
         Ok((transaction, epoch))
     }
 

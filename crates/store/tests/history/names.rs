@@ -66,12 +66,12 @@ async fn similar_names_stay_distinct_and_unchanged(server: Option<DatabaseKind>)
     }
     let listed = history.summaries_at(STARTED_AT, STARTED_AT).await.unwrap().remove(0).groups;
     for (lag, name) in (0..).zip(&names) {
-        let history = history
+        let chart = history
             .read_chart(&ChartScope::Topic(name.clone(), name.clone()), 0, STARTED_AT, 10, STARTED_AT)
             .await
             .unwrap()
             .unwrap();
-        assert_eq!(history.points[0].lag, Some(lag));
+        assert_eq!(chart.points[0].lag, Some(lag));
         assert!(listed.iter().any(|group| group.summary.name == *name && group.summary.totals.lag == Some(lag)));
         assert_eq!(
             history.group_at(name, STARTED_AT, STARTED_AT).await.unwrap().unwrap().groups[0].partitions[0].topic,

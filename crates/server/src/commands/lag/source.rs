@@ -1,6 +1,7 @@
 //! Reads a lag report, either directly from a cluster or from a running Tidemark.
 
 use anyhow::anyhow;
+use tidemark_core::GROUPS_MISSING;
 use tidemark_core::{ClusterMetadata, Filter, Pattern, qualified_name};
 use tidemark_engine::OneShotPoller;
 use tidemark_types::{Cluster, Clusters, ErrorCode, GroupDetail, GroupType, Groups, Name};
@@ -163,7 +164,7 @@ fn describe_stale_cluster(cluster: &Cluster) -> String {
 /// A server of the first release does not send `groups_missing`, which then reads as false. Such a server reports
 /// missing groups only in a notice.
 fn may_miss_groups(cluster: &Cluster) -> bool {
-    cluster.groups_missing || cluster.notices.iter().any(|notice| notice.starts_with(tidemark_core::GROUPS_MISSING))
+    cluster.groups_missing || cluster.notices.iter().any(|notice| notice.starts_with(GROUPS_MISSING))
 }
 
 /// The reasons why a poll may have missed groups. The list is empty if the poll listed them all.
@@ -173,9 +174,9 @@ pub fn missing_reasons(metadata: &ClusterMetadata) -> Vec<String> {
 
 /// Chooses the text to show for a cluster that is known to miss groups. The list is never empty.
 fn describe_missing_groups(notices: &[Name]) -> Vec<String> {
-    let relevant = notices.iter().filter(|notice| notice.starts_with(tidemark_core::GROUPS_MISSING));
+    let relevant = notices.iter().filter(|notice| notice.starts_with(GROUPS_MISSING));
     let reasons = Vec::from_iter(relevant.map(ToString::to_string));
-    if reasons.is_empty() { vec![format!("{tidemark_core::GROUPS_MISSING}.")] } else { reasons }
+    if reasons.is_empty() { vec![format!("{GROUPS_MISSING}.")] } else { reasons }
 }
 
 #[cfg(test)]
