@@ -29,11 +29,12 @@ impl Severity {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = AlertState))]
 #[serde(rename_all = "snake_case")]
 pub enum AlertPhase {
     /// The rule's condition is met, but has not been met for long enough to fire.
+    #[default]
     Pending,
     Firing,
     Resolved,
@@ -49,6 +50,12 @@ pub enum Resolution {
     Deleted,
     /// The settings changed, and no rule asks for the alert any more.
     Withdrawn,
+    /// The condition ended, but records expired before the group read them.
+    RecordsLost,
+    /// The condition ended, but the group's offsets were moved past records that it had not read.
+    RecordsSkipped,
+    /// The condition ended, but the group stopped reading a topic in which it had lag.
+    TopicDropped,
 }
 
 impl Resolution {
@@ -57,6 +64,9 @@ impl Resolution {
             Resolution::Recovered => "recovered",
             Resolution::Deleted => "closed as deleted",
             Resolution::Withdrawn => "closed, as the settings no longer ask for it",
+            Resolution::RecordsLost => "ended with records lost",
+            Resolution::RecordsSkipped => "ended with records skipped",
+            Resolution::TopicDropped => "ended with a topic dropped",
         }
     }
 }
@@ -75,7 +85,7 @@ pub struct AlertEvidence {
     pub member_count: Option<u32>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Alert {
     /// Stays the same from pending to resolved, across restarts and in a backtest.
@@ -100,6 +110,24 @@ pub struct Alert {
     pub latest: AlertEvidence,
     /// The figures at the poll when the alert fired.
     pub trigger: Option<AlertEvidence>,
+    /// For `receiver-failing`, the receiver that fails.
+    pub receiver: Option<Arc<str>>,
+    /// Whether the alert is firing, but its condition was not met at the last poll that had figures.
+    #[serde(default)]
+    pub clearing: bool,
+    /// Whether it reports something that cannot be taken back, such as lost records. It is then sent even after it ends.
+    #[serde(default)]
+    pub irreversible: bool,
+    /// How often the trouble became graver after the alert fired. Each time, its receivers get an update.
+    #[serde(default)]
+    pub escalations: u32,
+    /// The figures at the poll when the trouble last became graver.
+    pub escalation: Option<AlertEvidence>,
+    /// The receivers that accepted a notification of this alert. Null if that was not recorded, as in a backtest.
+    pub notified: Option<Vec<Arc<str>>>,
+    /// The receivers that are failing, and have not accepted a notification of this alert that is or was due.
+    #[serde(default)]
+    pub undelivered: Vec<Arc<str>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -82,8 +82,23 @@ pub struct ReceiverHealth {
     pub kind: String,
     /// How many notifications the receiver has not accepted yet.
     pub undelivered: u32,
+    /// When the oldest of them became due.
+    pub oldest_undelivered_at: Option<i64>,
+    /// Whether `receiver-failing` is firing for this receiver.
+    pub failing: bool,
+    pub counts: DeliveryCounts,
     /// The last 20 attempts, newest first.
     pub deliveries: Vec<Delivery>,
+}
+
+/// Counts of what this replica sent to one receiver since it started.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct DeliveryCounts {
+    pub attempts: u64,
+    pub failures: u64,
+    /// Notifications that were never delivered, because they were out of date or the queue was full.
+    pub dropped: u64,
 }
 
 /// One attempt to send a notification.
@@ -93,6 +108,9 @@ pub struct Delivery {
     pub at: i64,
     pub subject: String,
     pub delivered: bool,
+    /// Whether only some of the receiver's addresses or URLs accepted it. `result` names the others.
+    #[serde(default)]
+    pub partial: bool,
     /// The receiver's response, or the reason why there was none.
     pub result: String,
 }

@@ -28,6 +28,8 @@ pub enum EventKind {
     OffsetsChanged,
     /// A note that someone put on the charts, such as a deploy.
     Mark,
+    /// The group stopped reading a topic in which it had lag.
+    TopicDropped,
 }
 
 /// Something that changed between two polls.

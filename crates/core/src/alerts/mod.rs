@@ -21,7 +21,7 @@ pub use self::dispatcher::{DispatchInputs, Dispatcher, NotificationRecord, Recor
 pub use self::evaluator::RuleEvaluator;
 pub use self::health::{SLOW_DATABASE_MESSAGE, are_store_alerts};
 pub use self::inputs::{GroupSample, RuleInputs};
-pub use self::notification::AlertNotification;
+pub use self::notification::{AlertDetails, AlertNotification, StuckPartition};
 pub use self::policy::{BUILT_IN_RULES, Policy, TeamPolicy};
 pub use self::rule::{AlertRule, Condition, Hold, Holds};
 pub use self::silence::{InvalidSilence, is_silenced, may_cover_group, new_silence};

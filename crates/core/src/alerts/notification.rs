@@ -1,18 +1,42 @@
 //! A notification: what one receiver is sent about one alert or one digest.
 
-use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+use serde::Serialize;
 use tidemark_types::{Alert, AlertEvidence, AlertPhase, Millis, Name, Resolution, Severity, Status};
 
 use super::stable_id;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct AlertNotification {
-    /// The same in the firing notification, its reminders and its resolution.
+    /// The same in the firing notification, its updates, its reminders and its resolution.
     pub id: Name,
     pub resolved: bool,
     pub reminder: bool,
-    /// Never empty.
+    /// The receiver has been told under this id before, and the trouble has become graver.
+    pub update: bool,
+    /// Never empty. Each alert's `latest` holds the figures to report.
     pub alerts: Vec<Alert>,
+    /// By alert id. An alert has none if its group has no current figures.
+    pub details: BTreeMap<Name, AlertDetails>,
+}
+
+/// Figures from the last poll that history does not keep, so they are only in notifications.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct AlertDetails {
+    pub stuck: Option<StuckPartition>,
+    /// Offsets a second, as is `consume_rate`.
+    pub produce_rate: Option<f64>,
+    pub consume_rate: Option<f64>,
+}
+
+/// Of the partitions whose commit does not move, the one with the most lag.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct StuckPartition {
+    pub topic: Name,
+    pub partition: i32,
+    /// The committed offset.
+    pub offset: i64,
 }
 
 impl AlertNotification {
@@ -34,19 +58,18 @@ impl AlertNotification {
             state: AlertPhase::Firing,
             cluster: "test".into(),
             group: Some("test".into()),
-            topic: None,
-            team: None,
-            runbook: None,
-            receivers: [].into(),
-            silenced: false,
             pending_since: now,
             fired_at: Some(now),
-            resolved_at: None,
-            resolution: None,
             latest: evidence.clone(),
             trigger: Some(evidence),
+            ..Alert::default()
         };
-        Self { id: alert.id.clone(), resolved: false, reminder: false, alerts: vec![alert] }
+        Self { id: alert.id.clone(), alerts: vec![alert], ..Self::default() }
+    }
+
+    /// A test's alert has the rule, cluster and group `test`, and no receivers.
+    pub fn is_test(&self) -> bool {
+        matches!(&self.alerts[..], [alert] if *alert.rule == *"test" && *alert.cluster == *"test" && alert.receivers.is_empty())
     }
 
     /// The resolution of this notification, with all of its alerts recovered at `now`.

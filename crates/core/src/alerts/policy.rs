@@ -11,6 +11,7 @@ pub const GROUP_VANISHED: &str = "group-vanished";
 pub const CLUSTER_STALE: &str = "cluster-stale";
 pub const STORE_FAILING: &str = "store-failing";
 pub const BROKER_DOWN: &str = "broker-down";
+pub const RECEIVER_FAILING: &str = "receiver-failing";
 /// These rules are always on. A rule in the settings may not use one of their names.
 pub const BUILT_IN_RULES: [&str; 4] = [GROUP_VANISHED, CLUSTER_STALE, STORE_FAILING, BROKER_DOWN];
 
