@@ -137,6 +137,7 @@ pub struct AlertsQuery {
     /// Default: every cluster.
     pub cluster: Option<String>,
     pub group: Option<String>,
+    /// A team that is not in the settings is an error.
     pub team: Option<String>,
     /// Only past alerts that ended at this time or earlier.
     pub before: Option<i64>,
@@ -162,6 +163,12 @@ pub struct Alerts {
     pub receivers: Vec<crate::ReceiverHealth>,
     /// For each changed settings file that Tidemark did not load, the reason.
     pub refused_files: Vec<String>,
+    /// How many groups no rule covers, among those of the query's cluster, team and group. Such a group fires no alert.
+    /// Null while one of the clusters has never been read.
+    pub uncovered_groups: Option<u32>,
+    /// The names of the first 10 of those groups.
+    #[serde(default)]
+    pub uncovered_examples: Vec<Arc<str>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -171,6 +178,9 @@ pub struct RuleSummary {
     /// If set, the rule applies only to the groups of this team.
     pub team: Option<Arc<str>>,
     pub severity: Severity,
+    /// The groups that the rule applies to, as text, such as "groups matching ^billing on prod".
+    #[serde(default)]
+    pub scope: String,
     /// The rule's condition, as text.
     pub condition: String,
     /// Null if the receivers depend on the group's team.
@@ -181,7 +191,7 @@ pub struct RuleSummary {
 #[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
 #[serde(default)]
 pub struct BacktestQuery {
-    /// `[[rule]]` tables, as in the settings. Default: the current rules.
+    /// `[[rule]]` tables as in the settings, or a team's file. Default: the current rules.
     pub rules: Option<String>,
     /// Default: every cluster.
     pub cluster: Option<String>,
@@ -204,4 +214,7 @@ pub struct Backtest {
     pub polls: u32,
     /// How many groups the rules applied to.
     pub groups: u32,
+    /// What the backtest could not replay, in a sentence each.
+    #[serde(default)]
+    pub notes: Vec<String>,
 }

@@ -32,6 +32,50 @@ pub struct Silence {
     pub created_at: i64,
     pub created_by: Arc<str>,
     pub expires_at: i64,
+    /// Only in the response to creating a silence that matches no existing group. It names similar groups.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub warning: Option<String>,
+}
+
+/// The scope of a silence that is not created yet. An empty name counts as not set.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
+#[serde(default)]
+pub struct SilencePreviewQuery {
+    pub cluster: Option<String>,
+    pub group: Option<String>,
+    pub team: Option<String>,
+    pub rule: Option<String>,
+}
+
+impl SilencePreviewQuery {
+    pub fn scope(&self) -> SilenceScope {
+        let set = |name: &Option<String>| name.clone().filter(|name| !name.is_empty());
+        SilenceScope {
+            cluster: set(&self.cluster),
+            group: set(&self.group),
+            team: set(&self.team),
+            rule: set(&self.rule),
+        }
+    }
+}
+
+/// What a silence would match now. A scope with no name matches nothing.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct SilencePreview {
+    /// The first 20 groups whose alerts it would cover.
+    pub groups: Vec<Arc<str>>,
+    pub group_total: u32,
+    /// The first 20 firing and pending alerts that it would cover.
+    pub alerts: Vec<crate::Alert>,
+    pub alert_total: u32,
+    /// Set if it matches no existing group, or names a cluster, a team or a rule that does not exist.
+    pub warning: Option<String>,
+    /// Up to 20 existing groups whose names are like `group`, the closest first. Without `group`, the first 20 groups.
+    pub suggestions: Vec<Arc<str>>,
+    /// The names that `rule` may have.
+    pub rules: Vec<Arc<str>>,
 }
 
 /// A request to create a silence.

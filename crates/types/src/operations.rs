@@ -121,6 +121,13 @@ macro_rules! for_each_operation {
                 role: viewer,
                 handler: queries::alerts::list,
             }
+            /// Shows which groups and alerts a silence would match, and changes nothing
+            preview_silence(SilencePreviewQuery) -> SilencePreview {
+                route: get "/api/v1/silences/preview",
+                server_fn: "preview-silence",
+                role: viewer,
+                handler: queries::silences::preview,
+            }
             /// Shows when alert rules would have fired
             backtest(BacktestQuery) -> Backtest {
                 route: get "/api/v1/backtest",
