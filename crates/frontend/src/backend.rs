@@ -18,6 +18,9 @@ pub struct ServerInfo {
     pub troubled: u32,
     /// How many alerts are firing and not silenced.
     pub firing: u32,
+    /// The receivers for which `receiver-failing` is firing.
+    #[serde(default)]
+    pub failing_receivers: Vec<Name>,
     pub access: Access,
 }
 

@@ -19,6 +19,8 @@ enum Progress {
 #[derive(Clone)]
 pub enum Feedback {
     Success(String),
+    /// The request was carried out, but may not have the effect that the user wants.
+    Warning(String),
     Failure(String),
 }
 
@@ -66,6 +68,7 @@ impl Mutation {
             Progress::Idle => ("outcome", String::new()),
             Progress::Busy => ("outcome muted", "Working…".to_owned()),
             Progress::Ended(Feedback::Success(text)) => ("outcome", text),
+            Progress::Ended(Feedback::Warning(text)) => ("outcome warn", text),
             Progress::Ended(Feedback::Failure(text)) => ("outcome bad", text),
         };
         view! { <p class=move || class_and_text().0 aria-live="polite">{move || class_and_text().1}</p> }.into_any()

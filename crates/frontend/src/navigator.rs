@@ -11,6 +11,9 @@ pub use tidemark_types::paths;
 
 use crate::site::Site;
 
+/// The HTML id of the list of receivers on the alerts page.
+pub const RECEIVERS_ID: &str = "receivers";
+
 /// A parsed query string. The router's own parser decodes twice, so it would confuse the groups `a%2Fb` and `a/b`.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Params(Vec<(String, String)>);
@@ -132,6 +135,10 @@ impl Navigator {
 
     pub fn team_link(self, name: &str) -> String {
         self.link(paths::OVERVIEW, Params::default().append("team", name))
+    }
+
+    pub fn receivers_link(self) -> String {
+        format!("{}#{RECEIVERS_ID}", self.link(paths::ALERTS, Params::default()))
     }
 
     pub fn navigate_to(self, link: &str) {

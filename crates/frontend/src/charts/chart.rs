@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use leptos::prelude::*;
-use tidemark_types::{Event, EventKind, Millis};
+use tidemark_types::{Event, EventKind, Millis, Tone};
 
 use super::Crosshair;
 use super::axes::{Scale, Window};
@@ -75,6 +75,8 @@ impl Chart<'_> {
     fn marks(&self) -> AnyView {
         let window = self.window;
         let is_edit = |event: &Event| matches!(event.kind, EventKind::OffsetsChanged | EventKind::Mark);
+        // Dropping a topic lowers the lag, which would look like a recovery without a mark.
+        let is_drop = |event: &Event| event.kind == EventKind::TopicDropped;
         let gaps = self.gaps.iter().map(|[from, to]| vertical_band("gap", window, *from, *to));
         let alerts = self.alerts.iter().filter(|[from, to]| *from <= window.to && *to >= window.from);
         let alerts = alerts.map(|[from, to]| vertical_band("alerting", window, *from, *to));
@@ -82,6 +84,7 @@ impl Chart<'_> {
             let class = match event.status {
                 Some(status) => format!("mark {}", status.css_classes()),
                 None if is_edit(event) => "mark edit".to_owned(),
+                None if is_drop(event) => format!("mark {}", Tone::Warning.css_class()),
                 None => "mark".to_owned(),
             };
             view! { <circle class=class cx=window.percent(event.at) cy="-5" r="3" /> }.into_any()
@@ -89,7 +92,7 @@ impl Chart<'_> {
         let changes = self
             .events
             .iter()
-            .filter(|event| (event.status.is_some() || is_edit(event)) && window.contains(event.at))
+            .filter(|event| (event.status.is_some() || is_edit(event) || is_drop(event)) && window.contains(event.at))
             .map(|event| vertical_line(if is_edit(event) { "edit" } else { "change" }, window, event.at));
         let selected_time = Navigator::get()
             .params()

@@ -1,14 +1,16 @@
-//! Banners that warn when Tidemark cannot read a cluster, cannot store history or cannot be reached.
+//! Banners that warn when Tidemark cannot read a cluster, store history or notify a receiver, or cannot be reached.
 
 use std::sync::Arc;
 
 use leptos::prelude::*;
-use tidemark_types::Cluster;
 use tidemark_types::formatting::format_count;
+use tidemark_types::{Cluster, Name};
 
 use super::Freshness;
 use crate::api_resource::transition;
+use crate::navigator::Navigator;
 use crate::time::Zone;
+use crate::widgets::{anchor_link, text};
 
 pub fn banners(freshness: Freshness) -> AnyView {
     let content = move || {
@@ -23,9 +25,20 @@ pub fn banners(freshness: Freshness) -> AnyView {
         });
         let per_cluster =
             clusters.iter().filter(|_| !server_info.is_unreachable).flat_map(|cluster| cluster_banners(cluster, zone));
-        Some(connection_banner.into_iter().chain(per_cluster).collect_view().into_any())
+        let receivers = server_info.server_info.as_ref().and_then(|info| receivers_banner(&info.failing_receivers));
+        Some(connection_banner.into_iter().chain(receivers).chain(per_cluster).collect_view().into_any())
     };
     view! { <div class="banners" role="status">{transition("skeleton-hidden", Arc::new(content))}</div> }.into_any()
+}
+
+fn receivers_banner(failing: &[Name]) -> Option<AnyView> {
+    let problem = match failing {
+        [] => return None,
+        [name] => format!("Receiver {name} is failing: notifications are not reaching it. "),
+        names => format!("Receivers {} are failing: notifications are not reaching them. ", names.join(", ")),
+    };
+    let link = anchor_link("", Navigator::get().receivers_link(), text("", "See the receivers"));
+    Some(view! { <p class="banner error">{problem} {link}</p> }.into_any())
 }
 
 fn describe_data_time(as_of: Option<i64>, zone: Zone) -> String {

@@ -1,4 +1,4 @@
-//! Forms. Their fields are read only on submit, so that a refresh never disturbs typing.
+//! Forms. The browser holds the text of their fields, so that a refresh never disturbs typing.
 
 use leptos::ev::SubmitEvent;
 use leptos::prelude::*;
@@ -10,6 +10,10 @@ use super::fragment;
 pub struct Fields(FormData);
 
 impl Fields {
+    pub fn read(form: &HtmlFormElement) -> Option<Self> {
+        FormData::new_with_form(form).ok().map(Self)
+    }
+
     /// `None` for a field that is empty.
     pub fn get(&self, name: &str) -> Option<String> {
         self.0.get(name).as_string().filter(|value| !value.is_empty())
@@ -29,8 +33,8 @@ fn boxed_form(class: &'static str, content: AnyView, submit: Box<dyn Fn(Fields)>
     let submit = move |event: SubmitEvent| {
         event.prevent_default();
         let form = event.target().map(JsCast::unchecked_into::<HtmlFormElement>);
-        if let Some(fields) = form.and_then(|form| FormData::new_with_form(&form).ok()) {
-            submit(Fields(fields));
+        if let Some(fields) = form.as_ref().and_then(Fields::read) {
+            submit(fields);
         }
     };
     view! { <form class=class method="post" on:submit=submit>{content}</form> }.into_any()

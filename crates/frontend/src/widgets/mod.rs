@@ -42,6 +42,11 @@ pub fn row_link(href: String, content: AnyView) -> AnyView {
     view! { <a class="row-link" href=href>{content}</a> }.into_any()
 }
 
+/// A link to a part of a page. The browser follows it, because the router would scroll before that part has loaded.
+pub fn anchor_link(class: &'static str, href: String, content: AnyView) -> AnyView {
+    view! { <a class=class rel="external" href=href>{content}</a> }.into_any()
+}
+
 pub fn nothing() -> AnyView {
     ().into_any()
 }

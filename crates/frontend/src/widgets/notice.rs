@@ -1,7 +1,7 @@
 //! Notices that replace a panel that is empty or has failed.
 
 use leptos::prelude::*;
-use tidemark_types::{ApiError, ErrorCode};
+use tidemark_types::{ApiError, ErrorCode, Name, formatting};
 
 use super::controls::choice;
 use super::nothing;
@@ -45,8 +45,36 @@ pub fn failure(error: Option<&ApiError>) -> AnyView {
     }
 }
 
+/// Lists the `shown` names, and says how many of the `total` are left out.
+pub fn list_names(shown: &[Name], total: u32) -> String {
+    match (total as usize).saturating_sub(shown.len()) {
+        0 => shown.join(", "),
+        hidden => format!("{} and {} more", shown.join(", "), formatting::format_exact(hidden as i64)),
+    }
+}
+
 /// Turns an error message into a sentence, with a capital letter and a full stop.
 pub fn to_sentence(clause: &str) -> String {
+    let full_stop = (!clause.ends_with(['.', '?'])).then_some('.');
     let mut letters = clause.chars();
-    letters.next().into_iter().map(|first| first.to_ascii_uppercase()).chain(letters).chain(['.']).collect()
+    letters.next().into_iter().map(|first| first.to_ascii_uppercase()).chain(letters).chain(full_stop).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sentence_ends_once() {
+        assert_eq!(to_sentence("no such group"), "No such group.");
+        assert_eq!(to_sentence("No such group."), "No such group.");
+        assert_eq!(to_sentence("did you mean `a`?"), "Did you mean `a`?");
+    }
+
+    #[test]
+    fn a_list_of_names_counts_those_left_out() {
+        let names = [Name::from("a"), Name::from("b")];
+        assert_eq!(list_names(&names, 2), "a, b");
+        assert_eq!(list_names(&names, 5), "a, b and 3 more");
+    }
 }

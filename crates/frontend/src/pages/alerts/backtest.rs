@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use tidemark_types::{Backtest, BacktestQuery, DAY, HOUR, Millis, NoQuery, formatting};
 
-use super::lists;
+use super::lists::{self, Listing};
 use crate::api_resource::ApiResource;
 use crate::navigator::{Navigator, Params, paths};
 use crate::routing::{Navigation, Page};
@@ -48,7 +48,7 @@ fn editor(navigator: Navigator, runs: RwSignal<u32>) -> AnyView {
         view! { <textarea name="rules" rows="8" spellcheck="false" prop:value=initial_rules></textarea> }.into_any();
     let spans = SPANS.map(|span| (span.to_string(), formatting::format_duration(span))).into();
     let fields = [
-        labelled("Rules, in the format of the settings file (leave empty to use the current rules)", rules),
+        labelled("Rules as in the settings file, or a team's file (leave empty to use the current rules)", rules),
         select("Over the last", "span", spans, &params.text("span").unwrap_or_else(|| DAY.to_string())),
         submit("Run"),
     ];
@@ -66,22 +66,25 @@ fn editor(navigator: Navigator, runs: RwSignal<u32>) -> AnyView {
 }
 
 fn report(result: &Backtest, now: Millis) -> AnyView {
-    let Backtest { alerts, total, polls, groups } = result;
+    let Backtest { alerts, total, polls, groups, notes } = result;
     let truncation_note =
         if alerts.len() < *total as usize { format!(" The first {} are shown.", alerts.len()) } else { String::new() };
+    let silence_note = match alerts.iter().filter(|alert| alert.silenced).count() {
+        0 => String::new(),
+        count => format!(" A silence covered {count} of those shown."),
+    };
     let counts = (
         formatting::format_count(*total, "alert"),
         formatting::format_count(*polls, "poll"),
         formatting::format_count(*groups, "group"),
     );
     let list = match (polls, groups, total) {
+        (.., 1..) => lists::alerts("Would have fired", alerts, now, Listing::Backtest),
         (0, ..) => empty("No history", "Tidemark has no history for this period."),
         (_, 0, _) => empty("No group matches", "The rules apply to none of the groups of this period."),
-        (.., 0) => empty("No alert would have fired", "No condition held for long enough."),
-        _ => lists::alerts("Would have fired", alerts, now, true),
+        _ => empty("No alert would have fired", "No condition held for long enough."),
     };
-    fragment([
-        block("sentence", [text("", format!("{} over {} of {}.{truncation_note}", counts.0, counts.1, counts.2))]),
-        list,
-    ])
+    let summary = format!("{} over {} of {}.{truncation_note}{silence_note}", counts.0, counts.1, counts.2);
+    let notes = notes.iter().map(|note| block("banner", [text("", note.clone())]));
+    fragment([block("sentence", [text("", summary)]), fragment(notes), list])
 }

@@ -7,7 +7,19 @@ use crate::navigator::{Navigator, cluster_params, paths};
 use crate::time::Zone;
 use crate::widgets::notice::empty;
 use crate::widgets::table::{column, row, table};
-use crate::widgets::{Appearance, badge, block, figures, link, name, row_link, text};
+use crate::widgets::{Appearance, anchor_link, badge, block, figures, link, name, row_link, text};
+
+/// Which alerts a table lists.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Listing {
+    /// Firing or pending alerts.
+    Open,
+    Past,
+    /// The open and past alerts of the group that the page is about.
+    Group,
+    /// Alerts that would have fired. Nothing was sent for them.
+    Backtest,
+}
 
 fn severity(severity: Severity, is_firing: bool) -> AnyView {
     let appearance = match severity {
@@ -23,8 +35,8 @@ fn receivers(names: &[Name]) -> AnyView {
     if names.is_empty() { text("absent", "none") } else { text("", names.join(", ")) }
 }
 
-/// A table of alerts. `show_subjects` is false on a group's page, where all alerts are about that group.
-pub fn alerts(label: &'static str, alerts: &[Alert], now: Millis, show_subjects: bool) -> AnyView {
+pub fn alerts(label: &'static str, alerts: &[Alert], now: Millis, listing: Listing) -> AnyView {
+    let show_subjects = listing != Listing::Group;
     let columns = [
         column("Severity", "verdict"),
         column(if show_subjects { "Subject" } else { "State" }, "row-title"),
@@ -32,7 +44,7 @@ pub fn alerts(label: &'static str, alerts: &[Alert], now: Millis, show_subjects:
         column("Began", ""),
         column("Lasted", "number"),
         column("Reason", "description"),
-        column("Receivers", ""),
+        column(if listing == Listing::Past { "Notified" } else { "Receivers" }, "receivers"),
     ];
     let rows = alerts.iter().map(|alert| {
         let began = alert.fired_at.unwrap_or(alert.pending_since);
@@ -40,14 +52,20 @@ pub fn alerts(label: &'static str, alerts: &[Alert], now: Millis, show_subjects:
             severity(alert.severity, alert.state == AlertPhase::Firing),
             subject(alert, show_subjects),
             text("", &*alert.rule),
-            link(link_at_time(alert, began), text("", Zone::get().format_timestamp(began))),
+            start_time(alert, began),
             text("", formatting::format_duration(alert.resolved_at.unwrap_or(now) - began)),
-            text("", reason(alert)),
-            receivers(&alert.receivers),
+            block("stack", reason_lines(alert).into_iter().map(|(class, line)| text(class, line))),
+            delivery(alert, listing),
         ];
         row(alert.group.as_ref().unwrap_or(&alert.rule), cells)
     });
     table("cards wrapping", label, &columns, rows)
+}
+
+/// Links to the alert's subject at that time. A receiver has no page that shows the past.
+fn start_time(alert: &Alert, began: Millis) -> AnyView {
+    let time = text("", Zone::get().format_timestamp(began));
+    if alert.receiver.is_some() { time } else { link(link_at_time(alert, began), time) }
 }
 
 fn link_at_time(alert: &Alert, at: Millis) -> String {
@@ -58,14 +76,25 @@ fn link_at_time(alert: &Alert, at: Millis) -> String {
     }
 }
 
+/// The group, receiver or cluster that an alert is about.
+pub fn subject_name(alert: &Alert) -> String {
+    match (&alert.group, &alert.receiver) {
+        (Some(group), _) => group.to_string(),
+        (None, Some(receiver)) => format!("receiver {receiver}"),
+        (None, None) => format!("cluster {}", alert.cluster),
+    }
+}
+
 fn subject(alert: &Alert, show_subject: bool) -> AnyView {
     let navigator = Navigator::get();
     let main_content = match (&alert.group, alert.state) {
         (Some(group), _) if show_subject => row_link(navigator.group_link(&alert.cluster, group), name(group)),
-        (None, _) => row_link(
-            navigator.link(paths::CLUSTER, cluster_params(&alert.cluster)),
-            name(&format!("cluster {}", alert.cluster)),
-        ),
+        (None, _) if alert.receiver.is_some() => {
+            anchor_link("row-link", navigator.receivers_link(), name(&subject_name(alert)))
+        }
+        (None, _) => {
+            row_link(navigator.link(paths::CLUSTER, cluster_params(&alert.cluster)), name(&subject_name(alert)))
+        }
         (_, AlertPhase::Pending) => text("", "pending"),
         (_, AlertPhase::Firing) => text("strong", "firing"),
         (_, AlertPhase::Resolved) => text("muted", "resolved"),
@@ -75,11 +104,58 @@ fn subject(alert: &Alert, show_subject: bool) -> AnyView {
     block("named", [main_content].into_iter().chain(tags.into_iter().flatten().map(|tag| text("tag", tag))))
 }
 
-fn reason(alert: &Alert) -> String {
-    match (alert.trigger.as_ref(), alert.resolution) {
-        (Some(trigger), Some(Resolution::Recovered)) => trigger.reason.clone(),
-        (Some(trigger), Some(resolution)) => format!("{}; {}", trigger.reason, resolution.label()),
-        _ => alert.latest.reason.clone(),
+/// A CSS class and a text.
+type Line = (&'static str, String);
+
+/// Why the alert fires or fired, whether it became worse, and how it ended.
+fn reason_lines(alert: &Alert) -> Vec<Line> {
+    let is_open = alert.resolution.is_none();
+    let trigger = alert.trigger.as_ref().filter(|_| !is_open || alert.escalation.is_some());
+    let mut lines = vec![("", trigger.unwrap_or(&alert.latest).reason.clone())];
+    if let Some(escalation) = &alert.escalation {
+        let delay = formatting::format_duration(escalation.as_of - alert.fired_at.unwrap_or(alert.pending_since));
+        lines.push((if is_open { "bad" } else { "" }, format!("became worse after {delay}: {}", escalation.reason)));
+        if is_open && alert.latest.reason != escalation.reason {
+            lines.push(("", format!("now: {}", alert.latest.reason)));
+        }
+    }
+    lines.extend(alert.resolution.map(|resolution| resolution_line(alert, resolution)));
+    lines
+}
+
+fn resolution_line(alert: &Alert, resolution: Resolution) -> Line {
+    let class = match resolution {
+        // No poll ended these, so the last figures do not describe the end.
+        Resolution::Deleted | Resolution::Withdrawn => return ("muted", resolution.label().to_owned()),
+        Resolution::Recovered => "muted",
+        Resolution::RecordsLost => "bad",
+        Resolution::RecordsSkipped | Resolution::TopicDropped => "warn",
+    };
+    let reason = &alert.latest.reason;
+    let is_new = !reason.is_empty() && alert.trigger.as_ref().is_some_and(|trigger| trigger.reason != *reason);
+    (class, if is_new { format!("{}: {reason}", resolution.label()) } else { resolution.label().to_owned() })
+}
+
+/// Who gets the alert's notifications or, once it has ended, who got them.
+fn delivery(alert: &Alert, listing: Listing) -> AnyView {
+    let (class, notified) = notified_line(alert.notified.as_deref());
+    let names = match (listing, alert.state) {
+        (Listing::Past, _) => text(class, notified),
+        (Listing::Group, AlertPhase::Resolved) => text(class, format!("notified: {notified}")),
+        _ => receivers(&alert.receivers),
+    };
+    let undelivered = (!alert.undelivered.is_empty()).then(|| {
+        let label = format!("not delivered to {}", alert.undelivered.join(", "));
+        badge(Appearance(Tone::Critical, Symbol::Cross), label)
+    });
+    block("stack", [names].into_iter().chain(undelivered))
+}
+
+fn notified_line(notified: Option<&[Name]>) -> Line {
+    match notified {
+        None => ("absent", "not recorded".to_owned()),
+        Some([]) => ("strong", "nobody".to_owned()),
+        Some(names) => ("", names.join(", ")),
     }
 }
 
@@ -90,6 +166,7 @@ pub fn rules(rules: &[RuleSummary]) -> AnyView {
     let columns = [
         column("Rule", "row-title"),
         column("Team", ""),
+        column("Scope", "scope"),
         column("Severity", ""),
         column("When", "description"),
         column("Receivers", ""),
@@ -98,6 +175,7 @@ pub fn rules(rules: &[RuleSummary]) -> AnyView {
         let cells = [
             text("", &*rule.name),
             rule.team.as_deref().map_or_else(figures::none, |team| text("", team)),
+            text("", rule.scope.clone()),
             text("", rule.severity.key()),
             text("", rule.condition.clone()),
             rule.receivers.as_deref().map_or_else(|| text("muted", "the group's team"), receivers),
@@ -105,4 +183,62 @@ pub fn rules(rules: &[RuleSummary]) -> AnyView {
         row(&rule.name, cells)
     });
     table("cards wrapping", "Rules", &columns, rows)
+}
+
+#[cfg(test)]
+mod tests {
+    use tidemark_types::{AlertEvidence, MINUTE};
+
+    use super::*;
+
+    fn evidence(as_of: Millis, reason: &str) -> AlertEvidence {
+        AlertEvidence { as_of, reason: reason.to_owned(), ..AlertEvidence::default() }
+    }
+
+    fn fired(latest: &str) -> Alert {
+        Alert {
+            fired_at: Some(0),
+            trigger: Some(evidence(0, "stalled")),
+            latest: evidence(5 * MINUTE, latest),
+            ..Alert::default()
+        }
+    }
+
+    fn texts(alert: &Alert) -> Vec<String> {
+        reason_lines(alert).into_iter().map(|(_, line)| line).collect()
+    }
+
+    #[test]
+    fn a_firing_alert_shows_its_latest_reason() {
+        assert_eq!(texts(&fired("still stalled")), ["still stalled"]);
+    }
+
+    #[test]
+    fn an_alert_that_became_worse_shows_each_step_once() {
+        let worse = |latest: &str| Alert { escalation: Some(evidence(2 * MINUTE, "losing data")), ..fired(latest) };
+        assert_eq!(texts(&worse("losing data")), ["stalled", "became worse after 2m: losing data"]);
+        assert_eq!(texts(&worse("behind")), ["stalled", "became worse after 2m: losing data", "now: behind"]);
+    }
+
+    #[test]
+    fn lost_records_do_not_look_like_a_recovery() {
+        let ending = |resolution| resolution_line(&fired("keeping up"), resolution);
+        assert_eq!(ending(Resolution::Recovered), ("muted", "recovered: keeping up".to_owned()));
+        assert_eq!(ending(Resolution::RecordsLost), ("bad", "ended with records lost: keeping up".to_owned()));
+        assert_eq!(ending(Resolution::Deleted), ("muted", "closed as deleted".to_owned()));
+    }
+
+    #[test]
+    fn nobody_differs_from_not_recorded() {
+        assert_eq!(notified_line(None).1, "not recorded");
+        assert_eq!(notified_line(Some(&[])).1, "nobody");
+        assert_eq!(notified_line(Some(&[Name::from("chat"), Name::from("pager")])).1, "chat, pager");
+    }
+
+    #[test]
+    fn an_alert_with_a_receiver_is_not_about_a_cluster() {
+        let alert = Alert { cluster: "prod".into(), ..Alert::default() };
+        assert_eq!(subject_name(&alert), "cluster prod");
+        assert_eq!(subject_name(&Alert { receiver: Some("chat".into()), ..alert }), "receiver chat");
+    }
 }

@@ -1,16 +1,20 @@
 //! The alerts page: firing, pending and past alerts, silences, receivers and rules.
 
 pub mod backtest;
+mod coverage;
 mod lists;
 mod receivers;
+mod silence_preview;
 mod silences;
 
 use leptos::prelude::*;
 use tidemark_types::{Alerts, AlertsQuery, GroupPermissions, Role};
 
+use self::lists::Listing;
+use self::silence_preview::Preview;
 use crate::api_resource::ApiResource;
 use crate::mutation::Mutation;
-use crate::navigator::{Navigator, Params, paths};
+use crate::navigator::{Navigator, Params, RECEIVERS_ID, paths};
 use crate::routing::{Navigation, Page};
 use crate::widgets::controls::{choice, link_button, time_pager};
 use crate::widgets::notice::empty;
@@ -36,6 +40,7 @@ fn page() -> AnyView {
     let navigator = Navigator::get();
     let silencing = Mutation::new();
     let testing = Mutation::new();
+    let preview = Preview::new();
     let alerts = ApiResource::new(move || query(&navigator.params()), backend::alerts);
     let title = move || {
         navigator.params().text("team").map_or_else(|| "Alerts".to_owned(), |team| format!("Alerts of team {team}"))
@@ -44,7 +49,7 @@ fn page() -> AnyView {
     let content = fragment([
         heading(None, title, block("tools", [backtest_link])),
         alerts.main_view("skeleton-panel", |alerts, server_info| {
-            fragment([rejected_file_banners(alerts), open_alerts(alerts, server_info.now)])
+            fragment([rejected_file_banners(alerts), coverage::banner(alerts), open_alerts(alerts, server_info.now)])
         }),
         section(
             "Silences",
@@ -53,28 +58,31 @@ fn page() -> AnyView {
                 alerts.view_if_found("skeleton-hidden", move |alerts, _| silences::table(&alerts.silences, silencing)),
                 alerts.view_if_found("skeleton-hidden", move |_, server_info| {
                     if server_info.access.caller.role() >= Some(Role::Operator) {
-                        silences::full_form(silencing)
+                        silences::full_form(silencing, preview)
                     } else {
                         text("muted", "You need the operator role to add a silence.")
                     }
                 }),
+                preview.view(),
                 silencing.outcome(),
             ]),
         ),
         alerts.view_if_found("skeleton-list", move |alerts, server_info| {
             fragment([
                 section("Past", nothing(), past(alerts, server_info.now)),
-                section(
-                    "Receivers",
-                    nothing(),
-                    fragment([testing.outcome(), receivers::receivers(&alerts.receivers, testing)]),
-                ),
-                section("Rules", nothing(), lists::rules(&alerts.rules)),
+                receivers_section(alerts, server_info.now, testing),
+                section("Rules", coverage::unknown_note(alerts), lists::rules(&alerts.rules)),
             ])
         }),
     ]);
     // Alerts stay current when the cluster's data is stale, and report that, so this page is never dimmed.
     layout::page(title, alerts.server_info(), block("never-stale", [content]))
+}
+
+fn receivers_section(alerts: &Alerts, now: i64, testing: Mutation) -> AnyView {
+    let content = fragment([testing.outcome(), receivers::receivers(&alerts.receivers, now, testing)]);
+    let receivers = section("Receivers", nothing(), content);
+    view! { <div id=RECEIVERS_ID>{receivers}</div> }.into_any()
 }
 
 fn rejected_file_banners(alerts: &Alerts) -> AnyView {
@@ -96,7 +104,7 @@ fn open_alerts(alerts: &Alerts, now: i64) -> AnyView {
                 false,
             )
         });
-        section(title, more.unwrap_or_else(nothing), lists::alerts(title, listed, now, true))
+        section(title, more.unwrap_or_else(nothing), lists::alerts(title, listed, now, Listing::Open))
     };
     fragment([
         match alerts.firing.as_slice() {
@@ -119,7 +127,10 @@ fn past(alerts: &Alerts, now: i64) -> AnyView {
         Some(past) => past,
     };
     let ends: Vec<_> = past.iter().filter_map(|alert| alert.resolved_at).collect();
-    fragment([lists::alerts("Past", past, now, true), time_pager(&ends, query(&params).limit.unwrap_or(PAGE_SIZE))])
+    fragment([
+        lists::alerts("Past", past, now, Listing::Past),
+        time_pager(&ends, query(&params).limit.unwrap_or(PAGE_SIZE)),
+    ])
 }
 
 /// The section of a group's page with its alerts, its rules and their receivers, and its silences.
@@ -132,7 +143,7 @@ pub fn group_section(alerts: ApiResource<Alerts>, permissions: ApiResource<Group
             if group_alerts.is_empty() {
                 nothing()
             } else {
-                lists::alerts("Alerts of this group", &group_alerts, server_info.now, false)
+                lists::alerts("Alerts of this group", &group_alerts, server_info.now, Listing::Group)
             },
             lists::rules(&alerts.rules),
             silences::table(&alerts.silences, silencing),

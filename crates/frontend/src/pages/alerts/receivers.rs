@@ -1,7 +1,7 @@
 //! The receivers, each with its last deliveries and a button that sends a test notification.
 
 use leptos::prelude::*;
-use tidemark_types::{Delivery, ReceiverHealth, TestNotificationRequest, formatting};
+use tidemark_types::{Delivery, Millis, ReceiverHealth, Symbol, TestNotificationRequest, Tone, formatting};
 
 use crate::backend;
 use crate::mutation::{Feedback, Mutation};
@@ -9,11 +9,11 @@ use crate::time::Zone;
 use crate::widgets::form::button;
 use crate::widgets::notice::notice;
 use crate::widgets::table::{column, row, table};
-use crate::widgets::{block, fragment, name, nothing, text};
+use crate::widgets::{Appearance, badge, block, fragment, name, nothing, text};
 
 const VISIBLE_DELIVERIES: usize = 3;
 
-pub fn receivers(receivers: &[ReceiverHealth], mutation: Mutation) -> AnyView {
+pub fn receivers(receivers: &[ReceiverHealth], now: Millis, mutation: Mutation) -> AnyView {
     if receivers.is_empty() {
         let example = view! { <pre>"tidemark --brokers … --webhook https://hooks.example/lag"</pre> }.into_any();
         return notice(
@@ -22,15 +22,18 @@ pub fn receivers(receivers: &[ReceiverHealth], mutation: Mutation) -> AnyView {
             example,
         );
     }
-    fragment(receivers.iter().map(|receiver| panel(receiver, mutation)))
+    fragment(receivers.iter().map(|receiver| panel(receiver, now, mutation)))
 }
 
-fn panel(receiver: &ReceiverHealth, mutation: Mutation) -> AnyView {
+fn panel(receiver: &ReceiverHealth, now: Millis, mutation: Mutation) -> AnyView {
     let receiver_name = receiver.name.clone();
     let test = move || {
         let name = receiver_name.clone();
         mutation.run(backend::test_receiver(TestNotificationRequest { receiver: name.to_string() }), move |delivery| {
             match delivery {
+                Delivery { partial: true, result, .. } => Feedback::Warning(format!(
+                    "Only some addresses of {name} accepted the test notification: {result}."
+                )),
                 Delivery { delivered: true, result, .. } => {
                     Feedback::Success(format!("{name} accepted the test notification: {result}."))
                 }
@@ -40,17 +43,15 @@ fn panel(receiver: &ReceiverHealth, mutation: Mutation) -> AnyView {
             }
         });
     };
-    let queue_note = match receiver.undelivered {
-        0 if receiver.deliveries.is_empty() => text("muted", "nothing sent yet"),
-        0 => nothing(),
-        count => text("bad", format!("{} undelivered", formatting::format_count(count, "notification"))),
-    };
+    let failing = receiver.failing.then(|| badge(Appearance(Tone::Critical, Symbol::Cross), "failing"));
     let bar = block(
         "section-bar",
         [
             name(&receiver.name),
             text("tag", receiver.kind.clone()),
-            queue_note,
+            failing.unwrap_or_else(nothing),
+            queue_note(receiver, now),
+            dropped_note(receiver.counts.dropped),
             block("tools", [button("Send a test", test)]),
         ],
     );
@@ -62,9 +63,35 @@ fn panel(receiver: &ReceiverHealth, mutation: Mutation) -> AnyView {
     view! { <div class="receiver" data-key=receiver.name.to_string()>{bar} {latest} {earlier}</div> }.into_any()
 }
 
+fn queue_note(receiver: &ReceiverHealth, now: Millis) -> AnyView {
+    match receiver.undelivered {
+        0 if receiver.deliveries.is_empty() => text("muted", "nothing sent yet"),
+        0 => nothing(),
+        count => {
+            let age = receiver
+                .oldest_undelivered_at
+                .map(|due_at| format!(", the oldest for {}", formatting::format_duration(now - due_at)));
+            let count = formatting::format_count(count, "notification");
+            text("bad", format!("{count} undelivered{}", age.unwrap_or_default()))
+        }
+    }
+}
+
+fn dropped_note(dropped: u64) -> AnyView {
+    if dropped == 0 {
+        return nothing();
+    }
+    let count = formatting::format_count(dropped, "notification");
+    text("warn", format!("{count} dropped since Tidemark started (out of date, or the queue was full)"))
+}
+
 fn deliveries(label: String, deliveries: &[Delivery]) -> AnyView {
     let rows = deliveries.iter().map(|delivery| {
-        let result = text(if delivery.delivered { "muted" } else { "bad" }, delivery.result.clone());
+        let result = match delivery {
+            Delivery { partial: true, result, .. } => text("warn", format!("partly delivered: {result}")),
+            Delivery { delivered: true, result, .. } => text("muted", result.clone()),
+            Delivery { result, .. } => text("bad", result.clone()),
+        };
         row(
             delivery.at,
             [text("", Zone::get().format_timestamp(delivery.at)), text("", delivery.subject.clone()), result],

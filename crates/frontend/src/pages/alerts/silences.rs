@@ -5,11 +5,13 @@ use tidemark_types::{
     DAY, ExpireSilenceRequest, HOUR, MINUTE, Millis, Silence, SilenceRequest, SilenceScope, formatting,
 };
 
+use super::silence_preview::{Preview, read_scope};
 use crate::backend;
 use crate::mutation::{Feedback, Mutation};
 use crate::navigator::Navigator;
 use crate::time::Zone;
 use crate::widgets::form::{Fields, button, form, input, select, submit};
+use crate::widgets::notice::to_sentence;
 use crate::widgets::table::{self, column, row};
 use crate::widgets::{nothing, text};
 
@@ -43,15 +45,8 @@ pub fn table(silences: &[Silence], mutation: Mutation) -> AnyView {
     table::table("cards wrapping", "Silences", &columns, rows)
 }
 
-pub fn full_form(mutation: Mutation) -> AnyView {
-    let names = [("Group", "group"), ("Team", "team"), ("Rule", "rule"), ("Cluster", "cluster")];
-    let fields = names.map(|(label, name)| input(label, name, None, Some("any")));
-    silence_form(mutation, fields.into(), |fields| SilenceScope {
-        cluster: fields.get("cluster"),
-        group: fields.get("group"),
-        team: fields.get("team"),
-        rule: fields.get("rule"),
-    })
+pub fn full_form(mutation: Mutation, preview: Preview) -> AnyView {
+    silence_form(mutation, preview.name_fields(), read_scope)
 }
 
 pub fn group_form(mutation: Mutation) -> AnyView {
@@ -80,8 +75,12 @@ fn silence_form(mutation: Mutation, names: Vec<AnyView>, scope: impl Fn(&Fields)
             comment: fields.get("comment").unwrap_or_default(),
             duration_ms,
         };
-        mutation.run(backend::silence(request), move |_| {
-            Feedback::Success(format!("Silenced for {}.", formatting::format_duration(duration_ms)))
+        mutation.run(backend::silence(request), move |silence: Silence| {
+            let saved = format!("Silenced for {}.", formatting::format_duration(duration_ms));
+            match silence.warning {
+                Some(warning) => Feedback::Warning(format!("{saved} {}", to_sentence(&warning))),
+                None => Feedback::Success(saved),
+            }
         });
     })
 }
