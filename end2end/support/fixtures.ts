@@ -107,6 +107,15 @@ export async function expectAccessible(page: Page): Promise<void> {
   expect.soft(await page.evaluate(() => document.documentElement.scrollWidth), page.url()).toBe(page.viewportSize()!.width);
 }
 
+/** Checks the open page in both themes, at the widths of a phone and a desktop. */
+export async function expectAccessibleOnEveryScreen(page: Page): Promise<void> {
+  for (const [colorScheme, width] of [["dark", 360], ["light", 360], ["dark", 1440], ["light", 1440]] as const) {
+    await page.emulateMedia({ colorScheme });
+    await page.setViewportSize({ width, height: 900 });
+    await expectAccessible(page);
+  }
+}
+
 export function row(page: Page, key: string): Locator {
   return page.locator(`[data-key=${JSON.stringify(key)}]`);
 }

@@ -1,17 +1,10 @@
 // Alerts, silences, test notifications and backtests.
-import { once } from "node:events";
-import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
-import { json } from "node:stream/consumers";
 import type { Page } from "@playwright/test";
 import { expect, figure, open, type Setup, sharedSetup, test, waitForGroup } from "../support/fixtures";
+import { startWebhook } from "../support/webhook";
 
 const SETTINGS = `alerts.health_receivers = []
 rule = [{ name = "lag", lag_above = 5 }]`;
-
-interface Notification {
-  link: string;
-}
 
 /** Starts a Tidemark with one group that has a lag of 10, and waits for the notification of its alert. */
 async function startWithFiringAlert({ kafka, launch }: Setup, prefix: string) {
@@ -19,16 +12,11 @@ async function startWithFiringAlert({ kafka, launch }: Setup, prefix: string) {
   const group = `${prefix}<b>billing`;
   await kafka.createTopic(topic, 1, 10);
   await kafka.run({ do: "commit", groups: [group], topic, offsets: [[0, 0]] });
-  const notifications: Notification[] = [];
-  const webhook = createServer((request, response) => {
-    void json(request).then((body) => response.end(String(notifications.push(body as Notification))));
-  });
-  await once(webhook.listen(0, "127.0.0.1").unref(), "listening");
-  const flags = ["--webhook", `http://127.0.0.1:${(webhook.address() as AddressInfo).port}/`];
-  const app = await launch(`^${prefix}`, { settings: SETTINGS, flags });
-  await expect.poll(() => notifications.length).toBe(1);
+  const webhook = await startWebhook();
+  const app = await launch(`^${prefix}`, { settings: SETTINGS, flags: ["--webhook", webhook.url] });
+  await expect.poll(() => webhook.accepted.length).toBe(1);
   const groupUrl = `${app.url}/consumer-group?${new URLSearchParams({ name: group })}`;
-  return { app, topic, group, groupUrl, notificationLink: notifications[0]!.link };
+  return { app, topic, group, groupUrl, notificationLink: webhook.accepted[0]!.link };
 }
 
 async function submitSilence(page: Page): Promise<void> {
@@ -92,6 +80,7 @@ test("a resolved alert moves to the past alerts", async ({ page, kafka, launch, 
   await open(page, `${app.url}/alerts`);
   await kafka.run({ do: "commit", groups: [group], topic, offsets: [[0, 10]] });
   await expect(page.getByRole("table", { name: "Past" })).toContainText("lag is above 5");
+  await expect(page.locator('[data-label="Notified"]')).toHaveText("webhook");
 });
 
 test.describe("a backtest over lags of 10, 11 and 0", () => {
