@@ -1,12 +1,13 @@
 //! The URL and headers of a receiver that takes HTTP POST requests.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{StatusCode, Url};
 
-use crate::failure::SendError;
 use crate::http;
+use crate::outcome::{SendError, Sent};
 use crate::secret::{Secret, SecretSetting};
 use crate::table::{SettingsError, Table};
 
@@ -34,12 +35,17 @@ impl Endpoint {
     }
 
     /// Posts `body`, as JSON unless the headers give another content type. A response with one of `final_statuses` is
-    /// not to be retried.
-    pub async fn post(&self, body: String, final_statuses: &[StatusCode]) -> Result<String, SendError> {
+    /// a refusal of this notification.
+    pub async fn post(
+        &self,
+        body: String,
+        final_statuses: &[StatusCode],
+        timeout: Duration,
+    ) -> Result<Sent, SendError> {
         let (url, mut headers) = self.resolve().map_err(SendError::retryable)?;
         headers.entry(CONTENT_TYPE).or_insert(HeaderValue::from_static("application/json"));
         let client = http::client_for(&url).map_err(SendError::retryable)?;
-        http::execute(client.post(url).headers(headers).body(body), final_statuses).await
+        http::execute(client.post(url).headers(headers).body(body), final_statuses, timeout).await
     }
 
     fn resolve(&self) -> Result<(Url, HeaderMap), SettingsError> {

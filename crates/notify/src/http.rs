@@ -4,15 +4,18 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use reqwest::header::RETRY_AFTER;
-use reqwest::{Client, RequestBuilder, Response, StatusCode, Url, redirect};
+use reqwest::{Certificate, Client, RequestBuilder, Response, StatusCode, Url, redirect};
 
+use crate::authorities::extra_authorities;
 use crate::crypto::install_crypto_provider;
-use crate::failure::SendError;
+use crate::outcome::{SendError, Sent};
 use crate::secret::Secret;
 use crate::text::{format_error, one_line, truncate};
 
-/// For one attempt, from connecting to the end of the response.
+/// For a request that is not a notification, from connecting to the end of the response.
 const TIMEOUT: Duration = Duration::from_secs(15);
+/// Connecting has its own limit, so that an unreachable host is known not to have the notification.
+pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 const MAX_QUOTED_CHARS: usize = 200;
 
 /// The statuses that reject the notification itself. Any other is about the receiver or its settings, which can be fixed.
@@ -36,32 +39,53 @@ pub fn client_for(url: &Url) -> Result<&'static Client, ClientError> {
     if let Some(client) = slot.get() {
         return Ok(client);
     }
+    let client = build_client(is_https).map_err(|error| ClientError(format_error(&error)))?;
+    Ok(slot.get_or_init(|| client))
+}
+
+fn build_client(is_https: bool) -> reqwest::Result<Client> {
     install_crypto_provider();
     // A redirect would turn a POST into a GET, whose success would count as a delivery.
-    let builder = Client::builder().timeout(TIMEOUT).redirect(redirect::Policy::none()).user_agent("Tidemark");
-    let builder = if is_https { builder } else { builder.tls_certs_only([]) };
-    let client = builder.build().map_err(|error| ClientError(format_error(&error)))?;
-    Ok(slot.get_or_init(|| client))
+    let builder = Client::builder().redirect(redirect::Policy::none());
+    let builder = builder.timeout(TIMEOUT).connect_timeout(CONNECT_TIMEOUT).user_agent("Tidemark");
+    if !is_https {
+        return builder.tls_certs_only([]).build();
+    }
+    let authorities = extra_authorities().iter().map(|authority| Certificate::from_der(authority));
+    builder.tls_certs_merge(authorities.collect::<Result<Vec<_>, _>>()?).build()
 }
 
 /// Sends the heartbeat, a GET request.
 pub async fn ping(url: &Secret) -> Result<String, SendError> {
     let url = url.as_url().map_err(SendError::retryable)?;
     let client = client_for(&url).map_err(SendError::retryable)?;
-    execute(client.get(url), BODY_REJECTED).await
+    Ok(execute(client.get(url), BODY_REJECTED, TIMEOUT).await?.response)
 }
 
-/// Returns the status of a successful response, as text. A response with one of `final_statuses` is not to be retried.
-pub async fn execute(request: RequestBuilder, final_statuses: &[StatusCode]) -> Result<String, SendError> {
-    let response = request.send().await.map_err(|error| SendError::retryable(format_error(&error.without_url())))?;
+/// A response with one of `final_statuses` is a refusal of this notification.
+pub async fn execute(
+    request: RequestBuilder,
+    final_statuses: &[StatusCode],
+    timeout: Duration,
+) -> Result<Sent, SendError> {
+    let response = request.timeout(timeout).send().await.map_err(|error| without_response(error, timeout))?;
     let status = response.status();
     if status.is_success() {
-        return Ok(format!("HTTP {status}"));
+        return Ok(Sent::complete(format!("HTTP {status}")));
     }
     let retry_after = retry_after(&response);
     let quote = quote_body(response).await;
     let cause = if quote.is_empty() { format!("HTTP {status}") } else { format!("HTTP {status}: {quote}") };
-    Err(SendError { cause, is_final: final_statuses.contains(&status), retry_after })
+    Err(SendError { cause, is_final: final_statuses.contains(&status), may_have_arrived: false, retry_after })
+}
+
+/// Describes a request that got no response. Connecting includes the TLS handshake.
+fn without_response(error: reqwest::Error, timeout: Duration) -> SendError {
+    let may_have_arrived = !error.is_connect() && !error.is_builder();
+    if may_have_arrived && error.is_timeout() {
+        return SendError::timed_out(timeout, true);
+    }
+    SendError { may_have_arrived, ..SendError::from_error(error.without_url()) }
 }
 
 fn retry_after(response: &Response) -> Option<Duration> {
@@ -82,7 +106,7 @@ async fn quote_body(mut response: Response) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::testing::MockServer;
+    use crate::testing::{MockServer, silent_server};
 
     async fn ping_with_response(status: u16, headers: &str, body: &str) -> Result<String, SendError> {
         let server = MockServer::start(status, headers, body);
@@ -95,6 +119,33 @@ mod tests {
         assert_eq!(failure.retry_after, Some(Duration::from_secs(7)));
         let failure = ping_with_response(429, "Retry-After: soon\r\n", "").await.unwrap_err();
         assert_eq!(failure.retry_after, None);
+    }
+
+    async fn post_failure(url: &str) -> SendError {
+        let url = Url::parse(url).unwrap();
+        let request = client_for(&url).unwrap().post(url);
+        execute(request, BODY_REJECTED, Duration::from_secs(1)).await.unwrap_err()
+    }
+
+    #[tokio::test]
+    async fn a_request_with_no_response_may_have_arrived() {
+        let (listener, url) = silent_server();
+        let failure = post_failure(&url).await;
+        assert_eq!(failure.cause, "timed out: no response within 1s");
+        assert!(failure.may_have_arrived && !failure.is_final);
+        drop(listener);
+
+        let (listener, url) = silent_server();
+        std::thread::spawn(move || std::io::Read::read_exact(&mut listener.accept().unwrap().0, &mut [0]));
+        assert!(post_failure(&url).await.may_have_arrived);
+    }
+
+    #[tokio::test]
+    async fn a_failed_connect_and_an_error_response_have_not_arrived() {
+        let (listener, url) = silent_server();
+        drop(listener);
+        assert!(!post_failure(&url).await.may_have_arrived);
+        assert!(!post_failure(&MockServer::start(504, "", "").url).await.may_have_arrived);
     }
 
     #[tokio::test]

@@ -2,26 +2,30 @@
 //!
 //! To add a kind of receiver, see `kinds/mod.rs`.
 
+mod authorities;
 mod crypto;
 mod endpoint;
-mod failure;
 mod http;
 mod json;
 mod kinds;
 mod notification;
+mod outcome;
 mod receiver;
 mod secret;
 mod settings;
+mod smtp;
 mod table;
 mod template;
 #[cfg(test)]
 mod testing;
 mod text;
+mod timeout;
 
+pub use self::authorities::{AuthoritiesError, set_extra_authorities};
 pub use self::crypto::install_crypto_provider;
-pub use self::failure::SendError;
 pub use self::http::{ClientError, client_for, ping};
 pub use self::notification::Notification;
+pub use self::outcome::{SendError, Sent};
 pub use self::receiver::{Channel, Receiver, send};
 pub use self::secret::{Secret, SecretError, SecretSetting};
 pub use self::settings::ReceiverSettings;

@@ -2,13 +2,15 @@
 
 use std::fmt::Debug;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures::future::BoxFuture;
 use tidemark_types::Name;
 
-use crate::failure::SendError;
 use crate::notification::Notification;
+use crate::outcome::{SendError, Sent};
 use crate::table::{SettingsError, Table};
+use crate::timeout::DEFAULT_TIMEOUT;
 
 #[derive(Clone, Debug)]
 pub struct Receiver {
@@ -21,7 +23,7 @@ pub struct Receiver {
 pub(crate) struct Kind {
     /// The value of `type` in the settings.
     pub name: &'static str,
-    /// The keys that its table may have, besides `name` and `type`.
+    /// The keys that its table may have, besides `name`, `type` and `timeout`.
     pub keys: &'static [&'static str],
     /// Validates the table. It does not read secrets.
     pub build: BuildSender,
@@ -40,18 +42,40 @@ pub(crate) trait Sender: Debug + Send + Sync {
     /// Reads the secrets, to find what would fail at the first notification. It sends nothing.
     fn check(&self) -> Result<(), SettingsError>;
 
-    /// Makes one attempt, and returns a short description of the response.
-    fn send<'a>(&'a self, notification: &'a Notification<'a>) -> BoxFuture<'a, Result<String, SendError>>;
+    /// Makes one attempt, which must end within `timeout`. Each kind applies the limit itself, because only it knows
+    /// what had been delivered when the time ran out.
+    fn send<'a>(
+        &'a self,
+        notification: &'a Notification<'a>,
+        timeout: Duration,
+    ) -> BoxFuture<'a, Result<Sent, SendError>>;
 }
 
 /// The way to reach a receiver: its kind and its settings.
 #[derive(Clone, Debug)]
 pub struct Channel {
-    pub(crate) kind: &'static Kind,
-    pub(crate) sender: Arc<dyn Sender>,
+    kind: &'static Kind,
+    sender: Arc<dyn Sender>,
+    /// The receiver's `timeout` key.
+    own_timeout: Option<Duration>,
+    default_timeout: Duration,
 }
 
 impl Channel {
+    pub(crate) fn new(kind: &'static Kind, sender: Arc<dyn Sender>, own_timeout: Option<Duration>) -> Self {
+        Self { kind, sender, own_timeout, default_timeout: DEFAULT_TIMEOUT }
+    }
+
+    /// Sets the timeout, unless the receiver's own `timeout` key did.
+    pub fn with_default_timeout(self, default_timeout: Duration) -> Self {
+        Self { default_timeout, ..self }
+    }
+
+    /// Returns the limit on one whole attempt.
+    pub fn timeout(&self) -> Duration {
+        self.own_timeout.unwrap_or(self.default_timeout)
+    }
+
     /// Returns the value of `type` in the settings.
     pub fn kind(&self) -> &'static str {
         self.kind.name
@@ -78,7 +102,7 @@ impl Channel {
     }
 }
 
-/// Makes one attempt, and returns a short description of the response, such as `HTTP 200 OK`.
-pub async fn send(channel: &Channel, notification: &Notification<'_>) -> Result<String, SendError> {
-    channel.sender.send(notification).await
+/// Makes one attempt, which ends within the channel's timeout.
+pub async fn send(channel: &Channel, notification: &Notification<'_>) -> Result<Sent, SendError> {
+    channel.sender.send(notification, channel.timeout()).await
 }

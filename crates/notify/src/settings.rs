@@ -10,6 +10,7 @@ use serde::{Deserialize, Deserializer};
 use crate::kinds::KINDS;
 use crate::receiver::{Channel, Kind};
 use crate::table::{SettingsError, Table, Values};
+use crate::timeout::{TIMEOUT_KEY, read_timeout};
 
 static KIND_NAMES: LazyLock<Vec<&'static str>> = LazyLock::new(|| KINDS.iter().map(|kind| kind.name).collect());
 
@@ -21,6 +22,7 @@ static ALL_KEYS: LazyLock<Vec<&'static str>> = LazyLock::new(|| {
             keys.push(*key);
         }
     }
+    keys.push(TIMEOUT_KEY);
     keys
 });
 
@@ -35,11 +37,12 @@ impl ReceiverSettings {
     /// Validates the table, without reading its secrets. Relative paths start from `directory`.
     pub fn build(&self, directory: &Path) -> Result<Channel, SettingsError> {
         let kind = self.kind;
-        if let Some(key) = self.values.keys().copied().find(|key| !kind.keys.contains(key)) {
-            return Err(SettingsError::KeyOfAnotherKind { key, allowed: kind.keys });
+        let allowed = [kind.keys, &[TIMEOUT_KEY]].concat();
+        if let Some(key) = self.values.keys().copied().find(|key| !allowed.contains(key)) {
+            return Err(SettingsError::KeyOfAnotherKind { key, allowed });
         }
-        let sender = (kind.build)(&Table { values: &self.values, directory })?;
-        Ok(Channel { kind, sender })
+        let table = Table { values: &self.values, directory };
+        Ok(Channel::new(kind, (kind.build)(&table)?, read_timeout(&table)?))
     }
 }
 
@@ -142,7 +145,7 @@ mod tests {
     #[test]
     fn a_key_of_another_kind_is_refused() {
         let error = settings_error("type = 'slack'\nurl = 'https://chat.example'\nhost = 'a'");
-        assert_eq!(error, "its type has no `host`, only url, headers");
+        assert_eq!(error, "its type has no `host`, only url, headers, timeout");
     }
 
     #[test]

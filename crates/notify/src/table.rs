@@ -18,7 +18,7 @@ pub enum SettingsError {
     #[error("it needs `{0}`")]
     MissingKey(&'static str),
     #[error("its type has no `{key}`, only {}", .allowed.join(", "))]
-    KeyOfAnotherKind { key: &'static str, allowed: &'static [&'static str] },
+    KeyOfAnotherKind { key: &'static str, allowed: Vec<&'static str> },
     #[error("{cause}")]
     InvalidValue { span: Option<Range<usize>>, cause: String },
     #[error(transparent)]

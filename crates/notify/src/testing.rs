@@ -72,8 +72,7 @@ impl MockServer {
         let length = body.len();
         let response =
             format!("HTTP/1.1 {status} X\r\nConnection: close\r\nContent-Length: {length}\r\n{headers}\r\n{body}");
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let url = format!("http://{}", listener.local_addr().unwrap());
+        let (listener, url) = silent_server();
         let thread = std::thread::spawn(move || {
             let (mut stream, _) = listener.accept().unwrap();
             let request = read_request(BufReader::new(&stream));
@@ -88,6 +87,13 @@ impl MockServer {
     }
 }
 
+/// Returns a listener on a free loopback port, and its URL. A client can connect, but gets no response.
+pub fn silent_server() -> (TcpListener, String) {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    (listener, url)
+}
+
 fn read_request(mut reader: BufReader<impl Read>) -> Request {
     let mut head = String::new();
     while !head.ends_with("\r\n\r\n") {
@@ -100,7 +106,7 @@ fn read_request(mut reader: BufReader<impl Read>) -> Request {
 }
 
 /// Sends a notification to a receiver with the settings `table`, once for each of several error statuses. Returns the
-/// statuses that are not to be retried.
+/// statuses that are final.
 pub async fn final_statuses(table: &str) -> Vec<u16> {
     let message = firing("billing");
     let mut statuses = Vec::new();

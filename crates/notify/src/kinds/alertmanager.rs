@@ -1,16 +1,17 @@
 //! The `alertmanager` receiver: posts alerts to Prometheus Alertmanager's API v2.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures::future::BoxFuture;
 use serde_json::{Value, json};
 use tidemark_types::{Alert, DAY, Millis};
 
 use crate::endpoint::Endpoint;
-use crate::failure::SendError;
 use crate::http::BODY_REJECTED;
 use crate::json::without_nulls;
 use crate::notification::Notification;
+use crate::outcome::{SendError, Sent};
 use crate::receiver::{Kind, Sender};
 use crate::table::{SettingsError, Table};
 use crate::text::format_time;
@@ -44,8 +45,12 @@ impl Sender for Alertmanager {
         self.endpoint.check()
     }
 
-    fn send<'a>(&'a self, notification: &'a Notification<'a>) -> BoxFuture<'a, Result<String, SendError>> {
-        Box::pin(self.endpoint.post(body(notification).to_string(), BODY_REJECTED))
+    fn send<'a>(
+        &'a self,
+        notification: &'a Notification<'a>,
+        timeout: Duration,
+    ) -> BoxFuture<'a, Result<Sent, SendError>> {
+        Box::pin(self.endpoint.post(body(notification).to_string(), BODY_REJECTED, timeout))
     }
 }
 
@@ -107,7 +112,7 @@ mod tests {
     }
 
     #[tokio::test]
-    async fn only_a_rejected_body_is_not_retried() {
+    async fn only_a_rejected_body_is_final() {
         assert_eq!(final_statuses("type = 'alertmanager'").await, [400, 413, 422]);
     }
 }

@@ -1,4 +1,4 @@
-//! The `email` receiver: sends plain-text mail over SMTP. Every failure is retried.
+//! The `email` receiver: sends plain-text mail over SMTP.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -6,16 +6,12 @@ use std::time::Duration;
 use futures::future::BoxFuture;
 use lettre::message::Mailbox;
 use lettre::message::header::ContentType;
-use lettre::transport::smtp::authentication::Credentials;
-use lettre::{AsyncSmtpTransport, AsyncTransport, Tokio1Executor};
 
-use crate::crypto::install_crypto_provider;
-use crate::failure::SendError;
 use crate::notification::Notification;
+use crate::outcome::{SendError, Sent};
 use crate::receiver::{Kind, Sender};
-use crate::secret::Secret;
+use crate::smtp::{self, Encryption, SmtpServer};
 use crate::table::{SettingsError, Table};
-use crate::text::format_error;
 
 pub(super) static KIND: Kind = Kind {
     name: "email",
@@ -26,30 +22,9 @@ pub(super) static KIND: Kind = Kind {
     needs_renewal: false,
 };
 
-const TRANSPORT_TIMEOUT: Duration = Duration::from_secs(15);
-/// For one attempt as a whole.
-const SEND_TIMEOUT: Duration = Duration::from_secs(30);
-
-type Transport = AsyncSmtpTransport<Tokio1Executor>;
-
-#[derive(Clone, Copy, Debug, Default, serde::Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Encryption {
-    /// Sending fails if the server does not offer STARTTLS.
-    #[default]
-    StartTls,
-    Tls,
-    None,
-}
-
 #[derive(Debug)]
 struct Email {
-    host: String,
-    /// Default: the standard port for the encryption.
-    port: Option<u16>,
-    encryption: Encryption,
-    /// The user name and the password.
-    login: Option<(String, Secret)>,
+    server: SmtpServer,
     from: Mailbox,
     to: Vec<Mailbox>,
 }
@@ -69,11 +44,9 @@ fn build(table: &Table<'_>) -> Result<Arc<dyn Sender>, SettingsError> {
     if to.is_empty() {
         return Err(SettingsError::MissingKey("to"));
     }
+    let encryption = table.optional::<Encryption>("tls")?.unwrap_or_default();
     Ok(Arc::new(Email {
-        host,
-        port: table.optional("port")?,
-        encryption: table.optional::<Encryption>("tls")?.unwrap_or_default(),
-        login,
+        server: SmtpServer { host, port: table.optional("port")?, encryption, login },
         from,
         to: to.into_iter().map(|text| parse_mailbox("to", text)).collect::<Result<_, _>>()?,
     }))
@@ -81,44 +54,25 @@ fn build(table: &Table<'_>) -> Result<Arc<dyn Sender>, SettingsError> {
 
 impl Sender for Email {
     fn check(&self) -> Result<(), SettingsError> {
-        if let Some((_, password)) = &self.login {
+        if let Some((_, password)) = &self.server.login {
             password.reveal()?;
         }
         Ok(())
     }
 
-    fn send<'a>(&'a self, notification: &'a Notification<'a>) -> BoxFuture<'a, Result<String, SendError>> {
+    fn send<'a>(
+        &'a self,
+        notification: &'a Notification<'a>,
+        timeout: Duration,
+    ) -> BoxFuture<'a, Result<Sent, SendError>> {
         Box::pin(async move {
-            let transport = self.build_transport()?;
             let mail = self.compose(notification)?;
-            let response = tokio::time::timeout(SEND_TIMEOUT, transport.send(mail))
-                .await
-                .map_err(|_| SendError::retryable("the mail server did not answer in time"))?
-                .map_err(to_failure)?;
-            Ok(format!("SMTP {}", response.code()))
+            smtp::submit(&self.server, &mail, timeout).await
         })
     }
 }
 
 impl Email {
-    fn build_transport(&self) -> Result<Transport, SendError> {
-        install_crypto_provider();
-        let builder = match self.encryption {
-            Encryption::StartTls => Transport::starttls_relay(&self.host),
-            Encryption::Tls => Transport::relay(&self.host),
-            Encryption::None => Ok(Transport::builder_dangerous(&self.host)),
-        };
-        let mut builder = builder.map_err(to_failure)?.timeout(Some(TRANSPORT_TIMEOUT));
-        if let Some(port) = self.port {
-            builder = builder.port(port);
-        }
-        if let Some((username, password)) = &self.login {
-            let password = password.reveal().map_err(SendError::retryable)?;
-            builder = builder.credentials(Credentials::new(username.clone(), password));
-        }
-        Ok(builder.build())
-    }
-
     /// A repeated send has the same Message-ID, so that a mail client shows it once. Reminders and the resolution are
     /// replies to the first mail, so that they join its thread.
     fn compose(&self, notification: &Notification<'_>) -> Result<lettre::Message, SendError> {
@@ -141,12 +95,8 @@ impl Email {
         } else {
             builder.message_id(Some(message_id("firing")))
         };
-        builder.body(notification.text()).map_err(to_failure)
+        builder.body(notification.text()).map_err(SendError::from_error)
     }
-}
-
-fn to_failure(error: impl std::error::Error) -> SendError {
-    SendError::retryable(format_error(&error))
 }
 
 #[cfg(test)]
@@ -162,10 +112,12 @@ mod tests {
 
     fn format_mail(message: &AlertNotification) -> String {
         let email = Email {
-            host: "mail.example".to_owned(),
-            port: None,
-            encryption: Encryption::StartTls,
-            login: None,
+            server: SmtpServer {
+                host: "mail.example".to_owned(),
+                port: None,
+                encryption: Encryption::StartTls,
+                login: None,
+            },
             from: "tidemark@example.com".parse().unwrap(),
             to: vec!["ops@example.com".parse().unwrap()],
         };
@@ -211,7 +163,7 @@ mod tests {
     }
 
     #[tokio::test]
-    async fn even_a_permanent_smtp_error_is_retried() {
+    async fn a_permanent_error_about_the_server_is_not_final() {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let port = listener.local_addr().unwrap().port();
         std::thread::spawn(move || listener.accept().unwrap().0.write_all(b"554 no service\r\n"));

@@ -1,7 +1,7 @@
 //! The kinds of receiver.
 //!
 //! To add one, copy `slack.rs` and list the new file here. A kind's file holds its settings, its body, the responses
-//! that are not retried, and its tests.
+//! that are final, and its tests.
 
 mod alertmanager;
 mod email;

@@ -1,15 +1,16 @@
 //! The `pagerduty` receiver: triggers and resolves incidents through the Events API v2.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures::future::BoxFuture;
 use serde_json::{Value, json};
 
 use crate::endpoint::Endpoint;
-use crate::failure::SendError;
 use crate::http::BODY_REJECTED;
 use crate::json::without_nulls;
 use crate::notification::Notification;
+use crate::outcome::{SendError, Sent};
 use crate::receiver::{Kind, Sender};
 use crate::secret::Secret;
 use crate::table::{SettingsError, Table};
@@ -48,10 +49,14 @@ impl Sender for PagerDuty {
         Ok(())
     }
 
-    fn send<'a>(&'a self, notification: &'a Notification<'a>) -> BoxFuture<'a, Result<String, SendError>> {
+    fn send<'a>(
+        &'a self,
+        notification: &'a Notification<'a>,
+        timeout: Duration,
+    ) -> BoxFuture<'a, Result<Sent, SendError>> {
         Box::pin(async move {
             let routing_key = self.routing_key.reveal().map_err(SendError::retryable)?;
-            self.endpoint.post(body(notification, &routing_key).to_string(), BODY_REJECTED).await
+            self.endpoint.post(body(notification, &routing_key).to_string(), BODY_REJECTED, timeout).await
         })
     }
 }
@@ -127,7 +132,7 @@ mod tests {
     }
 
     #[tokio::test]
-    async fn only_a_rejected_body_is_not_retried() {
+    async fn only_a_rejected_body_is_final() {
         assert_eq!(final_statuses("type = 'pagerduty'\nrouting_key = 'key'").await, [400, 413, 422]);
     }
 }

@@ -1,14 +1,15 @@
 //! The `slack` receiver: posts the notification's text to an incoming webhook.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures::future::BoxFuture;
 use serde_json::{Value, json};
 
 use crate::endpoint::Endpoint;
-use crate::failure::SendError;
 use crate::http::BODY_REJECTED;
 use crate::notification::Notification;
+use crate::outcome::{SendError, Sent};
 use crate::receiver::{Kind, Sender};
 use crate::table::{SettingsError, Table};
 
@@ -35,8 +36,12 @@ impl Sender for Slack {
         self.endpoint.check()
     }
 
-    fn send<'a>(&'a self, notification: &'a Notification<'a>) -> BoxFuture<'a, Result<String, SendError>> {
-        Box::pin(self.endpoint.post(body(notification).to_string(), BODY_REJECTED))
+    fn send<'a>(
+        &'a self,
+        notification: &'a Notification<'a>,
+        timeout: Duration,
+    ) -> BoxFuture<'a, Result<Sent, SendError>> {
+        Box::pin(self.endpoint.post(body(notification).to_string(), BODY_REJECTED, timeout))
     }
 }
 
@@ -66,7 +71,7 @@ mod tests {
     }
 
     #[tokio::test]
-    async fn only_a_rejected_body_is_not_retried() {
+    async fn only_a_rejected_body_is_final() {
         assert_eq!(final_statuses("type = 'slack'").await, [400, 413, 422]);
     }
 }

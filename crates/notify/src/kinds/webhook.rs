@@ -1,6 +1,7 @@
 //! The `webhook` receiver: posts Tidemark's standard JSON body, or a body made from a template.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures::future::BoxFuture;
 use serde_json::{Map, Value, json};
@@ -8,10 +9,10 @@ use tidemark_core::alerts::AlertNotification;
 use tidemark_types::Alert;
 
 use crate::endpoint::Endpoint;
-use crate::failure::SendError;
 use crate::http::BODY_REJECTED;
 use crate::json::into_fields;
 use crate::notification::Notification;
+use crate::outcome::{SendError, Sent};
 use crate::receiver::{Channel, Kind, Sender};
 use crate::secret::Secret;
 use crate::table::{SettingsError, Table};
@@ -46,7 +47,7 @@ impl Channel {
     /// The receiver of `--webhook`: the standard body, with no extra headers.
     pub fn webhook(url: Secret) -> Self {
         let endpoint = Endpoint { url, path_suffix: "", headers: Vec::new() };
-        Self { kind: &KIND, sender: Arc::new(Webhook { endpoint, template: None }) }
+        Self::new(&KIND, Arc::new(Webhook { endpoint, template: None }), None)
     }
 }
 
@@ -55,7 +56,11 @@ impl Sender for Webhook {
         self.endpoint.check()
     }
 
-    fn send<'a>(&'a self, notification: &'a Notification<'a>) -> BoxFuture<'a, Result<String, SendError>> {
+    fn send<'a>(
+        &'a self,
+        notification: &'a Notification<'a>,
+        timeout: Duration,
+    ) -> BoxFuture<'a, Result<Sent, SendError>> {
         Box::pin(async move {
             let standard_body = body(notification);
             let rendered = self
@@ -63,12 +68,13 @@ impl Sender for Webhook {
                 .as_ref()
                 .map(|template| template.render(&standard_body).map_err(|error| error.to_string()));
             match rendered {
-                None => self.endpoint.post(standard_body.to_string(), BODY_REJECTED).await,
-                Some(Ok(text)) => self.endpoint.post(text, BODY_REJECTED).await,
+                None => self.endpoint.post(standard_body.to_string(), BODY_REJECTED, timeout).await,
+                Some(Ok(text)) => self.endpoint.post(text, BODY_REJECTED, timeout).await,
                 // A template that fails on one notification must not block that one and all that follow it.
                 Some(Err(cause)) => {
-                    let response = self.endpoint.post(standard_body.to_string(), BODY_REJECTED).await?;
-                    Ok(format!("{response}, to the standard body, since the template failed: {cause}"))
+                    let response =
+                        self.endpoint.post(standard_body.to_string(), BODY_REJECTED, timeout).await?.response;
+                    Ok(Sent::complete(format!("{response}, to the standard body, since the template failed: {cause}")))
                 }
             }
         })
@@ -124,7 +130,7 @@ mod tests {
     async fn deliver(settings: &str, group: &str) -> (String, Request) {
         let server = MockServer::start(200, "", "");
         let channel = build_channel(&format!("type = 'webhook'\nurl = '{}'\n{settings}", server.url)).unwrap();
-        let response = send(&channel, &outgoing(&firing(group))).await.unwrap();
+        let response = send(&channel, &outgoing(&firing(group))).await.unwrap().response;
         (response, server.request())
     }
 
@@ -187,7 +193,7 @@ mod tests {
     }
 
     #[tokio::test]
-    async fn only_a_rejected_body_is_not_retried() {
+    async fn only_a_rejected_body_is_final() {
         assert_eq!(final_statuses("type = 'webhook'").await, [400, 413, 422]);
     }
 }
