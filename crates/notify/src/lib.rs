@@ -8,6 +8,7 @@ mod endpoint;
 mod http;
 mod json;
 mod kinds;
+mod links;
 mod notification;
 mod outcome;
 mod receiver;

@@ -1,13 +1,13 @@
-//! The text and links of a notification. Names from Kafka are kept on one line, so that they cannot forge another.
+//! The text of a notification. Names from Kafka are kept on one line, so that they cannot forge another.
 
-use tidemark_core::alerts::AlertNotification;
-use tidemark_types::formatting::{format_count, format_duration, format_exact};
-use tidemark_types::{Alert, AlertEvidence, Millis, Severity, paths};
+use tidemark_core::alerts::{AlertDetails, AlertNotification};
+use tidemark_types::formatting::{format_count, format_duration, format_exact, format_rate};
+use tidemark_types::{Alert, Millis, Severity};
 
 use crate::text::{format_name, format_time, one_line, truncate};
 
 /// A digest lists this many alerts, and counts the rest.
-const MAX_LISTED_ALERTS: usize = 20;
+pub(crate) const MAX_LISTED_ALERTS: usize = 20;
 const MAX_REASON_CHARS: usize = 600;
 
 /// A notification that is about to be sent, with the times and the URL that its text needs.
@@ -38,19 +38,14 @@ impl Notification<'_> {
         self.content.alerts.iter().find_map(|alert| alert.runbook.as_deref())
     }
 
-    /// Returns the figures to report, normally the latest. A firing notification for an alert that has already ended
-    /// reports the figures that made the alert fire.
-    pub(crate) fn evidence<'a>(&self, alert: &'a Alert) -> &'a AlertEvidence {
-        alert
-            .trigger
-            .as_ref()
-            .filter(|_| !self.content.resolved && alert.resolved_at.is_some())
-            .unwrap_or(&alert.latest)
+    pub(crate) fn details_of(&self, alert: &Alert) -> Option<&AlertDetails> {
+        self.content.details.get(&alert.id)
     }
 
     pub fn subject(&self) -> String {
         let stage = match self.content {
             AlertNotification { resolved: true, .. } => "resolved".to_owned(),
+            AlertNotification { update: true, .. } => format!("worse, {}", self.severity().key()),
             AlertNotification { reminder: true, .. } => format!("still firing, {}", self.severity().key()),
             _ => format!("firing, {}", self.severity().key()),
         };
@@ -66,26 +61,34 @@ impl Notification<'_> {
 
     pub(crate) fn headline(&self, alert: &Alert) -> String {
         let topic = alert.topic.as_deref().map(|topic| format!(" in {}", format_name(topic))).unwrap_or_default();
-        let subject = match &alert.group {
-            Some(group) => format!("{}{topic} on {}", format_name(group), format_name(&alert.cluster)),
-            None => format!("cluster {}", format_name(&alert.cluster)),
+        let subject = match (&alert.receiver, &alert.group) {
+            (Some(receiver), _) => format!("receiver {}", format_name(receiver)),
+            (None, Some(group)) => format!("{}{topic} on {}", format_name(group), format_name(&alert.cluster)),
+            (None, None) => format!("cluster {}", format_name(&alert.cluster)),
         };
-        format!("{subject}: {}", truncate(&one_line(&self.evidence(alert).reason), MAX_REASON_CHARS))
+        let ended = if alert.resolved_at.is_some() && !self.content.resolved { " (already ended)" } else { "" };
+        format!("{subject}{ended}: {}", truncate(&one_line(&alert.latest.reason), MAX_REASON_CHARS))
     }
 
-    /// Returns the lines that follow the subject.
-    pub(crate) fn details(&self) -> String {
+    /// Returns the lines that follow the subject, without the links. A digest lists at most `max_listed` alerts.
+    pub(crate) fn lines(&self, max_listed: usize) -> Vec<String> {
         let mut lines = match self.single_alert() {
             Some(alert) => vec![
                 self.figures(alert),
-                format!("As of {}. {}", format_time_in_seconds(self.evidence(alert).as_of), describe_period(alert)),
+                format!("As of {}. {}", format_time_in_seconds(alert.latest.as_of), describe_period(alert)),
             ],
-            None => self.digest_lines(),
+            None => self.digest_lines(max_listed),
         };
         lines.extend(self.team().map(|team| format!("Team: {}", format_name(team))));
+        lines.retain(|line| !line.is_empty());
+        lines
+    }
+
+    /// Returns the text that follows the subject.
+    pub(crate) fn details(&self) -> String {
+        let mut lines = self.lines(MAX_LISTED_ALERTS);
         lines.extend(self.runbook().map(|runbook| format!("Runbook: {}", one_line(runbook))));
         lines.push(format!("Open: {}", self.link()));
-        lines.retain(|line| !line.is_empty());
         lines.join("\n")
     }
 
@@ -93,19 +96,19 @@ impl Notification<'_> {
         format!("{}\n{}", self.subject(), self.details())
     }
 
-    fn digest_lines(&self) -> Vec<String> {
+    fn digest_lines(&self, max_listed: usize) -> Vec<String> {
         let alerts = &self.content.alerts;
         let line = |alert| match self.figures(alert) {
             figures if figures.is_empty() => format!("- {}", self.headline(alert)),
             figures => format!("- {} ({figures})", self.headline(alert)),
         };
-        let remainder = (alerts.len() > MAX_LISTED_ALERTS)
-            .then(|| format!("and {} more", format_exact((alerts.len() - MAX_LISTED_ALERTS) as i64)));
-        alerts.iter().take(MAX_LISTED_ALERTS).map(line).chain(remainder).collect()
+        let remainder = (alerts.len() > max_listed)
+            .then(|| format!("and {} more", format_exact((alerts.len() - max_listed) as i64)));
+        alerts.iter().take(max_listed).map(line).chain(remainder).collect()
     }
 
     pub(crate) fn figures(&self, alert: &Alert) -> String {
-        let evidence = self.evidence(alert);
+        let evidence = &alert.latest;
         let figures = [
             evidence.status.map(|status| format!("Status: {}", status.label())),
             evidence.lag.map(|lag| format!("lag {}", format_exact(lag))),
@@ -116,39 +119,20 @@ impl Notification<'_> {
             evidence.data_loss_in_ms.map(|time_left| format!("data loss in about {}", format_duration(time_left))),
             evidence.member_count.map(|members| format_count(members, "member")),
         ];
-        figures.into_iter().flatten().collect::<Vec<_>>().join(", ")
+        let details = self.details_of(alert).into_iter().flat_map(describe_details);
+        figures.into_iter().chain(details).flatten().collect::<Vec<_>>().join(", ")
     }
+}
 
-    pub(crate) fn link(&self) -> String {
-        match self.single_alert() {
-            Some(alert) => self.link_to(alert),
-            None => self.page_url(paths::ALERTS, [("team", self.team())]),
-        }
-    }
-
-    /// Links to the group's page at the time that the notification describes.
-    pub(crate) fn link_to(&self, alert: &Alert) -> String {
-        let evidence = self.evidence(alert);
-        // For a deleted group, link to the last poll that had the group, or to a time before its alert fired.
-        let at = match evidence.status {
-            Some(_) => evidence.as_of,
-            None if alert.trigger.as_ref().is_some_and(|trigger| trigger.status.is_some()) => alert.pending_since,
-            None => alert.pending_since - 1,
-        };
-        match alert.group.as_deref() {
-            Some(group) => self.page_url(
-                paths::GROUP,
-                [("cluster", Some(&*alert.cluster)), ("name", Some(group)), ("at", Some(&at.to_string()))],
-            ),
-            None => self.page_url(paths::ALERTS, []),
-        }
-    }
-
-    fn page_url<const N: usize>(&self, path: &str, query: [(&str, Option<&str>); N]) -> String {
-        let pairs = query.into_iter().filter_map(|(key, value)| Some((key, value?)));
-        let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish();
-        format!("{}{path}{}{query}", self.public_url, if query.is_empty() { "" } else { "?" })
-    }
+/// The offset has no separators, so that it can be pasted into a command.
+fn describe_details(details: &AlertDetails) -> [Option<String>; 3] {
+    [
+        details.stuck.as_ref().map(|stuck| {
+            format!("stuck at offset {} of {} partition {}", stuck.offset, format_name(&stuck.topic), stuck.partition)
+        }),
+        details.produce_rate.map(|rate| format!("produce rate {}/s", format_rate(rate))),
+        details.consume_rate.map(|rate| format!("consume rate {}/s", format_rate(rate))),
+    ]
 }
 
 fn format_time_in_seconds(at: Millis) -> String {
@@ -164,7 +148,7 @@ fn describe_period(alert: &Alert) -> String {
 
 #[cfg(test)]
 mod tests {
-    use crate::testing::{NOW, digest, firing, outgoing, resolved};
+    use crate::testing::{NOW, digest, failing_receiver, firing, outgoing, resolved, stuck};
 
     #[test]
     fn the_subject_starts_with_the_state() {
@@ -172,6 +156,8 @@ mod tests {
         assert_eq!(outgoing(&message).subject(), "[firing, critical] billing on prod: it is behind");
         message.reminder = true;
         assert_eq!(outgoing(&message).subject(), "[still firing, critical] billing on prod: it is behind");
+        message.update = true;
+        assert_eq!(outgoing(&message).subject(), "[worse, critical] billing on prod: it is behind");
         assert_eq!(outgoing(&resolved("billing")).subject(), "[resolved] billing on prod: it is behind");
     }
 
@@ -188,14 +174,30 @@ mod tests {
         let text = outgoing(&digest(23)).text();
         assert!(text.starts_with("[firing, critical] 23 alerts of team pay\n"), "{text}");
         assert_eq!(text.lines().filter(|line| line.starts_with("- ")).count(), 20);
-        assert!(text.ends_with("and 3 more\nTeam: pay\nOpen: https://tidemark.example/alerts?team=pay"), "{text}");
+        assert!(text.contains("\nand 3 more\nTeam: pay\nOpen: "), "{text}");
     }
 
     #[test]
-    fn a_late_firing_notification_reports_what_made_the_alert_fire() {
+    fn a_late_firing_notification_reports_the_latest_figures_and_says_that_the_alert_has_ended() {
         let mut message = firing("billing");
         message.alerts[0].trigger.as_mut().unwrap().reason = "it has stopped".to_owned();
         message.alerts[0].resolved_at = Some(NOW + 1_000);
-        assert_eq!(outgoing(&message).subject(), "[firing, critical] billing on prod: it has stopped");
+        assert_eq!(outgoing(&message).subject(), "[firing, critical] billing on prod (already ended): it is behind");
+        assert!(outgoing(&message).details().contains(", and ended 1s later"));
+    }
+
+    #[test]
+    fn the_stuck_offset_and_the_rates_are_given_when_they_are_known() {
+        let mut message = stuck("billing");
+        let text = outgoing(&message).text();
+        let expected = ", stuck at offset 41207 of orders partition 3, produce rate 2.5/s, consume rate 0/s\n";
+        assert!(text.contains(expected), "{text}");
+        message.details.values_mut().for_each(|details| details.consume_rate = None);
+        assert!(!outgoing(&message).text().contains("consume rate"));
+    }
+
+    #[test]
+    fn an_alert_about_a_receiver_names_no_cluster() {
+        assert_eq!(outgoing(&failing_receiver("chat")).subject(), "[firing, critical] receiver chat: HTTP 500");
     }
 }

@@ -5,8 +5,8 @@ use std::net::TcpListener;
 use std::path::Path;
 use std::thread::JoinHandle;
 
-use tidemark_core::alerts::AlertNotification;
-use tidemark_types::{Millis, Severity};
+use tidemark_core::alerts::{AlertDetails, AlertNotification, StuckPartition};
+use tidemark_types::{AlertEvidence, Millis, Severity};
 
 use crate::notification::Notification;
 use crate::receiver::Channel;
@@ -34,6 +34,26 @@ pub fn firing(group: &str) -> AlertNotification {
 /// The alert of [`firing`], resolved a minute later.
 pub fn resolved(group: &str) -> AlertNotification {
     firing(group).into_resolved(NOW + 60_000)
+}
+
+/// The alert of [`firing`], with a stuck partition and rates.
+pub fn stuck(group: &str) -> AlertNotification {
+    let mut message = firing(group);
+    let stuck = Some(StuckPartition { topic: "orders".into(), partition: 3, offset: 41_207 });
+    let details = AlertDetails { stuck, produce_rate: Some(2.5), consume_rate: Some(0.0) };
+    message.details.insert(message.alerts[0].id.clone(), details);
+    message
+}
+
+pub fn failing_receiver(receiver: &str) -> AlertNotification {
+    let mut message = firing("");
+    let alert = &mut message.alerts[0];
+    alert.rule = "receiver-failing".into();
+    alert.group = None;
+    alert.team = None;
+    alert.receiver = Some(receiver.into());
+    alert.latest = AlertEvidence { as_of: NOW, reason: "HTTP 500".to_owned(), ..AlertEvidence::default() };
+    message
 }
 
 pub fn digest(size: usize) -> AlertNotification {

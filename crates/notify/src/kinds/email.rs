@@ -73,8 +73,8 @@ impl Sender for Email {
 }
 
 impl Email {
-    /// A repeated send has the same Message-ID, so that a mail client shows it once. Reminders and the resolution are
-    /// replies to the first mail, so that they join its thread.
+    /// A repeated send has the same Message-ID, so that a mail client shows it once. Updates, reminders and the resolution
+    /// are replies to the first mail, so that they join its thread.
     fn compose(&self, notification: &Notification<'_>) -> Result<lettre::Message, SendError> {
         let message_id = |stage: &str| format!("<{}.{stage}@{}>", notification.content.id, self.from.email.domain());
         let builder = lettre::Message::builder()
@@ -90,6 +90,8 @@ impl Email {
         };
         let builder = if notification.content.resolved {
             as_reply(builder, "resolved")
+        } else if notification.content.update {
+            as_reply(builder, &format!("update-{}", notification.queued_at))
         } else if notification.content.reminder {
             as_reply(builder, &notification.queued_at.to_string())
         } else {
@@ -125,11 +127,16 @@ mod tests {
     }
 
     #[test]
-    fn reminders_and_the_resolution_reply_to_the_first_mail() {
+    fn updates_reminders_and_the_resolution_reply_to_the_first_mail() {
         let first = format_mail(&firing("billing"));
         assert!(first.contains("Message-ID: <id1.firing@example.com>") && !first.contains("In-Reply-To"), "{first}");
         let reminder = AlertNotification { reminder: true, ..firing("billing") };
-        for (message, stage) in [(reminder, NOW.to_string()), (resolved("billing"), "resolved".to_owned())] {
+        let update = AlertNotification { update: true, ..firing("billing") };
+        for (message, stage) in [
+            (update, format!("update-{NOW}")),
+            (reminder, NOW.to_string()),
+            (resolved("billing"), "resolved".to_owned()),
+        ] {
             let mail = format_mail(&message);
             assert!(mail.contains(&format!("Message-ID: <id1.{stage}@example.com>")), "{mail}");
             assert!(mail.contains("In-Reply-To: <id1.firing@example.com>"), "{mail}");

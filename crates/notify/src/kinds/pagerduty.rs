@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use futures::future::BoxFuture;
 use serde_json::{Value, json};
+use tidemark_types::Alert;
 
 use crate::endpoint::Endpoint;
 use crate::http::BODY_REJECTED;
-use crate::json::without_nulls;
+use crate::json::{into_fields, without_nulls};
 use crate::notification::Notification;
 use crate::outcome::{SendError, Sent};
 use crate::receiver::{Kind, Sender};
@@ -70,12 +71,12 @@ fn body(notification: &Notification<'_>, routing_key: &str) -> Value {
     let payload = without_nulls(json!({
         "summary": &summary[..summary.floor_char_boundary(MAX_SUMMARY_BYTES)],
         "severity": notification.severity(),
-        "source": message.alerts.first().map(|alert| format_name(&alert.cluster)),
-        "component": notification.single_alert().and_then(|alert| alert.group.as_deref()).map(format_name),
+        "source": message.alerts.first().map(source),
+        "component": notification.single_alert().and_then(component),
         "group": notification.team().map(format_name),
         "class": notification.single_alert().map(|alert| format_name(&alert.rule)),
         "timestamp": format_time(notification.queued_at),
-        "custom_details": {"details": notification.details()},
+        "custom_details": custom_details(notification),
     }));
     let mut links = vec![json!({"href": notification.link(), "text": "Open in Tidemark"})];
     links.extend(notification.runbook().map(|runbook| json!({"href": runbook, "text": "Runbook"})));
@@ -85,10 +86,28 @@ fn body(notification: &Notification<'_>, routing_key: &str) -> Value {
     })
 }
 
+/// An alert about a receiver has no cluster, and PagerDuty requires a source.
+fn source(alert: &Alert) -> String {
+    if alert.receiver.is_some() { "Tidemark".to_owned() } else { format_name(&alert.cluster) }
+}
+
+fn component(alert: &Alert) -> Option<String> {
+    alert.receiver.as_deref().or(alert.group.as_deref()).map(format_name)
+}
+
+fn custom_details(notification: &Notification<'_>) -> Value {
+    let details = notification.single_alert().and_then(|alert| notification.details_of(alert));
+    let mut fields = into_fields(json!(details));
+    fields.insert("details".to_owned(), notification.details().into());
+    without_nulls(fields.into())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::testing::{build_channel, digest, final_statuses, firing, outgoing, resolved, settings_error};
+    use crate::testing::{
+        build_channel, digest, failing_receiver, final_statuses, firing, outgoing, resolved, settings_error, stuck,
+    };
 
     #[test]
     fn a_resolution_has_the_dedup_key_of_its_trigger() {
@@ -110,6 +129,24 @@ mod tests {
             "custom_details": {"details": outgoing(&message).details()},
         });
         assert_eq!(body(&outgoing(&message), "key")["payload"], expected);
+    }
+
+    #[test]
+    fn an_update_triggers_the_same_incident_with_the_new_figures() {
+        let mut message = stuck("billing");
+        message.update = true;
+        let update = body(&outgoing(&message), "key");
+        assert_eq!(update["event_action"], "trigger");
+        assert_eq!(update["dedup_key"], "id1");
+        assert_eq!(update["payload"]["custom_details"]["stuck"]["offset"], 41_207);
+        assert_eq!(update["payload"]["custom_details"]["produce_rate"], 2.5);
+    }
+
+    #[test]
+    fn a_failing_receiver_is_a_component_of_tidemark() {
+        let body = body(&outgoing(&failing_receiver("chat")), "key");
+        assert_eq!(body["payload"]["source"], "Tidemark");
+        assert_eq!(body["payload"]["component"], "chat");
     }
 
     #[test]

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use futures::future::BoxFuture;
 use serde_json::{Map, Value, json};
-use tidemark_core::alerts::AlertNotification;
+use tidemark_core::alerts::{AlertDetails, AlertNotification};
 use tidemark_types::Alert;
 
 use crate::endpoint::Endpoint;
@@ -95,6 +95,7 @@ fn body(notification: &Notification<'_>) -> Value {
         "id": message.id,
         "state": if message.resolved { "resolved" } else { "firing" },
         "reminder": message.reminder,
+        "update": message.update,
         "severity": notification.severity(),
         "team": notification.team(),
         "summary": notification.subject(),
@@ -107,7 +108,9 @@ fn body(notification: &Notification<'_>) -> Value {
 }
 
 fn alert_fields(notification: &Notification<'_>, alert: &Alert) -> Map<String, Value> {
-    let mut fields = into_fields(json!(Alert { latest: notification.evidence(alert).clone(), ..alert.clone() }));
+    let details: AlertDetails = notification.details_of(alert).cloned().unwrap_or_default();
+    let mut fields = into_fields(json!(alert));
+    fields.extend(into_fields(json!(details)));
     fields.insert("link".to_owned(), notification.link_to(alert).into());
     fields
 }
@@ -123,7 +126,7 @@ mod tests {
     use super::*;
     use crate::receiver::send;
     use crate::testing::{
-        MockServer, Request, build_channel, digest, final_statuses, firing, outgoing, resolved, settings_error,
+        MockServer, Request, build_channel, digest, final_statuses, firing, outgoing, resolved, settings_error, stuck,
     };
 
     /// Returns the description of the response, and the request that the receiver got.
@@ -153,6 +156,25 @@ mod tests {
         let body = body(&outgoing(&resolved("billing")));
         assert_eq!(body["id"], "id1");
         assert_eq!(body["state"], "resolved");
+    }
+
+    #[test]
+    fn an_update_is_still_firing_under_the_same_id() {
+        assert_eq!(body(&outgoing(&firing("billing")))["update"], false);
+        let update = body(&outgoing(&AlertNotification { update: true, ..firing("billing") }));
+        assert_eq!(json!([update["id"], update["state"], update["update"]]), json!(["id1", "firing", true]));
+    }
+
+    #[test]
+    fn the_stuck_partition_and_the_rates_are_null_when_unknown() {
+        let known = body(&outgoing(&stuck("billing")));
+        assert_eq!(known["stuck"], json!({"topic": "orders", "partition": 3, "offset": 41_207}));
+        assert_eq!(known["produce_rate"], 2.5);
+        assert_eq!(known["alerts"][0]["consume_rate"], 0.0);
+        let unknown = body(&outgoing(&firing("billing")));
+        for key in ["stuck", "produce_rate", "consume_rate"] {
+            assert_eq!(unknown.get(key), Some(&Value::Null), "{key}");
+        }
     }
 
     #[test]
