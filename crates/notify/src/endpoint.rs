@@ -20,13 +20,23 @@ pub struct Endpoint {
 }
 
 impl Endpoint {
+    /// An endpoint with no extra headers.
+    pub fn new(url: Secret) -> Self {
+        Self { url, path_suffix: "", headers: Vec::new() }
+    }
+
     /// Reads the keys `url` and `headers`. Without a `default_url`, `url` is required.
     pub fn from_table(table: &Table<'_>, default_url: Option<&str>) -> Result<Self, SettingsError> {
         let default_url = default_url.map(|url| Secret::Plain(url.to_owned()));
         let url = table.optional_secret("url")?.or(default_url).ok_or(SettingsError::MissingKey("url"))?;
+        Self::with_table_headers(url, table)
+    }
+
+    /// Reads the key `headers`.
+    pub fn with_table_headers(url: Secret, table: &Table<'_>) -> Result<Self, SettingsError> {
         let headers: BTreeMap<String, SecretSetting> = table.optional("headers")?.unwrap_or_default();
         let headers = headers.into_iter().map(|(name, value)| (name, value.to_secret(table.directory))).collect();
-        Ok(Self { url, path_suffix: "", headers })
+        Ok(Self { headers, ..Self::new(url) })
     }
 
     /// Reads the secrets, and checks that they make a valid URL and valid headers.

@@ -5,6 +5,7 @@
 mod authorities;
 mod crypto;
 mod endpoint;
+mod fan_out;
 mod http;
 mod json;
 mod kinds;

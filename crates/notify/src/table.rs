@@ -61,6 +61,18 @@ impl Table<'_> {
         self.optional_secret(key)?.ok_or(SettingsError::MissingKey(key))
     }
 
+    /// Reads one secret, or a list of at least one.
+    pub fn required_secrets(&self, key: &'static str) -> Result<Vec<Secret>, SettingsError> {
+        if !self.values.get(key).is_some_and(|value| value.get_ref().is_array()) {
+            return Ok(vec![self.required_secret(key)?]);
+        }
+        let settings: Vec<SecretSetting> = self.required(key)?;
+        if settings.is_empty() {
+            return Err(self.invalid(key, format_args!("the list `{key}` is empty")));
+        }
+        Ok(settings.iter().map(|setting| setting.to_secret(self.directory)).collect())
+    }
+
     /// Makes an error that points at the value of `key`.
     pub fn invalid(&self, key: &'static str, cause: impl Display) -> SettingsError {
         SettingsError::InvalidValue { span: self.values.get(key).map(Spanned::span), cause: cause.to_string() }

@@ -46,7 +46,7 @@ fn build(table: &Table<'_>) -> Result<Arc<dyn Sender>, SettingsError> {
 impl Channel {
     /// The receiver of `--webhook`: the standard body, with no extra headers.
     pub fn webhook(url: Secret) -> Self {
-        let endpoint = Endpoint { url, path_suffix: "", headers: Vec::new() };
+        let endpoint = Endpoint::new(url);
         Self::new(&KIND, Arc::new(Webhook { endpoint, template: None }), None)
     }
 }
