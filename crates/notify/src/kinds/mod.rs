@@ -7,10 +7,11 @@ mod alertmanager;
 mod email;
 mod pagerduty;
 mod slack;
+mod teams;
 mod webhook;
 
 use crate::receiver::Kind;
 
 /// Error messages and the settings reference list the kinds and their keys in this order.
 pub(crate) static KINDS: &[&Kind] =
-    &[&webhook::KIND, &slack::KIND, &pagerduty::KIND, &alertmanager::KIND, &email::KIND];
+    &[&webhook::KIND, &slack::KIND, &pagerduty::KIND, &alertmanager::KIND, &email::KIND, &teams::KIND];
