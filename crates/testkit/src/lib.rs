@@ -33,7 +33,7 @@ pub use oauth_issuer::OAuthIssuer;
 pub use process::{Process, free_port};
 pub use prometheus::Prometheus;
 pub use proxy::{NetworkCondition, Proxy};
-pub use receivers::{Alertmanager, MailServer, WebhookServer};
+pub use receivers::{Alertmanager, HttpsServer, MailServer, WebhookServer};
 pub use reference::assert_reference;
 pub use shared::{SharedBrokers, shared_kafka, shared_zookeeper};
 pub use wait::{eventually, unique_name};

@@ -16,7 +16,8 @@ impl MailServer {
     /// The password of the user `tidemark`.
     pub const PASSWORD: &str = "a$b\"c";
 
-    /// `encryption` is `starttls` or `tls`.
+    /// `encryption` is `starttls` or `tls`. The server refuses mail to the user `unknown` permanently, to `full`
+    /// temporarily, and to `busy-once` only the first time.
     pub fn start(encryption: &str) -> Self {
         let port = free_port();
         let certificate = Certificate::for_loopback();
@@ -35,8 +36,17 @@ impl MailServer {
 
     /// The raw emails received so far, with their headers.
     pub fn mails(&self) -> Vec<String> {
+        self.read_numbered_files("eml")
+    }
+
+    /// For each email, the addresses that it was delivered to, separated by spaces.
+    pub fn recipients(&self) -> Vec<String> {
+        self.read_numbered_files("to")
+    }
+
+    fn read_numbered_files(&self, extension: &str) -> Vec<String> {
         (0..)
-            .map_while(|number| std::fs::read_to_string(self.certificate.path(&format!("{number}.eml"))).ok())
+            .map_while(|number| std::fs::read_to_string(self.certificate.path(&format!("{number}.{extension}"))).ok())
             .collect()
     }
 }
