@@ -1,5 +1,7 @@
 //! The settings for judging and collecting: name patterns, filters and limits for each group.
 
+use std::collections::BTreeMap;
+
 use regex::Regex;
 use tidemark_types::{DAY, MINUTE, Millis, Name};
 
@@ -38,6 +40,10 @@ impl Pattern {
         format!("^{}$", regex::escape(name)).parse().map_err(|_| NameTooLong)
     }
 
+    pub fn as_str(&self) -> &str {
+        self.0.as_str()
+    }
+
     pub fn matches(&self, name: &str) -> bool {
         self.0.is_match(name)
     }
@@ -65,11 +71,19 @@ pub struct JudgeRules {
     pub groups: Vec<GroupRule>,
     /// A group belongs to the first team that has a matching pattern.
     pub teams: Vec<(Name, Vec<Pattern>)>,
+    /// Each team's rules for its own groups. They come before `groups`.
+    pub team_tolerances: BTreeMap<Name, Vec<GroupRule>>,
 }
 
 impl Default for JudgeRules {
     fn default() -> Self {
-        Self { stall_after: 5 * MINUTE, dormant_after: DAY, groups: Vec::new(), teams: Vec::new() }
+        Self {
+            stall_after: 5 * MINUTE,
+            dormant_after: DAY,
+            groups: Vec::new(),
+            teams: Vec::new(),
+            team_tolerances: BTreeMap::new(),
+        }
     }
 }
 
@@ -97,8 +111,10 @@ impl JudgeRules {
         self.teams.iter().find(owns_group).map(|(team, _)| team.clone())
     }
 
-    pub fn limits(&self, group: &str) -> Limits {
-        let matching: Vec<_> = self.groups.iter().filter(|rule| rule.pattern.matches(group)).collect();
+    /// `team` is what [`Self::find_team`] returns for the group.
+    pub fn limits(&self, group: &str, team: Option<&str>) -> Limits {
+        let own = team.and_then(|team| self.team_tolerances.get(team)).into_iter().flatten();
+        let matching: Vec<_> = own.chain(&self.groups).filter(|rule| rule.pattern.matches(group)).collect();
         Limits {
             stall_after: matching.iter().find_map(|rule| rule.stall_after).unwrap_or(self.stall_after),
             dormant_after: self.dormant_after,
@@ -152,7 +168,7 @@ mod tests {
             groups: vec![rule("^etl", Some(1), None), rule("", Some(2), Some(7))],
             ..JudgeRules::default()
         };
-        let limits = |group| (rules.limits(group).stall_after, rules.limits(group).allowed_lag);
+        let limits = |group| (rules.limits(group, None).stall_after, rules.limits(group, None).allowed_lag);
         assert_eq!([limits("etl-1"), limits("web")], [(1, 7), (2, 7)]);
     }
 }

@@ -6,8 +6,9 @@ use std::sync::{Arc, Mutex};
 
 use serde::{Deserialize, Serialize};
 use tidemark_core::access::ChangeMode;
-use tidemark_core::views::ClusterView;
-use tidemark_core::{Filter, JudgeRules, Pattern, Snapshot, Staleness, stale_after};
+use tidemark_core::alerts::{Coverage, Policy, UncoveredGroup};
+use tidemark_core::views::{ClusterView, RebalanceCounts};
+use tidemark_core::{Filter, JudgeRules, Snapshot, Staleness, stale_after};
 use tidemark_kafka::{CommitTimes, Connection};
 use tidemark_store::ClusterHistory;
 use tidemark_types::formatting::format_count;
@@ -30,7 +31,15 @@ pub struct ClusterHandle {
     /// Held by an offset change or its preview, so that no two overlap.
     pub change_lock: tokio::sync::Mutex<()>,
     rules: Mutex<Arc<JudgeRules>>,
+    coverage: Mutex<Option<CachedCoverage>>,
     published: watch::Sender<Published>,
+}
+
+/// The uncovered groups of one poll, so that many requests cost as little as one.
+struct CachedCoverage {
+    coverage: Coverage,
+    polled_at: Option<Millis>,
+    uncovered: Arc<[UncoveredGroup]>,
 }
 
 /// What the poller has published for requests to read.
@@ -46,6 +55,7 @@ pub struct Published {
     /// `counts` and `skipped_records` are not shared between replicas, because a counter must never fall.
     pub counts: PollCounts,
     pub skipped_records: u64,
+    rebalances: Arc<RebalanceCounts>,
     /// The sparklines requested since this poll, by group, so that many viewers cost as little as one.
     pub trend_cache: Arc<Mutex<HashMap<Name, Vec<Option<i64>>>>>,
 }
@@ -64,6 +74,9 @@ pub struct PollReport {
 
 impl Published {
     pub fn set_snapshot(&mut self, snapshot: Arc<Snapshot>, is_saved: bool) {
+        if let Some(previous) = &self.snapshot {
+            Arc::make_mut(&mut self.rebalances).observe(&previous.observation, &snapshot.observation);
+        }
         self.snapshot = Some(snapshot);
         self.published_at = now();
         self.is_saved = is_saved;
@@ -118,6 +131,7 @@ impl ClusterHandle {
             change_mode: settings.change_mode,
             change_lock: Default::default(),
             rules: Mutex::new(Arc::new(settings.rules.clone())),
+            coverage: Mutex::new(None),
             published: watch::Sender::new(published),
         }
     }
@@ -126,8 +140,27 @@ impl ClusterHandle {
         lock(&self.rules).clone()
     }
 
-    pub fn set_teams(&self, teams: Vec<(Name, Vec<Pattern>)>) {
-        Arc::make_mut(&mut lock(&self.rules)).teams = teams;
+    /// Gives the judge the policy's teams and their tolerances. They apply from the next poll.
+    pub fn apply_policy(&self, policy: &Policy) {
+        policy.apply_to(&self.name, Arc::make_mut(&mut lock(&self.rules)));
+    }
+
+    /// The groups of the last snapshot that no rule covers. `None` if the cluster has never been read.
+    pub fn uncovered_groups(&self, policy: &Arc<Policy>) -> Option<Arc<[UncoveredGroup]>> {
+        let snapshot = self.published().snapshot?;
+        let mut cached = lock(&self.coverage);
+        cached.take_if(|cached| !cached.coverage.is_for(policy));
+        let cached = cached.get_or_insert_with(|| CachedCoverage {
+            coverage: Coverage::new(self.name.clone(), policy.clone()),
+            polled_at: None,
+            uncovered: Vec::new().into(),
+        });
+        if cached.polled_at != Some(snapshot.observation.at) {
+            let groups = snapshot.groups.iter().map(|(name, group)| (name, &group.summary.topics[..]));
+            cached.uncovered = cached.coverage.find_uncovered(groups).into();
+            cached.polled_at = Some(snapshot.observation.at);
+        }
+        Some(cached.uncovered.clone())
     }
 
     pub fn published(&self) -> Published {
@@ -162,6 +195,7 @@ impl ClusterHandle {
         let cause = published.stale_cause(self.refresh, now);
         ClusterView {
             snapshot: published.snapshot.clone(),
+            rebalances: published.rebalances.clone(),
             health: self.describe(published, cause.is_some()),
             stale_cause: cause,
         }

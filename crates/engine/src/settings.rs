@@ -31,7 +31,7 @@ pub struct Settings {
 pub struct ClusterSettings {
     pub name: Name,
     pub collector: CollectorSettings,
-    /// The engine adds the teams to these rules.
+    /// The engine adds the teams and their tolerances to these rules.
     pub rules: JudgeRules,
     pub change_mode: ChangeMode,
 }

@@ -1,18 +1,22 @@
 //! The alerting policy: which rules apply to a group, and which receivers get its alerts.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use tidemark_types::{Millis, Name, RuleSummary, Severity, Team};
 
+use super::scope::describe_scope;
 use super::{AlertRule, Holds};
-use crate::Pattern;
+use crate::{GroupRule, JudgeRules, Pattern};
 
+const DEFAULT_RULE: &str = "default";
 pub const GROUP_VANISHED: &str = "group-vanished";
 pub const CLUSTER_STALE: &str = "cluster-stale";
 pub const STORE_FAILING: &str = "store-failing";
 pub const BROKER_DOWN: &str = "broker-down";
 pub const RECEIVER_FAILING: &str = "receiver-failing";
-/// These rules are always on. A rule in the settings may not use one of their names.
+/// These rules are always on. A rule in the settings may not use one of their names. `receiver-failing` is always on too,
+/// but its name is not reserved, because released settings may have a rule with that name.
 pub const BUILT_IN_RULES: [&str; 4] = [GROUP_VANISHED, CLUSTER_STALE, STORE_FAILING, BROKER_DOWN];
 
 #[derive(Clone, Debug, Default)]
@@ -22,6 +26,8 @@ pub struct Policy {
     pub rules: Vec<Arc<AlertRule>>,
     /// If set, a group that no rule applies to does not get the default rule.
     pub without_default: bool,
+    /// If set, the default rule applies beside the rules in the settings, unless one of them has its name.
+    pub keep_default: bool,
     /// The receivers for an alert whose rule and team name no receivers.
     pub default_receivers: Vec<Name>,
     /// The receivers for alerts about a cluster and about Tidemark itself.
@@ -37,7 +43,10 @@ pub struct TeamPolicy {
     pub groups: Vec<Pattern>,
     /// Empty means all clusters.
     pub clusters: Vec<Name>,
-    pub receivers: Vec<Name>,
+    /// `None` means the default receivers. An empty list means that nobody is notified.
+    pub receivers: Option<Vec<Name>>,
+    /// The team's `[[group]]` tables. They apply only to the team's groups.
+    pub tolerances: Vec<GroupRule>,
 }
 
 /// A rule with the team, the receivers and the runbook that it has for the groups of one team.
@@ -63,14 +72,41 @@ impl Policy {
         Self { rules: rules.into_iter().map(Arc::new).collect(), without_default: true, ..self.clone() }
     }
 
-    pub fn has_rule(&self, name: &str) -> bool {
-        BUILT_IN_RULES.contains(&name) || self.rule_summaries().iter().any(|rule| *rule.name == *name)
+    /// This policy with only the rules that apply to the groups of one team, for a backtest.
+    pub fn with_only_rules_of_team(&self, team: &Name) -> Self {
+        let rules = self.rules_of_team(Some(team)).into_iter();
+        self.with_only_rules(
+            rules.map(|rule| AlertRule { team: Some(team.clone()), ..Arc::unwrap_or_clone(rule) }).collect(),
+        )
     }
 
-    /// The name and the group patterns of each team in a cluster, in the form that the judge takes.
-    pub fn team_patterns(&self, cluster: &str) -> Vec<(Name, Vec<Pattern>)> {
-        let present = self.teams.iter().filter(|team| includes_cluster(cluster, &team.clusters));
-        present.map(|team| (team.team.name.clone(), team.groups.clone())).collect()
+    pub fn has_rule(&self, name: &str) -> bool {
+        self.rule_names().contains(name)
+    }
+
+    /// The names that an alert's rule can have, including those of the built-in rules.
+    pub fn rule_names(&self) -> BTreeSet<Name> {
+        let built_in = BUILT_IN_RULES.into_iter().chain([RECEIVER_FAILING]).map(Name::from);
+        self.rules_in_use().iter().map(|rule| rule.name.clone()).chain(built_in).collect()
+    }
+
+    /// Gives the judge the teams of a cluster and their tolerances, in place of those that it had.
+    pub fn apply_to(&self, cluster: &str, rules: &mut JudgeRules) {
+        let present = || self.teams.iter().filter(|team| includes_cluster(cluster, &team.clusters));
+        rules.teams = present().map(|team| (team.team.name.clone(), team.groups.clone())).collect();
+        rules.team_tolerances = present().map(|team| (team.team.name.clone(), team.tolerances.clone())).collect();
+    }
+
+    /// Whether a group could exist that no rule covers.
+    pub fn may_leave_groups_uncovered(&self) -> bool {
+        let covers_all = |rule: &Arc<AlertRule>| {
+            rule.groups.include.is_empty()
+                && rule.groups.exclude.is_empty()
+                && rule.topics.is_none()
+                && rule.clusters.is_empty()
+        };
+        let mut teams = self.teams.iter().map(|team| Some(&team.team.name)).chain([None]);
+        teams.any(|team| !self.rules_of_team(team).iter().any(covers_all))
     }
 
     pub(super) fn team_index(&self, cluster: &str, group: &str) -> Option<usize> {
@@ -79,16 +115,48 @@ impl Policy {
         })
     }
 
+    /// The rules for the groups of a team, or for the groups that have no team, on any cluster.
+    ///
     /// A team's own rule overrides a general rule with the same name. Any rule in the settings replaces the default
-    /// rule.
-    pub(super) fn team_rules(&self, cluster: &str, team: Option<&TeamPolicy>) -> TeamRules {
-        let is_own = |rule: &AlertRule| team.is_some_and(|team| rule.team.as_ref() == Some(&team.team.name));
-        let is_overridden = |rule: &AlertRule| self.rules.iter().any(|other| is_own(other) && other.name == rule.name);
-        let applies = |rule: &&Arc<AlertRule>| is_own(rule) || (rule.team.is_none() && !is_overridden(rule));
+    /// rule. With `keep_default`, only a rule named `default` does.
+    fn rules_of_team(&self, team: Option<&Name>) -> Vec<Arc<AlertRule>> {
+        let own: Vec<_> = self.rules.iter().filter(|rule| team.is_some() && rule.team.as_ref() == team).collect();
+        let applies = |rule: &&Arc<AlertRule>| match &rule.team {
+            Some(owner) => Some(owner) == team,
+            None => own.iter().all(|other| other.name != rule.name),
+        };
         let mut rules: Vec<_> = self.rules.iter().filter(applies).cloned().collect();
-        if rules.is_empty() && !self.without_default {
-            rules.push(Arc::new(AlertRule::default_rule(self.default_holds)));
+        if !self.without_default && !rules.iter().any(|rule| self.replaces_default(rule)) {
+            rules.insert(0, Arc::new(AlertRule::default_rule(self.default_holds)));
         }
+        rules
+    }
+
+    fn replaces_default(&self, rule: &AlertRule) -> bool {
+        !self.keep_default || *rule.name == *DEFAULT_RULE
+    }
+
+    /// The default rule if it applies to any group, then the rules in the settings.
+    fn rules_in_use(&self) -> Vec<Arc<AlertRule>> {
+        let is_replaced = self.rules.iter().any(|rule| rule.team.is_none() && self.replaces_default(rule));
+        let default =
+            (!self.without_default && !is_replaced).then(|| Arc::new(AlertRule::default_rule(self.default_holds)));
+        default.into_iter().chain(self.rules.iter().cloned()).collect()
+    }
+
+    /// The teams whose own rules replace this rule for their groups.
+    fn teams_that_replace(&self, rule: &AlertRule) -> BTreeSet<&str> {
+        if rule.team.is_some() {
+            return BTreeSet::new();
+        }
+        let is_built_in = !self.rules.iter().any(|other| other.team.is_none() && other.name == rule.name);
+        let replaces =
+            |other: &&Arc<AlertRule>| if is_built_in { self.replaces_default(other) } else { other.name == rule.name };
+        self.rules.iter().filter(replaces).filter_map(|other| other.team.as_deref()).collect()
+    }
+
+    pub(super) fn team_rules(&self, cluster: &str, team: Option<&TeamPolicy>) -> TeamRules {
+        let mut rules = self.rules_of_team(team.map(|team| &team.team.name));
         rules.retain(|rule| includes_cluster(cluster, &rule.clusters));
         TeamRules {
             rules: rules.into_iter().map(|rule| self.bind(rule, team)).collect(),
@@ -97,7 +165,7 @@ impl Policy {
     }
 
     fn bind(&self, rule: Arc<AlertRule>, team: Option<&TeamPolicy>) -> Arc<BoundRule> {
-        let team_receivers = team.map(|team| &team.receivers).filter(|receivers| !receivers.is_empty());
+        let team_receivers = team.and_then(|team| team.receivers.as_ref());
         Arc::new(BoundRule {
             team: team.map(|team| team.team.name.clone()),
             receivers: rule.receivers.as_ref().or(team_receivers).unwrap_or(&self.default_receivers).as_slice().into(),
@@ -117,13 +185,11 @@ impl Policy {
 
     /// Every rule that may apply to some group.
     pub fn rule_summaries(&self) -> Vec<RuleSummary> {
-        let default = (!self.without_default && self.rules.iter().all(|rule| rule.team.is_some()))
-            .then(|| Arc::new(AlertRule::default_rule(self.default_holds)));
-        let summaries = default.iter().chain(&self.rules).map(|rule| {
+        let summaries = self.rules_in_use().into_iter().map(|rule| {
             let team = self.teams.iter().find(|team| rule.team.as_ref() == Some(&team.team.name));
             let depends_on_team =
-                team.is_none() && rule.receivers.is_none() && self.teams.iter().any(|team| !team.receivers.is_empty());
-            let summary = self.bind(rule.clone(), team).summary();
+                team.is_none() && rule.receivers.is_none() && self.teams.iter().any(|team| team.receivers.is_some());
+            let summary = self.summary(&self.bind(rule, team));
             RuleSummary { receivers: summary.receivers.filter(|_| !depends_on_team), ..summary }
         });
         summaries.collect()
@@ -132,17 +198,26 @@ impl Policy {
     /// The rules that apply to one group, with their receivers.
     pub fn rule_summaries_for_group(&self, cluster: &str, group: &str, topics: &[Name]) -> Vec<RuleSummary> {
         let team = self.team_index(cluster, group).map(|index| &self.teams[index]);
-        let applies = |rule: &AlertRule| {
-            rule.groups.allows(group)
-                && rule.topics.as_ref().is_none_or(|filter| topics.iter().any(|topic| filter.allows(topic)))
-        };
-        self.team_rules(cluster, team)
-            .rules
-            .iter()
-            .filter(|bound| applies(&bound.rule))
-            .map(|bound| bound.summary())
-            .collect()
+        let rules = self.team_rules(cluster, team).rules;
+        rules.iter().filter(|bound| selects(&bound.rule, group, topics)).map(|bound| self.summary(bound)).collect()
     }
+
+    fn summary(&self, bound: &BoundRule) -> RuleSummary {
+        RuleSummary {
+            name: bound.rule.name.clone(),
+            team: bound.rule.team.clone(),
+            severity: bound.rule.severity,
+            scope: describe_scope(&bound.rule, &self.teams_that_replace(&bound.rule)),
+            condition: bound.rule.describe(),
+            receivers: Some(bound.receivers.clone()),
+        }
+    }
+}
+
+/// Whether the rule's patterns select a group that reads these topics.
+pub(super) fn selects(rule: &AlertRule, group: &str, topics: &[Name]) -> bool {
+    rule.groups.allows(group)
+        && rule.topics.as_ref().is_none_or(|filter| topics.iter().any(|topic| filter.allows(topic)))
 }
 
 /// An empty list means all clusters.
@@ -150,14 +225,81 @@ fn includes_cluster(cluster: &str, clusters: &[Name]) -> bool {
     clusters.is_empty() || clusters.iter().any(|name| **name == *cluster)
 }
 
-impl BoundRule {
-    fn summary(&self) -> RuleSummary {
-        RuleSummary {
-            name: self.rule.name.clone(),
-            team: self.rule.team.clone(),
-            severity: self.rule.severity,
-            condition: self.rule.describe(),
-            receivers: Some(self.receivers.clone()),
+#[cfg(test)]
+pub(super) mod tests {
+    use super::*;
+    use crate::Filter;
+
+    pub fn rule(name: &str, team: Option<&str>, groups: &[&str]) -> Arc<AlertRule> {
+        let groups = Filter { include: groups.iter().map(|text| text.parse().unwrap()).collect(), exclude: Vec::new() };
+        Arc::new(AlertRule { name: name.into(), team: team.map(Name::from), groups, ..AlertRule::default() })
+    }
+
+    pub fn team(name: &str, groups: &str) -> TeamPolicy {
+        TeamPolicy {
+            team: Team { name: name.into(), contact: None, runbook: None },
+            groups: vec![groups.parse().unwrap()],
+            clusters: Vec::new(),
+            receivers: None,
+            tolerances: Vec::new(),
         }
+    }
+
+    fn rules_of(policy: &Policy, group: &str) -> Vec<String> {
+        let summaries = policy.rule_summaries_for_group("prod", group, &[]);
+        summaries.iter().map(|rule| format!("{}: {}", rule.name, rule.scope)).collect()
+    }
+
+    #[test]
+    fn a_general_rule_replaces_the_default_rule_unless_it_is_kept() {
+        let policy = Policy { rules: vec![rule("slow", None, &["^billing"])], ..Policy::default() };
+        assert!(rules_of(&policy, "web").is_empty());
+        assert!(policy.may_leave_groups_uncovered() && !policy.has_rule("default"));
+
+        let policy = Policy { keep_default: true, ..policy };
+        assert_eq!(rules_of(&policy, "billing"), ["default: all groups", "slow: groups matching ^billing"]);
+        assert!(!policy.may_leave_groups_uncovered() && policy.has_rule("default"));
+    }
+
+    #[test]
+    fn a_rule_named_default_replaces_the_kept_default_rule() {
+        let rules = vec![rule("default", Some("pay"), &[])];
+        let policy = Policy { keep_default: true, teams: vec![team("pay", "^billing")], rules, ..Policy::default() };
+        assert_eq!(rules_of(&policy, "billing"), ["default: groups of team pay"]);
+        assert_eq!(rules_of(&policy, "web"), ["default: all groups, except those of team pay"]);
+
+        let policy = Policy { rules: vec![rule("default", None, &["^web"])], ..policy };
+        assert_eq!(policy.rule_summaries().len(), 1);
+        assert!(rules_of(&policy, "billing").is_empty());
+    }
+
+    #[test]
+    fn a_team_with_an_empty_list_of_receivers_notifies_nobody() {
+        let teams = vec![TeamPolicy { receivers: Some(Vec::new()), ..team("quiet", "^a") }, team("plain", "^b")];
+        let policy = Policy { teams, default_receivers: vec!["hook".into()], ..Policy::default() };
+        let receivers =
+            |group| policy.rule_summaries_for_group("prod", group, &[])[0].receivers.as_ref().unwrap().len();
+        assert_eq!(["a", "b", "c"].map(receivers), [0, 1, 1]);
+    }
+
+    #[test]
+    fn a_teams_tolerances_win_for_its_own_groups_until_they_are_removed() {
+        let tolerance = |allowed_lag, stall_after| GroupRule {
+            pattern: "".parse().unwrap(),
+            stall_after,
+            allowed_lag: Some(allowed_lag),
+            runs_every: None,
+        };
+        let limits = |rules: &JudgeRules, group: &str| {
+            let limits = rules.limits(group, rules.find_team(group).as_deref());
+            (limits.allowed_lag, limits.stall_after)
+        };
+        let mut rules = JudgeRules { groups: vec![tolerance(1, Some(7))], ..JudgeRules::default() };
+        let teams = vec![TeamPolicy { tolerances: vec![tolerance(50, None)], ..team("pay", "^billing") }];
+        Policy { teams, ..Policy::default() }.apply_to("prod", &mut rules);
+        assert_eq!([limits(&rules, "billing"), limits(&rules, "web")], [(50, 7), (1, 7)]);
+
+        Policy::default().apply_to("prod", &mut rules);
+        assert_eq!(limits(&rules, "billing"), (1, 7));
     }
 }

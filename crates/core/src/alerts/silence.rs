@@ -6,7 +6,7 @@ use tidemark_types::{Alert, DAY, Millis, Name, Silence, SilenceRequest, SilenceS
 
 use super::stable_id;
 
-const MAX_TEXT_CHARS: usize = 1_000;
+pub(super) const MAX_TEXT_CHARS: usize = 1_000;
 const MAX_DURATION: Millis = 366 * DAY;
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -44,10 +44,10 @@ pub fn new_silence(request: SilenceRequest, created_by: Name, now: Millis) -> Re
     }
     let times = format!("{now} {duration_ms}");
     let id = stable_id(names.into_iter().map(Option::unwrap_or_default).chain([times.as_str()]));
-    Ok(Silence { id, scope, comment, created_by, created_at: now, expires_at: now + duration_ms })
+    Ok(Silence { id, scope, comment, created_by, created_at: now, expires_at: now + duration_ms, warning: None })
 }
 
-fn field_matches(wanted: &Option<String>, name: Option<&str>) -> bool {
+pub(super) fn field_matches(wanted: &Option<String>, name: Option<&str>) -> bool {
     wanted.is_none() || wanted.as_deref() == name
 }
 
@@ -62,8 +62,38 @@ pub fn is_silenced(silences: &[Silence], alert: &Alert, now: Millis) -> bool {
     silences.iter().any(|silence| covers(silence, alert, now))
 }
 
+/// Whether a silence was active, and covered the alert, when the alert fired.
+pub(super) fn was_silenced_when_fired(silences: &[Silence], alert: &Alert) -> bool {
+    alert
+        .fired_at
+        .is_some_and(|at| silences.iter().any(|silence| silence.created_at <= at && covers(silence, alert, at)))
+}
+
 fn covers(silence: &Silence, alert: &Alert, now: Millis) -> bool {
     now < silence.expires_at
         && field_matches(&silence.scope.rule, Some(&alert.rule))
         && may_cover_group(&silence.scope, &alert.cluster, alert.group.as_deref(), alert.team.as_deref())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_past_silence_covers_only_the_alerts_that_fired_while_it_was_active() {
+        let request = SilenceRequest {
+            group: Some("a".into()),
+            comment: "deploy".into(),
+            duration_ms: 10,
+            ..SilenceRequest::default()
+        };
+        let silences = [new_silence(request, "me".into(), 100).unwrap()];
+        let was_silenced = |(group, at): (&str, Millis)| {
+            was_silenced_when_fired(
+                &silences,
+                &Alert { group: Some(group.into()), fired_at: Some(at), ..Alert::default() },
+            )
+        };
+        assert_eq!([("a", 99), ("a", 100), ("a", 110), ("b", 100)].map(was_silenced), [false, true, false, false]);
+    }
 }

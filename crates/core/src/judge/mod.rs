@@ -82,19 +82,20 @@ impl Judge {
         state.groups.retain(|name, _| observation.groups.contains_key(name));
         let groups = observation.groups.iter().map(|(name, observed)| {
             let before = previous.and_then(|previous| Some((previous, previous.groups.get(name)?)));
+            let team = rules.find_team(name);
             let mut group = match &observed.description.error {
                 Some(error) => build_stale_group(name, &observed.description, error, &observation, before),
                 None => {
                     let inputs = GroupInputs {
                         observation: &observation,
                         topics: &state.topics,
-                        limits: rules.limits(name),
+                        limits: rules.limits(name, team.as_deref()),
                         is_first_poll: !state.has_judged,
                     };
                     state.groups.entry(name.clone()).or_default().judge(name, observed, inputs)
                 }
             };
-            group.summary.team = rules.find_team(name);
+            group.summary.team = team;
             group.summary.dormant &= !firing_groups.contains(name);
             let group = PackedGroup::from(group);
             let unchanged = before.map(|(_, before)| before).filter(|before| ***before == group);

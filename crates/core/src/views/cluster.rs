@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use tidemark_types::{ApiError, Cluster, ErrorCode};
 
+use super::RebalanceCounts;
 use crate::Snapshot;
 
 #[derive(Clone)]
@@ -13,6 +14,7 @@ pub struct ClusterView {
     pub snapshot: Option<Arc<Snapshot>>,
     /// Why the snapshot is stale, if it is.
     pub stale_cause: Option<Arc<str>>,
+    pub rebalances: Arc<RebalanceCounts>,
 }
 
 impl ClusterView {

@@ -3,12 +3,14 @@
 mod cluster;
 mod groups;
 mod partitions;
+mod rebalances;
 mod topics;
 mod topology;
 
 pub use self::cluster::ClusterView;
 pub use self::groups::{ClusterGroup, count_statuses, list_groups};
 pub use self::partitions::group_detail;
+pub use self::rebalances::RebalanceCounts;
 pub use self::topics::{active_topic_names, is_under_replicated, list_topics, topic_detail, topic_readers};
 pub use self::topology::{cluster_detail, flows};
 

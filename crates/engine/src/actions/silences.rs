@@ -12,6 +12,7 @@ use crate::auth::permissions::{Permit, Permitted, require};
 use crate::clock::now;
 use crate::engine::Engine;
 use crate::errors::not_found;
+use crate::queries::silences::{check_names_exist, preview_scope};
 
 pub async fn add(engine: &Engine, caller: &Caller, request: SilenceRequest) -> Result<Permitted<Silence>, ApiError> {
     let scope = request.scope();
@@ -19,11 +20,12 @@ pub async fn add(engine: &Engine, caller: &Caller, request: SilenceRequest) -> R
     let permit = require_operator_of_scope(engine, caller, &scope, &entry).await?;
     let silence = new_silence(request, audit_name(caller), now()).map_err(|error| bad_request(error.to_string()))?;
     check_names_exist(engine, &silence.scope)?;
+    let warning = preview_scope(engine, &silence.scope)?.warning;
     engine.alerts.add_silence(&silence).await?;
     entry.what = format!("{} for {}", entry.what, format_duration(silence.expires_at - silence.created_at));
     entry.comment = Some(silence.comment.clone());
     engine.audit.record(&[entry]).await;
-    Ok(permit.with(silence))
+    Ok(permit.with(Silence { warning, ..silence }))
 }
 
 pub async fn expire(
@@ -68,15 +70,4 @@ async fn require_operator_of_scope(
         })
         .collect();
     require(engine, caller, needs, attempt).await
-}
-
-/// A misspelt name would silence nothing, and the user would learn that only from the notification.
-/// The group is not checked, because it may be created later.
-fn check_names_exist(engine: &Engine, scope: &SilenceScope) -> Result<(), ApiError> {
-    engine.clusters.named_or_all(scope.cluster.as_deref())?;
-    scope.team.iter().try_for_each(|team| engine.check_team_exists(team))?;
-    match scope.rule.as_deref().filter(|rule| !engine.policy().has_rule(rule)) {
-        Some(rule) => Err(not_found(format!("there is no rule `{rule}`"))),
-        None => Ok(()),
-    }
 }

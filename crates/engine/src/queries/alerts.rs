@@ -1,13 +1,17 @@
 //! The firing, pending and past alerts, with the rules, silences and receivers.
 
+use std::sync::Arc;
+
 use tidemark_core::alerts::may_cover_group;
 use tidemark_store::RecordKind;
-use tidemark_types::{Alert, Alerts, AlertsQuery, ApiError, Caller, Millis};
+use tidemark_types::{Alert, Alerts, AlertsQuery, ApiError, Caller, Millis, ReceiverHealth};
 
+use super::{coverage, teams};
 use crate::alerting::matches_query;
 use crate::cluster::ClusterHandle;
 use crate::engine::Engine;
 use crate::errors::check_count;
+use crate::settings::AlertingSettings;
 
 const DEFAULT_ALERTS: u32 = 200;
 const MAX_ALERTS: u32 = 10_000;
@@ -15,11 +19,13 @@ const MAX_ALERTS: u32 = 10_000;
 pub async fn list(engine: &Engine, _: &Caller, query: AlertsQuery) -> Result<Alerts, ApiError> {
     let limit = check_count("limit", query.limit, DEFAULT_ALERTS, MAX_ALERTS)?;
     engine.clusters.named_or_all(query.cluster.as_deref())?;
+    query.team.iter().try_for_each(|team| teams::check_exists(engine, team))?;
     engine.alerts.refresh_from_store().await;
     let mut alerts = engine.alerts.list(&query, limit);
     if let Some(group) = &query.group {
         narrow_to_group(engine, &mut alerts, engine.clusters.one(query.cluster.as_deref())?, group);
     }
+    coverage::add_uncovered(engine, &query, &mut alerts)?;
     alerts.past = past_alerts(engine, &query, limit, alerts.past.take().unwrap_or_default()).await;
     Ok(alerts)
 }
@@ -27,6 +33,15 @@ pub async fn list(engine: &Engine, _: &Caller, query: AlertsQuery) -> Result<Ale
 /// How many alerts are firing and not silenced.
 pub fn count_firing(engine: &Engine) -> usize {
     engine.alerts.count_firing()
+}
+
+pub fn receivers(engine: &Engine) -> Vec<ReceiverHealth> {
+    engine.alerts.receivers()
+}
+
+/// The teams, rules and receivers that are in use.
+pub fn settings(engine: &Engine) -> Arc<AlertingSettings> {
+    engine.alerts.settings()
 }
 
 /// Keeps only the rules and silences that can apply to the group.

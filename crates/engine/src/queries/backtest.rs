@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use tidemark_core::alerts::{AlertRule, BacktestRun, Policy};
+use tidemark_core::alerts::{BacktestRun, Policy};
 use tidemark_store::{ClusterHistory, Location};
 use tidemark_types::{ApiError, Backtest, BacktestQuery, DAY, Millis, Name, bad_request};
 
@@ -14,10 +14,10 @@ use crate::database::read_only::open_histories;
 use crate::engine::Engine;
 use crate::errors::internal;
 
-/// Tries `rules`, or the rules in the settings if there are none.
-pub async fn run(engine: &Engine, rules: Option<Vec<AlertRule>>, query: &BacktestQuery) -> Result<Backtest, ApiError> {
+/// Tries `policy`, or the policy in the settings if there is none.
+pub async fn run(engine: &Engine, policy: Option<Policy>, query: &BacktestQuery) -> Result<Backtest, ApiError> {
     let period = backtest_period(query)?;
-    let policy = rules.map_or_else(|| engine.policy(), |rules| Arc::new(engine.policy().with_only_rules(rules)));
+    let policy = policy.map_or_else(|| engine.policy(), Arc::new);
     let mut result = Backtest::default();
     for cluster in engine.clusters.named_or_all(query.cluster.as_deref())? {
         let exclusive = engine.backtest_lock.clone().lock_owned().await;
@@ -26,7 +26,7 @@ pub async fn run(engine: &Engine, rules: Option<Vec<AlertRule>>, query: &Backtes
         let period = period.clone();
         let replayed = read_history(cluster, async move |history| {
             let _exclusive = exclusive;
-            replay(history, name, policy, period).await
+            replay(history, name, policy, period, now()).await
         });
         replayed.await?.finish(&mut result);
     }
@@ -38,8 +38,10 @@ pub async fn run_on_database(database: &Location, policy: Policy, query: &Backte
     let period = backtest_period(query)?;
     let policy = Arc::new(policy);
     let mut result = Backtest::default();
+    // The polls are loaded once. With a later time, a running server's newer polls would look like a gap.
+    let opened_at = now();
     for (name, history) in open_histories(database, query.cluster.as_deref()).await? {
-        replay(&history, name, policy.clone(), period.clone()).await.map_err(internal)?.finish(&mut result);
+        replay(&history, name, policy.clone(), period.clone(), opened_at).await.map_err(internal)?.finish(&mut result);
     }
     Ok(result)
 }
@@ -56,8 +58,9 @@ async fn replay(
     cluster: Name,
     policy: Arc<Policy>,
     period: RangeInclusive<Millis>,
+    now: Millis,
 ) -> Result<BacktestRun, tidemark_store::Error> {
     let mut replay = BacktestRun::new(cluster, policy, *period.start(), *period.end());
-    history.replay(&mut replay, period, now()).await?;
+    history.replay(&mut replay, period, now).await?;
     Ok(replay)
 }

@@ -38,7 +38,7 @@ pub async fn list(engine: &Engine, _: &Caller, query: GroupsQuery) -> Result<Gro
     if query.trend && query.limit.is_none_or(|limit| limit > MAX_GROUPS_WITH_TRENDS) {
         return Err(bad_request(format!("`trend` needs a `limit` of at most {MAX_GROUPS_WITH_TRENDS}")));
     }
-    query.team.iter().try_for_each(|team| engine.check_team_exists(team))?;
+    query.team.iter().try_for_each(|team| super::teams::check_exists(engine, team))?;
     let by_cluster = groups_by_cluster(engine, &query).await?;
     let summaries: Vec<_> = by_cluster.iter().map(|(cluster, groups)| (&cluster.name, groups.summaries())).collect();
     let candidates: Vec<ClusterGroup<'_>> =

@@ -1,0 +1,77 @@
+//! Counts each group's rebalances for a metric. The counts start at zero with the process, and are not stored.
+
+use std::collections::BTreeMap;
+
+use tidemark_types::Name;
+
+use crate::judge::rebalances::is_new_rebalance;
+use crate::{GroupDescription, Observation};
+
+/// Only the groups that exist and have rebalanced have an entry.
+#[derive(Clone, Debug, Default)]
+pub struct RebalanceCounts(BTreeMap<Name, u64>);
+
+impl RebalanceCounts {
+    pub fn get(&self, group: &str) -> u64 {
+        self.0.get(group).copied().unwrap_or(0)
+    }
+
+    /// Counts at most one rebalance for each group, as the `rebalance` event does.
+    pub fn observe(&mut self, before: &Observation, after: &Observation) {
+        self.0.retain(|name, _| after.groups.contains_key(name));
+        for (name, group) in &after.groups {
+            if before.groups.get(name).is_some_and(|earlier| has_rebalanced(&earlier.description, &group.description)) {
+                *self.0.entry(name.clone()).or_default() += 1;
+            }
+        }
+    }
+}
+
+fn has_rebalanced(before: &GroupDescription, after: &GroupDescription) -> bool {
+    if before.members.is_none() || after.members().is_empty() {
+        return false;
+    }
+    let members_changed = !member_ids(before).eq(member_ids(after));
+    is_new_rebalance(
+        before.state.is_rebalancing(),
+        after.state.is_rebalancing(),
+        members_changed,
+        [before.generation, after.generation],
+    )
+}
+
+fn member_ids(description: &GroupDescription) -> impl Iterator<Item = &str> {
+    description.members().iter().map(|member| &*member.identity.member_id)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use tidemark_types::{GroupType, Owner};
+
+    use super::*;
+    use crate::{GroupMember, GroupObservation};
+
+    fn poll(member_id: &str, generation: i32) -> Observation {
+        let identity = Arc::new(Owner { member_id: member_id.into(), client_id: "".into(), host: "".into() });
+        let description = GroupDescription {
+            members: Some(vec![GroupMember { identity, partitions: 1 }]),
+            generation: Some(generation),
+            ..GroupDescription::unknown(GroupType::Share)
+        };
+        let group = GroupObservation { description, topics: Arc::default() };
+        Observation { groups: BTreeMap::from([("g".into(), group)]), ..Observation::default() }
+    }
+
+    #[test]
+    fn a_new_member_or_generation_counts_until_the_group_is_gone() {
+        let polls = [poll("a", 1), poll("a", 1), poll("b", 2), poll("b", 3), Observation::default()];
+        let mut counts = RebalanceCounts::default();
+        let seen = polls.iter().zip(&polls[1..]).map(|(before, after)| {
+            counts.observe(before, after);
+            counts.get("g")
+        });
+        assert_eq!(Vec::from_iter(seen), [0, 1, 2, 0]);
+    }
+}
