@@ -68,8 +68,10 @@ async fn a_backtest_gives_the_alerts_that_fired_live_across_sealed_and_open_segm
         let reopened = Store::open_to_read(&recorder.location()).await.unwrap().load_cluster_histories().await.unwrap();
         for history in [&recorder.writer.history, &reopened[0].1] {
             let result = backtest(history, policy.clone(), recorder.now).await;
-            result.alerts.iter().zip(&live).for_each(|(replayed, live)| assert_eq!(replayed, live, "seed {seed}"));
-            assert_eq!((result.total as usize, result.polls), (live.len(), 130));
+            let of_groups = Vec::from_iter(result.alerts.iter().filter(|alert| alert.group.is_some()));
+            let health_alerts = result.alerts.len() - of_groups.len();
+            of_groups.into_iter().zip(&live).for_each(|(replayed, live)| assert_eq!(replayed, live, "seed {seed}"));
+            assert_eq!((result.total as usize - health_alerts, result.polls), (live.len(), 130));
         }
     }
 }

@@ -5,6 +5,7 @@
 mod cell;
 pub mod checkpoint;
 pub mod chunk;
+pub mod cluster_samples;
 pub mod decoded;
 pub mod delta;
 mod dense;

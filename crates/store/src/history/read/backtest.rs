@@ -4,17 +4,19 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use tidemark_core::alerts::{BacktestRun, PollTime};
-use tidemark_types::{Millis, Name};
+use tidemark_types::{Millis, Name, Silence};
 
 use crate::error::Result;
 use crate::history::cluster::ClusterHistory;
 use crate::history::delta_log::DeltaLog;
+use crate::history::format::cluster_samples::{add_replicas, read_cluster_samples};
 use crate::history::format::decoded::SeriesMap;
 use crate::history::format::frame::Poll;
 use crate::history::format::group_samples::StoredGroupSamples;
 use crate::history::format::row::{KeyRange, SeriesKey, SeriesKind};
 use crate::history::tables::segments::{self, Origin, SealedSegment};
 use crate::history::tables::series;
+use crate::state::RecordKind;
 
 impl ClusterHistory {
     /// Feeds the polls of the period to `replay`, which evaluates the alert rules. The judge does not run again.
@@ -30,19 +32,41 @@ impl ClusterHistory {
             drop(database);
             if sealed.is_empty() {
                 for head in heads {
-                    self.replay_head(replay, &head.polls).await?;
+                    self.replay_head(replay, &head.polls, now).await?;
                 }
+                replay.end_period(&self.silences_during(&period).await?, now);
                 return Ok(());
             }
             for segment in sealed {
                 from = from.max(segment.polls.last().map_or(Millis::MAX, |poll| poll.at + 1));
-                self.replay_sealed(replay, &segment).await?;
+                self.replay_sealed(replay, &segment, now).await?;
             }
         }
     }
 
-    async fn replay_sealed(&self, replay: &mut BacktestRun, segment: &SealedSegment) -> Result<()> {
-        if !replay.begin_batch(ticks(&segment.polls)) {
+    /// A silence from the first release is stored only while it is active, so both kinds of record are read.
+    async fn silences_during(&self, period: &RangeInclusive<Millis>) -> Result<Vec<Silence>> {
+        let overlaps = |silence: &Silence| silence.created_at <= *period.end() && silence.expires_at > *period.start();
+        let mut silences = Vec::new();
+        for kind in [RecordKind::PastSilences, RecordKind::Silences] {
+            silences.extend(self.store.newest_records(kind, None, Millis::MAX, usize::MAX, overlaps).await?);
+        }
+        Ok(silences)
+    }
+
+    /// Starts a batch and gives it its events. Returns whether any of its polls needs to be evaluated.
+    async fn begin_batch(&self, replay: &mut BacktestRun, polls: &[Poll], now: Millis) -> Result<bool> {
+        let Some((first, last)) = polls.first().zip(polls.last()) else { return Ok(false) };
+        if !replay.begin_batch(ticks(polls)) {
+            return Ok(false);
+        }
+        let newest_first = self.events(None, first.at..=last.at, usize::MAX, now).await?;
+        replay.add_events(newest_first.into_iter().rev());
+        Ok(true)
+    }
+
+    async fn replay_sealed(&self, replay: &mut BacktestRun, segment: &SealedSegment, now: Millis) -> Result<()> {
+        if !self.begin_batch(replay, &segment.polls, now).await? {
             return Ok(());
         }
         let mut database = self.store.readers.session().await?;
@@ -52,27 +76,41 @@ impl ClusterHistory {
             let wanted = series::find_all(&mut database, self.cluster_id, &needed_series(&keys, with_topics)).await?;
             replay_group(replay, &group, &segment.read_series(&mut database, &wanted).await?, &segment.polls);
         }
-        replay.end_batch();
+        let key = SeriesKey::for_cluster();
+        let wanted = series::find_all(&mut database, self.cluster_id, &[key.to_range()]).await?;
+        let mut cluster =
+            read_cluster_samples(segment.read_series(&mut database, &wanted).await?.get(&key), &segment.polls);
+        if replay.needs_replicas(&cluster) {
+            segment.visit_log_series(&mut database, |logs| add_replicas(&mut cluster, logs)).await?;
+        }
+        replay.end_batch(&cluster);
         Ok(())
     }
 
     /// Since `polls` was copied, the head may have grown or been sealed.
-    async fn replay_head(&self, replay: &mut BacktestRun, polls: &[Poll]) -> Result<()> {
+    async fn replay_head(&self, replay: &mut BacktestRun, polls: &[Poll], now: Millis) -> Result<()> {
         let Some(first) = polls.first() else { return Ok(()) };
         let Some(logs) = self.copy_head_starting_with(first) else {
             let mut database = self.store.readers.session().await?;
             let sealed = segments::find_latest(&mut database, self.cluster_id, Origin::Polled, first.at).await?;
             drop(database);
-            return if let Some(segment) = sealed { self.replay_sealed(replay, &segment).await } else { Ok(()) };
+            return if let Some(segment) = sealed { self.replay_sealed(replay, &segment, now).await } else { Ok(()) };
         };
-        if replay.begin_batch(ticks(polls)) {
+        if self.begin_batch(replay, polls, now).await? {
             for (group, keys) in keys_by_group(logs.keys().cloned()) {
                 let Some(with_topics) = replay.add_group(&group) else { continue };
                 let wanted = needed_series(&keys, with_topics).into_iter().flat_map(|keys| logs.range(keys));
                 let decoded: SeriesMap = wanted.map(|(key, log)| (key.clone(), log.decode())).collect();
                 replay_group(replay, &group, &decoded, polls);
             }
-            replay.end_batch();
+            let mut cluster =
+                read_cluster_samples(logs.get(&SeriesKey::for_cluster()).map(|log| log.decode()).as_ref(), polls);
+            if replay.needs_replicas(&cluster) {
+                for (_, log) in logs.iter().filter(|(key, _)| key.kind == SeriesKind::Logs) {
+                    add_replicas(&mut cluster, &log.decode());
+                }
+            }
+            replay.end_batch(&cluster);
         }
         Ok(())
     }

@@ -210,6 +210,20 @@ impl SealedSegment {
         Ok(rows)
     }
 
+    /// Decodes each `Logs` series in turn. A damaged chunk is left out.
+    pub async fn visit_log_series(&self, database: &mut Session, mut visit: impl FnMut(&DecodedSeries)) -> Result<()> {
+        let select = "SELECT series.topic, series.block, chunks.body FROM chunks JOIN series ON series.id = chunks.series_id \
+            WHERE chunks.segment_id = ? AND series.kind = ?";
+        let select = sql!(select, self.id, SeriesKind::Logs as i64);
+        for (topic, block, body) in database.fetch_all::<(Vec<u8>, i64, Vec<u8>)>(select).await? {
+            let key = SeriesKey::new(SeriesKind::Logs, None, Some(&series::decode_name(&topic)), block as u32);
+            if let Some(logs) = self.decode_chunk(&key, &body, None) {
+                visit(&logs);
+            }
+        }
+        Ok(())
+    }
+
     /// The keys of the segment's `Group` and `GroupPartitions` series.
     pub async fn read_group_keys(&self, database: &mut Session) -> Result<Vec<SeriesKey>> {
         let select = "SELECT series.kind, series.group_name, series.topic, series.block \
