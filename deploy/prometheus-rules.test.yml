@@ -81,3 +81,30 @@ tests:
             exp_annotations: { summary: "Tidemark restarted its task poller:prod after a panic" }
       - { <<: *restarted, eval_time: 18m }
       - { alertname: TidemarkTaskRestarted, eval_time: 21m, exp_alerts: [] }
+
+  - name: alerts fire once for a failing receiver, and not for one that fails briefly
+    interval: 1m
+    input_series:
+      - { series: 'tidemark_receiver_failing{instance="a",receiver="pager"}', values: 1x15 }
+      - { series: 'tidemark_receiver_failing{instance="b",receiver="pager"}', values: 1x15 }
+      - { series: 'tidemark_receiver_failing{instance="a",receiver="chat"}', values: 0x14 1 }
+      - { series: 'tidemark_oldest_unsent_notification_age_seconds{instance="a",receiver="pager"}', values: 0+60x15 }
+      - { series: 'tidemark_oldest_unsent_notification_age_seconds{instance="a",receiver="chat"}', values: 0x14 60 }
+      - { series: 'tidemark_notifications_dropped_total{receiver="pager"}', values: 0x9 4x5 }
+      - { series: 'tidemark_notifications_dropped_total{receiver="chat"}', values: 2x15 }
+    alert_rule_test:
+      - alertname: TidemarkReceiverFailing
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { severity: critical, receiver: pager }
+            exp_annotations: { summary: Tidemark cannot send notifications to pager }
+      - alertname: TidemarkNotificationsDelayed
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { severity: warning, receiver: pager }
+            exp_annotations: { summary: A notification for pager has waited for 15m 0s }
+      - alertname: TidemarkNotificationsDropped
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { severity: warning, receiver: pager }
+            exp_annotations: { summary: Tidemark dropped notifications for pager }

@@ -48,6 +48,26 @@ groups:
         annotations:
           summary: "Tidemark is not writing the history of {{ $labels.cluster }}"
 
+      # Every replica reports the same receivers, so these two rules take the maximum.
+      - alert: TidemarkReceiverFailing
+        expr: max without (instance, pod) (tidemark_receiver_failing) == 1
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: "Tidemark cannot send notifications to {{ $labels.receiver }}"
+
+      - alert: TidemarkNotificationsDelayed
+        expr: max without (instance, pod) (tidemark_oldest_unsent_notification_age_seconds) > 600
+        labels: { severity: warning }
+        annotations:
+          summary: "A notification for {{ $labels.receiver }} has waited for {{ $value | humanizeDuration }}"
+
+      - alert: TidemarkNotificationsDropped
+        expr: increase(tidemark_notifications_dropped_total[15m]) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: "Tidemark dropped notifications for {{ $labels.receiver }}"
+
       - alert: TidemarkTaskRestarted
         expr: increase(tidemark_task_restarts_total[15m]) > 0
         labels: { severity: warning }

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use tidemark_core::PackedGroup;
 use tidemark_core::TopicObservation;
 use tidemark_core::views::ClusterView;
-use tidemark_types::Name;
+use tidemark_types::{Millis, Name, ReceiverHealth};
 
 use self::writer::SeriesWriter;
 
@@ -37,8 +37,8 @@ pub struct Family {
     source: Source,
 }
 
-/// The input from which a family's series are written. While a cluster is stale, only `Process` and `Health` give
-/// series.
+/// The input from which a family's series are written. While a cluster is stale, only `Process`, `Receiver` and
+/// `Health` give series.
 #[derive(Clone, Copy)]
 enum Source {
     Process(fn(&Scrape, &mut SeriesWriter)),
@@ -49,6 +49,10 @@ enum Source {
     AnyGroup(fn(&PackedGroup, &mut SeriesWriter)),
     /// Only the groups that were read in the last poll.
     Group(fn(&PackedGroup, &mut SeriesWriter)),
+    /// Every group, for a figure that the cluster's view holds and the snapshot does not.
+    GroupInView(fn(&ClusterView, &str, &mut SeriesWriter)),
+    /// Each receiver. The series have no cluster.
+    Receiver(fn(&Scrape, &ReceiverHealth, &mut SeriesWriter)),
 }
 
 /// The input for one scrape.
@@ -58,7 +62,11 @@ pub struct Scrape {
     pub with_partitions: bool,
     pub clusters: Vec<ClusterView>,
     pub version: &'static str,
+    pub now: Millis,
     pub firing_alerts: usize,
+    pub receivers: Vec<ReceiverHealth>,
+    /// How many groups no rule covers, for each cluster that has been read.
+    pub uncovered_groups: Vec<(Name, usize)>,
     /// How many times each background task was restarted after a panic, by the name of the task.
     pub task_restarts: Vec<(Name, u64)>,
 }
@@ -120,7 +128,7 @@ impl Family {
     }
 
     pub fn has_cluster(&self) -> bool {
-        !matches!(self.source, Source::Process(_))
+        !matches!(self.source, Source::Process(_) | Source::Receiver(_))
     }
 }
 
@@ -162,7 +170,13 @@ impl Scrape {
         let next = match (family.source, view.and_then(|view| view.current().ok())) {
             (Source::Process(write), _) => fill_part(&mut writer, [self].into_iter(), from, write),
             (Source::Health(write), _) => fill_part(&mut writer, view.into_iter(), from, write),
+            (Source::Receiver(write), _) => {
+                fill_part(&mut writer, self.receivers.iter(), from, |receiver, writer| write(self, receiver, writer))
+            }
             (_, None) => None,
+            (Source::GroupInView(write), Some(snapshot)) => view.and_then(|view| {
+                fill_part(&mut writer, snapshot.groups.keys(), from, |group, writer| write(view, group, writer))
+            }),
             (Source::Cluster(write), Some(snapshot)) => fill_part(&mut writer, [&**snapshot].into_iter(), from, write),
             (Source::Topic(write), Some(snapshot)) => {
                 fill_part(&mut writer, snapshot.observation.topics.iter(), from, |(name, topic), writer| {
@@ -202,7 +216,7 @@ fn fill_part<T>(
 
 #[cfg(test)]
 mod tests {
-    use tidemark_types::{Cluster, PollCounts};
+    use tidemark_types::{Cluster, DeliveryCounts, PollCounts};
 
     use super::*;
 
@@ -221,19 +235,52 @@ mod tests {
             skipped_records: 0,
             counts: PollCounts::default(),
         };
-        ClusterView { health, snapshot: None, stale_cause: None }
+        ClusterView { health, snapshot: None, stale_cause: None, rebalances: Arc::default() }
     }
 
-    #[test]
-    fn task_restarts_are_a_counter_that_appears_once_with_several_clusters() {
-        let scrape = Scrape {
+    fn two_clusters() -> Scrape {
+        Scrape {
             format: MetricsFormat::Tidemark,
             with_partitions: false,
             clusters: vec![unread_cluster("a"), unread_cluster("b")],
             version: "1",
+            now: 100_000,
             firing_alerts: 0,
-            task_restarts: vec![("leases".into(), 0), ("poller".into(), 2)],
+            receivers: Vec::new(),
+            uncovered_groups: Vec::new(),
+            task_restarts: Vec::new(),
+        }
+    }
+
+    #[test]
+    fn a_receiver_has_its_series_once_with_several_clusters() {
+        let receiver = ReceiverHealth {
+            name: "chat".into(),
+            kind: "slack".into(),
+            undelivered: 2,
+            oldest_undelivered_at: Some(10_000),
+            failing: true,
+            counts: DeliveryCounts { attempts: 7, failures: 5, dropped: 1 },
+            deliveries: Vec::new(),
         };
+        let scrape = Scrape { receivers: vec![receiver], ..two_clusters() };
+        let text = String::from_utf8(scrape.into_parts().flatten().collect()).unwrap();
+        assert_eq!(
+            Vec::from_iter(text.lines().filter_map(|line| line.split_once("{receiver=\"chat\"} "))),
+            [
+                ("tidemark_notification_attempts_total", "7"),
+                ("tidemark_notification_failures_total", "5"),
+                ("tidemark_notifications_dropped_total", "1"),
+                ("tidemark_notifications_unsent", "2"),
+                ("tidemark_oldest_unsent_notification_age_seconds", "90"),
+                ("tidemark_receiver_failing", "1"),
+            ]
+        );
+    }
+
+    #[test]
+    fn task_restarts_are_a_counter_that_appears_once_with_several_clusters() {
+        let scrape = Scrape { task_restarts: vec![("leases".into(), 0), ("poller".into(), 2)], ..two_clusters() };
         let text = String::from_utf8(scrape.into_parts().flatten().collect()).unwrap();
         let series = Vec::from_iter(text.lines().filter(|line| line.starts_with("tidemark_task_restarts_total")));
         assert_eq!(

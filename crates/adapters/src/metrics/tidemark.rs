@@ -3,10 +3,11 @@
 use tidemark_types::{Certainty, Status};
 
 use super::Family;
-use super::Source::{AnyGroup, Group, Health, Process, Topic};
+use super::Source::{AnyGroup, Group, GroupInView, Health, Process, Receiver, Topic};
 use super::writer::seconds;
 
 const GROUP: &[&str] = &["group"];
+const RECEIVER: &[&str] = &["receiver"];
 const TOPIC: &[&str] = &["group", "topic"];
 const PARTITION: &[&str] = &["group", "topic", "partition"];
 
@@ -16,6 +17,25 @@ pub static FAMILIES: &[Family] = &[
         Process(|scrape, writer| writer.add(&[scrape.version], Some(true)))),
     Family::gauge("tidemark_alerts_firing", &[], "Alerts that are firing and not silenced.",
         Process(|scrape, writer| writer.add(&[], Some(scrape.firing_alerts as i64)))),
+    Family::gauge("tidemark_uncovered_groups", &["cluster"], "Groups that no alert rule covers, at the cluster's last successful poll.", Process(|scrape, writer| {
+        for (cluster, count) in &scrape.uncovered_groups {
+            writer.add(&[cluster], Some(*count as i64));
+        }
+    })),
+    Family::counter("tidemark_notification_attempts_total", RECEIVER, "Attempts by this replica to send a notification.",
+        Receiver(|_, receiver, writer| writer.add(&[&receiver.name], Some(receiver.counts.attempts as i64)))),
+    Family::counter("tidemark_notification_failures_total", RECEIVER, "Attempts by this replica that failed.",
+        Receiver(|_, receiver, writer| writer.add(&[&receiver.name], Some(receiver.counts.failures as i64)))),
+    Family::counter("tidemark_notifications_dropped_total", RECEIVER, "Notifications that were never delivered, because they were out of date or the queue was full.",
+        Receiver(|_, receiver, writer| writer.add(&[&receiver.name], Some(receiver.counts.dropped as i64)))),
+    Family::gauge("tidemark_notifications_unsent", RECEIVER, "Notifications that the receiver has not accepted yet.",
+        Receiver(|_, receiver, writer| writer.add(&[&receiver.name], Some(i64::from(receiver.undelivered))))),
+    Family::gauge("tidemark_oldest_unsent_notification_age_seconds", RECEIVER, "How long the oldest unsent notification has waited. 0 if none is waiting.", Receiver(|scrape, receiver, writer| {
+        let age = receiver.oldest_undelivered_at.map_or(0, |at| (scrape.now - at).max(0));
+        writer.add(&[&receiver.name], Some(seconds(age)));
+    })),
+    Family::gauge("tidemark_receiver_failing", RECEIVER, "1 while the alert receiver-failing is firing for the receiver.",
+        Receiver(|_, receiver, writer| writer.add(&[&receiver.name], Some(receiver.failing)))),
     Family::counter("tidemark_task_restarts_total", &["task"], "Times that a background task was restarted after a panic.", Process(|scrape, writer| {
         for (task, restarts) in &scrape.task_restarts {
             writer.add(&[task], Some(*restarts as i64));
@@ -51,6 +71,8 @@ pub static FAMILIES: &[Family] = &[
         Group(|group, writer| writer.add(&[&group.summary.name], Some(group.summary.dormant)))),
     Family::gauge("tidemark_group_members", GROUP, "Members of the group.",
         Group(|group, writer| writer.add(&[&group.summary.name], group.summary.member_count.map(i64::from)))),
+    Family::counter("tidemark_group_rebalances_total", GROUP, "Rebalances of the group that this replica has seen. Several between two polls count as one.",
+        GroupInView(|view, group, writer| writer.add(&[group], Some(view.rebalances.get(group) as i64)))),
     Family::gauge("tidemark_group_unknown_partitions", GROUP, "Partitions that cannot be read. While this is above 0, the group's sums have no series.",
         Group(|group, writer| writer.add(&[&group.summary.name], Some(i64::from(group.summary.totals.unknown_partitions))))),
     Family::gauge("tidemark_group_lag", GROUP, "Offsets between the commit and the end, summed over the group's partitions.",
