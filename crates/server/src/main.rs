@@ -2,6 +2,7 @@
 
 mod cli;
 mod commands;
+mod coverage_log;
 mod files;
 mod flags;
 mod graphite;

@@ -4,18 +4,19 @@ use std::path::PathBuf;
 
 use clap::Args;
 use tidemark_engine::queries::backtest::run_on_database;
+use tidemark_notify::one_line;
 use tidemark_types::formatting::{format_count, format_duration};
 use tidemark_types::{Alert, Backtest, BacktestQuery};
 
 use super::{CommandError, block_on};
 use crate::flags::{Output, ServeFlags};
-use crate::settings::{self, SettingsText, parse_backtest_rules};
+use crate::settings::{self, SettingsText, Trial, parse_trial};
 use crate::terminal::{print, table};
 use crate::values::{Moment, PositiveDuration};
 
 #[derive(Args)]
 pub struct BacktestFlags {
-    /// File of [[rule]] tables to test [default: the rules in the settings]
+    /// File of [[rule]] tables, or a team's file, to test [default: the rules in the settings]
     #[arg(long, value_name = "FILE")]
     rules: Option<PathBuf>,
     /// TOML settings file, which gives the teams, the rules and the database
@@ -44,10 +45,12 @@ pub struct BacktestFlags {
 pub fn run(flags: BacktestFlags) -> Result<(), CommandError> {
     let serve_flags = ServeFlags::from_config_and_db(flags.config, flags.db);
     let settings = settings::resolve(&serve_flags, false).map_err(CommandError::usage)?.engine;
-    let configured = &*settings.alerting.policy;
-    let rules = flags.rules.map(|path| parse_backtest_rules(&SettingsText::read(&path)?, configured));
-    let rules = rules.transpose().map_err(CommandError::usage)?;
-    let policy = rules.map_or_else(|| configured.clone(), |rules| configured.with_only_rules(rules));
+    let Trial { policy, notes } = match flags.rules {
+        Some(path) => SettingsText::read(&path)
+            .and_then(|source| parse_trial(&source, &settings.alerting))
+            .map_err(CommandError::usage)?,
+        None => Trial { policy: (*settings.alerting.policy).clone(), notes: Vec::new() },
+    };
     let query = BacktestQuery {
         rules: None,
         cluster: flags.cluster,
@@ -55,29 +58,39 @@ pub fn run(flags: BacktestFlags) -> Result<(), CommandError> {
         span: flags.last.map(|span| span.0),
         to: flags.to.map(|moment| moment.at),
     };
-    let result = block_on(run_on_database(&settings.database, policy, &query))?.map_err(CommandError::from_api)?;
+    let mut result = block_on(run_on_database(&settings.database, policy, &query))?.map_err(CommandError::from_api)?;
+    result.notes.extend(notes);
     Ok(print(if flags.output == Output::Json { serde_json::to_string(&result)? } else { format_result(&result) })?)
 }
 
 fn format_result(result: &Backtest) -> String {
-    let Backtest { alerts, total, polls, groups } = result;
+    let Backtest { alerts, total, polls, groups, notes } = result;
     let summary = format!(
         "{} over {} of {}.",
         format_count(*total, "alert"),
         format_count(*polls, "poll"),
         format_count(*groups, "group")
     );
-    match alerts.len() {
+    let text = match alerts.len() {
         0 => summary,
         shown => format!(
             "{}\n\n{summary}{}",
-            table(["FIRED", "LASTED", "RULE", "CLUSTER", "GROUP", "REASON"], alerts.iter().map(alert_row)),
+            table(["FIRED", "LASTED", "RULE", "CLUSTER", "GROUP", "NOTIFIES", "REASON"], alerts.iter().map(alert_row)),
             if shown < *total as usize { format!(" The first {shown} are shown.") } else { String::new() }
         ),
+    };
+    text + &String::from_iter(notes.iter().map(|note| format!("\n{}", one_line(note))))
+}
+
+fn describe_receivers(alert: &Alert) -> String {
+    match &*alert.receivers {
+        [] => "nobody".to_owned(),
+        receivers if alert.silenced => format!("{} (silenced)", receivers.join(", ")),
+        receivers => receivers.join(", "),
     }
 }
 
-fn alert_row(alert: &Alert) -> [String; 6] {
+fn alert_row(alert: &Alert) -> [String; 7] {
     let fired_at = alert.fired_at.unwrap_or(alert.pending_since);
     let topic = alert.topic.as_ref().map(|topic| format!(" in {topic}")).unwrap_or_default();
     [
@@ -86,6 +99,7 @@ fn alert_row(alert: &Alert) -> [String; 6] {
         alert.rule.to_string(),
         alert.cluster.to_string(),
         format!("{}{topic}", alert.group.as_deref().unwrap_or_default()),
+        describe_receivers(alert),
         alert.trigger.as_ref().unwrap_or(&alert.latest).reason.clone(),
     ]
 }

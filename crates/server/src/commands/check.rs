@@ -1,14 +1,17 @@
 //! `tidemark check`: checks the settings and the connections before a start or a reload, and says what to fix.
 
+use std::sync::Arc;
+
 use anyhow::anyhow;
 use clap::Args;
 use tidemark_core::Observation;
+use tidemark_core::alerts::{Coverage, Policy, describe_uncovered};
 use tidemark_engine::{
     ClusterSettings, ConnectionStep, SecurityProfile, StepResult, diagnose_connection, observe_once,
 };
 use tidemark_notify::one_line;
-use tidemark_types::GroupType;
 use tidemark_types::formatting::format_count;
+use tidemark_types::{GroupType, Name};
 
 use super::{CommandError, block_on};
 use crate::flags::ServeFlags;
@@ -28,6 +31,7 @@ pub struct CheckFlags {
 pub fn run(flags: CheckFlags) -> Result<(), CommandError> {
     let needs_cluster = !flags.offline || flags.serve.cluster_flags.config.is_none();
     let settings = settings::resolve(&flags.serve, needs_cluster).map_err(CommandError::usage)?;
+    settings.trust_extra_authorities().map_err(CommandError::usage)?;
     if let Some(files) = &settings.tls {
         block_on(files.load())?.map_err(CommandError::usage)?;
     }
@@ -45,9 +49,12 @@ pub fn run(flags: CheckFlags) -> Result<(), CommandError> {
         "The settings are valid: {teams}, {rules} and {}.",
         format_count(alerting.receivers.len(), "receiver")
     ))?;
+    if flags.offline && alerting.policy.may_leave_groups_uncovered() {
+        print("Some groups may be covered by no rule. To count them, check without --offline.")?;
+    }
     let mut unreadable = 0;
     for (cluster, profile) in settings.clusters.into_iter().zip(&profiles).filter(|_| !flags.offline) {
-        unreadable += usize::from(!check_cluster(cluster, profile)?);
+        unreadable += usize::from(!check_cluster(cluster, profile, &alerting.policy)?);
     }
     if unreadable == 0 {
         Ok(())
@@ -76,6 +83,7 @@ fn step_label(step: ConnectionStep) -> &'static str {
 fn check_cluster(
     ClusterSettings { name, collector, .. }: ClusterSettings,
     profile: &SecurityProfile,
+    policy: &Arc<Policy>,
 ) -> std::io::Result<bool> {
     print(format_args!("\nCluster {}", one_line(&name)))?;
     print_step("ok", step_label(ConnectionStep::Settings), &profile.protocol)?;
@@ -86,7 +94,11 @@ fn check_cluster(
     }
     diagnosis.missing_acls.iter().try_for_each(|acl| print_step("lacks", step_label(ConnectionStep::Acls), acl))?;
     let is_complete = match observe_once(collector) {
-        Ok(observation) => report_poll(&observation)?,
+        Ok(observation) => {
+            let is_complete = report_poll(&observation)?;
+            report_coverage(&observation, Coverage::new(name, policy.clone()))?;
+            is_complete
+        }
         Err(cause) => print_step("FAILED", "poll", &cause.to_string()).map(|()| false)?,
     };
     print(format_acl_commands(profile.user())).map(|()| is_complete)
@@ -113,6 +125,13 @@ fn report_poll(observation: &Observation) -> std::io::Result<bool> {
         )?;
     }
     Ok(failed_groups.is_empty())
+}
+
+fn report_coverage(observation: &Observation, mut coverage: Coverage) -> std::io::Result<()> {
+    let topics: Vec<Vec<Name>> =
+        observation.groups.values().map(|group| group.topics.keys().cloned().collect()).collect();
+    let uncovered = coverage.find_uncovered(observation.groups.keys().zip(topics.iter().map(Vec::as_slice)));
+    print_step(if uncovered.is_empty() { "ok" } else { "note" }, "rules", &describe_uncovered(&uncovered))
 }
 
 fn format_acl_commands(user: Option<&str>) -> String {

@@ -20,6 +20,7 @@ const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(15);
 
 pub fn run(flags: &ServeFlags) -> Result<(), CommandError> {
     let settings = settings::resolve(flags, true).map_err(CommandError::usage)?;
+    settings.trust_extra_authorities().map_err(CommandError::usage)?;
     settings
         .engine
         .clusters
@@ -60,6 +61,7 @@ async fn serve(mut settings: Settings) -> Result<()> {
     if let Some(graphite) = settings.graphite {
         crate::graphite::spawn(graphite, settings.compatibility.storage, engine.clone());
     }
+    crate::coverage_log::spawn(engine.clone());
     settings.reloader.spawn(engine.clone())?;
     let guard = http::RequestGuard {
         settings: settings.guard,

@@ -53,5 +53,8 @@ pub fn run(flags: SilenceFlags) -> Result<(), CommandError> {
         "Silenced for {}; `tidemark silence --end ID` ends it sooner.",
         format_duration(lasts.0)
     ));
+    if let Some(warning) = &silence.warning {
+        print_notice(format_args!("Warning: {}", tidemark_notify::one_line(warning)));
+    }
     Ok(print(silence.id)?)
 }

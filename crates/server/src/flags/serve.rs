@@ -60,6 +60,9 @@ pub struct ServeFlags {
     /// PEM private key for --tls-cert
     #[arg(long, env = "TIDEMARK_TLS_KEY", value_name = "FILE")]
     pub tls_key: Option<PathBuf>,
+    /// PEM file of certificate authorities that are trusted beside the system's, for receivers, the heartbeat and sign-in
+    #[arg(long, env = "TIDEMARK_EXTRA_CA_FILE", value_name = "FILE")]
+    pub extra_ca_file: Option<PathBuf>,
     /// Monitor only the groups that match this regular expression; may be repeated
     #[arg(long, env = "TIDEMARK_INCLUDE_GROUPS", value_name = "PATTERN")]
     pub include_groups: Vec<Pattern>,

@@ -32,12 +32,18 @@ impl Backend for EngineBackend {
     fn server_info(&self) -> ServerInfo {
         let CallerContext { server, caller, .. } = &self.context;
         let engine = self.context.engine().ok();
+        let receivers = engine.map(|engine| queries::alerts::receivers(engine)).unwrap_or_default();
         ServerInfo {
             now: now(),
             clusters: engine.map(|engine| queries::clusters::health(engine)).unwrap_or_default(),
             teams: engine.map(|engine| engine.teams()).unwrap_or_default(),
             troubled: engine.map_or(0, |engine| queries::groups::count_troubled(engine) as u32),
             firing: engine.map_or(0, |engine| queries::alerts::count_firing(engine) as u32),
+            failing_receivers: receivers
+                .into_iter()
+                .filter(|receiver| receiver.failing)
+                .map(|receiver| receiver.name)
+                .collect(),
             access: Access {
                 caller: caller.clone(),
                 has_sign_in: server.authenticator.has_sign_in(),

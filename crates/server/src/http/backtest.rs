@@ -3,7 +3,7 @@
 use tidemark_engine::{Engine, queries};
 use tidemark_types::{ApiError, Backtest, BacktestQuery, Caller, bad_request};
 
-use crate::settings::{SettingsText, parse_backtest_rules};
+use crate::settings::{SettingsText, parse_trial};
 
 const MAX_RULES_BYTES: usize = 16 << 10;
 
@@ -13,8 +13,12 @@ pub async fn handle(engine: &Engine, _: &Caller, query: BacktestQuery) -> Result
             return Err(bad_request("`rules` may be at most 16 KiB"));
         }
         let source = SettingsText { path: "rules".into(), text: text.clone() };
-        parse_backtest_rules(&source, &engine.policy()).map_err(bad_request)
+        parse_trial(&source, &queries::alerts::settings(engine)).map_err(bad_request)
     };
-    let rules = query.rules.as_ref().map(parse).transpose()?;
-    queries::backtest::run(engine, rules, &query).await
+    let Some(trial) = query.rules.as_ref().map(parse).transpose()? else {
+        return queries::backtest::run(engine, None, &query).await;
+    };
+    let mut result = queries::backtest::run(engine, Some(trial.policy), &query).await?;
+    result.notes.extend(trial.notes);
+    Ok(result)
 }

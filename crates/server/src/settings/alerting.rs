@@ -1,21 +1,26 @@
 //! Builds the teams, rules and receivers from the settings files, and checks the references between them.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
+use std::time::Duration;
 
-use tidemark_core::alerts::{AlertRule, Holds, Policy, TeamPolicy};
+use tidemark_core::alerts::{Holds, Policy};
 use tidemark_engine::AlertingSettings;
 use tidemark_notify::{Channel, Receiver, Secret};
-use tidemark_types::{MINUTE, Name, Team};
+use tidemark_types::{MINUTE, Millis, Name, SECOND};
 use toml::Spanned;
 
 use super::error::{Result, SettingsError};
 use super::file::{self, File};
 use super::receiver::{self, SecretSetting};
 use super::rule::{Names, Rule, resolve_holds};
-use super::source::{SettingsText, parsed_value, parsed_values};
+use super::source::{Parsed, SettingsText, parsed_value};
+use super::teams::{build_team, file_stem};
+use crate::values::PositiveDuration;
 
 const WEBHOOK: &str = "webhook";
+/// The same limits as for a receiver's own `timeout`.
+const SEND_TIMEOUTS: RangeInclusive<Millis> = SECOND..=5 * MINUTE;
 
 /// The inputs that are fixed at startup. A reload does not change them.
 #[derive(Clone, Debug, Default)]
@@ -25,13 +30,15 @@ pub struct StartupInputs {
     pub heartbeat: Option<String>,
 }
 
-struct AlertingBuilder<'a> {
+pub struct AlertingBuilder<'a> {
     startup: &'a StartupInputs,
     /// Whether a file differs from its loaded version. Only the secrets of changed files are checked, so that a secret
     /// that has gone missing does not block the reload of another file.
     is_changed: &'a dyn Fn(&SettingsText) -> bool,
-    policy: Policy,
-    receivers: Vec<Receiver>,
+    pub policy: Policy,
+    receiver_names: Vec<Name>,
+    /// `None` for a backtest, which needs only the names.
+    receivers: Option<Vec<Receiver>>,
     /// The main file's receivers, which every team may use.
     shared: Vec<Name>,
 }
@@ -46,9 +53,17 @@ pub fn build_alerting<'a>(
     let policy = Policy {
         default_holds: resolve_holds(&file.alerts.fire_after, &file.alerts.clear_after, Holds::default()),
         remind_every: parsed_value(&file.alerts.remind_every).map(|span| span.0),
+        keep_default: file.alerts.keep_default,
         ..Policy::default()
     };
-    let mut builder = AlertingBuilder { startup, is_changed, policy, receivers: Vec::new(), shared: Vec::new() };
+    let mut builder = AlertingBuilder {
+        startup,
+        is_changed,
+        policy,
+        receiver_names: Vec::new(),
+        receivers: Some(Vec::new()),
+        shared: Vec::new(),
+    };
     builder.add_shared_receivers(main, &file)?;
     for team in &file.team {
         builder.add_team(main, team.span(), team.get_ref(), "")?;
@@ -63,40 +78,35 @@ pub fn build_alerting<'a>(
     let interval = parsed_value(&file.alerts.heartbeat_every).map_or(MINUTE, |span| span.0);
     let heartbeat =
         builder.resolve_url(main, "heartbeat", &startup.heartbeat, &file.heartbeat)?.map(|url| (url, interval));
-    Ok(AlertingSettings { policy: Arc::new(builder.policy), receivers: builder.receivers, heartbeat })
-}
-
-/// Parses the rules for a backtest from `[[rule]]` tables or from a team's file. A backtest sends no notifications, so
-/// the rules' receivers are ignored.
-pub fn parse_backtest_rules(source: &SettingsText, current_policy: &Policy) -> Result<Vec<AlertRule>> {
-    let policy = Policy { rules: Vec::new(), ..current_policy.clone() };
-    let mut builder = AlertingBuilder {
-        startup: &StartupInputs::default(),
-        is_changed: &|_| true,
-        policy,
-        receivers: Vec::new(),
-        shared: Vec::new(),
-    };
-    let (owner, rules) = match source.parse::<file::Team>() {
-        Ok(team) => (Some(team.name.unwrap_or_else(|| file_stem(source)).into()), team.rule),
-        Err(_) => (None, source.parse::<file::Rules>()?.rule),
-    };
-    if let Some(unknown) = owner.as_ref().filter(|owner: &&Name| builder.find_team(owner).is_none()) {
-        return Err(source.error_at(0..0, format_args!("the settings have no team `{unknown}`")));
+    let mut receivers = builder.receivers.unwrap_or_default();
+    if let Some(timeout) = resolve_send_timeout(main, &file)? {
+        let with_timeout =
+            |Receiver { name, channel }| Receiver { name, channel: channel.with_default_timeout(timeout) };
+        receivers = receivers.into_iter().map(with_timeout).collect();
     }
-    for mut rule in rules {
-        rule.get_mut().receivers = None;
-        builder.add_rule(source, &rule, owner.as_ref())?;
+    Ok(AlertingSettings { policy: Arc::new(builder.policy), receivers, heartbeat })
+}
+
+fn resolve_send_timeout(main: &SettingsText, file: &File) -> Result<Option<Duration>> {
+    let Some(setting) = &file.alerts.send_timeout else { return Ok(None) };
+    let Parsed(PositiveDuration(span)) = *setting.get_ref();
+    if !SEND_TIMEOUTS.contains(&span) {
+        return Err(main.error_at(setting.span(), "`send_timeout` must be from 1s to 5m"));
     }
-    Ok(builder.policy.rules.into_iter().map(Arc::unwrap_or_clone).collect())
+    Ok(Some(Duration::from_millis(span as u64)))
 }
 
-fn file_stem(source: &SettingsText) -> String {
-    source.path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
-}
-
-fn team_receiver_name(team: &str, receiver: &str) -> Name {
+pub fn team_receiver_name(team: &str, receiver: &str) -> Name {
     format!("{team}/{receiver}").into()
+}
+
+impl AlertingBuilder<'static> {
+    /// A builder that adds teams and rules to `policy`, and may name the given receivers. It builds no channel, so it
+    /// reads no secret.
+    pub fn for_backtest(policy: Policy, receiver_names: Vec<Name>, shared: Vec<Name>) -> Self {
+        static NO_INPUTS: StartupInputs = StartupInputs { clusters: Vec::new(), webhook: None, heartbeat: None };
+        Self { startup: &NO_INPUTS, is_changed: &|_| false, policy, receiver_names, receivers: None, shared }
+    }
 }
 
 impl AlertingBuilder<'_> {
@@ -121,12 +131,15 @@ impl AlertingBuilder<'_> {
 
     fn add_shared_receivers(&mut self, main: &SettingsText, file: &File) -> Result<()> {
         if let Some(url) = self.resolve_url(main, WEBHOOK, &self.startup.webhook, &file.webhook)? {
-            self.receivers.push(Receiver { name: WEBHOOK.into(), channel: Channel::webhook(url) });
+            self.receiver_names.push(WEBHOOK.into());
+            self.receivers
+                .get_or_insert_default()
+                .push(Receiver { name: WEBHOOK.into(), channel: Channel::webhook(url) });
         }
         for receiver in &file.receiver {
             self.add_receiver(main, receiver, receiver.get_ref().name.as_str().into())?;
         }
-        self.shared = self.receivers.iter().map(|receiver| receiver.name.clone()).collect();
+        self.shared.clone_from(&self.receiver_names);
         Ok(())
     }
 
@@ -140,25 +153,28 @@ impl AlertingBuilder<'_> {
         if table.name.trim().is_empty() {
             return Err(source.error_at(spanned.span(), "a receiver has an empty name"));
         }
-        if self.receivers.iter().any(|known| known.name == name) {
+        if self.receiver_names.contains(&name) {
             return Err(source.error_at(spanned.span(), format_args!("two receivers are named `{name}`")));
         }
+        self.receiver_names.push(name.clone());
+        let Some(receivers) = &mut self.receivers else { return Ok(name) };
         let check_secrets = (self.is_changed)(source);
         let channel = table
             .build(source, check_secrets)
             .map_err(|error| source.error_at(error.span().unwrap_or(spanned.span()), error))?;
-        self.receivers.push(Receiver { name: name.clone(), channel });
+        receivers.push(Receiver { name: name.clone(), channel });
         Ok(name)
     }
 
-    fn add_team(
+    pub fn add_team(
         &mut self,
         source: &SettingsText,
         span: Range<usize>,
         team: &file::Team,
         default_name: &str,
     ) -> Result<()> {
-        let name = Name::from(team.name.as_deref().unwrap_or(default_name));
+        let mut built = build_team(team, default_name);
+        let name = built.team.name.clone();
         if name.trim().is_empty() {
             return Err(source.error_at(span, "a team needs a `name`"));
         } else if self.find_team(&name).is_some() {
@@ -169,19 +185,12 @@ impl AlertingBuilder<'_> {
             .iter()
             .map(|own| self.add_receiver(source, own, team_receiver_name(&name, &own.get_ref().name)));
         let mut own = own.collect::<Result<Vec<_>>>()?;
-        self.policy.teams.push(TeamPolicy {
-            team: Team {
-                name: name.clone(),
-                contact: team.contact.clone(),
-                runbook: parsed_value(&team.runbook).map(|url| url.0),
-            },
-            groups: parsed_values(&team.groups),
-            clusters: self.resolve_clusters(source, &team.clusters)?,
-            receivers: Vec::new(),
-        });
+        built.clusters = self.resolve_clusters(source, &team.clusters)?;
+        self.policy.teams.push(built);
         team.rule.iter().try_for_each(|rule| self.add_rule(source, rule, Some(&name)))?;
         own.retain(|receiver| !self.is_used_by_rule(receiver));
-        let receivers = self.resolve_receivers(source, &team.receivers, Some(&name))?.unwrap_or(own);
+        let receivers =
+            self.resolve_receivers(source, &team.receivers, Some(&name))?.or((!own.is_empty()).then_some(own));
         self.policy.teams.last_mut().into_iter().for_each(|team| team.receivers.clone_from(&receivers));
         Ok(())
     }
@@ -202,7 +211,7 @@ impl AlertingBuilder<'_> {
         names.iter().map(cluster).collect()
     }
 
-    fn add_rule(&mut self, source: &SettingsText, spanned: &Spanned<Rule>, owner: Option<&Name>) -> Result<()> {
+    pub fn add_rule(&mut self, source: &SettingsText, spanned: &Spanned<Rule>, owner: Option<&Name>) -> Result<()> {
         let table = spanned.get_ref();
         let invalid = |message: String| source.error_at(spanned.span(), message);
         let mut rule =
@@ -226,6 +235,11 @@ impl AlertingBuilder<'_> {
     }
 
     /// A team's own receiver takes precedence over a shared receiver of the same name.
+    pub fn find_receiver(&self, name: &str, team: Option<&str>) -> Option<Name> {
+        let own = team.map(|team| team_receiver_name(team, name)).filter(|own| self.receiver_names.contains(own));
+        own.or_else(|| self.shared.iter().find(|shared| ***shared == *name).cloned())
+    }
+
     fn resolve_receivers(
         &self,
         source: &SettingsText,
@@ -234,10 +248,7 @@ impl AlertingBuilder<'_> {
     ) -> Result<Option<Vec<Name>>> {
         let find = |spanned: &Spanned<String>| {
             let name = spanned.get_ref();
-            let own = team
-                .map(|team| team_receiver_name(team, name))
-                .filter(|own| self.receivers.iter().any(|known| known.name == *own));
-            own.or_else(|| self.shared.iter().find(|shared| ***shared == **name).cloned())
+            self.find_receiver(name, team)
                 .ok_or_else(|| source.error_at(spanned.span(), format_args!("there is no receiver `{name}`")))
         };
         let distinct = |names: &Names| {
@@ -262,7 +273,7 @@ impl AlertingBuilder<'_> {
         let unnamed =
             self.shared.iter().filter(|name| &***name == WEBHOOK || !named.contains(&&***name)).cloned().collect();
         let default = self.resolve_receivers(main, &file.alerts.receivers, None)?.unwrap_or(unnamed);
-        let everyone = || self.receivers.iter().map(|receiver| receiver.name.clone()).collect();
+        let everyone = || self.receiver_names.clone();
         let health = self.resolve_receivers(main, &file.alerts.health_receivers, None)?;
         self.policy.health_receivers =
             health.unwrap_or_else(|| if default.is_empty() { everyone() } else { default.clone() });

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use tidemark_core::access::ChangeMode;
-use tidemark_core::{Filter, GroupRule, JudgeRules, Pattern};
+use tidemark_core::{Filter, JudgeRules, Pattern};
 use tidemark_engine::{
     Bootstrap, ClusterSettings, CollectorSettings, Connection, SecurityProfile, SecuritySource, ZooKeeperSettings,
 };
@@ -199,16 +199,10 @@ fn check_names<'a>(names: impl Iterator<Item = &'a str>) -> Result<()> {
 
 pub fn resolve_judge_rules(flags: &ServeFlags, file: &File) -> JudgeRules {
     let defaults = JudgeRules::default();
-    let groups = file.group.iter().map(|group| GroupRule {
-        pattern: group.pattern.0.clone(),
-        stall_after: resolve_duration(None, &group.stall_after),
-        allowed_lag: group.allowed_lag.map(i64::from),
-        runs_every: resolve_duration(None, &group.runs_every),
-    });
     JudgeRules {
         stall_after: resolve_duration(flags.stall_after, &file.stall_after).unwrap_or(defaults.stall_after),
         dormant_after: resolve_duration(flags.dormant_after, &file.dormant_after).unwrap_or(defaults.dormant_after),
-        groups: groups.collect(),
-        teams: Vec::new(),
+        groups: file.group.iter().map(file::Group::build).collect(),
+        ..defaults
     }
 }

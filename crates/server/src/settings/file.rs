@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use serde::Deserialize;
 use tidemark_adapters::metrics::MetricsFormat;
 use tidemark_adapters::offset_monitor::graphite::PluginArguments;
-use tidemark_core::Pattern;
+use tidemark_core::{GroupRule, Pattern};
 use toml::Spanned;
 
 use super::auth::Auth;
 use super::receiver::{ReceiverTable, SecretSetting};
 use super::rule::{HoldValue, Names, Rule};
-use super::source::Parsed;
+use super::source::{Parsed, resolve_duration};
 use crate::values::{BasePath, Brokers, HttpUrl, ListenAddress, PositiveDuration, ZooKeeperAddress, ZooKeeperPath};
 
 #[derive(Debug, Default, Deserialize)]
@@ -46,6 +46,7 @@ pub struct File {
     pub allowed_hosts: Vec<String>,
     pub tls_cert: Option<PathBuf>,
     pub tls_key: Option<PathBuf>,
+    pub extra_ca_file: Option<PathBuf>,
     pub auth: Auth,
     pub webhook: Option<Spanned<SecretSetting>>,
     pub heartbeat: Option<Spanned<SecretSetting>>,
@@ -67,6 +68,8 @@ pub struct Alerts {
     pub heartbeat_every: Option<Parsed<PositiveDuration>>,
     pub fire_after: Option<Parsed<HoldValue>>,
     pub clear_after: Option<Parsed<HoldValue>>,
+    pub keep_default: bool,
+    pub send_timeout: Option<Spanned<Parsed<PositiveDuration>>>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -101,6 +104,17 @@ pub struct Group {
     pub runs_every: Option<Parsed<PositiveDuration>>,
 }
 
+impl Group {
+    pub fn build(&self) -> GroupRule {
+        GroupRule {
+            pattern: self.pattern.0.clone(),
+            stall_after: resolve_duration(None, &self.stall_after),
+            allowed_lag: self.allowed_lag.map(i64::from),
+            runs_every: resolve_duration(None, &self.runs_every),
+        }
+    }
+}
+
 /// A `[[team]]` table, or the whole of a team's own file.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -114,6 +128,9 @@ pub struct Team {
     pub contact: Option<String>,
     pub runbook: Option<Parsed<HttpUrl>>,
     pub receivers: Option<Names>,
+    /// The tolerances of the team's own groups.
+    #[serde(default)]
+    pub group: Vec<Group>,
     #[serde(default)]
     pub rule: Vec<Spanned<Rule>>,
     #[serde(default)]

@@ -2,6 +2,7 @@
 
 mod alerting;
 mod auth;
+mod backtest;
 mod clusters;
 mod error;
 mod file;
@@ -12,6 +13,7 @@ mod reference;
 mod reload;
 mod rule;
 mod source;
+mod teams;
 mod tls;
 
 use std::path::PathBuf;
@@ -22,8 +24,8 @@ use tidemark_engine::{ClusterSettings, Location};
 use tidemark_types::DAY;
 
 use self::alerting::StartupInputs;
-pub use self::alerting::parse_backtest_rules;
 pub use self::auth::find_unknown_scope;
+pub use self::backtest::{Trial, parse_trial};
 pub use self::clusters::check_connection;
 use self::error::{Result, SettingsError};
 use self::file::File;
@@ -44,6 +46,7 @@ pub struct Settings {
     pub guard: GuardSettings,
     pub oidc: Option<OidcSettings>,
     pub tls: Option<TlsFiles>,
+    extra_ca_file: Option<PathBuf>,
     pub compatibility: Compatibility,
     pub graphite: Option<graphite::Settings>,
     pub offset_monitor_file: Option<PathBuf>,
@@ -51,6 +54,13 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// Makes the process trust the authorities in `extra_ca_file`. Call it before the first HTTPS or SMTP connection.
+    pub fn trust_extra_authorities(&self) -> Result<()> {
+        let Some(path) = &self.extra_ca_file else { return Ok(()) };
+        tidemark_notify::set_extra_authorities(path)
+            .map_err(|cause| SettingsError::Flag { flag: "extra-ca-file", cause: cause.into() })
+    }
+
     /// The URL that links in notifications start with. `--public-url` may include the base path or omit it.
     pub fn link_base(&self, default_origin: &str) -> String {
         let origin = self.public_url.as_ref().map_or(default_origin, |url| &url.0).trim_end_matches('/');
@@ -106,6 +116,7 @@ pub fn resolve(flags: &ServeFlags, needs_cluster: bool) -> Result<Settings> {
         guard: file.auth.guard_settings(&source, hosts.collect())?,
         oidc: file.auth.oidc_settings(&source)?,
         tls: tls_files(flags, &source, &file)?,
+        extra_ca_file: flags.extra_ca_file.clone().or_else(|| Some(source.resolve_path(file.extra_ca_file.as_ref()?))),
         public_url,
         reloader,
         engine: tidemark_engine::Settings {
@@ -142,9 +153,17 @@ pub fn resolve_sqlite_file(flags: &ServeFlags, advice: &'static str) -> Result<P
 /// Resolves only one cluster, for a command that must work without access to the server's secrets.
 pub fn resolve_cluster(flags: &ServeFlags, name: Option<&str>) -> Result<ClusterSettings> {
     let (source, file) = read_file(flags)?;
-    let cluster = clusters::choose(clusters::resolve_all(flags, &source, &file)?, &flags.cluster_flags, name)?;
+    let mut cluster = clusters::choose(clusters::resolve_all(flags, &source, &file)?, &flags.cluster_flags, name)?;
     check_connection(&cluster)?;
+    apply_teams(flags, &source, &file, &cluster.name, &mut cluster.rules);
     Ok(cluster)
+}
+
+/// Adds the teams and their tolerances, so that a command judges a group as the server does.
+fn apply_teams(flags: &ServeFlags, source: &SettingsText, file: &File, cluster: &str, rules: &mut JudgeRules) {
+    if flags.cluster_flags.config.is_some() {
+        teams::read_teams(file, teams_folder(source, file)).apply_to(cluster, rules);
+    }
 }
 
 /// Resolves the database to import into, and the rules for judging the imported history. If the settings list
@@ -155,7 +174,9 @@ pub fn resolve_import_target(flags: &ServeFlags, cluster: &str) -> Result<(Locat
     if !known.is_empty() {
         clusters::choose(known, &flags.cluster_flags, Some(cluster))?;
     }
-    Ok((database_location(flags, &file)?, clusters::resolve_judge_rules(flags, &file)))
+    let mut rules = clusters::resolve_judge_rules(flags, &file);
+    apply_teams(flags, &source, &file, cluster, &mut rules);
+    Ok((database_location(flags, &file)?, rules))
 }
 
 /// Arguments with no Graphite key are not an error, because `--pluginsArgs` may be meant for another plugin.

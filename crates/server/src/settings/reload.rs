@@ -166,7 +166,7 @@ fn describe_rejection(changed_file: &Path, error: &SettingsError) -> String {
 }
 
 /// Skips hidden files, which are an editor's temporary files or belong to a mounted volume.
-fn list_team_files(folder: &Path) -> Result<Vec<PathBuf>> {
+pub fn list_team_files(folder: &Path) -> Result<Vec<PathBuf>> {
     let listed = std::fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
     let mut paths: Vec<PathBuf> = match listed {
         Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),

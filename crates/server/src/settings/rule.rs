@@ -3,13 +3,16 @@
 use std::str::FromStr;
 
 use serde::Deserialize;
-use tidemark_core::alerts::{AlertRule, BUILT_IN_RULES, Condition, Hold, Holds};
+use tidemark_core::alerts::{AlertRule, BUILT_IN_RULES, Condition, EVALUATED_EVENT_KINDS, Hold, Holds};
 use tidemark_core::{Filter, Pattern};
-use tidemark_types::{Severity, Status};
+use tidemark_types::{EventKind, HOUR, MINUTE, Millis, Severity, Status};
 use toml::Spanned;
 
 use super::source::{Parsed, parsed_value, parsed_values};
 use crate::values::{HttpUrl, PositiveDuration, ValueError};
+
+const DEFAULT_REBALANCE_WINDOW: Millis = 10 * MINUTE;
+const MAX_REBALANCE_WINDOW: Millis = HOUR;
 
 /// Names of clusters or receivers, each with its position in the file for error messages.
 pub type Names = Vec<Spanned<String>>;
@@ -22,13 +25,23 @@ pub enum RuleError {
     ReservedName(String),
     #[error(
         "rule `{0}` has no condition; give `status`, `lag_above`, `time_lag_above`, `data_loss_within`, \
-         `members_below` or `members_above`"
+         `members_below`, `members_above`, `events` or `rebalances_above`"
     )]
     NoCondition(String),
     #[error("rule `{0}` has `unless_draining` without `lag_above`")]
     DrainingWithoutLag(String),
     #[error("rule `{0}` names the status `abandoned`, which never alerts")]
     AbandonedStatus(String),
+    #[error("rule `{0}` names an event that cannot fire an alert; `events` may have {kinds}", kinds = evaluated_event_names())]
+    UnsupportedEvent(String),
+    #[error("rule `{0}` has `rebalances_within` without `rebalances_above`")]
+    WindowWithoutRebalances(String),
+    #[error("rule `{0}` has a `rebalances_within` of more than 1h")]
+    WindowTooLong(String),
+}
+
+fn evaluated_event_names() -> String {
+    Vec::from_iter(EVALUATED_EVENT_KINDS.iter().map(|kind| serde_json::to_string(kind).unwrap_or_default())).join(", ")
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -49,6 +62,9 @@ pub struct Rule {
     data_loss_within: Option<Parsed<PositiveDuration>>,
     members_below: Option<u32>,
     members_above: Option<u32>,
+    events: Vec<EventKind>,
+    rebalances_above: Option<u32>,
+    rebalances_within: Option<Parsed<PositiveDuration>>,
     all: bool,
     skip_dead: bool,
     fire_after: Option<Parsed<HoldValue>>,
@@ -119,6 +135,8 @@ impl Rule {
             parsed_value(&self.data_loss_within).map(|span| Condition::DataLossWithin(span.0)),
             self.members_below.map(Condition::MembersBelow),
             self.members_above.map(Condition::MembersAbove),
+            self.event_condition()?,
+            self.rebalance_condition()?,
         ];
         let conditions: Vec<_> = conditions.into_iter().flatten().collect();
         if conditions.is_empty() {
@@ -131,11 +149,43 @@ impl Rule {
             Ok(conditions)
         }
     }
+
+    fn event_condition(&self) -> Result<Option<Condition>, RuleError> {
+        if self.events.iter().any(|kind| !EVALUATED_EVENT_KINDS.contains(kind)) {
+            return Err(RuleError::UnsupportedEvent(self.name.clone()));
+        }
+        Ok((!self.events.is_empty()).then(|| Condition::Event(self.events.clone())))
+    }
+
+    fn rebalance_condition(&self) -> Result<Option<Condition>, RuleError> {
+        match (self.rebalances_above, parsed_value(&self.rebalances_within).map(|span| span.0)) {
+            (None, None) => Ok(None),
+            (None, Some(_)) => Err(RuleError::WindowWithoutRebalances(self.name.clone())),
+            (Some(_), Some(within)) if within > MAX_REBALANCE_WINDOW => {
+                Err(RuleError::WindowTooLong(self.name.clone()))
+            }
+            (Some(count), within) => {
+                Ok(Some(Condition::RebalancesAbove { count, within: within.unwrap_or(DEFAULT_REBALANCE_WINDOW) }))
+            }
+        }
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn events_and_rebalances_are_conditions() {
+        let rule: Rule = toml::from_str("name = 'a'\nevents = ['rewind', 'skip']\nrebalances_above = 5").unwrap();
+        assert_eq!(
+            rule.conditions().unwrap(),
+            [
+                Condition::Event(vec![EventKind::Rewind, EventKind::Skip]),
+                Condition::RebalancesAbove { count: 5, within: 10 * MINUTE }
+            ]
+        );
+    }
 
     #[test]
     fn a_hold_is_a_number_of_polls_or_a_duration() {

@@ -9,8 +9,8 @@ use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
 use tidemark_adapters::metrics::{MetricsFormat, Scrape};
-use tidemark_engine::Engine;
-use tidemark_engine::queries::{alerts, snapshots};
+use tidemark_engine::queries::{alerts, coverage, snapshots};
+use tidemark_engine::{Engine, now};
 use tidemark_types::{ApiError, ErrorCode};
 
 use crate::http::caller::Authorized;
@@ -47,12 +47,16 @@ fn scrape(
     page: MetricsFormat,
     query: MetricsQuery,
 ) -> Result<Response, ErrorResponse> {
+    let coverage = coverage::by_cluster(engine, query.cluster.as_deref())?.into_iter();
     let scrape = Scrape {
         format: page,
         with_partitions: query.partitions.unwrap_or(server.compatibility.partition_metrics),
         clusters: snapshots::views(engine, query.cluster.as_deref())?,
         version: env!("CARGO_PKG_VERSION"),
+        now: now(),
         firing_alerts: alerts::count_firing(engine),
+        receivers: alerts::receivers(engine),
+        uncovered_groups: coverage.filter_map(|found| Some((found.cluster, found.uncovered?.len()))).collect(),
         task_restarts: engine.supervisor().restart_counts(),
     };
     let body = Body::from_stream(futures::stream::iter(scrape.into_parts().map(Ok::<_, Infallible>)));
