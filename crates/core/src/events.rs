@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use tidemark_types::formatting::format_count;
-use tidemark_types::{Event, EventKind, Group, Member, Millis, Name, Partition};
+use tidemark_types::{Event, EventKind, Group, Member, Millis, Name, Partition, Status, TopicTotals};
 
 use crate::judge::rebalances::is_new_rebalance;
 use crate::{Broker, Observation, PackedGroup, Placement, Snapshot, TopicObservation};
@@ -11,7 +11,8 @@ use crate::{Broker, Observation, PackedGroup, Placement, Snapshot, TopicObservat
 /// The kind and the message of an event.
 type Change = (EventKind, String);
 
-/// Changes to many partitions of one topic, or to many members of one group, make one event.
+/// Changes to many partitions of one topic, or to many members of one group, make one event. The events with no group
+/// come first, and the others are in order of group.
 pub fn events_between(before: &Snapshot, after: &Snapshot) -> Vec<Event> {
     let at = after.observation.at;
     let mut events: Vec<_> = broker_changes(&before.observation, &after.observation)
@@ -90,12 +91,31 @@ fn group_events(before: &PackedGroup, after: &PackedGroup, earlier: &Observation
     if !matches!(observed_groups, [Some(previous), Some(current)] if previous.commits().eq(current.commits())) {
         events.extend(commit_events(&before.unpack(), &after.unpack(), earlier, later));
     }
+    events.extend(dropped_topics(before, after, later));
     let status = after.summary.status;
     if status != before.summary.status {
         let message = format!("{}: {}", status.label(), after.summary.reason);
         events.push(Event { status: Some(status), ..new_event(at, name, None, (EventKind::StatusChanged, message)) });
     }
     events
+}
+
+/// The topics that still exist, in which the group was in trouble, and which it no longer reads.
+fn dropped_topics(before: &PackedGroup, after: &PackedGroup, later: &Observation) -> Vec<Event> {
+    if before.summary.stale || after.summary.stale {
+        return Vec::new();
+    }
+    let is_dropped = |earlier: &&TopicTotals| {
+        let current = after.topic_totals.iter().find(|current| current.topic == earlier.topic);
+        current.is_none_or(|current| current.status == Status::Abandoned) && later.topics.contains_key(&earlier.topic)
+    };
+    let troubled = before.topic_totals.iter().filter(|topic| topic.status.is_trouble());
+    let events = troubled.filter(is_dropped).filter_map(|TopicTotals { topic, totals, .. }| {
+        let lag = format_count(totals.lag.filter(|lag| *lag > 0)?, "offset");
+        let message = format!("the group no longer reads {topic}, where it was {lag} behind");
+        Some(new_event(later.at, Some(&after.summary.name), Some(topic), (EventKind::TopicDropped, message)))
+    });
+    events.collect()
 }
 
 fn commit_events(before: &Group, after: &Group, earlier: &Observation, later: &Observation) -> Vec<Event> {
@@ -157,9 +177,7 @@ fn commit_jumps(before: &Group, after: &Group, partitions: &[Partition]) -> Vec<
             _ if to < from => rewound.push((current, from - to)),
             _ if to == from => {}
             _ if had_no_reader => skipped.push((current, to - from)),
-            Some(lost) if to - from >= lost && previous.status == tidemark_types::Status::LosingData => {
-                expired.push((current, lost))
-            }
+            Some(lost) if to - from >= lost && previous.status == Status::LosingData => expired.push((current, lost)),
             _ => {}
         }
     }

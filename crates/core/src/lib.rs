@@ -4,6 +4,7 @@
 //! observations always give the same verdicts, whether they come from Kafka or from the store.
 
 pub mod access;
+pub mod alert_machine;
 pub mod alerts;
 pub mod changes;
 mod clock;

@@ -4,7 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use cpu_time::ProcessTime;
-use tidemark_core::alerts::{AlertRule, Condition, DispatchInputs, Dispatcher, Policy, RuleEvaluator};
+use tidemark_core::alert_machine::{
+    AlertMachine, AlertSettings, ClusterSpec, Effect, Input, ReceiverSpec, SyncResponse,
+};
+use tidemark_core::alerts::{AlertRule, Condition, Policy};
+use tidemark_core::leases::Sharing;
 use tidemark_core::{Filter, Judge, JudgeRules, Observation, Snapshot};
 use tidemark_kafka::{Bootstrap, Collector, CollectorSettings, CommitTimes, Connection};
 use tidemark_testkit::{Cluster, ClusterOptions};
@@ -37,6 +41,24 @@ fn policy() -> Policy {
         })
     };
     Policy { rules: (0..100).map(rule).collect(), default_receivers: vec!["hook".into()], ..Policy::default() }
+}
+
+fn new_leader() -> AlertMachine {
+    let cluster = ClusterSpec {
+        name: "c".into(),
+        lease_id: 1,
+        refresh: 10_000,
+        groups: Filter::default(),
+        topics: Filter::default(),
+    };
+    let receivers = vec![ReceiverSpec { name: "hook".into(), ..ReceiverSpec::default() }];
+    let settings = AlertSettings { policy: Arc::new(policy()), receivers, heartbeat_every: None };
+    let mut machine =
+        AlertMachine::new("bench".into(), vec![cluster], settings, &Sharing::Exclusive(vec![(0, 1)]), 0, 0);
+    let [Effect::Sync(id, _)] = machine.step(Input::Refresh, 0)[..] else { panic!("it does not read the store") };
+    machine.step(Input::Synced(id, Ok(SyncResponse { shared: None, state: Some(Default::default()) })), 0);
+    assert!(machine.is_leader());
+    machine
 }
 
 fn create_groups(cluster: &Cluster) {
@@ -77,34 +99,29 @@ fn main() {
     };
     let mut collector = Collector::new(settings, &CommitTimes::default(), tidemark_engine::now);
     let mut judge = Judge::default();
-    let mut evaluator = RuleEvaluator::new("c".into(), Arc::new(policy()));
-    let mut notifier = Dispatcher::default();
+    let mut machine = new_leader();
     let mut polls = Vec::new();
     let mut evaluations = Vec::new();
-    let mut last = None::<Snapshot>;
+    let mut last = None::<Arc<Snapshot>>;
     for _ in 0..ROUNDS {
         let snapshot = timed(&mut polls, || {
             let observation =
                 collector.poll(last.as_ref().map_or(&Observation::default(), |last| &last.observation)).unwrap();
-            judge.step(observation, &JudgeRules::default(), last.as_ref(), &Default::default())
+            judge.step(observation, &JudgeRules::default(), last.as_deref(), &Default::default())
         });
+        let snapshot = Arc::new(snapshot);
+        let now = snapshot.observation.at;
         timed(&mut evaluations, || {
-            evaluator.step(&snapshot, None);
-            let alerts = evaluator.alerts().collect();
-            let now = snapshot.observation.at;
-            notifier.dispatch(&DispatchInputs {
-                alerts,
-                ended: &[],
-                silences: &[],
-                self_grouping: &[],
-                remind_every: None,
-                digest_wait: 0,
+            machine.step(
+                Input::Polled { cluster: 0, snapshot: &snapshot, events: &[], previous_at: None, is_own: true },
                 now,
-            })
+            );
+            machine.step(Input::Tick { clusters: &[], is_crash_looping: false }, now);
+            machine.view(now)
         });
         last = Some(snapshot);
     }
-    assert_eq!((last.unwrap().groups.len(), evaluator.alerts().count()), (GROUPS, GROUPS / 50));
+    assert_eq!((last.unwrap().groups.len(), machine.view(0).open.len()), (GROUPS, GROUPS / 50));
     let first = evaluations[0];
     let poll = median_ms(polls);
     let evaluation = median_ms(evaluations);

@@ -27,6 +27,7 @@ pub struct ClusterHandle {
     pub commit_times: CommitTimes,
     pub connection: Connection,
     pub group_filter: Filter,
+    pub topic_filter: Filter,
     pub change_mode: ChangeMode,
     /// Held by an offset change or its preview, so that no two overlap.
     pub change_lock: tokio::sync::Mutex<()>,
@@ -128,6 +129,7 @@ impl ClusterHandle {
             commit_times: CommitTimes::default(),
             connection: settings.collector.connection.clone(),
             group_filter: settings.collector.groups.clone(),
+            topic_filter: settings.collector.topics.clone(),
             change_mode: settings.change_mode,
             change_lock: Default::default(),
             rules: Mutex::new(Arc::new(settings.rules.clone())),

@@ -3,19 +3,18 @@
 use std::sync::Arc;
 
 use tidemark_core::alerts::Policy;
-use tidemark_core::leases::{ALERTS_LEASE, lease_duration};
+use tidemark_core::leases::lease_duration;
 use tidemark_kafka::Collector;
 use tidemark_store::{RecordKind, Store, StoreOptions};
-use tidemark_types::{ApiError, Team};
+use tidemark_types::{Name, Team};
 use tokio::sync::watch;
 
-use crate::alerting::AlertManager;
+use crate::alerting::{AlertManager, AlertManagerOptions};
 use crate::audit::AuditLog;
 use crate::clock::{self, now, to_millis};
 use crate::cluster::ClusterHandle;
 use crate::cluster_set::ClusterSet;
-use crate::errors::not_found;
-use crate::leases::Leases;
+use crate::leases;
 use crate::poller::{self, ClusterJudge, ClusterReader, PollerContext};
 use crate::settings::{AlertingSettings, ClusterSettings, Settings};
 use crate::supervisor::Supervisor;
@@ -24,11 +23,12 @@ pub struct Engine {
     pub(crate) clusters: ClusterSet,
     pub(crate) alerts: Arc<AlertManager>,
     pub(crate) audit: AuditLog,
-    pub(crate) leases: Arc<Leases>,
     pub(crate) store: Store,
     pub(crate) has_sign_in: bool,
     /// One backtest runs at a time, because each keeps a core busy.
     pub(crate) backtest_lock: Arc<tokio::sync::Mutex<()>>,
+    /// This replica's name. `None` if the database is not shared.
+    replica: Option<Name>,
     supervisor: Supervisor,
     poll_ended: watch::Sender<()>,
 }
@@ -66,21 +66,23 @@ impl Engine {
 
         let mut restored = Vec::new();
         for cluster in &mut settings.clusters {
-            cluster.rules.teams = settings.alerting.policy.team_patterns(&cluster.name);
+            settings.alerting.policy.apply_to(&cluster.name, &mut cluster.rules);
             restored.push(restore_cluster(&store, cluster).await?);
         }
         let clusters = ClusterSet::new(restored.iter().map(|(cluster, _)| cluster.clone()).collect());
         let has_sign_in = settings.access.sign_in || store.has_records(RecordKind::Accounts).await?;
-        let lease_ids = clusters.all().iter().map(|cluster| cluster.history.cluster_id).chain([ALERTS_LEASE]).collect();
-        let leases = Leases::start(&store, lease_ids, settings.replica, lease, &supervisor).await?;
-        let alerts =
-            AlertManager::start(settings.alerting, settings.public_url, &clusters, &store, &leases, &supervisor)
-                .await?;
+        let options = AlertManagerOptions {
+            replica: settings.replica.clone(),
+            sharing: leases::begin_sharing(&store, &clusters, lease).await?,
+            public_url: settings.public_url,
+            retain: settings.retain,
+        };
+        let alerts = AlertManager::start(settings.alerting, options, &clusters, &store, &supervisor).await?;
         let engine = Self {
             clusters,
             alerts,
             audit: AuditLog::new(store.clone()),
-            leases,
+            replica: store.is_shared().then_some(settings.replica),
             store,
             has_sign_in,
             backtest_lock: Arc::default(),
@@ -98,7 +100,7 @@ impl Engine {
         PollerContext {
             cluster,
             store: self.store.clone(),
-            leases: self.leases.clone(),
+            replica: self.replica.clone(),
             alerts: self.alerts.clone(),
             supervisor: self.supervisor.clone(),
             poll_ended: self.poll_ended.clone(),
@@ -109,14 +111,7 @@ impl Engine {
 
     /// Stops every task, waits for the offset changes, sends and writes that have begun, and closes the store.
     pub async fn stop(&self) {
-        // The leases are kept meanwhile. Otherwise another replica could send a notification that is being sent here.
-        self.leases
-            .keep_during(async {
-                self.supervisor.stop().await;
-                self.alerts.clone().save().await;
-            })
-            .await;
-        self.leases.resign().await;
+        self.alerts.stop_after(self.supervisor.stop()).await;
         self.store.close().await;
     }
 
@@ -127,7 +122,7 @@ impl Engine {
     /// Applies reloaded teams, rules and receivers. Groups show their new teams from the next poll.
     pub fn reload(&self, settings: AlertingSettings) {
         for cluster in self.clusters.all() {
-            cluster.set_teams(settings.policy.team_patterns(&cluster.name));
+            cluster.apply_policy(&settings.policy);
         }
         self.alerts.reload(settings);
     }
@@ -158,11 +153,6 @@ impl Engine {
 
     pub fn teams(&self) -> Vec<Team> {
         self.policy().teams.iter().map(|team| team.team.clone()).collect()
-    }
-
-    pub(crate) fn check_team_exists(&self, name: &str) -> Result<(), ApiError> {
-        let exists = self.policy().teams.iter().any(|team| *team.team.name == *name);
-        if exists { Ok(()) } else { Err(not_found(format!("there is no team `{name}`"))) }
     }
 }
 

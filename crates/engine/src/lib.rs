@@ -3,7 +3,7 @@
 //! The modules form three layers, and each uses only the layers below it:
 //!
 //! 1. Request handlers: `queries`, `actions`, `offsets` and `auth`. They are functions that take the [`Engine`].
-//! 2. Background work: `engine` starts the `poller`, `alerting` and `leases`, under the `supervisor`.
+//! 2. Background work: `engine` starts the `poller` and `alerting`, which uses `leases`, under the `supervisor`.
 //! 3. Shared state and helpers: the other modules.
 //!
 //! Only offset changes wait for Kafka. Every other request is answered from the last published snapshot, or from the store.
@@ -26,8 +26,6 @@ pub mod queries;
 mod random;
 mod settings;
 mod supervisor;
-#[cfg(test)]
-mod test_support;
 
 pub use tidemark_kafka::{
     Bootstrap, CollectorSettings, Connection, ConnectionStep, SecurityProfile, SecuritySource, StepResult,

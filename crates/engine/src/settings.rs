@@ -11,7 +11,7 @@ use tidemark_notify::{Receiver, Secret};
 use tidemark_store::Location;
 use tidemark_types::{Millis, Name};
 
-/// How long a poll or a notification waits for the store. After that it continues unsaved.
+/// How long a poll or a request waits for the store. After that it continues unsaved.
 pub const SAVE_TIMEOUT: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Debug)]

@@ -133,7 +133,8 @@ impl Supervisor {
         name
     }
 
-    fn count_panic(&self, name: &Name) -> Duration {
+    /// Returns how long to wait before the restart.
+    pub(crate) fn count_panic(&self, name: &Name) -> Duration {
         let backoff = lock(&self.panics_by_task).entry(name.clone()).or_default().count();
         tracing::error!("task `{name}` panicked, and restarts in {} s; please report this bug", backoff.as_secs());
         backoff

@@ -3,19 +3,38 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use tidemark_types::{Alert, AlertEvidence, Cluster, Millis, Name, Resolution};
+use tidemark_types::{Alert, AlertEvidence, Cluster, Event, Millis, Name, Resolution};
 
 use super::group::GroupEvaluator;
 use super::health::{self, HealthCheck};
 use super::policy::TeamRules;
 use super::tracker::{AlertTracker, Subject};
 use super::{ActiveAlert, AlertChange, GroupSample, Policy, PollTime, RuleInputs};
-use crate::{Filter, PackedGroup, Snapshot};
+use crate::{PackedGroup, Snapshot};
 
 pub struct RuleEvaluator {
     rules: ClusterRules,
     groups: BTreeMap<Name, GroupEvaluator>,
     health: AlertTracker,
+    has_seen_poll: bool,
+}
+
+/// A poll, as the rules see it.
+#[derive(Clone, Copy)]
+pub struct EvaluatedPoll<'a> {
+    pub snapshot: &'a Snapshot,
+    /// What changed since the previous poll. The events of groups are in order of group.
+    pub events: &'a [Event],
+    /// The time of the previous poll, unless there was a gap between the two.
+    pub previous_at: Option<Millis>,
+}
+
+impl<'a> EvaluatedPoll<'a> {
+    pub fn events_of(&self, group: &Name) -> &'a [Event] {
+        let start = self.events.partition_point(|event| event.group.as_ref() < Some(group));
+        let count = self.events[start..].iter().take_while(|event| event.group.as_ref() == Some(group)).count();
+        &self.events[start..start + count]
+    }
 }
 
 /// A policy, resolved into the rules of each team in one cluster.
@@ -32,20 +51,25 @@ impl ClusterRules {
         Self { by_team: teams.map(|team| policy.team_rules(&cluster, team)).collect(), cluster, policy }
     }
 
-    pub fn new_group_evaluator(&self, group: &Name) -> GroupEvaluator {
+    /// `appeared` is whether an earlier poll did not have the group.
+    pub fn new_group_evaluator(&self, group: &Name, appeared: bool) -> GroupEvaluator {
         let team = self.policy.team_index(&self.cluster, group).unwrap_or(self.policy.teams.len());
-        GroupEvaluator::new(&self.cluster, group, &self.by_team[team])
+        GroupEvaluator::new(&self.cluster, group, &self.by_team[team], appeared)
     }
 }
 
 impl RuleEvaluator {
     pub fn new(cluster: Name, policy: Arc<Policy>) -> Self {
-        Self { rules: ClusterRules::new(cluster, policy), groups: BTreeMap::new(), health: AlertTracker::default() }
+        Self {
+            rules: ClusterRules::new(cluster, policy),
+            groups: BTreeMap::new(),
+            health: AlertTracker::default(),
+            has_seen_poll: false,
+        }
     }
 
-    /// Replaces the alerts with stored ones, after a restart or a takeover from another replica. If `included` excludes
-    /// a group, its alerts are withdrawn, and the group does not count as vanished.
-    pub fn restore(&mut self, stored: Vec<ActiveAlert>, included: &Filter, now: Millis) -> Vec<AlertChange> {
+    /// Replaces the alerts with stored ones, after a restart or a takeover from another replica.
+    pub fn restore(&mut self, stored: Vec<ActiveAlert>, now: Millis) -> Vec<AlertChange> {
         let mut changes = Vec::new();
         self.health.0.clear();
         self.groups.values_mut().for_each(|evaluator| evaluator.tracker.0.clear());
@@ -55,16 +79,12 @@ impl RuleEvaluator {
                 None => self.health.0.push(active),
             }
         }
-        self.groups.retain(|name, evaluator| {
-            evaluator.tracker.close(|_| !included.allows(name), Resolution::Withdrawn, now, &mut changes);
-            evaluator.withdraw_alerts_without_rule(now, &mut changes);
-            included.allows(name)
-        });
+        self.groups.values_mut().for_each(|evaluator| evaluator.rebind_alerts(now, &mut changes));
         changes
     }
 
     fn group_evaluator(&mut self, name: &Name) -> &mut GroupEvaluator {
-        self.groups.entry(name.clone()).or_insert_with(|| self.rules.new_group_evaluator(name))
+        self.groups.entry(name.clone()).or_insert_with(|| self.rules.new_group_evaluator(name, self.has_seen_poll))
     }
 
     /// Lets the group vanish without an alert until the given time, because someone is changing it through Tidemark.
@@ -77,33 +97,55 @@ impl RuleEvaluator {
         let mut changes = Vec::new();
         self.rules = ClusterRules::new(self.rules.cluster.clone(), policy);
         for (name, evaluator) in &mut self.groups {
-            let earlier = std::mem::replace(evaluator, self.rules.new_group_evaluator(name));
+            let earlier = std::mem::replace(evaluator, self.rules.new_group_evaluator(name, false));
             evaluator.take_over_from(earlier, now, &mut changes);
         }
         changes
     }
 
-    /// Evaluates one poll. `previous_at` is the time of the previous poll, unless there was a gap between the two.
-    pub fn step(&mut self, snapshot: &Snapshot, previous_at: Option<Millis>) -> Vec<AlertChange> {
-        let poll = PollTime { at: snapshot.observation.at, previous_at };
+    pub fn step(&mut self, poll: EvaluatedPoll<'_>) -> Vec<AlertChange> {
+        let time = PollTime { at: poll.snapshot.observation.at, previous_at: poll.previous_at };
         let mut changes = Vec::new();
-        self.visit_groups(snapshot, |evaluator, sample| evaluator.observe(poll, sample, &mut changes));
-        self.observe_health_check(health::check_brokers(snapshot), poll, &mut changes);
+        self.visit_groups(poll.snapshot, |name, evaluator, sample| {
+            evaluator.observe(time, sample, poll.events_of(name), &mut changes);
+        });
+        self.observe_health_check(health::check_brokers(poll.snapshot), time, &mut changes);
+        changes
+    }
+
+    /// Evaluates one group at an earlier poll, which no replica evaluated while it was the leader.
+    pub fn step_missed(&mut self, at: Millis, group: &PackedGroup, events: &[Event]) -> Vec<AlertChange> {
+        let mut changes = Vec::new();
+        let mut topics = Vec::new();
+        let evaluator = self.group_evaluator(&group.summary.name);
+        let sample = group_sample(group, evaluator.has_topic_rules(), &mut topics);
+        evaluator.observe(PollTime { at, previous_at: None }, Some(sample), events, &mut changes);
         changes
     }
 
     /// Used instead of `step` while another replica holds the alerts lease. Changes the state of no alert.
-    pub fn refresh_evidence(&mut self, snapshot: &Snapshot) {
-        let poll = PollTime { at: snapshot.observation.at, previous_at: None };
-        let vanish_window = 2 * snapshot.observation.max_poll_gap();
-        self.visit_groups(snapshot, |evaluator, sample| evaluator.refresh_evidence(poll, sample, vanish_window));
+    pub fn refresh_evidence(&mut self, poll: EvaluatedPoll<'_>) {
+        let time = PollTime { at: poll.snapshot.observation.at, previous_at: None };
+        let vanish_window = 2 * poll.snapshot.observation.max_poll_gap();
+        self.visit_groups(poll.snapshot, |name, evaluator, sample| {
+            evaluator.refresh_evidence(time, sample, poll.events_of(name), vanish_window);
+        });
+    }
+
+    /// Forgets the groups that the settings leave out, so that their absence from the next poll is not an alert.
+    pub fn forget_groups(&mut self, is_left_out: impl Fn(&Name) -> bool, now: Millis) -> Vec<AlertChange> {
+        let mut changes = Vec::new();
+        for (_, mut evaluator) in self.groups.extract_if(.., |name, _| is_left_out(name)) {
+            evaluator.tracker.close(|_| true, Resolution::Withdrawn, now, &mut changes);
+        }
+        changes
     }
 
     /// Visits the groups in the snapshot, and the absent groups whose evaluators are not idle yet.
     fn visit_groups(
         &mut self,
         snapshot: &Snapshot,
-        mut visit: impl FnMut(&mut GroupEvaluator, Option<GroupSample<'_>>),
+        mut visit: impl FnMut(&Name, &mut GroupEvaluator, Option<GroupSample<'_>>),
     ) {
         if !self.groups.keys().eq(snapshot.groups.keys()) {
             snapshot.groups.keys().for_each(|name| _ = self.group_evaluator(name));
@@ -113,18 +155,19 @@ impl RuleEvaluator {
         self.groups.retain(|name, evaluator| {
             let group = present.next_if(|(next, _)| *next == name);
             let sample = group.map(|(_, group)| group_sample(group, evaluator.has_topic_rules(), &mut topics));
-            visit(evaluator, sample);
+            visit(name, evaluator, sample);
             group.is_some() || !evaluator.is_idle()
         });
+        self.has_seen_poll = true;
     }
 
-    /// Runs the health checks. A timer calls this, because a collector that hangs makes no polls.
-    pub fn check_health(&mut self, cluster: &Cluster, tick: PollTime) -> Vec<AlertChange> {
-        let mut changes = Vec::new();
-        for check in [health::check_staleness(cluster), health::check_store(cluster)] {
-            self.observe_health_check(check, tick, &mut changes);
-        }
-        changes
+    /// A timer calls this and `check_store`, because a collector that hangs makes no polls.
+    pub fn check_staleness(&mut self, cluster: &Cluster, tick: PollTime, changes: &mut Vec<AlertChange>) {
+        self.observe_health_check(health::check_staleness(cluster), tick, changes);
+    }
+
+    pub fn check_store(&mut self, cluster: &Cluster, tick: PollTime, changes: &mut Vec<AlertChange>) {
+        self.observe_health_check(health::check_store(cluster), tick, changes);
     }
 
     fn observe_health_check(&mut self, check: HealthCheck, poll: PollTime, changes: &mut Vec<AlertChange>) {

@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
-use tidemark_types::{Alert, AlertEvidence, HOUR, Millis, Name, Resolution};
+use tidemark_types::{Alert, AlertEvidence, Event, HOUR, Millis, Name, Resolution};
 
+use super::lifetime::Lifetime;
 use super::policy::{BoundRule, GROUP_VANISHED, TeamRules};
+use super::recent_events::{RebalanceLog, RecentEvents};
 use super::rule::RuleResult;
 use super::tracker::{AlertChange, AlertTracker, PollTime, Subject};
 use super::{GroupSample, RuleInputs};
@@ -22,17 +24,20 @@ pub struct GroupEvaluator {
     /// For each topic that was seen, the `topic_rules` that match it.
     by_topic: Vec<(Name, Vec<Arc<BoundRule>>)>,
     vanished_rule: Arc<BoundRule>,
-    /// Whether the group's disappearance would fire an alert: the group has had commits, and a rule applied to it.
+    /// Whether the group's disappearance would fire an alert: the group has been in use, and a rule applied to it.
     alerts_if_gone: bool,
     /// Until this time the group may vanish without an alert, because someone is changing it through Tidemark.
     pub deletion_expected_until: Millis,
     /// The last poll at which `refresh_evidence` saw the group.
     refreshed_at: Millis,
+    lifetime: Lifetime,
+    rebalances: RebalanceLog,
     pub tracker: AlertTracker,
 }
 
 impl GroupEvaluator {
-    pub fn new(cluster: &Name, name: &Name, team_rules: &TeamRules) -> Self {
+    /// `appeared` is whether an earlier poll did not have the group.
+    pub fn new(cluster: &Name, name: &Name, team_rules: &TeamRules, appeared: bool) -> Self {
         let rules = team_rules.rules.iter().filter(|bound| bound.rule.groups.allows(name)).cloned();
         let (group_rules, topic_rules) = rules.partition(|bound| bound.rule.topics.is_none());
         Self {
@@ -45,6 +50,8 @@ impl GroupEvaluator {
             alerts_if_gone: false,
             deletion_expected_until: 0,
             refreshed_at: 0,
+            lifetime: Lifetime::new(name, appeared),
+            rebalances: RebalanceLog::default(),
             tracker: AlertTracker::default(),
         }
     }
@@ -55,18 +62,25 @@ impl GroupEvaluator {
         self.alerts_if_gone = earlier.alerts_if_gone && self.has_rules();
         self.deletion_expected_until = earlier.deletion_expected_until;
         self.refreshed_at = earlier.refreshed_at;
-        self.withdraw_alerts_without_rule(now, changes);
+        self.lifetime = earlier.lifetime;
+        self.rebalances = earlier.rebalances;
+        self.rebind_alerts(now, changes);
     }
 
-    /// Ends the alerts whose rule does not apply to the group.
-    pub fn withdraw_alerts_without_rule(&mut self, now: Millis, changes: &mut Vec<AlertChange>) {
-        let has_rule = |alert: &Alert| match &alert.topic {
-            None => self.group_rules.iter().chain([&self.vanished_rule]).any(|bound| bound.rule.name == alert.rule),
+    /// Ends the alerts whose rule does not apply to the group, and gives the others their rule's team and receivers.
+    pub fn rebind_alerts(&mut self, now: Millis, changes: &mut Vec<AlertChange>) {
+        let find_rule = |alert: &Alert| match &alert.topic {
+            None => self.group_rules.iter().chain([&self.vanished_rule]).find(|bound| bound.rule.name == alert.rule),
             Some(topic) => {
-                self.topic_rules.iter().any(|bound| bound.rule.name == alert.rule && applies_to_topic(bound, topic))
+                self.topic_rules.iter().find(|bound| bound.rule.name == alert.rule && applies_to_topic(bound, topic))
             }
         };
-        self.tracker.close(|alert| !has_rule(alert), Resolution::Withdrawn, now, changes);
+        self.tracker.close(|alert| find_rule(alert).is_none(), Resolution::Withdrawn, now, changes);
+        for active in &mut self.tracker.0 {
+            if find_rule(&active.alert).is_some_and(|bound| active.bind_to(bound)) {
+                changes.push(AlertChange::Advanced(active.clone()));
+            }
+        }
     }
 
     pub fn has_rules(&self) -> bool {
@@ -82,20 +96,36 @@ impl GroupEvaluator {
         !self.alerts_if_gone && self.tracker.0.is_empty()
     }
 
-    /// Evaluates one poll. `sample` is `None` if a complete listing of groups did not include the group.
-    pub fn observe(&mut self, poll: PollTime, sample: Option<GroupSample<'_>>, changes: &mut Vec<AlertChange>) {
+    /// Evaluates one poll. `sample` is `None` if a complete listing of groups did not include the group. `events` are
+    /// the group's events at this poll.
+    pub fn observe(
+        &mut self,
+        poll: PollTime,
+        sample: Option<GroupSample<'_>>,
+        events: &[Event],
+        changes: &mut Vec<AlertChange>,
+    ) {
         let Some(sample) = sample else { return self.observe_absence(poll, changes) };
-        self.record_sample(sample);
+        self.record_sample(poll.at, sample, events);
         if !self.tracker.0.is_empty() {
+            self.tracker.record_events(events, changes);
             self.observe_vanished_rule(RuleResult::Unmet, "the group is back", poll, changes);
             if sample.inputs.complete && sample.inputs.lag.is_none() {
                 self.observe_lost_commits(&sample.inputs, poll.at, changes);
             }
         }
         let subject = Subject { cluster: &self.cluster, group: Some(&self.name), topic: None, poll };
-        evaluate_rules(&mut self.tracker, &self.group_rules, subject, (&sample.inputs, sample.reason), changes);
+        let recent = RecentEvents { at: poll.at, events, topic: None, rebalances: &self.rebalances };
+        evaluate_rules(
+            &mut self.tracker,
+            &self.group_rules,
+            subject,
+            (&sample.inputs, sample.reason),
+            &recent,
+            changes,
+        );
         if self.has_topic_rules() {
-            self.observe_topics(poll, sample, changes);
+            self.observe_topics(poll, sample, events, changes);
         }
     }
 
@@ -103,17 +133,23 @@ impl GroupEvaluator {
     ///
     /// A group that is gone can still fire `group-vanished` for the time `vanish_window`, in case the other replica
     /// died before it could fire that alert.
-    pub fn refresh_evidence(&mut self, poll: PollTime, sample: Option<GroupSample<'_>>, vanish_window: Millis) {
+    pub fn refresh_evidence(
+        &mut self,
+        poll: PollTime,
+        sample: Option<GroupSample<'_>>,
+        events: &[Event],
+        vanish_window: Millis,
+    ) {
         let Some(sample) = sample else {
             self.alerts_if_gone &= poll.at - self.refreshed_at <= vanish_window;
             return;
         };
         self.refreshed_at = poll.at;
         if self.tracker.0.is_empty() {
-            return self.record_sample(sample);
+            return self.record_sample(poll.at, sample, events);
         }
         let mut original = self.tracker.0.clone();
-        self.observe(poll, Some(sample), &mut Vec::new());
+        self.observe(poll, Some(sample), events, &mut Vec::new());
         for active in original.iter_mut().filter(|active| active.alert.latest.as_of < poll.at) {
             if let Some(newer) = self.tracker.0.iter().find(|newer| newer.alert.id == active.alert.id) {
                 active.alert.latest = newer.alert.latest.clone();
@@ -123,8 +159,10 @@ impl GroupEvaluator {
     }
 
     /// Updates what is known about the group, without evaluating any rule.
-    pub fn record_sample(&mut self, sample: GroupSample<'_>) {
+    fn record_sample(&mut self, at: Millis, sample: GroupSample<'_>, events: &[Event]) {
+        self.rebalances.record(at, events);
         let RuleInputs { complete: true, lag, dormant, found_dead, .. } = sample.inputs else { return };
+        self.lifetime.observe(at, &sample.inputs);
         if !self.by_topic.iter().map(|(topic, _)| topic).eq(sample.topics.iter().map(|(topic, _)| topic)) {
             self.match_topics(sample);
         }
@@ -132,7 +170,7 @@ impl GroupEvaluator {
         // A group that is being deleted may be seen for a poll without its commits.
         let has_applicable_rule =
             lag.map_or(self.alerts_if_gone, |_| rules.any(|bound| !(bound.rule.skip_dead && found_dead)));
-        self.alerts_if_gone = has_applicable_rule && !dormant;
+        self.alerts_if_gone = has_applicable_rule && !dormant && self.lifetime.is_established();
     }
 
     fn match_topics(&mut self, sample: GroupSample<'_>) {
@@ -141,7 +179,13 @@ impl GroupEvaluator {
         self.by_topic = sample.topics.iter().map(|(topic, _)| (topic.clone(), matching(topic))).collect();
     }
 
-    fn observe_topics(&mut self, poll: PollTime, sample: GroupSample<'_>, changes: &mut Vec<AlertChange>) {
+    fn observe_topics(
+        &mut self,
+        poll: PollTime,
+        sample: GroupSample<'_>,
+        events: &[Event],
+        changes: &mut Vec<AlertChange>,
+    ) {
         if !sample.inputs.complete
             && sample.topics.iter().any(|(topic, _)| self.by_topic.iter().all(|(known, _)| known != topic))
         {
@@ -160,6 +204,7 @@ impl GroupEvaluator {
                 rules,
                 subject,
                 (inputs, label.as_deref().unwrap_or(sample.reason)),
+                &RecentEvents { at: poll.at, events, topic: Some(topic), rebalances: &self.rebalances },
                 changes,
             );
         }
@@ -180,7 +225,9 @@ impl GroupEvaluator {
 
     /// Deleting a topic deletes its commits. The lag is then gone, but the group has not recovered.
     fn observe_lost_commits(&mut self, inputs: &RuleInputs, now: Millis, changes: &mut Vec<AlertChange>) {
-        let unmet = self.group_rules.iter().filter(|bound| bound.rule.evaluate(inputs, true) == RuleResult::Unmet);
+        let recent = RecentEvents { at: now, events: &[], topic: None, rebalances: &self.rebalances };
+        let unmet =
+            self.group_rules.iter().filter(|bound| bound.rule.evaluate(inputs, &recent, true) == RuleResult::Unmet);
         let unmet: Vec<_> = unmet.map(|bound| bound.rule.name.clone()).collect();
         let had_commits = |alert: &Alert| alert.trigger.as_ref().is_some_and(|trigger| trigger.lag.is_some());
         self.close_as_deleted(|alert| unmet.contains(&alert.rule) && had_commits(alert), now, changes);
@@ -189,6 +236,9 @@ impl GroupEvaluator {
     fn observe_absence(&mut self, poll: PollTime, changes: &mut Vec<AlertChange>) {
         let is_vanished_alert = |alert: &Alert| &*alert.rule == GROUP_VANISHED;
         let now = poll.at;
+        if self.is_idle() {
+            self.lifetime = Lifetime::NEW;
+        }
         let is_over = |alert: &Alert| {
             !is_vanished_alert(alert) || alert.fired_at.is_some_and(|at| now - at >= VANISHED_ALERT_TTL)
         };
@@ -227,10 +277,21 @@ fn evaluate_rules(
     rules: &[Arc<BoundRule>],
     subject: Subject<'_>,
     (inputs, reason): (&RuleInputs, &str),
+    recent: &RecentEvents<'_>,
     changes: &mut Vec<AlertChange>,
 ) {
     for bound in rules {
-        let describe = |firing| inputs.evidence(subject.poll.at, bound.rule.reason(inputs, firing, reason));
-        tracker.observe(bound, subject, |firing| bound.rule.evaluate(inputs, firing), describe, changes);
+        let rule = &bound.rule;
+        let describe = |firing| {
+            let evidence = inputs.evidence(subject.poll.at, rule.reason(inputs, recent, firing, reason));
+            (evidence, rule.sees_irreversible(inputs, recent))
+        };
+        tracker.observe_with_irreversible(
+            bound,
+            subject,
+            |firing| rule.evaluate(inputs, recent, firing),
+            describe,
+            changes,
+        );
     }
 }

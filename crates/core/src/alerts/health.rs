@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use tidemark_types::formatting::format_count;
-use tidemark_types::{Alert, Cluster, Severity};
+use tidemark_types::{Cluster, Severity};
 
 use super::policy::{BROKER_DOWN, CLUSTER_STALE, STORE_FAILING};
 use super::rule::RuleResult;
@@ -36,7 +36,7 @@ pub fn check_staleness(cluster: &Cluster) -> HealthCheck {
 }
 
 /// The cause that is shown when a write has not failed, but has not finished in time.
-pub const SLOW_DATABASE_MESSAGE: &str = "the database is too slow";
+const SLOW_DATABASE_MESSAGE: &str = "the database is too slow";
 
 /// A stale cluster has no polls to write. So the result is unknown while the cluster is stale and the store has no
 /// error.
@@ -50,12 +50,7 @@ pub fn check_store(cluster: &Cluster) -> HealthCheck {
     }
 }
 
-/// Whether all of these alerts come from the built-in rule `store-failing`.
-pub fn are_store_alerts(alerts: &[Alert]) -> bool {
-    alerts.iter().all(|alert| *alert.rule == *STORE_FAILING)
-}
-
-/// The check is also met when a group has an unknown partition, because no other rule evaluates such a group.
+/// The check is also met when a group has an unknown partition, because rules cannot show that such a group is healthy.
 pub fn check_brokers(snapshot: &Snapshot) -> HealthCheck {
     let observation = &snapshot.observation;
     let replicas = observation

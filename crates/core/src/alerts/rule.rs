@@ -1,9 +1,10 @@
 //! An alert rule: which groups it applies to, and when its conditions are met.
 
 use tidemark_types::formatting::{format_count, format_duration, format_exact};
-use tidemark_types::{HOUR, Millis, Name, Severity, Status};
+use tidemark_types::{EventKind, HOUR, Millis, Name, Severity, Status};
 
 use super::RuleInputs;
+use super::recent_events::RecentEvents;
 use crate::Filter;
 
 #[derive(Clone, Debug, Default)]
@@ -39,6 +40,12 @@ pub enum Condition {
     DataLossWithin(Millis),
     MembersBelow(u32),
     MembersAbove(u32),
+    /// Met at the poll that sees an event of one of these kinds.
+    Event(Vec<EventKind>),
+    RebalancesAbove {
+        count: u32,
+        within: Millis,
+    },
 }
 
 /// How long a condition must stay met before an alert fires, or unmet before it resolves.
@@ -91,31 +98,58 @@ impl AlertRule {
         }
     }
 
-    pub(super) fn evaluate(&self, inputs: &RuleInputs, firing: bool) -> RuleResult {
+    pub fn reads_events(&self) -> bool {
+        self.conditions
+            .iter()
+            .any(|condition| matches!(condition, Condition::Event(_) | Condition::RebalancesAbove { .. }))
+    }
+
+    pub(super) fn evaluate(&self, inputs: &RuleInputs, recent: &RecentEvents<'_>, firing: bool) -> RuleResult {
         if inputs.status == Status::Abandoned || (self.skip_dead && inputs.dormant && !firing) {
             return RuleResult::Unmet;
         }
-        let results = self.conditions.iter().map(|condition| self.evaluate_condition(condition, inputs, firing));
+        let results =
+            self.conditions.iter().map(|condition| self.evaluate_condition(condition, inputs, recent, firing));
         if self.all { results.min() } else { results.max() }.unwrap_or(RuleResult::Unmet)
     }
 
-    fn evaluate_condition(&self, condition: &Condition, inputs: &RuleInputs, firing: bool) -> RuleResult {
+    /// Whether the rule asks about something at this poll that cannot be taken back. If it is met, it then fires at once.
+    pub(super) fn sees_irreversible(&self, inputs: &RuleInputs, recent: &RecentEvents<'_>) -> bool {
+        let is_losing_data = inputs.status == Status::LosingData;
+        self.conditions.iter().any(|condition| match condition {
+            Condition::Status(wanted) => is_losing_data && wanted.contains(&Status::LosingData),
+            Condition::DataLossWithin(_) => is_losing_data,
+            Condition::Event(kinds) => recent.find(kinds).is_some(),
+            _ => false,
+        })
+    }
+
+    /// With an unknown partition, the known partitions can show that a condition is met, but not that it is unmet.
+    fn evaluate_condition(
+        &self,
+        condition: &Condition,
+        inputs: &RuleInputs,
+        recent: &RecentEvents<'_>,
+        firing: bool,
+    ) -> RuleResult {
+        match self.evaluate_known_figures(condition, inputs, recent, firing) {
+            RuleResult::Unmet if !inputs.complete => RuleResult::Unknown,
+            result => result,
+        }
+    }
+
+    fn evaluate_known_figures(
+        &self,
+        condition: &Condition,
+        inputs: &RuleInputs,
+        recent: &RecentEvents<'_>,
+        firing: bool,
+    ) -> RuleResult {
         let members = |predicate: &dyn Fn(u32) -> bool| {
             inputs.members.map_or(RuleResult::Unknown, |member_count| predicate(member_count).into())
         };
         match condition {
-            Condition::Status(wanted) if inputs.status == Status::Unknown && wanted.contains(&Status::Unknown) => {
-                RuleResult::Met
-            }
-            // The cluster's `broker-down` alert covers all groups that a failing broker affects.
-            _ if !inputs.complete => RuleResult::Unknown,
-            Condition::Status(_) if self.skip_dead && inputs.found_dead => RuleResult::Unmet,
-            // The group is still far behind. Without this, a consumer that only just keeps up would make the alert
-            // flap.
-            Condition::Status(wanted) if firing && inputs.status == Status::CatchingUp => {
-                wanted.iter().any(|status| status.is_lagging()).into()
-            }
-            Condition::Status(wanted) => wanted.contains(&inputs.status).into(),
+            Condition::Status(wanted) => self.has_wanted_status(wanted, inputs, firing).into(),
             Condition::LagAbove(limit) => (inputs.lag > Some(*limit)).into(),
             Condition::SustainedLagAbove(limit) => (inputs.lag > Some(*limit) && (firing || !inputs.draining)).into(),
             Condition::TimeLagAbove(limit) if inputs.time_lag <= Some(*limit) => RuleResult::Unmet,
@@ -126,20 +160,43 @@ impl AlertRule {
             .into(),
             Condition::MembersBelow(limit) => members(&|member_count| member_count < *limit),
             Condition::MembersAbove(limit) => members(&|member_count| member_count > *limit),
+            Condition::Event(kinds) => recent.find(kinds).is_some().into(),
+            Condition::RebalancesAbove { count, within } => match recent.count_rebalances(*within) > *count as usize {
+                // After a restart, the rebalances that made the alert fire are not in the count.
+                false if firing && !recent.has_recorded(*within) => RuleResult::Unknown,
+                is_above => is_above.into(),
+            },
+        }
+    }
+
+    fn has_wanted_status(&self, wanted: &[Status], inputs: &RuleInputs, firing: bool) -> bool {
+        match inputs.status {
+            Status::Unknown => wanted.contains(&Status::Unknown),
+            _ if self.skip_dead && inputs.found_dead => false,
+            // The group is still far behind. Without this, a consumer that only just keeps up would make the alert flap.
+            Status::CatchingUp if firing => wanted.iter().any(|status| status.is_lagging()),
+            // This status hides the one that the alert fired for, and the group has not recovered.
+            Status::LosingData if firing => wanted.iter().any(|status| status.is_trouble()),
+            status => wanted.contains(&status),
         }
     }
 
     /// The reason for an alert: the reason of the group's status, then the limits that are exceeded. A group can break
     /// a rule while its status is ok, and then only the limits are given.
-    pub(super) fn reason(&self, inputs: &RuleInputs, firing: bool, status_reason: &str) -> String {
-        let is_exceeded = |condition: &&Condition| {
-            let is_in_status_reason = matches!(
-                (condition, inputs.status),
-                (Condition::Status(_), _) | (Condition::DataLossWithin(_), Status::LosingData)
-            );
-            !is_in_status_reason && self.evaluate_condition(condition, inputs, firing) == RuleResult::Met
+    pub(super) fn reason(
+        &self,
+        inputs: &RuleInputs,
+        recent: &RecentEvents<'_>,
+        firing: bool,
+        status_reason: &str,
+    ) -> String {
+        let describe_if_met = |condition: &Condition| match (condition, inputs.status) {
+            (Condition::Status(_), _) | (Condition::DataLossWithin(_), Status::LosingData) => None,
+            (Condition::Event(kinds), _) => recent.find(kinds).map(|event| event.message.clone()),
+            _ => (self.evaluate_condition(condition, inputs, recent, firing) == RuleResult::Met)
+                .then(|| condition.to_string()),
         };
-        let mut clauses: Vec<_> = self.conditions.iter().filter(is_exceeded).map(ToString::to_string).collect();
+        let mut clauses: Vec<_> = self.conditions.iter().filter_map(describe_if_met).collect();
         if clauses.is_empty() || inputs.status != Status::Ok {
             clauses.insert(0, status_reason.to_owned());
         }
@@ -174,6 +231,19 @@ impl std::fmt::Display for Condition {
             }
             Condition::MembersBelow(limit) => write!(formatter, "it has fewer than {}", format_count(*limit, "member")),
             Condition::MembersAbove(limit) => write!(formatter, "it has more than {}", format_count(*limit, "member")),
+            Condition::Event(kinds) => {
+                let verbs =
+                    kinds.iter().map(|kind| if *kind == EventKind::Rewind { "rewinds" } else { "skips records" });
+                write!(formatter, "it {}", verbs.collect::<Vec<_>>().join(" / "))
+            }
+            Condition::RebalancesAbove { count, within } => {
+                write!(
+                    formatter,
+                    "it has more than {} in {}",
+                    format_count(*count, "rebalance"),
+                    format_duration(*within)
+                )
+            }
         }
     }
 }

@@ -3,8 +3,9 @@
 //! Invariant: an unknown result fires nothing and resolves nothing.
 
 use serde::{Deserialize, Serialize};
-use tidemark_types::{Alert, AlertEvidence, AlertPhase, Millis, Name, Resolution};
+use tidemark_types::{Alert, AlertEvidence, AlertPhase, Event, Millis, Name, Resolution, Status};
 
+use super::harm::Harm;
 use super::policy::BoundRule;
 use super::rule::{Hold, RuleResult};
 use super::stable_id;
@@ -15,6 +16,8 @@ pub struct ActiveAlert {
     pub alert: Alert,
     /// The run of polls that count towards the alert's next state.
     streak: Option<Streak>,
+    #[serde(default)]
+    harm: Harm,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -63,53 +66,46 @@ impl AlertTracker {
         describe: impl FnOnce(bool) -> AlertEvidence,
         changes: &mut Vec<AlertChange>,
     ) {
+        self.observe_with_irreversible(bound, subject, evaluate, |firing| (describe(firing), false), changes);
+    }
+
+    /// As `observe`. `describe` also returns whether the rule sees something that cannot be taken back.
+    #[inline]
+    pub fn observe_with_irreversible(
+        &mut self,
+        bound: &BoundRule,
+        subject: Subject<'_>,
+        evaluate: impl FnOnce(bool) -> RuleResult,
+        describe: impl FnOnce(bool) -> (AlertEvidence, bool),
+        changes: &mut Vec<AlertChange>,
+    ) {
         let existing = self.0.iter().position(|active| active.belongs_to(bound, subject.topic));
         let firing = existing.is_some_and(|index| self.0[index].is_firing());
         let result = evaluate(firing);
-        if existing.is_some() || result == RuleResult::Met {
-            let evidence = describe(firing);
-            let index = existing.unwrap_or_else(|| {
-                self.0.push(ActiveAlert::pending(bound, subject));
-                self.0.len() - 1
-            });
-            self.0[index].alert.latest = evidence;
-            self.advance(index, bound, result, subject.poll, changes);
+        if existing.is_none() && result != RuleResult::Met {
+            return;
+        }
+        let index = existing.unwrap_or_else(|| {
+            self.0.push(ActiveAlert::pending(bound, subject));
+            self.0.len() - 1
+        });
+        let (evidence, is_irreversible) = describe(firing);
+        let active = &mut self.0[index];
+        active.alert.latest = evidence;
+        match active.advance(bound, result, is_irreversible && result == RuleResult::Met, subject.poll) {
+            Progress::Unchanged => {}
+            Progress::Changed => changes.push(AlertChange::Advanced(active.clone())),
+            Progress::Ended => changes.push(self.0.remove(index).end(Resolution::Recovered, subject.poll.at)),
         }
     }
 
-    fn advance(
-        &mut self,
-        index: usize,
-        bound: &BoundRule,
-        result: RuleResult,
-        poll: PollTime,
-        changes: &mut Vec<AlertChange>,
-    ) {
-        let active = &mut self.0[index];
-        let before = (active.alert.state, active.streak);
-        active.alert.receivers = bound.receivers.clone();
-        let has_ended = match (active.is_firing(), result) {
-            (false, RuleResult::Unmet) => true,
-            (false, RuleResult::Unknown) => false,
-            (false, RuleResult::Met) => {
-                if active.count_towards_hold(bound.rule.holds.fire, poll) {
-                    active.fire(bound);
-                }
-                false
+    /// Notes a group's events in its alerts, for their resolutions.
+    pub fn record_events(&mut self, events: &[Event], changes: &mut Vec<AlertChange>) {
+        for active in &mut self.0 {
+            let is_in_topic = |event: &&Event| active.alert.topic.is_none() || active.alert.topic == event.topic;
+            if events.iter().filter(is_in_topic).filter(|event| active.harm.record_event(event)).count() > 0 {
+                changes.push(AlertChange::Advanced(active.clone()));
             }
-            (true, RuleResult::Unmet) => active.count_towards_hold(bound.rule.holds.clear, poll),
-            (true, RuleResult::Met | RuleResult::Unknown) => {
-                active.streak = None;
-                false
-            }
-        };
-        if has_ended {
-            changes.push(self.0.remove(index).end(Resolution::Recovered, poll.at));
-        } else if before != (active.alert.state, active.streak) {
-            if active.is_firing() && active.streak.is_some() {
-                active.alert.latest.reason.insert_str(0, "clearing: ");
-            }
-            changes.push(AlertChange::Advanced(active.clone()));
         }
     }
 
@@ -127,32 +123,106 @@ impl AlertTracker {
     }
 }
 
+/// What one poll did to an alert. `Unchanged` means that nothing changed which must be stored.
+enum Progress {
+    Unchanged,
+    Changed,
+    Ended,
+}
+
+/// Trouble with a higher number is graver. Statuses with the same number can alternate, and that is not worth an update.
+fn gravity(evidence: &AlertEvidence) -> u8 {
+    match evidence.status {
+        Some(Status::LosingData) => 2,
+        Some(status) if status.is_trouble() && !status.is_lagging() => 1,
+        _ => 0,
+    }
+}
+
 impl ActiveAlert {
-    fn pending(
-        bound: &BoundRule,
-        Subject { cluster, group, topic, poll: PollTime { at: now, .. } }: Subject<'_>,
-    ) -> Self {
+    /// For an alert that no rule evaluates, such as `receiver-failing`.
+    pub(crate) fn without_rule(alert: Alert) -> Self {
+        Self { alert, streak: None, harm: Harm::default() }
+    }
+
+    fn pending(bound: &BoundRule, Subject { cluster, group, topic, poll }: Subject<'_>) -> Self {
         let names = [Some(cluster), Some(&bound.rule.name), group, topic].map(|name| name.map_or("", |name| &**name));
-        let alert = Alert {
-            id: stable_id(names.into_iter().chain([now.to_string().as_str()])),
+        Self::without_rule(Alert {
+            id: stable_id(names.into_iter().chain([poll.at.to_string().as_str()])),
             rule: bound.rule.name.clone(),
             severity: bound.rule.severity,
-            state: AlertPhase::Pending,
             cluster: cluster.clone(),
             group: group.cloned(),
             topic: topic.cloned(),
-            team: bound.team.clone(),
-            runbook: bound.runbook.clone(),
-            receivers: bound.receivers.clone(),
-            silenced: false,
-            pending_since: now,
-            fired_at: None,
-            resolved_at: None,
-            resolution: None,
-            latest: AlertEvidence::default(),
-            trigger: None,
+            pending_since: poll.at,
+            ..Alert::default()
+        })
+    }
+
+    fn advance(&mut self, bound: &BoundRule, result: RuleResult, is_irreversible: bool, poll: PollTime) -> Progress {
+        let before = (self.alert.state, self.streak, self.alert.clearing, self.alert.escalations);
+        let was_rebound = self.bind_to(bound);
+        if self.is_firing() {
+            self.escalate_if_graver(bound, result, is_irreversible);
+        }
+        let has_ended = match (self.is_firing(), result) {
+            (false, RuleResult::Unmet) => true,
+            (false, RuleResult::Unknown) => false,
+            (false, RuleResult::Met) => {
+                if is_irreversible || self.count_towards_hold(bound.rule.holds.fire, poll) {
+                    self.fire(bound, is_irreversible);
+                }
+                false
+            }
+            (true, RuleResult::Unmet) => {
+                self.alert.clearing = true;
+                self.count_towards_hold(bound.rule.holds.clear, poll)
+            }
+            (true, RuleResult::Met | RuleResult::Unknown) => {
+                self.alert.clearing &= result == RuleResult::Unknown;
+                self.streak = None;
+                false
+            }
         };
-        Self { alert, streak: None }
+        if has_ended {
+            return Progress::Ended;
+        }
+        if self.is_firing() && self.streak.is_some() {
+            self.alert.latest.reason.insert_str(0, "clearing: ");
+        }
+        let after = (self.alert.state, self.streak, self.alert.clearing, self.alert.escalations);
+        if was_rebound || before != after { Progress::Changed } else { Progress::Unchanged }
+    }
+
+    /// Takes the team, the receivers and the runbook from the rule. Returns whether any of them changed.
+    pub fn bind_to(&mut self, bound: &BoundRule) -> bool {
+        let alert = &mut self.alert;
+        let has_changed =
+            (&alert.team, &alert.receivers, &alert.runbook) != (&bound.team, &bound.receivers, &bound.runbook);
+        if has_changed {
+            alert.team = bound.team.clone();
+            alert.receivers = bound.receivers.clone();
+            alert.runbook = bound.runbook.clone();
+        }
+        has_changed
+    }
+
+    /// Each step up counts once, so an alert has only a few updates however long it fires.
+    fn escalate_if_graver(&mut self, bound: &BoundRule, result: RuleResult, is_irreversible: bool) {
+        let alert = &mut self.alert;
+        let gravest_so_far = alert.escalation.iter().chain(&alert.trigger).map(gravity).max().unwrap_or(0);
+        let is_first_loss = alert.latest.status == Some(Status::LosingData)
+            && self.harm.record_loss()
+            // An alert of the first release has no record of its harm.
+            && gravest_so_far < gravity(&alert.latest);
+        let is_graver = result == RuleResult::Met
+            && (gravity(&alert.latest) > gravest_so_far || bound.rule.severity < alert.severity);
+        if is_first_loss || (!alert.irreversible && (is_graver || is_irreversible)) {
+            alert.irreversible |= is_first_loss || is_irreversible;
+            alert.severity = alert.severity.min(bound.rule.severity);
+            alert.escalations += 1;
+            alert.escalation = Some(alert.latest.clone());
+        }
     }
 
     pub fn is_firing(&self) -> bool {
@@ -177,28 +247,39 @@ impl ActiveAlert {
         }
     }
 
-    /// The severity and the team never change after this, because Alertmanager identifies an alert by its labels.
-    fn fire(&mut self, bound: &BoundRule) {
+    fn fire(&mut self, bound: &BoundRule, is_irreversible: bool) {
         let alert = &mut self.alert;
+        let is_losing_data = alert.latest.status == Some(Status::LosingData) && self.harm.record_loss();
         alert.state = AlertPhase::Firing;
         alert.fired_at = Some(alert.latest.as_of);
         alert.severity = bound.rule.severity;
-        alert.team = bound.team.clone();
-        alert.runbook = bound.runbook.clone();
+        alert.irreversible = is_irreversible || is_losing_data;
         alert.trigger = Some(alert.latest.clone());
         self.streak = None;
     }
 
-    pub fn end(self, resolution: Resolution, now: Millis) -> AlertChange {
+    /// `Recovered` is replaced by the harm that was done, if any.
+    pub fn end(self, mut resolution: Resolution, now: Millis) -> AlertChange {
         let mut alert = self.alert;
+        if resolution != Resolution::Recovered {
+            alert.latest =
+                AlertEvidence { as_of: now, reason: resolution.label().to_owned(), ..AlertEvidence::default() };
+        }
+        let was_stopped = alert.trigger.as_ref().is_some_and(|trigger| trigger.status == Some(Status::Stopped));
+        if was_stopped && alert.latest.member_count == Some(0) {
+            alert.latest.reason += "; the group still has no members";
+        }
+        if let Some((harm_resolution, harm)) = self.harm.describe() {
+            alert.latest.reason = format!("{harm}; now: {}", alert.latest.reason);
+            if resolution == Resolution::Recovered {
+                resolution = harm_resolution;
+            }
+        }
         if alert.state == AlertPhase::Firing {
             alert.state = AlertPhase::Resolved;
             alert.resolved_at = Some(now);
             alert.resolution = Some(resolution);
-        }
-        if resolution != Resolution::Recovered {
-            alert.latest =
-                AlertEvidence { as_of: now, reason: resolution.label().to_owned(), ..AlertEvidence::default() };
+            alert.clearing = false;
         }
         AlertChange::Ended(alert)
     }

@@ -1,142 +1,11 @@
 //! Tests alert rules, holds and notifications over simulated polls.
 
-use std::sync::Arc;
-
+use tidemark_core::alert_machine::Input;
 use tidemark_core::alerts::*;
-use tidemark_core::{Filter, Snapshot};
 use tidemark_types::*;
 
-use crate::fixture::{Fixture, POLL};
-
-/// A `Fixture` whose group is copied under several names. Records the notifications that would be sent.
-struct AlertFixture {
-    cluster: Fixture,
-    groups: Vec<Name>,
-    policy: Arc<Policy>,
-    evaluator: RuleEvaluator,
-    notifier: Dispatcher,
-    silences: Vec<Silence>,
-    /// These two fields are what a store would hold.
-    stored_alerts: Vec<ActiveAlert>,
-    stored_notifications: Vec<NotificationRecord>,
-    sent: Vec<AlertNotification>,
-    last_poll: Option<Millis>,
-}
-
-fn rule(conditions: impl Into<Vec<Condition>>) -> AlertRule {
-    AlertRule { name: "rule".into(), conditions: conditions.into(), ..AlertRule::default() }
-}
-
-fn policy(rules: Vec<AlertRule>) -> Policy {
-    let rules = rules.into_iter().map(Arc::new).collect();
-    let receivers = vec![Name::from("hook")];
-    Policy { rules, default_receivers: receivers.clone(), health_receivers: receivers, ..Policy::default() }
-}
-
-impl AlertFixture {
-    fn new(cluster: Fixture, groups: usize, policy: Policy) -> Self {
-        let policy = Arc::new(policy);
-        let groups = (0..groups).map(|number| format!("g{number}").into()).collect();
-        let evaluator = RuleEvaluator::new("c".into(), policy.clone());
-        Self {
-            cluster,
-            groups,
-            policy,
-            evaluator,
-            notifier: Dispatcher::default(),
-            silences: vec![],
-            stored_alerts: vec![],
-            stored_notifications: vec![],
-            sent: vec![],
-            last_poll: None,
-        }
-    }
-
-    fn snapshot(&self) -> Snapshot {
-        let last = self.cluster.last.clone().unwrap();
-        Snapshot { groups: self.groups.iter().map(|name| (name.clone(), last.groups["g"].clone())).collect(), ..last }
-    }
-
-    fn poll(&mut self) {
-        self.cluster.poll();
-        let changes = self.evaluator.step(&self.snapshot(), self.last_poll.replace(self.cluster.now));
-        self.apply_changes(changes);
-    }
-
-    fn apply_changes(&mut self, changes: Vec<AlertChange>) {
-        let mut ended = Vec::new();
-        for change in changes {
-            let (AlertChange::Advanced(ActiveAlert { alert, .. }) | AlertChange::Ended(alert)) = &change;
-            self.stored_alerts.retain(|tracked| tracked.alert.id != alert.id);
-            match change {
-                AlertChange::Advanced(tracked) => self.stored_alerts.push(tracked),
-                AlertChange::Ended(alert) => ended.push(alert),
-            }
-        }
-        let round = DispatchInputs {
-            alerts: self.evaluator.alerts().collect(),
-            ended: &ended,
-            silences: &self.silences,
-            self_grouping: &[],
-            remind_every: self.policy.remind_every,
-            digest_wait: 3 * POLL,
-            now: self.cluster.now,
-        };
-        for RecordChange { record: notification, is_resolved: is_over, notification: message } in
-            self.notifier.dispatch(&round)
-        {
-            self.stored_notifications.retain(|stored| stored.id != notification.id);
-            self.stored_notifications.extend((!is_over).then_some(notification));
-            self.sent.extend(message);
-        }
-    }
-
-    fn run(&mut self, span: Millis) -> Vec<String> {
-        (0..span / POLL).for_each(|_| self.poll());
-        self.take_notifications()
-    }
-
-    fn poll_with_lags(&mut self, lags: &[i64]) -> Vec<String> {
-        for lag in lags {
-            self.cluster.positions[0].committed = Some(self.cluster.log(0).end - lag);
-            self.poll();
-        }
-        self.take_notifications()
-    }
-
-    fn take_notifications(&mut self) -> Vec<String> {
-        let describe = |AlertNotification { resolved, reminder, alerts, .. }| {
-            let stage = if resolved {
-                "resolved"
-            } else if reminder {
-                "reminder"
-            } else {
-                "firing"
-            };
-            format!(
-                "{stage} {}{}",
-                alerts[0].rule,
-                if alerts.len() > 1 { format!(" x{}", alerts.len()) } else { String::new() }
-            )
-        };
-        self.sent.drain(..).map(describe).collect()
-    }
-
-    fn restart(&mut self) {
-        self.last_poll = None;
-        self.evaluator = RuleEvaluator::new("c".into(), self.policy.clone());
-        self.notifier = Dispatcher::new(self.stored_notifications.clone());
-        let changes = self.evaluator.restore(self.stored_alerts.clone(), &Filter::default(), self.cluster.now);
-        self.evaluator.refresh_evidence(&self.snapshot());
-        self.apply_changes(changes);
-    }
-}
-
-fn lag_above_100(groups: usize) -> AlertFixture {
-    AlertFixture::new(Fixture::with_member(&[(1_000, 1_000)]), groups, policy(vec![rule([Condition::LagAbove(100)])]))
-}
-
-const NOTHING: [&str; 0] = [];
+use crate::alert_fixture::{AlertFixture, NOTHING, lag_above_100, policy, rule};
+use crate::fixture::Fixture;
 
 #[test]
 fn flapping_makes_one_firing_and_one_resolution() {
@@ -189,12 +58,13 @@ fn a_missing_or_partial_observation_resolves_nothing() {
 }
 
 #[test]
-fn a_lost_broker_is_one_alert_for_all_the_groups_that_it_stalls() {
+fn a_lost_broker_is_one_alert_for_all_its_groups_but_hides_no_known_trouble() {
     let mut fixture = AlertFixture::new(Fixture::with_member(&[(0, 0), (0, 0)]), 4, policy(vec![]));
     fixture.poll();
     fixture.cluster.logs[0] = Err("no leader".into());
-    fixture.cluster.produce(1, 50_000);
     assert_eq!(fixture.run(HOUR), ["firing broker-down"]);
+    fixture.cluster.produce(1, 50_000);
+    assert_eq!(fixture.run(2 * MINUTE), ["firing default"; 4]);
 }
 
 #[test]
@@ -225,10 +95,10 @@ fn a_silence_delays_the_firing_notification_but_not_the_resolution() {
         .unwrap()
     };
     let mut fixture = lag_above_100(1);
-    fixture.silences.push(silence(fixture.cluster.now));
+    fixture.step(Input::Silence(silence(fixture.cluster.now)));
     assert_eq!(fixture.poll_with_lags(&[500, 500, 500, 0, 0, 0, 500, 500, 500]), NOTHING);
     assert_eq!(fixture.run(HOUR), ["firing rule"]);
-    fixture.silences.push(silence(fixture.cluster.now));
+    fixture.step(Input::Silence(silence(fixture.cluster.now)));
     assert_eq!(fixture.poll_with_lags(&[0; 3]), ["resolved rule"]);
 }
 
@@ -285,8 +155,7 @@ fn an_alert_survives_a_change_to_its_rule_but_not_the_removal_of_the_rule() {
     let mut fixture = lag_above_100(1);
     fixture.poll_with_lags(&[500; 3]);
     for (rules, expected) in [(vec![rule([Condition::LagAbove(200)])], &NOTHING[..]), (vec![], &["resolved rule"])] {
-        let changes = fixture.evaluator.set_policy(Arc::new(policy(rules)), fixture.cluster.now);
-        fixture.apply_changes(changes);
+        fixture.set_policy(policy(rules));
         assert_eq!(fixture.run(MINUTE), expected);
     }
 }
@@ -369,7 +238,8 @@ fn a_rule_goes_to_its_receivers_or_its_teams_or_the_default_ones() {
             team,
             groups: vec!["^billing".parse().unwrap()],
             clusters: vec![],
-            receivers: vec!["chat".into()],
+            receivers: Some(vec!["chat".into()]),
+            tolerances: vec![],
         }],
         ..policy(vec![named("a", None, None), named("b", None, None), named("b", Some("pay"), Some("pager"))])
     };

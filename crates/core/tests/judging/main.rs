@@ -1,9 +1,13 @@
 //! Runs the judge and the alert rules over minutes or days of simulated polls.
 
+mod alert_fixture;
 mod alerts;
 mod fixture;
+mod incidents;
 mod normal_operation;
 mod properties;
 mod reasons;
+#[path = "../simulation/records.rs"]
+mod records;
 mod statuses;
 mod time_lag;

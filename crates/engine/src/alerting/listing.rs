@@ -1,10 +1,11 @@
-//! Copies the alerts out of the alerting state, for requests.
+//! Answers requests from the last published view of the alerts.
 
 use tidemark_core::alerts::is_silenced;
-use tidemark_types::{Alert, AlertPhase, Alerts, AlertsQuery};
+use tidemark_types::{Alert, AlertPhase, Alerts, AlertsQuery, Name, ReceiverHealth, Silence};
 
 use super::manager::AlertManager;
 use crate::clock::now;
+use crate::mutex::lock;
 
 pub fn matches_query(alert: &Alert, query: &AlertsQuery) -> bool {
     let filters = [
@@ -18,30 +19,55 @@ pub fn matches_query(alert: &Alert, query: &AlertsQuery) -> bool {
 impl AlertManager {
     /// How many alerts are firing and not silenced.
     pub fn count_firing(&self) -> usize {
-        let state = self.state();
+        let view = self.view.borrow().clone();
         let now = now();
-        let firing = state.open_alerts().filter(|alert| alert.state == AlertPhase::Firing);
-        firing.filter(|alert| !is_silenced(&state.silences, alert, now)).count()
+        let firing = view.open.iter().filter(|alert| alert.state == AlertPhase::Firing);
+        firing.filter(|alert| !is_silenced(&view.silences, alert, now)).count()
     }
 
-    /// Lists what is in memory. So `past` has only the recently resolved alerts, and is not filtered.
-    pub fn list(&self, query: &AlertsQuery, limit: usize) -> Alerts {
-        let state = self.state();
+    pub fn receivers(&self) -> Vec<ReceiverHealth> {
+        self.view.borrow().receivers.clone()
+    }
+
+    pub(super) fn active_silences(&self) -> Vec<Silence> {
         let now = now();
-        let mut open: Vec<_> = state.open_alerts().filter(|alert| matches_query(alert, query)).collect();
-        open.sort_by_key(|alert| (alert.severity, std::cmp::Reverse(alert.pending_since)));
+        self.view.borrow().silences.iter().filter(|silence| silence.expires_at > now).cloned().collect()
+    }
+
+    pub fn mismatch_notice(&self) -> Option<Name> {
+        let notice = "The replicas differ in their clusters. One replica evaluates all alerts, \
+                      and it sees only the clusters in its own settings.";
+        self.view.borrow().has_mismatched_replica.then(|| notice.into())
+    }
+
+    /// Lists what is in memory. So `past` has only the recently ended alerts, and is not filtered.
+    pub fn list(&self, query: &AlertsQuery, limit: usize) -> Alerts {
+        let view = self.view.borrow().clone();
+        let now = now();
+        let mut open: Vec<_> = view.open.iter().filter(|alert| matches_query(alert, query)).collect();
+        open.sort_by_key(|alert| {
+            (
+                alert.severity,
+                std::cmp::Reverse(alert.pending_since),
+                &alert.cluster,
+                &alert.group,
+                &alert.topic,
+                &alert.rule,
+            )
+        });
         let (firing, pending): (Vec<_>, Vec<_>) = open.into_iter().partition(|alert| alert.state == AlertPhase::Firing);
-        let copy = |alert: &&Alert| Alert { silenced: is_silenced(&state.silences, alert, now), ..Alert::clone(alert) };
+        let copy = |alert: &&Alert| Alert { silenced: is_silenced(&view.silences, alert, now), ..Alert::clone(alert) };
         Alerts {
             firing: firing.iter().take(limit).map(copy).collect(),
             firing_total: firing.len() as u32,
             pending: pending.iter().take(limit).map(copy).collect(),
             pending_total: pending.len() as u32,
-            past: Some(state.recently_resolved.iter().cloned().collect()),
-            rules: state.settings.policy.rule_summaries(),
-            silences: state.silences.iter().filter(|silence| silence.expires_at > now).cloned().collect(),
-            receivers: state.settings.receivers.iter().map(|receiver| state.outbox.health(receiver)).collect(),
-            refused_files: state.reload_errors.clone(),
+            past: Some(view.recently_ended.clone()),
+            rules: self.settings().policy.rule_summaries(),
+            silences: self.active_silences(),
+            receivers: view.receivers.clone(),
+            refused_files: lock(&self.reload_errors).clone(),
+            ..Alerts::default()
         }
     }
 }

@@ -1,17 +1,13 @@
-//! Evaluates the alert rules and delivers the notifications.
+//! The driver of the alert machine: gives it inputs, performs its effects, and feeds their outcomes back.
 //!
-//! The state in memory is the authority, and the store holds a copy. So a failing store stops no notification.
+//! It makes no decisions. Those are in `tidemark_core::alert_machine`, where the simulation tests them.
 
-mod delivery;
 mod lifecycle;
 mod listing;
 mod manager;
-mod outbox;
-mod replicas;
-mod saving;
-mod silences;
-mod state;
-mod timers;
+mod requests;
+mod sending;
+mod storage;
 
 pub use self::listing::matches_query;
-pub use self::manager::AlertManager;
+pub use self::manager::{AlertManager, AlertManagerOptions};

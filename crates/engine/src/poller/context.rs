@@ -4,22 +4,23 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use tidemark_core::Snapshot;
+use tidemark_core::leases::LeaseStatus;
 use tidemark_store::Store;
-use tidemark_types::Name;
+use tidemark_types::{Event, Name};
 use tokio::runtime::Handle;
 use tokio::sync::watch;
 use tokio_util::task::TaskTracker;
 
 use crate::alerting::AlertManager;
 use crate::cluster::ClusterHandle;
-use crate::leases::Leases;
 use crate::supervisor::Supervisor;
 
 #[derive(Clone)]
 pub struct PollerContext {
     pub cluster: Arc<ClusterHandle>,
     pub store: Store,
-    pub leases: Arc<Leases>,
+    /// This replica's name. `None` if the database is not shared.
+    pub replica: Option<Name>,
     pub alerts: Arc<AlertManager>,
     pub supervisor: Supervisor,
     pub poll_ended: watch::Sender<()>,
@@ -31,7 +32,11 @@ pub struct PollerContext {
 impl PollerContext {
     /// Evaluates the alert rules, and returns the groups that have a firing alert. Call it before publishing the
     /// snapshot: the heartbeat takes a current snapshot as proof that the rules were evaluated.
-    pub fn evaluate_alerts(&self, snapshot: &Snapshot) -> BTreeSet<Name> {
-        self.alerts.evaluate(&self.cluster.name, snapshot, self.cluster.history.previous_poll_at())
+    pub fn evaluate_alerts(&self, snapshot: &Arc<Snapshot>, events: &[Event], is_own_poll: bool) -> BTreeSet<Name> {
+        self.alerts.evaluate(&self.cluster, snapshot, events, is_own_poll)
+    }
+
+    pub fn lease_status(&self) -> LeaseStatus {
+        self.alerts.lease_status(self.cluster.history.cluster_id)
     }
 }

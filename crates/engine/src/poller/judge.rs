@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::sync::{Arc, LazyLock};
 
-use tidemark_core::{Judge, JudgeRules, Observation, ProbeRequest, Snapshot};
+use tidemark_core::{Judge, JudgeRules, Observation, ProbeRequest, Snapshot, events_between};
 use tidemark_store::{Checkpoint, ClusterHistory, EncodedCheckpoint, Error};
-use tidemark_types::{Millis, Name};
+use tidemark_types::{Event, Millis, Name};
 
 /// Live polls, mirrored polls and the polls replayed at a start all go through this, so they get the same verdicts.
 #[derive(Default)]
@@ -36,6 +36,14 @@ impl ClusterJudge {
     pub fn step(&mut self, observation: Observation, rules: &JudgeRules) -> Arc<Snapshot> {
         let snapshot = self.judge.step(observation, rules, self.last_snapshot.as_deref(), &self.firing_groups);
         self.last_snapshot.insert(Arc::new(snapshot)).clone()
+    }
+
+    /// As `step`, and also returns what changed since the last poll.
+    pub fn step_with_events(&mut self, observation: Observation, rules: &JudgeRules) -> (Arc<Snapshot>, Vec<Event>) {
+        let previous = self.last_snapshot.clone();
+        let snapshot = self.step(observation, rules);
+        let events = previous.map(|previous| events_between(&previous, &snapshot)).unwrap_or_default();
+        (snapshot, events)
     }
 
     pub fn set_firing_groups(&mut self, firing_groups: BTreeSet<Name>) {

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use tidemark_core::Snapshot;
+use tidemark_core::leases::LeaseStatus;
 use tidemark_store::{Batch, Error, Fence, NextPoll, RecordKind};
+use tidemark_types::Event;
 
 use super::context::PollerContext;
 use super::judge::ClusterJudge;
@@ -34,7 +36,10 @@ pub fn share_report(context: &PollerContext, fence: Fence) {
 
 /// Whether a replica without the lease must poll for itself, because it gets no polls from the holder.
 pub fn must_poll_locally(context: &PollerContext, sync: SyncState) -> bool {
-    matches!(sync, SyncState::PollingLocally { .. }) || context.store.is_unreachable() || is_holder_silent(context)
+    matches!(sync, SyncState::PollingLocally { .. })
+        || context.store.is_unreachable()
+        || context.lease_status() == LeaseStatus::Unreadable
+        || is_holder_silent(context)
 }
 
 /// Whether the holder's polls have stopped arriving, although it reports no error from Kafka.
@@ -82,28 +87,29 @@ fn judge_stored_polls(poller: &mut Poller<impl ClusterReader>, sync: &mut SyncSt
             SyncState::InSync => runtime.block_on(cluster.history.read_next_poll())?,
             _ => NextPoll::Gap,
         };
-        match next {
+        let events = match next {
             NextPoll::Nothing => return Ok(has_published),
-            NextPoll::Poll(observation) => _ = poller.judge.step(observation, &cluster.rules()),
+            NextPoll::Poll(observation) => poller.judge.step_with_events(observation, &cluster.rules()).1,
             NextPoll::Gap => {
                 *sync = SyncState::Diverged;
                 poller.judge = runtime.block_on(ClusterJudge::restore(&cluster.history, &cluster.rules()))?;
                 *sync = SyncState::InSync;
+                Vec::new()
             }
-        }
+        };
         if let Some(snapshot) = poller.judge.last_snapshot().cloned() {
-            has_published |= publish_if_newer(poller, snapshot);
+            has_published |= publish_if_newer(poller, snapshot, &events);
         }
     }
 }
 
 /// After an outage, the store can bring polls that are older than those which this replica made itself.
-fn publish_if_newer(poller: &mut Poller<impl ClusterReader>, snapshot: Arc<Snapshot>) -> bool {
+fn publish_if_newer(poller: &mut Poller<impl ClusterReader>, snapshot: Arc<Snapshot>, events: &[Event]) -> bool {
     let shown = poller.context.cluster.published().snapshot;
     let is_newer = shown.is_none_or(|shown| shown.observation.at < snapshot.observation.at);
     if is_newer {
         poller.reader.follow_mirrored_poll(&snapshot.observation);
-        poller.judge.set_firing_groups(poller.context.evaluate_alerts(&snapshot));
+        poller.judge.set_firing_groups(poller.context.evaluate_alerts(&snapshot, events, false));
         poller.context.cluster.publish(|published| published.set_snapshot(snapshot, true));
     }
     is_newer

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures::FutureExt;
-use tidemark_core::{Observation, ProbeRequest, Snapshot, events_between};
+use tidemark_core::{Observation, ProbeRequest, Snapshot};
 use tidemark_kafka::PollError;
 use tidemark_store::{EncodedCheckpoint, Error};
 use tidemark_types::{Event, LastPoll, Name};
@@ -68,8 +68,8 @@ impl<R: ClusterReader> Poller<R> {
         // Shutdown does not wait for Kafka, but it waits for the rest of the poll.
         let Some(_work) = self.context.supervisor.begin_work() else { return Ok(NextPollInputs::default()) };
         let JudgedPoll { snapshot, events, checkpoint } = self.judge(observation);
-        let is_saved = self.append(&snapshot, events, checkpoint);
-        let firing_groups = self.context.evaluate_alerts(&snapshot);
+        let is_saved = self.append(&snapshot, events.clone(), checkpoint);
+        let firing_groups = self.context.evaluate_alerts(&snapshot, &events, true);
         self.publish(snapshot, is_saved, started_at.elapsed());
         Ok(NextPollInputs { probes: self.judge.wanted_probes(self.reader.topics_not_to_probe()), firing_groups })
     }
@@ -77,9 +77,7 @@ impl<R: ClusterReader> Poller<R> {
     fn judge(&mut self, observation: Observation) -> JudgedPoll {
         let cluster = &self.context.cluster;
         let checkpoint = self.judge.checkpoint_if_due(&cluster.history, observation.at);
-        let previous = self.judge.last_snapshot().cloned();
-        let snapshot = self.judge.step(observation, &cluster.rules());
-        let events = previous.map(|previous| events_between(&previous, &snapshot)).unwrap_or_default();
+        let (snapshot, events) = self.judge.step_with_events(observation, &cluster.rules());
         JudgedPoll { snapshot, events, checkpoint }
     }
 
@@ -132,7 +130,7 @@ pub fn publish_failure(context: &PollerContext, error: String, duration: Duratio
 }
 
 fn describe_poll(context: &PollerContext, duration: Duration, error: Option<String>) -> LastPoll {
-    LastPoll { finished_at: now(), duration_ms: to_millis(duration), error, replica: context.leases.replica.clone() }
+    LastPoll { finished_at: now(), duration_ms: to_millis(duration), error, replica: context.replica.clone() }
 }
 
 /// Also saves the earlier polls that are still queued, even if appending this one failed.

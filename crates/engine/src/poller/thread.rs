@@ -3,6 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::time::{Duration, Instant};
 
+use tidemark_core::leases::LeaseStatus;
 use tidemark_store::{Error, Fence};
 
 use super::context::PollerContext;
@@ -106,8 +107,11 @@ impl<R: ClusterReader> PollerLoop<R> {
 
     /// Takes the cluster over or releases it when its lease changes, and mirrors it while another replica holds it.
     fn follow_lease(&mut self) -> Result<(), Error> {
-        let PollerContext { cluster, leases, store, .. } = &self.poller.context;
-        let fence = leases.fence(cluster.history.cluster_id);
+        let PollerContext { cluster, store, .. } = &self.poller.context;
+        let fence = match self.poller.context.lease_status() {
+            LeaseStatus::Held { epoch, .. } => Some(Fence { lease_id: cluster.history.cluster_id, epoch }),
+            LeaseStatus::Unreadable | LeaseStatus::NotHeld => None,
+        };
         if fence.is_some() && fence == self.fence {
             return Ok(());
         }

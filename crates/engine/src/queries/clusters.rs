@@ -14,7 +14,7 @@ pub async fn list(engine: &Engine, _: &Caller, _: NoQuery) -> Result<Clusters, A
 /// How current each cluster's figures are.
 pub fn health(engine: &Engine) -> Vec<Cluster> {
     let mut clusters = Vec::from_iter(engine.clusters.all().iter().map(|cluster| cluster.health(now())));
-    clusters.iter_mut().for_each(|cluster| cluster.notices.extend(engine.leases.mismatch_notice()));
+    clusters.iter_mut().for_each(|cluster| cluster.notices.extend(engine.alerts.mismatch_notice()));
     clusters
 }
 

@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use serde::Deserialize;
-use tidemark_core::alerts::{AlertRule, BUILT_IN_RULES, Condition, EVALUATED_EVENT_KINDS, Hold, Holds};
+use tidemark_core::alerts::{AlertRule, BUILT_IN_RULES, Condition, Hold, Holds};
 use tidemark_core::{Filter, Pattern};
 use tidemark_types::{EventKind, HOUR, MINUTE, Millis, Severity, Status};
 use toml::Spanned;
@@ -32,7 +32,7 @@ pub enum RuleError {
     DrainingWithoutLag(String),
     #[error("rule `{0}` names the status `abandoned`, which never alerts")]
     AbandonedStatus(String),
-    #[error("rule `{0}` names an event that cannot fire an alert; `events` may have {kinds}", kinds = evaluated_event_names())]
+    #[error("rule `{0}` names an event that cannot fire an alert; `events` may have {kinds}", kinds = rule_event_names())]
     UnsupportedEvent(String),
     #[error("rule `{0}` has `rebalances_within` without `rebalances_above`")]
     WindowWithoutRebalances(String),
@@ -40,8 +40,10 @@ pub enum RuleError {
     WindowTooLong(String),
 }
 
-fn evaluated_event_names() -> String {
-    Vec::from_iter(EVALUATED_EVENT_KINDS.iter().map(|kind| serde_json::to_string(kind).unwrap_or_default())).join(", ")
+const RULE_EVENT_KINDS: [EventKind; 2] = [EventKind::Rewind, EventKind::Skip];
+
+fn rule_event_names() -> String {
+    Vec::from_iter(RULE_EVENT_KINDS.iter().map(|kind| serde_json::to_string(kind).unwrap_or_default())).join(", ")
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -151,7 +153,7 @@ impl Rule {
     }
 
     fn event_condition(&self) -> Result<Option<Condition>, RuleError> {
-        if self.events.iter().any(|kind| !EVALUATED_EVENT_KINDS.contains(kind)) {
+        if self.events.iter().any(|kind| !RULE_EVENT_KINDS.contains(kind)) {
             return Err(RuleError::UnsupportedEvent(self.name.clone()));
         }
         Ok((!self.events.is_empty()).then(|| Condition::Event(self.events.clone())))

@@ -43,6 +43,7 @@ fn access_rules(group: &str) -> Vec<(&'static str, &'static str, Access, Value)>
     rules.push(("groups", "groups", Access::Viewer, json!({})));
     rules.extend(["history.csv", "offsets.csv", "stream"].map(|name| (name, "", Access::Viewer, query.clone())));
     rules.extend([
+        ("silences/preview", "preview-silence", Access::Viewer, json!({"group": group})),
         ("silences", "silence", Access::Operator, json!({"group": group, "comment": "a", "duration_ms": 60_000})),
         ("silences/expire", "expire-silence", Access::Operator, json!({"id": "SILENCE"})),
         ("marks", "mark", Access::Operator, json!({"group": group, "text": "a"})),

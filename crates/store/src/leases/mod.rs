@@ -55,23 +55,17 @@ impl Store {
         })
     }
 
-    /// `None` if another replica has acquired the lease since it was read. Waits for a write that is in progress.
-    pub async fn acquire_lease(
-        &self,
-        Lease { id: lease_id, epoch, .. }: Lease,
-        replica: ReplicaId,
-    ) -> Result<Option<Fence>> {
-        let update = sql!(
-            "UPDATE leases SET holder = ?, epoch = epoch + 1 WHERE duty = ? AND epoch = ?",
-            replica,
-            lease_id,
-            epoch
-        );
-        Ok((self.leases.session().await?.run(update).await? > 0).then_some(Fence { lease_id, epoch: epoch + 1 }))
+    /// Sets the holder and raises the epoch, unless the epoch has changed since `lease` was read. Waits for a write that
+    /// is in progress.
+    pub async fn acquire_lease(&self, Lease { id, holder, epoch }: Lease) -> Result<()> {
+        let update =
+            sql!("UPDATE leases SET holder = ?, epoch = epoch + 1 WHERE duty = ? AND epoch = ?", holder, id, epoch);
+        self.leases.session().await?.run(update).await.map(drop)
     }
 
-    pub async fn release_lease(&self, Lease { id: lease_id, epoch, .. }: Lease) -> Result<()> {
-        let update = sql!("UPDATE leases SET holder = 0 WHERE duty = ? AND epoch = ?", lease_id, epoch);
+    /// Sets the holder to that of `lease`, which is not a replica, unless the epoch has changed since it was read.
+    pub async fn release_lease(&self, Lease { id, holder, epoch }: Lease) -> Result<()> {
+        let update = sql!("UPDATE leases SET holder = ? WHERE duty = ? AND epoch = ?", holder, id, epoch);
         self.leases.session().await?.run(update).await.map(drop)
     }
 

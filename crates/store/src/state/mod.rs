@@ -19,9 +19,9 @@ use crate::{blob, damage};
 pub enum RecordKind {
     OpenAlerts = 0,
     PastAlerts = 1,
-    /// Notifications whose alerts are still open.
+    /// What each receiver has been told, and what it must still be told.
     OpenNotifications = 2,
-    /// Notifications that are not delivered yet.
+    /// The queue of the first release. The leader converts these records to `OpenNotifications`.
     Outbox = 3,
     Silences = 4,
     Deliveries = 5,
@@ -35,6 +35,10 @@ pub enum RecordKind {
     LastPolls = 12,
     /// A value that changes whenever the state of the alerts is saved.
     AlertStateVersion = 13,
+    /// For each cluster, the last poll that changed an alert.
+    EvaluatedUntil = 14,
+    /// Every silence, also after it has ended, for backtests.
+    PastSilences = 15,
 }
 
 #[derive(Debug)]
@@ -65,12 +69,6 @@ impl Batch {
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
-    }
-
-    /// Adds back an earlier batch that could not be written. Changes in this batch replace those in `earlier`.
-    pub fn restore_earlier(&mut self, mut earlier: Batch) {
-        earlier.0.append(&mut self.0);
-        *self = earlier;
     }
 
     async fn commit(&self, mut transaction: Session) -> Result<()> {

@@ -3,7 +3,10 @@
 use std::sync::Arc;
 
 use tidemark_core::Filter;
-use tidemark_core::alerts::{AlertChange, AlertRule, BacktestRun, Condition, Hold, Holds, Policy, RuleEvaluator};
+use tidemark_core::alerts::{
+    AlertChange, AlertRule, BacktestRun, Condition, EvaluatedPoll, Hold, Holds, Policy, RuleEvaluator,
+};
+use tidemark_core::events_between;
 use tidemark_store::{ClusterHistory, Store};
 use tidemark_testkit::DatabaseKind;
 use tidemark_types::{Alert, Backtest, DAY, MINUTE, SECOND, Status};
@@ -33,17 +36,22 @@ fn policy(count: usize) -> Arc<Policy> {
 }
 
 fn live_alerts(recorder: &Recorder, policy: Arc<Policy>) -> Vec<Alert> {
-    let mut watch = RuleEvaluator::new("default".into(), policy);
+    let mut evaluator = RuleEvaluator::new("default".into(), policy);
+    let mut previous = None;
     let changes: Vec<_> = recorder
         .shown
         .iter()
-        .flat_map(|shown| watch.step(shown, Some(shown.observation.at - recorder.refresh)))
+        .flat_map(|shown| {
+            let events = previous.replace(shown).map(|previous| events_between(previous, shown)).unwrap_or_default();
+            let previous_at = Some(shown.observation.at - recorder.refresh);
+            evaluator.step(EvaluatedPoll { snapshot: shown, events: &events, previous_at })
+        })
         .collect();
     let ended = changes
         .into_iter()
         .filter_map(|change| if let AlertChange::Ended(alert) = change { Some(alert) } else { None });
     let mut alerts: Vec<_> = ended
-        .chain(watch.alerts().cloned())
+        .chain(evaluator.alerts().cloned())
         .filter(|alert| alert.group.is_some() && alert.fired_at.is_some())
         .collect();
     alerts.sort_by_key(|alert| (alert.fired_at, alert.group.clone(), alert.id.clone()));

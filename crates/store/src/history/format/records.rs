@@ -74,6 +74,7 @@ frozen_enum!(EventKindV1 for EventKind {
     InSyncChanged,
     OffsetsChanged,
     Mark,
+    TopicDropped,
 });
 
 fn serialize(record: &impl Serialize) -> Result<Vec<u8>> {

@@ -9,6 +9,12 @@ pub type ReplicaId = i64;
 /// The lease for alerting. One replica evaluates the alerts of every cluster, so that a digest can cover several.
 pub const ALERTS_LEASE: LeaseId = 0;
 
+/// The holder of a lease that was released for balance.
+pub const NOBODY: ReplicaId = 0;
+/// The holder of a cluster's lease that was released because its holder could not read the cluster. Only a replica that
+/// has just read the cluster takes such a lease, so it stays free while no replica can.
+pub const NOBODY_COULD_READ: ReplicaId = -1;
+
 #[derive(Clone, Copy, Debug)]
 pub struct Replica {
     pub id: ReplicaId,
@@ -24,7 +30,7 @@ pub struct Lease {
 }
 
 /// The live replicas and all leases, each sorted by id.
-#[derive(Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct LeaseTable {
     pub replicas: Vec<Replica>,
     pub leases: Vec<Lease>,
@@ -61,7 +67,8 @@ pub fn plan_leases(table: &LeaseTable, this_replica: Replica, lease_ids: &[Lease
         to_keep: leases().filter(|lease| lease.holder == this_replica.id).collect(),
         ..LeasePlan::default()
     };
-    for lease in leases().filter(|lease| table.replicas.iter().all(|replica| replica.id != lease.holder)) {
+    let is_free = |lease: &Lease| table.replicas.iter().all(|replica| replica.id != lease.holder);
+    for lease in leases().filter(|lease| is_free(lease) && lease.holder != NOBODY_COULD_READ) {
         if let Some((load, least_busy)) = loads.iter_mut().min() {
             *load += 1;
             plan.to_take.extend((*least_busy == this_replica.id).then_some(lease));
