@@ -13,6 +13,8 @@ usage() {
 ./x test            run every linter and every test
 ./x test --quick    run the linters, and the tests that need no broker, database server or browser
 ./x test NAME       run the tests whose name contains NAME
+./x simulate        run the simulation of alerting over a million seeds
+./x simulate SEEDS  run one seed, such as 4711, or a range, such as 0..5000
 ./x build           build target/release/tidemark
 ./x bench           run the benchmarks of docs/benchmarks.md
 ./x bench FLAGS...  run only the large-cluster benchmark; --kminion, --burrow or --kafka-exporter BINARY adds a peer
@@ -86,7 +88,7 @@ lint() {
   need shellcheck shellcheck shellcheck
   cargo clippy --version >/dev/null || rustup component add clippy
   cargo fmt --version >/dev/null || rustup component add rustfmt
-  shellcheck x .ci/run deploy/lint
+  shellcheck x .ci/run deploy/lint crates/core/tests/simulation/restore-faults
   deploy/lint
   cargo fmt --all --check
   rustfmt --edition 2024 --check fuzz/fuzz_targets/*.rs
@@ -122,7 +124,7 @@ test_all() {
 test_quick() {
   lint
   local cargo_test=(cargo test --locked --workspace --no-fail-fast --quiet)
-  "${cargo_test[@]}" --lib --bins --test judging --test history -- --skip postgres --skip mysql
+  "${cargo_test[@]}" --lib --bins --test judging --test simulation --test history -- --skip postgres --skip mysql
   "${cargo_test[@]}" --test app --test release -- offline::
 }
 
@@ -150,6 +152,10 @@ run_tests() {
   esac
 }
 
+simulate() {
+  SIMULATION_SEEDS=${1:-0..1000000} cargo test --locked --release --package tidemark-core --test simulation -- --nocapture every_promise
+}
+
 bench() {
   need_kafka
   build --release --bins
@@ -172,6 +178,7 @@ case $task in
   run) need_rust && run "$@" ;;
   build) need_rust && build --release --bins ;;
   test) cd "$root" && need_rust && run_tests "$@" ;;
+  simulate) cd "$root" && need_rust && simulate "$@" ;;
   bench) need_rust && bench "$@" ;;
   help | --help | -h) usage ;;
   *) usage >&2 && exit 2 ;;

@@ -59,9 +59,10 @@ impl FailingReceivers {
         has_changed.then(|| AlertChange::Advanced(ActiveAlert::without_rule(alert.clone())))
     }
 
-    /// Whether every failing receiver can be reported to one that works.
-    pub fn can_be_reported(&self, health_receivers: &[Name]) -> bool {
-        self.0.is_empty() || health_receivers.iter().any(|receiver| !self.0.contains_key(receiver))
+    /// Whether no receiver fails, or a health receiver still accepts notifications and so hears of it.
+    pub fn can_be_reported(&self, outbox: &Outbox, health_receivers: &[Name]) -> bool {
+        let can_hear = |queue: &Queue| health_receivers.contains(&queue.spec.name) && !queue.has_last_attempt_failed();
+        self.0.is_empty() || outbox.queues.iter().any(can_hear)
     }
 }
 

@@ -45,6 +45,9 @@ pub struct LeaseMachine {
     cannot_read: Vec<LeaseId>,
     /// For each cluster, until when this replica's last poll proves that it can read the cluster.
     can_read_until: BTreeMap<LeaseId, Millis>,
+    /// Until this time it leaves the unreadable clusters to the others, because a poll that hangs would stop it from
+    /// mirroring the replica that takes over.
+    leave_unreadable_until: Millis,
     /// The replicas when this one took over an unreadable cluster. While they are the same it releases nothing for
     /// balance, because the lease would return to the replica that could not read it.
     no_balancing_among: Option<Vec<ReplicaId>>,
@@ -84,6 +87,7 @@ impl LeaseMachine {
             failures_in_a_row: 0,
             cannot_read: Vec::new(),
             can_read_until: BTreeMap::new(),
+            leave_unreadable_until: Millis::MIN,
             no_balancing_among: None,
             has_mismatched_replica: false,
             is_crash_looping: false,
@@ -251,6 +255,7 @@ impl LeaseMachine {
                 "this replica cannot read a cluster, so it offers the lease to the others".to_owned(),
             ));
             self.can_read_until.remove(&lease.id);
+            self.leave_unreadable_until = now + self.duration.unwrap_or(0);
             release.push(Lease { holder: NOBODY_COULD_READ, ..lease });
         }
 
@@ -258,7 +263,8 @@ impl LeaseMachine {
             status @ LeaseStatus::Held { epoch, .. } if epoch == lease.epoch => (lease.id, status),
             _ => (lease.id, LeaseStatus::Held { epoch: lease.epoch, since: now }),
         });
-        self.statuses = held.chain(unreadable.iter().map(|lease| (lease.id, LeaseStatus::Unreadable))).collect();
+        let to_try = unreadable.iter().filter(|_| now >= self.leave_unreadable_until);
+        self.statuses = held.chain(to_try.map(|lease| (lease.id, LeaseStatus::Unreadable))).collect();
 
         let to_take = plan.to_take.into_iter().filter(|_| !self.is_stopping);
         let acquire: Vec<_> = to_take.map(|lease| Lease { holder: self.replica.id, ..lease }).collect();

@@ -75,7 +75,9 @@ pub fn plan_leases(table: &LeaseTable, this_replica: Replica, lease_ids: &[Lease
         }
     }
     let is_overloaded = loads.iter().any(|(load, _)| load + 1 < plan.to_keep.len());
-    plan.to_release = plan.to_keep.pop_if(|last| is_overloaded && last.id != ALERTS_LEASE);
+    // The replica with the fewest leases may be the one that has just given one up, because it cannot reach Kafka.
+    let is_any_unreadable = leases().any(|lease| lease.holder == NOBODY_COULD_READ);
+    plan.to_release = plan.to_keep.pop_if(|last| is_overloaded && !is_any_unreadable && last.id != ALERTS_LEASE);
     plan
 }
 

@@ -14,11 +14,13 @@ mod scenario;
 mod world;
 
 use std::ops::Range;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use self::world::{Totals, World};
 
 const DEFAULT_SEEDS: Range<u64> = 0..3_000;
+const MAX_FAILURES: usize = 10;
 
 fn seeds() -> Range<u64> {
     let Ok(text) = std::env::var("SIMULATION_SEEDS") else { return DEFAULT_SEEDS };
@@ -31,25 +33,24 @@ fn every_promise_holds() {
     let seeds = seeds();
     let is_replay = seeds.end - seeds.start == 1;
     let next_seed = AtomicU64::new(seeds.start);
+    let results = Mutex::new((Totals::default(), Vec::new()));
     let run_seeds = || {
-        let mut totals = Totals::default();
         while let seed = next_seed.fetch_add(1, Ordering::Relaxed)
             && seed < seeds.end
         {
             let outcome = World::new(seed, is_replay).run();
-            totals.add(&outcome.unwrap_or_else(|broken| {
-                next_seed.store(seeds.end, Ordering::Relaxed);
-                panic!("{broken}\nreplay it with SIMULATION_SEEDS={seed}")
-            }));
+            let (totals, failures) = &mut *results.lock().unwrap();
+            match outcome {
+                Ok(run) => totals.add(&run),
+                Err(_) if failures.len() >= MAX_FAILURES => return,
+                Err(broken) => failures.push(format!("SIMULATION_SEEDS={seed} {broken}")),
+            }
         }
-        totals
     };
     let threads = std::thread::available_parallelism().map_or(1, usize::from);
-    let mut totals = Totals::default();
-    std::thread::scope(|scope| {
-        let workers: Vec<_> = (0..threads).map(|_| scope.spawn(run_seeds)).collect();
-        workers.into_iter().for_each(|worker| totals.add(&worker.join().unwrap()));
-    });
+    std::thread::scope(|scope| (0..threads).for_each(|_| _ = scope.spawn(run_seeds)));
+    let (totals, failures) = results.into_inner().unwrap();
+    assert!(failures.is_empty(), "these seeds fail:\n{}", failures.join("\n"));
     println!("seeds {seeds:?}: {totals:?}");
     assert!(is_replay || (totals.notifications > 0 && totals.updates > 0 && totals.takeovers > 0), "{totals:?}");
 }

@@ -119,6 +119,11 @@ impl Scenario {
         scenario.add_incidents(random);
         scenario.add_silences(random);
         (0..random.usize(0..=4)).for_each(|_| scenario.add_fault(random));
+        // The age of a group is unknown to a process whose first poll has it, so that group may vanish with an alert.
+        let Range { start, end } = scenario.brief_group;
+        if start < START + 3 * POLL || scenario.has_fault(START..end + 3 * POLL, |kind| kind.receiver().is_none()) {
+            scenario.brief_group = 0..0;
+        }
         scenario
     }
 

@@ -1,6 +1,6 @@
 //! Alerts about real consumers, and their notifications to each kind of receiver.
 
-use serde_json::json;
+use serde_json::{Value, json};
 use tidemark_testkit::{Alertmanager, AppBuilder, MailServer, WebhookServer, eventually, free_port};
 
 use crate::support::alerts::{LAG_RULE, NO_HEALTH_ALERTS, await_delivery, receiver_toml};
@@ -80,13 +80,21 @@ fn every_kind_of_receiver_gets_one_firing_and_one_resolution_across_a_crash() {
         "{mails:?}"
     );
 
-    let past = app.api("alerts", &[("group", &fixture.name)])["past"].take();
+    let mut past = app.api("alerts", &[("group", &fixture.name)])["past"].take();
     assert_includes(&past, &json!([{"id": id}]));
-    assert_eq!(app.api("backtest", &[])["alerts"], past);
+    assert_eq!(past[0]["notified"].as_array().unwrap().len(), 5);
+    // A backtest does not know who was told, and takes the restart for a time in which the cluster could not be read.
+    let group_alerts = |backtest: Value| {
+        Value::from_iter(
+            backtest["alerts"].as_array().unwrap().iter().filter(|alert| alert["group"].is_string()).cloned(),
+        )
+    };
+    past[0]["notified"] = Value::Null;
+    assert_eq!(group_alerts(app.api("backtest", &[])), past);
     let printed =
         app.builder.subcommand(&["backtest", "--config", "settings.toml", "--output", "json"]).output().unwrap();
     let timing = json!([{"id": id, "fired_at": past[0]["fired_at"], "resolved_at": past[0]["resolved_at"]}]);
-    assert_includes(&serde_json::from_slice(&printed.stdout).unwrap(), &json!({"alerts": timing}));
+    assert_includes(&group_alerts(serde_json::from_slice(&printed.stdout).unwrap()), &timing);
 }
 
 #[test]
@@ -130,7 +138,7 @@ fn a_failing_receiver_is_retried_and_shown_and_delays_no_other() {
     let receivers = json!([
         {"undelivered": 1},
         {"undelivered": 0, "deliveries": [{"delivered": true}, failed, failed]},
-        {"undelivered": 0, "deliveries": [{"result": "HTTP 400 Bad Request; it is not sent again"}]},
+        {"undelivered": 1, "failing": true, "deliveries": [{"result": "HTTP 400 Bad Request"}]},
         {"undelivered": 0, "deliveries": [{"result": "HTTP 200 OK"}]},
     ]);
     app.await_api("alerts", &[], &json!({"receivers": receivers}));
@@ -143,18 +151,24 @@ fn a_failing_receiver_is_retried_and_shown_and_delays_no_other() {
 }
 
 #[test]
-fn undelivered_notifications_survive_a_crash_in_order() {
+fn undelivered_notifications_survive_a_crash() {
     let fixture = Fixture::with_lag(10);
-    let webhook = WebhookServer::start().with_statuses(&[503]);
-    let app =
-        fixture.builder().config(&format!("{NO_HEALTH_ALERTS}{LAG_RULE}")).flags(&["--webhook", &webhook.url]).start();
-    eventually(|| webhook.rejected_count(), |refused| *refused > 0);
-    fixture.commit(&[(0, 10)]);
-    app.await_api("alerts", &[], &json!({"receivers": [{"undelivered": 2}]}));
-    app.watch_polls(5, 0, || ());
-    let builder = app.kill();
-    let webhook = webhook.with_statuses(&[200]);
-    await_delivery(&builder.start());
+    let webhook = WebhookServer::start();
+    let mut builder =
+        fixture.builder().config(&format!("{NO_HEALTH_ALERTS}{LAG_RULE}")).flags(&["--webhook", &webhook.url]);
+    for (count, commit) in [(1, 0), (2, 10)] {
+        webhook.set_statuses(&[503]);
+        let rejected_before = webhook.rejected_count();
+        let app = builder.start();
+        fixture.commit(&[(0, commit)]);
+        eventually(|| webhook.rejected_count(), |rejected| *rejected > rejected_before);
+        let crashed = app.kill();
+        webhook.set_statuses(&[200]);
+        let app = crashed.start();
+        webhook.await_accepted(count);
+        await_delivery(&app);
+        builder = app.kill();
+    }
     assert_includes(&webhook.accepted().into(), &json!([{"state": "firing"}, {"state": "resolved"}]));
 }
 

@@ -16,6 +16,7 @@ mod failures;
 mod groups;
 mod history;
 mod import;
+mod incidents;
 mod java_clients;
 mod kafka_requests;
 mod kafka_tool_comparison;

@@ -253,14 +253,19 @@ fn a_database_outage_keeps_lag_live_and_sends_no_notification_that_could_be_dupl
     let times = eventually(|| times_in_history(&first, fixture, now_ms()), |times| times.contains(&unsaved_at));
     assert!(times.starts_with(&stored), "{stored:?} {times:?}");
 
-    // A single replica cannot duplicate a notification, so it sends without the database.
+    // A replica cannot know that it is still the only one, so it too holds notifications back.
     second.process.signal("TERM");
     eventually(|| database.query_integers("SELECT id FROM replicas").len(), |replicas| *replicas == 1);
-    first.watch_polls(2, 0, || ());
+    await_delivery(&first);
     server.kill();
-    first.await_api("clusters", &[], &json!({"clusters": [{"store_error": "the database does not answer"}]}));
-    first.watch_polls(2, 0, || ());
+    eventually(
+        || notifications(&webhook, "store-failing"),
+        |notifications| notifications.last().unwrap().1 == "firing",
+    );
     fixture.commit(&[(0, 10)]);
+    first.await_api("alerts", &[], &json!({"firing": [{"rule": "store-failing"}], "receivers": [{"undelivered": 1}]}));
+    assert_eq!(notifications(&webhook, "lag").len(), 1);
+    server.start_process().unwrap();
     eventually(
         || notifications(&webhook, "lag"),
         |notifications| notifications.len() == 2 && notifications[1].1 == "resolved",

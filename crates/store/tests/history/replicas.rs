@@ -1,6 +1,6 @@
 //! Leases, fencing, and reading the polls that another replica writes.
 
-use tidemark_core::leases::{ALERTS_LEASE, Replica};
+use tidemark_core::leases::{ALERTS_LEASE, Lease, Replica};
 use tidemark_store::{Batch, ChartScope, Error, NextPoll, RecordKind, Store};
 use tidemark_testkit::DatabaseKind;
 use tidemark_types::{DAY, HOUR, MINUTE};
@@ -16,11 +16,12 @@ async fn only_one_replica_acquires_a_lease_and_the_old_holder_is_fenced(server: 
     let store = Store::open_to_write(&recorder.location()).await.unwrap();
     let earlier = store.force_acquire_lease(ALERTS_LEASE).await.unwrap();
     for lease in store.read_lease_table().await.unwrap().leases {
-        assert!(
-            store.acquire_lease(lease, 7).await.unwrap().is_some()
-                && store.acquire_lease(lease, 8).await.unwrap().is_none()
-        );
+        for holder in [7, 8] {
+            store.acquire_lease(Lease { holder, ..lease }).await.unwrap();
+        }
     }
+    let holders = store.read_lease_table().await.unwrap().leases.into_iter().map(|lease| lease.holder);
+    assert_eq!(Vec::from_iter(holders), [7, 7]);
     recorder.append();
     let history = &recorder.writer.history;
     let mut batch = Batch::default();

@@ -39,8 +39,12 @@ impl WebhookServer {
 
     /// Sets the statuses of the next responses. The last one repeats.
     pub fn with_statuses(self, statuses: &[u16]) -> Self {
-        lock(&self.state).statuses = statuses.iter().copied().collect();
+        self.set_statuses(statuses);
         self
+    }
+
+    pub fn set_statuses(&self, statuses: &[u16]) {
+        lock(&self.state).statuses = statuses.iter().copied().collect();
     }
 
     /// The bodies of the requests that got a 2xx status.

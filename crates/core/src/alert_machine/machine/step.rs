@@ -116,8 +116,8 @@ impl AlertMachine {
     fn send_heartbeat_if_due(&mut self, clusters: &[Cluster], now: Millis) {
         let Some(period) = self.settings.heartbeat_every else { return };
         let is_due = self.last_heartbeat_at.is_none_or(|at| now - at >= period);
-        let can_notify =
-            self.is_leader() && self.failing_receivers.can_be_reported(&self.settings.policy.health_receivers);
+        let can_notify = self.is_leader()
+            && self.failing_receivers.can_be_reported(&self.outbox, &self.settings.policy.health_receivers);
         if is_due && can_notify && clusters.iter().all(|cluster| !cluster.stale) {
             self.last_heartbeat_at = Some(now);
             self.effects.push(Effect::Heartbeat);

@@ -2,6 +2,7 @@
 #![cfg(target_os = "linux")]
 
 mod checker;
+mod replicas;
 mod traffic;
 
 use std::time::{Duration, Instant};
@@ -44,9 +45,12 @@ impl Fault {
     }
 }
 
+fn env_number(name: &str, default: u64) -> u64 {
+    std::env::var(name).map_or(default, |text| text.parse().unwrap())
+}
+
 #[test]
 fn no_wrong_figure_is_shown_while_brokers_fail() {
-    let env_number = |name, default| std::env::var(name).map_or(default, |text| text.parse::<u64>().unwrap());
     let minutes = env_number("CHAOS_MINUTES", 0);
     let mut random = StdRng::seed_from_u64(env_number("CHAOS_SEED", 1));
     let settings = "offsets.topic.replication.factor=3\noffsets.topic.num.partitions=6\nleader.imbalance.check.interval.seconds=10".to_owned();
