@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use tidemark_core::alerts::may_cover_group;
-use tidemark_store::RecordKind;
+use tidemark_store::{Error, RecordKind};
 use tidemark_types::{Alert, Alerts, AlertsQuery, ApiError, Caller, Millis, ReceiverHealth};
 
 use super::{coverage, teams};
@@ -59,7 +59,11 @@ async fn past_alerts(engine: &Engine, query: &AlertsQuery, limit: usize, recent:
     let is_wanted = |alert: &Alert| matches_query(alert, query) && alert.resolved_at <= Some(until);
     let stored =
         engine.store.newest_records(RecordKind::PastAlerts, query.group.as_deref(), until, limit, is_wanted).await;
-    let stored = stored.inspect_err(|error| tracing::error!("past alerts cannot be read: {error}")).ok()?;
+    // An outage is logged once elsewhere, and pages repeat this request at every poll.
+    if let Some(error) = stored.as_ref().err().filter(|error| !matches!(error, Error::Unreachable)) {
+        tracing::error!("past alerts cannot be read: {error}");
+    }
+    let stored = stored.ok()?;
     let mut past: Vec<_> = recent.into_iter().filter(is_wanted).chain(stored).collect();
     past.sort_by(|left, right| (right.resolved_at, &right.id).cmp(&(left.resolved_at, &left.id)));
     past.dedup_by(|left, right| left.id == right.id);

@@ -104,7 +104,7 @@ fn special_characters_in_a_group_name_are_escaped_for_every_receiver() {
     fixture.kafka.commit(&name, &fixture.name, &[(0, 0)]);
     let [webhook, templated, slack, pagerduty] = [(); 4].map(|()| WebhookServer::start());
     let mail = MailServer::start("tls");
-    let (builder, mail_table) = add_email_receiver(fixture.builder(), &mail, "tls");
+    let (builder, mail_table) = add_email_receiver(fixture.builder_without_stalls(), &mail, "tls");
     let tables = [
         format!("{NO_HEALTH_ALERTS}{LAG_RULE}{mail_table}"),
         receiver_toml("plain", "webhook", &webhook.url),
@@ -132,7 +132,7 @@ fn a_failing_receiver_is_retried_and_shown_and_delays_no_other() {
         .map(|statuses| WebhookServer::start().with_statuses(statuses));
     let webhooks = [("hung", &hung), ("flaky", &flaky), ("refusing", &refusing), ("sound", &healthy)];
     let tables = webhooks.map(|(name, webhook)| receiver_toml(name, "webhook", &webhook.url)).concat();
-    let app = fixture.builder().config(&format!("{NO_HEALTH_ALERTS}{LAG_RULE}{tables}")).start();
+    let app = fixture.builder_without_stalls().config(&format!("{NO_HEALTH_ALERTS}{LAG_RULE}{tables}")).start();
 
     let failed = json!({"delivered": false, "result": "HTTP 500 Internal Server Error"});
     let receivers = json!([
@@ -154,8 +154,10 @@ fn a_failing_receiver_is_retried_and_shown_and_delays_no_other() {
 fn undelivered_notifications_survive_a_crash() {
     let fixture = Fixture::with_lag(10);
     let webhook = WebhookServer::start();
-    let mut builder =
-        fixture.builder().config(&format!("{NO_HEALTH_ALERTS}{LAG_RULE}")).flags(&["--webhook", &webhook.url]);
+    let mut builder = fixture
+        .builder_without_stalls()
+        .config(&format!("{NO_HEALTH_ALERTS}{LAG_RULE}"))
+        .flags(&["--webhook", &webhook.url]);
     for (count, commit) in [(1, 0), (2, 10)] {
         webhook.set_statuses(&[503]);
         let rejected_before = webhook.rejected_count();
@@ -177,8 +179,11 @@ fn a_silence_survives_a_crash_and_the_notification_is_sent_when_it_expires() {
     let fixture = Fixture::new(&[10]);
     let webhook = WebhookServer::start();
     fixture.commit(&[(0, 10)]);
-    let app =
-        fixture.builder().config(&format!("{NO_HEALTH_ALERTS}{LAG_RULE}")).flags(&["--webhook", &webhook.url]).start();
+    let app = fixture
+        .builder_without_stalls()
+        .config(&format!("{NO_HEALTH_ALERTS}{LAG_RULE}"))
+        .flags(&["--webhook", &webhook.url])
+        .start();
     for (request, status) in [
         (json!({"comment": "all", "duration_ms": 1}), 400),
         (json!({"group": "a", "comment": " ", "duration_ms": 1}), 400),
@@ -195,7 +200,7 @@ fn a_silence_survives_a_crash_and_the_notification_is_sent_when_it_expires() {
     app.await_api(
         "alerts",
         &[("group", &fixture.name)],
-        &json!({"firing": [{"silenced": true}], "silences": [silence]}),
+        &json!({"firing": [{"silenced": true}], "silences": [{"id": silence["id"], "comment": "deploy", "expires_at": silence["expires_at"]}]}),
     );
     await_delivery(&app);
     assert_eq!(webhook.accepted().len(), 0);
@@ -210,7 +215,7 @@ fn deleting_a_group_resolves_its_alert_and_deleting_a_healthy_one_fires_group_va
     let healthy = fixture.name_with_suffix("healthy");
     fixture.kafka.commit(&healthy, &fixture.name, &[(0, 10)]);
     let _app = fixture
-        .builder()
+        .builder_without_stalls()
         .config(&format!("{NO_HEALTH_ALERTS}{LAG_RULE}topics = ['.']"))
         .flags(&["--webhook", &webhook.url])
         .start();
@@ -267,7 +272,7 @@ fn a_failing_store_fires_an_alert_and_blocks_no_notification() {
     let fixture = Fixture::new(&[10]);
     let webhook = WebhookServer::start();
     fixture.commit(&[(0, 10)]);
-    let app = fixture.builder().config(LAG_RULE).flags(&["--webhook", &webhook.url]).start();
+    let app = fixture.builder_without_stalls().config(LAG_RULE).flags(&["--webhook", &webhook.url]).start();
     fixture.expect(&app, json!({"lag": 0}));
     let fail_inserts = |table| {
         format!("CREATE TRIGGER full_{table} BEFORE INSERT ON {table} BEGIN SELECT RAISE(FAIL, 'disk is full'); END;")

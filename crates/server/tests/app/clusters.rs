@@ -88,21 +88,14 @@ fn a_failed_group_listing_deletes_no_group_and_resolves_no_alert() {
     let _member = fixture.member_at(1, &[]);
     let app =
         connect_through("UNLISTED", &fixture, "").flags(&["--stall-after", "1s", "--webhook", &webhook.url]).start();
-    let notified_states = || {
-        Vec::from_iter(
-            webhook
-                .accepted()
-                .into_iter()
-                .filter(|body| body["group"] == fixture.name)
-                .map(|body| body["state"].clone()),
-        )
-    };
-    eventually(notified_states, |notified_states| !notified_states.is_empty());
+    let about_group = || Vec::from_iter(webhook.accepted().into_iter().filter(|body| body["group"] == fixture.name));
+    let notified = eventually(about_group, |bodies| bodies.iter().any(|body| body["status"] == "stalled"));
     for is_failing in [true, false] {
         fails.store(is_failing, Ordering::Relaxed);
         app.watch_polls(6, 0, || assert_eq!(app.group(&fixture.name)["lag"], 3));
     }
-    assert_eq!(notified_states(), ["firing"]);
+    assert_eq!(about_group(), notified);
+    assert!(notified.iter().all(|body| body["state"] == "firing"), "{notified:?}");
     assert!(!app.api("events", &[]).to_string().contains("deleted"));
 }
 

@@ -54,7 +54,7 @@ fn a_dead_receiver_is_reported_and_the_heartbeat_stops_when_the_report_cannot_ge
     let [chat, heartbeat] = [(); 2].map(|()| WebhookServer::start());
     let receivers = receiver_toml("pager", "webhook", &pager.url) + &receiver_toml("chat", "webhook", &chat.url);
     let settings = format!("[alerts]\nhealth_receivers = ['chat']\nheartbeat_every = '250ms'\n{receivers}{LAG_RULE}");
-    let app = fixture.builder().config(&settings).flags(&["--heartbeat", &heartbeat.url]).start();
+    let app = fixture.builder_without_stalls().config(&settings).flags(&["--heartbeat", &heartbeat.url]).start();
 
     let is_report = |body: &serde_json::Value| body["rule"] == "receiver-failing" && body["state"] == "firing";
     let report = eventually(|| chat.accepted().into_iter().find(is_report), Option::is_some).unwrap();
@@ -66,7 +66,7 @@ fn a_dead_receiver_is_reported_and_the_heartbeat_stops_when_the_report_cannot_ge
         &json!({"firing": [{"undelivered": ["pager"], "notified": []}]}),
     );
     assert!(metric(&app, "tidemark_notification_failures_total", "pager") >= 2.0);
-    assert!(metric(&app, "tidemark_oldest_unsent_notification_age_seconds", "pager") >= 5.0);
+    eventually(|| metric(&app, "tidemark_oldest_unsent_notification_age_seconds", "pager"), |age| *age >= 5.0);
     heartbeat.await_accepted(heartbeat.accepted().len() + 2);
 
     let _chat = chat.with_statuses(&[500]);
@@ -89,7 +89,7 @@ fn a_refused_alert_is_sent_once_the_routing_key_is_corrected() {
         )
     };
     let [wrong, right] = ["wrong", "right"].map(settings);
-    let app = fixture.builder().config(&wrong).start();
+    let app = fixture.builder_without_stalls().config(&wrong).start();
     app.await_api("alerts", &[], &json!({"receivers": [{"failing": true, "undelivered": 1}]}));
 
     let pagerduty = pagerduty.with_statuses(&[202]);

@@ -40,7 +40,7 @@ fn a_refused_email_address_blocks_neither_the_others_nor_later_mail() {
     let fixture = Fixture::with_lag(10);
     let mail = MailServer::start("starttls");
     let table = email_toml("mail", &mail, &["unknown", "ana", "full", "bo"]);
-    let builder = fixture.builder().config(&format!("{NO_HEALTH_ALERTS}{LAG_RULE}{table}"));
+    let builder = fixture.builder_without_stalls().config(&format!("{NO_HEALTH_ALERTS}{LAG_RULE}{table}"));
     let app = builder.env("SSL_CERT_FILE", &mail.certificate.path("ca.pem").to_string_lossy()).start();
     eventually(|| mail.mails(), |mails| !mails.is_empty());
     fixture.commit(&[(0, 10)]);
@@ -75,7 +75,7 @@ fn every_alertmanager_of_a_list_is_told_even_when_one_is_dead() {
     let second = Alertmanager::start();
     let table =
         format!("[[receiver]]\nname = 'am'\ntype = 'alertmanager'\nurl = ['{}', '{}']\n", first.url, second.url);
-    let app = fixture.builder().config(&format!("{NO_HEALTH_ALERTS}{LAG_RULE}{table}")).start();
+    let app = fixture.builder_without_stalls().config(&format!("{NO_HEALTH_ALERTS}{LAG_RULE}{table}")).start();
     let firing = json!({"status": "firing", "commonLabels": {"group": fixture.name}});
     assert_includes(&first.webhook.await_accepted(1)[0], &firing);
     assert_includes(&second.webhook.await_accepted(1)[0], &firing);
@@ -93,7 +93,7 @@ fn alertmanager_takes_a_resolution_from_a_clock_that_is_ahead() {
     let fixture = Fixture::with_lag(10);
     let alertmanager = Alertmanager::start();
     let table = receiver_toml("am", "alertmanager", &alertmanager.url);
-    let builder = fixture.builder().config(&format!("{NO_HEALTH_ALERTS}{LAG_RULE}{table}"));
+    let builder = fixture.builder_without_stalls().config(&format!("{NO_HEALTH_ALERTS}{LAG_RULE}{table}"));
     let source = concat!(env!("CARGO_MANIFEST_DIR"), "/../testkit/c/stepped_clock.c");
     let library = builder.path("clock.so");
     assert!(Command::new("cc").args(["-shared", "-fPIC", source, "-o"]).arg(&library).status().unwrap().success());

@@ -56,6 +56,9 @@ fn replica(database: &Database, fixtures: &[Fixture], webhook: &WebhookServer, s
         &refresh,
         "--webhook",
         &webhook.url,
+        // A stopped group would be told as an update, and these tests count notifications.
+        "--stall-after",
+        "1h",
     ])
 }
 

@@ -61,7 +61,7 @@ fn a_teams_tolerances_are_reloaded_and_apply_only_to_its_groups() {
 #[test]
 fn a_silence_for_a_misspelt_group_is_accepted_with_a_warning() {
     let fixture = Fixture::with_lag(10);
-    let app = fixture.builder().config(LAG_RULE).start();
+    let app = fixture.builder_without_stalls().config(LAG_RULE).start();
     let matched = json!({"groups": [fixture.name], "alerts": [{"rule": "lag"}], "warning": null});
     app.await_api("silences/preview", &[("group", &fixture.name), ("rule", "lag")], &matched);
 

@@ -16,7 +16,8 @@ fn write_team(builder: &AppBuilder, name: &str, text: &str) {
 fn an_invalid_team_file_keeps_its_old_version_and_does_not_affect_other_teams() {
     let fixture = Fixture::with_lag(10);
     let webhook = WebhookServer::start();
-    let builder = fixture.builder().config(&format!("{NO_HEALTH_ALERTS}webhook = {{ file = 'secret' }}"));
+    let builder =
+        fixture.builder_without_stalls().config(&format!("{NO_HEALTH_ALERTS}webhook = {{ file = 'secret' }}"));
     std::fs::write(builder.path("secret"), &webhook.url).unwrap();
     write_team(&builder, "data", "groups = ['^etl']\ncontact = 'old'");
     let app = builder.start();
@@ -49,7 +50,7 @@ fn a_teams_file_cannot_take_a_receiver_from_the_groups_of_others() {
     let fixture = Fixture::with_lag(10);
     let webhook = WebhookServer::start();
     let builder = fixture
-        .builder()
+        .builder_without_stalls()
         .config(&format!("{NO_HEALTH_ALERTS}{LAG_RULE}{}", receiver_toml("ops", "webhook", &webhook.url)));
     write_team(&builder, "data", "groups = ['^etl']\nreceivers = ['ops']");
     let _app = builder.start();

@@ -58,8 +58,10 @@ mod offline {
             &get_as_admin(&app, "people"),
             &json!({"accounts": [{"name": "oncall"}], "tokens": [{"name": "ci"}]}),
         );
-        let alerts = json!({"firing": [{"rule": "some"}], "past": [{"rule": "much"}]});
-        assert_includes(&get_as_admin(&app, "alerts"), &alerts);
+        let mut alerts = get_as_admin(&app, "alerts");
+        // No receiver of this test answers, so `receiver-failing` may fire too.
+        alerts["firing"].as_array_mut().unwrap().retain(|alert| alert["rule"] != "receiver-failing");
+        assert_includes(&alerts, &json!({"firing": [{"rule": "some"}], "past": [{"rule": "much"}]}));
         let audit = get_as_admin(&app, "audit");
         assert!(audit["entries"].as_array().unwrap().iter().any(|entry| entry["plan"].is_object()), "{audit:#}");
         assert_includes(&get_as_admin(&app, "clusters"), &json!({"clusters": [{"notices": []}]}));

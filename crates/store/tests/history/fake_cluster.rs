@@ -76,13 +76,13 @@ impl FakeCluster {
             GroupDescription { state: GroupState::Stable, members, ..GroupDescription::unknown(GroupType::Classic) };
         if group > 0 && self.one_in_forty() {
             let description = GroupDescription { error: Some("no coordinator".into()), ..description };
-            return (group == 1).then(|| GroupObservation { description: description, topics: Default::default() });
+            return (group == 1).then(|| GroupObservation { description, topics: Default::default() });
         }
         let mut partitions = |topic: usize| {
             (0..TOPICS[topic].1).map(|partition| self.group_partition(group, topic, partition, at)).collect()
         };
         Some(GroupObservation {
-            description: description,
+            description,
             topics: Arc::new((0..=group.min(1)).map(|topic| (TOPICS[topic].0.into(), partitions(topic))).collect()),
         })
     }

@@ -97,8 +97,7 @@ fn poll_of_stopping_group(at: Millis, poll: i64) -> Observation {
     };
     let partition =
         GroupPartition { committed: Some(end.min(40)), owner: is_running.then_some(0), ..GroupPartition::default() };
-    let group =
-        GroupObservation { description: description, topics: Arc::new([("orders".into(), vec![partition])].into()) };
+    let group = GroupObservation { description, topics: Arc::new([("orders".into(), vec![partition])].into()) };
     let mut observation = Observation { at, ..Observation::default() };
     observation.cluster.refresh_ms = MINUTE;
     observation.topics.insert("orders".into(), topic);

@@ -43,7 +43,7 @@ fn records_for_team(spec: &ReceiverSpec, alerts: Vec<&Alert>, context: &Context<
     }
     fired.sort_by_key(|alert| (&alert.cluster, &alert.group, &alert.topic, &alert.rule));
     let record = |id, alerts: &[&Alert]| {
-        NotificationRecord::new(&spec.name, id, alerts.iter().map(|alert| Alert::clone(alert)).collect(), context.now)
+        NotificationRecord::new(&spec.name, id, alerts.iter().copied().cloned().collect(), context.now)
     };
     match fired.len() {
         MIN_DIGEST_ALERTS.. => vec![record(stable_id(fired.iter().map(|alert| &*alert.id)), &fired)],

@@ -67,7 +67,7 @@ impl Installation {
             "alerts.health_receivers = ['health']\n{receivers}{LAG_RULE}fire_after = '2 polls'\nclear_after = '1 polls'\n"
         );
         let brokers = self.cluster.listener(1, LISTENERS[number]).address();
-        let builder = AppBuilder::bare(BINARY).config(&settings);
+        let builder = AppBuilder::bare(BINARY).config(&settings).flags(&["--stall-after", "1h"]);
         let app =
             builder.flags(&["--brokers", &brokers, "--db", &database, "--refresh", &format!("{REFRESH_MS}ms")]).start();
         app.await_group(GROUP, &json!({"stale": false}));
@@ -159,6 +159,7 @@ impl Installation {
 
     /// The first replica believes that it is alone, and must not send what the second sends.
     fn cut_off_lone_replica_and_start_second(&mut self) {
+        eventually(|| self.replicas[0].builder.log(), |log| log.contains("this replica evaluates the alerts"));
         self.set_fault(Fault::NoDatabase(0), true);
         self.await_health_alert("store-failing");
         self.start_replica();

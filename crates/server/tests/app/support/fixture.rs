@@ -82,6 +82,11 @@ impl Fixture {
         app_builder(&self.kafka.address).flags(&["--include-groups", &pattern, "--include-topics", &pattern])
     }
 
+    /// For tests that count notifications. A group without members would soon be stopped, and that is told as an update.
+    pub fn builder_without_stalls(&self) -> AppBuilder {
+        self.builder().flags(&["--stall-after", "1h"])
+    }
+
     pub fn start_app(&self) -> App {
         self.builder().start()
     }
