@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use tidemark_types::{Cluster, Delivery, Event, Millis, Name, Silence};
 
+use super::outbox::SendOutcome;
 use super::settings::AlertSettings;
 use super::stored::{ExpectedDeletion, SyncError, SyncRequest, SyncResponse};
 use crate::Snapshot;
@@ -61,20 +62,4 @@ pub enum Effect {
     },
     Heartbeat,
     Log(Log),
-}
-
-#[derive(Clone, Debug)]
-pub struct SendOutcome {
-    pub delivery: Delivery,
-    pub failure: Option<SendFailure>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum SendFailure {
-    /// The receiver does not want this notification. It may accept others.
-    Refused,
-    /// The receiver certainly did not take it.
-    NotTaken { retry_after: Option<Millis> },
-    /// The receiver may have taken it.
-    NoAnswer,
 }

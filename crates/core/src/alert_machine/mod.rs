@@ -11,6 +11,7 @@ mod details;
 mod evaluation;
 mod io;
 mod machine;
+mod notifications;
 mod outbox;
 mod own_alerts;
 mod settings;
@@ -18,9 +19,10 @@ mod stored;
 mod sync;
 mod view;
 
-pub use self::io::{Effect, Input, SendFailure, SendOutcome};
+pub use self::io::{Effect, Input};
 pub use self::machine::AlertMachine;
-pub use self::outbox::{NotificationRecord, ReleasedQueueEntry};
+pub use self::notifications::{NotificationRecord, ReleasedQueueEntry};
+pub use self::outbox::{SendFailure, SendOutcome};
 pub use self::settings::{AlertSettings, ClusterSpec, ReceiverSpec};
 pub use self::stored::{
     ExpectedDeletion, Read, SharedRecords, StoredState, SyncError, SyncRequest, SyncResponse, Write,

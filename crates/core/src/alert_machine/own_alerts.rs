@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use tidemark_types::formatting::format_count;
 use tidemark_types::{Alert, AlertEvidence, AlertPhase, MINUTE, Millis, Name, Resolution, SECOND, Severity};
 
-use super::outbox::{Context, Outbox, Queue};
+use super::outbox::{Outbox, Queue};
+use crate::alert_machine::notifications::Context;
 use crate::alerts::{ActiveAlert, AlertChange, RECEIVER_FAILING, STORE_FAILING, stable_id};
 
 /// These alerts name the alerts that are not delivered. When that list changes, they send at most one update in this time.

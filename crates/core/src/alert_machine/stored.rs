@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use tidemark_types::{Alert, Delivery, Millis, Name, Silence};
 
-use super::outbox::{NotificationRecord, ReleasedQueueEntry};
+use crate::alert_machine::notifications::{NotificationRecord, ReleasedQueueEntry};
 use crate::alerts::ActiveAlert;
 
 /// A cluster, a group, and the time until which the group may disappear. It is stored as a JSON array.

@@ -2,7 +2,6 @@
 //! does not block changes to other files.
 
 use std::collections::BTreeMap;
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,6 +11,7 @@ use tidemark_engine::{AlertingSettings, Engine};
 use super::alerting::{StartupInputs, build_alerting};
 use super::error::{Result, SettingsError};
 use super::source::SettingsText;
+use super::teams::list_team_files;
 
 /// The files are read at an interval, because change notifications from the operating system do not work on network
 /// mounts, or through the symbolic links that Kubernetes swaps.
@@ -163,18 +163,4 @@ fn describe_rejection(changed_file: &Path, error: &SettingsError) -> String {
         SettingsError::AtLine { path, .. } if path.as_path() == changed_file => error.to_string(),
         _ => format!("the change to {} conflicts with {error}", changed_file.display()),
     }
-}
-
-/// Skips hidden files, which are an editor's temporary files or belong to a mounted volume.
-pub fn list_team_files(folder: &Path) -> Result<Vec<PathBuf>> {
-    let listed = std::fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-    let mut paths: Vec<PathBuf> = match listed {
-        Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
-        listed => listed.map_err(|cause| SettingsError::ReadFolder { path: folder.into(), cause })?,
-    };
-    let is_hidden = |path: &Path| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-    paths.retain(|path| {
-        path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml")) && !is_hidden(path)
-    });
-    Ok(paths)
 }

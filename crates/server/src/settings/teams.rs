@@ -1,13 +1,13 @@
 //! Reads the parts of a team that need no secret: its groups, its clusters and its tolerances.
 
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use tidemark_core::alerts::{Policy, TeamPolicy};
 use tidemark_types::{Name, Team};
 
-use super::error::Result;
+use super::error::{Result, SettingsError};
 use super::file::{self, File};
-use super::reload::list_team_files;
 use super::source::{SettingsText, parsed_value, parsed_values};
 
 /// The name of the team in a file that gives no `name`.
@@ -53,4 +53,18 @@ pub fn read_teams(main: &File, folder: Result<PathBuf>) -> Policy {
 fn read_team_file(path: &Path) -> Result<TeamPolicy> {
     let source = SettingsText::read(path)?;
     Ok(build_team(&source.parse()?, &file_stem(&source)))
+}
+
+/// Skips hidden files, which are an editor's temporary files or belong to a mounted volume.
+pub fn list_team_files(folder: &Path) -> Result<Vec<PathBuf>> {
+    let listed = std::fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    let mut paths: Vec<PathBuf> = match listed {
+        Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
+        listed => listed.map_err(|cause| SettingsError::ReadFolder { path: folder.into(), cause })?,
+    };
+    let is_hidden = |path: &Path| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+    paths.retain(|path| {
+        path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml")) && !is_hidden(path)
+    });
+    Ok(paths)
 }

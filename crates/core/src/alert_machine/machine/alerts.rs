@@ -3,7 +3,7 @@
 use tidemark_types::{Alert, AlertPhase, Cluster, Millis};
 
 use super::state::{AlertMachine, context};
-use crate::alert_machine::outbox::OpenAlerts;
+use crate::alert_machine::notifications::OpenAlerts;
 use crate::alert_machine::stored::{ExpectedDeletion, Write};
 use crate::alerts::AlertChange;
 use crate::leases::Log;

@@ -4,8 +4,10 @@ use tidemark_types::{Delivery, Millis, Name, SECOND};
 
 use super::state::{AlertMachine, context};
 use crate::alert_machine::details::find_details;
-use crate::alert_machine::io::{Effect, SendOutcome};
-use crate::alert_machine::outbox::{OpenAlerts, Outgoing};
+use crate::alert_machine::io::Effect;
+use crate::alert_machine::notifications::OpenAlerts;
+use crate::alert_machine::outbox::Outgoing;
+use crate::alert_machine::outbox::SendOutcome;
 use crate::alert_machine::own_alerts::Origin;
 use crate::alert_machine::stored::{Write, Writes};
 use crate::alerts::{AlertChange, AlertNotification};

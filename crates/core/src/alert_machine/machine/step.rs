@@ -4,7 +4,7 @@ use tidemark_types::{Cluster, Millis, SECOND, Silence};
 
 use super::state::{AlertMachine, Role};
 use crate::alert_machine::io::{Effect, Input};
-use crate::alert_machine::outbox::Context;
+use crate::alert_machine::notifications::Context;
 use crate::alert_machine::settings::AlertSettings;
 use crate::alert_machine::stored::Write;
 use crate::alerts::EvaluatedPoll;

@@ -4,11 +4,9 @@ use std::collections::BTreeMap;
 
 use tidemark_types::{Alert, AlertPhase, Delivery, Millis, Name, Resolution};
 
-use super::context::{Context, OpenAlerts};
 use super::queue::Queue;
-use super::record::NotificationRecord;
-use super::released::{ReleasedQueueEntry, upgrade};
-use crate::alert_machine::io::SendOutcome;
+use crate::alert_machine::notifications::{Context, NotificationRecord, OpenAlerts, ReleasedQueueEntry, upgrade};
+use crate::alert_machine::outbox::outcome::SendOutcome;
 use crate::alert_machine::settings::ReceiverSpec;
 use crate::alert_machine::stored::{Write, Writes};
 use crate::alerts::AlertNotification;

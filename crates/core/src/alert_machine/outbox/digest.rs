@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use tidemark_types::{Alert, AlertPhase, Millis};
 
-use super::context::Context;
-use super::record::NotificationRecord;
+use crate::alert_machine::notifications::{Context, NotificationRecord};
 use crate::alert_machine::settings::ReceiverSpec;
 use crate::alerts::stable_id;
 

@@ -1,14 +1,10 @@
-//! What each receiver has been told, and what it must be told next.
+//! Each receiver's queue: which notification is sent next, and when a failed one is tried again.
 
 mod all_queues;
-mod context;
 mod digest;
+mod outcome;
 mod queue;
-mod record;
-mod released;
 
 pub use self::all_queues::{Outbox, Outgoing};
-pub use self::context::{Context, OpenAlerts};
+pub use self::outcome::{SendFailure, SendOutcome};
 pub use self::queue::Queue;
-pub use self::record::NotificationRecord;
-pub use self::released::ReleasedQueueEntry;

@@ -3,9 +3,8 @@
 use tidemark_types::{Alert, Delivery, MINUTE, Millis, Name, SECOND};
 
 use super::state::{Attempt, Queue};
-use crate::alert_machine::io::{SendFailure, SendOutcome};
-use crate::alert_machine::outbox::context::Context;
-use crate::alert_machine::outbox::record::{Due, NotificationRecord, has_same_subject, is_over};
+use crate::alert_machine::notifications::{Context, Due, NotificationRecord, has_same_subject, is_over};
+use crate::alert_machine::outbox::outcome::{SendFailure, SendOutcome};
 use crate::alert_machine::stored::Writes;
 use crate::alerts::AlertNotification;
 

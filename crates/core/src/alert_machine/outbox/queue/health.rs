@@ -3,8 +3,7 @@
 use tidemark_types::{Alert, Millis, ReceiverHealth, SECOND};
 
 use super::state::Queue;
-use crate::alert_machine::outbox::context::Context;
-use crate::alert_machine::outbox::record::NotificationRecord;
+use crate::alert_machine::notifications::{Context, NotificationRecord};
 
 impl Queue {
     /// When each notification that is waiting became due.

@@ -5,9 +5,8 @@ use std::collections::BTreeSet;
 use tidemark_types::{Alert, DAY, MINUTE, Millis, Name};
 
 use super::state::Queue;
-use crate::alert_machine::outbox::context::{Context, OpenAlerts};
+use crate::alert_machine::notifications::{Context, NotificationRecord, OpenAlerts, has_same_subject, is_over};
 use crate::alert_machine::outbox::digest;
-use crate::alert_machine::outbox::record::{NotificationRecord, has_same_subject, is_over};
 use crate::alert_machine::stored::Writes;
 
 /// The limit on a receiver's records of alerts that have ended. The others are limited by the number of open alerts.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use tidemark_types::{Delivery, DeliveryCounts, Millis, Name};
 
-use crate::alert_machine::outbox::record::{Due, NotificationRecord};
+use crate::alert_machine::notifications::{Due, NotificationRecord};
 use crate::alert_machine::settings::ReceiverSpec;
 use crate::alert_machine::stored::{Write, Writes};
 

@@ -25,17 +25,17 @@ pub struct NotificationRecord {
     #[serde(rename = "told_at")]
     pub notified_at: Millis,
     /// The team and the severity at the first notification. `None` in a record of the first release.
-    pub(super) labels: Option<(Option<Name>, Severity)>,
+    pub(crate) labels: Option<(Option<Name>, Severity)>,
     /// The alerts that the receiver may have heard of, so that it must get their resolution. The value is the alert's
     /// `escalations` when the receiver last accepted it, or `None` if no attempt was confirmed.
-    pub(super) told: BTreeMap<Name, Option<u32>>,
+    pub(crate) told: BTreeMap<Name, Option<u32>>,
     /// The alerts of an attempt that has begun. It is saved before the send, so the next leader knows of the attempt.
-    pub(super) sending: Option<Vec<Name>>,
-    pub(super) refused_at: Option<Millis>,
+    pub(crate) sending: Option<Vec<Name>>,
+    pub(crate) refused_at: Option<Millis>,
     /// When the receiver accepted the resolution. The record is then kept only to repeat it.
-    pub(super) resolved_at: Option<Millis>,
+    pub(crate) resolved_at: Option<Millis>,
     /// The alert ended while the receiver was failing. The record is kept only for `receiver-failing` to name it.
-    pub(super) is_missed: bool,
+    pub(crate) is_missed: bool,
 }
 
 /// What a record needs sent.
@@ -48,27 +48,27 @@ pub enum Due {
 }
 
 impl NotificationRecord {
-    pub(super) fn new(receiver: &Name, id: Name, alerts: Vec<Alert>, now: Millis) -> Self {
+    pub(crate) fn new(receiver: &Name, id: Name, alerts: Vec<Alert>, now: Millis) -> Self {
         let labels = alerts.first().map(|alert| (alert.team.clone(), alert.severity));
         Self { receiver: receiver.clone(), id, alerts, notified_at: now, labels, ..Self::default() }
     }
 
-    pub(super) fn current_alerts<'a>(&'a self, context: &Context<'a>) -> impl Iterator<Item = &'a Alert> + use<'a> {
+    pub(crate) fn current_alerts<'a>(&'a self, context: &Context<'a>) -> impl Iterator<Item = &'a Alert> + use<'a> {
         let open = context.open;
         self.alerts.iter().map(move |copy| if is_over(copy) { copy } else { open.get(&copy.id).unwrap_or(copy) })
     }
 
-    pub(super) fn has_accepted(&self, alert: &Alert) -> bool {
+    pub(crate) fn has_accepted(&self, alert: &Alert) -> bool {
         self.told.get(&alert.id).is_some_and(Option::is_some)
     }
 
     /// Whether the receiver lacks the alert's first notification or its last update, and may be sent it.
-    pub(super) fn is_news(&self, alert: &Alert, context: &Context<'_>) -> bool {
+    pub(crate) fn is_news(&self, alert: &Alert, context: &Context<'_>) -> bool {
         self.told.get(&alert.id).copied().flatten() < Some(alert.escalations) && context.may_tell(&self.receiver, alert)
     }
 
     /// What is due, and since when.
-    pub(super) fn due(&self, spec: &ReceiverSpec, context: &Context<'_>) -> Option<(Due, Millis)> {
+    pub(crate) fn due(&self, spec: &ReceiverSpec, context: &Context<'_>) -> Option<(Due, Millis)> {
         if self.is_missed || self.resolved_at.is_some() {
             return None;
         }
@@ -94,7 +94,7 @@ impl NotificationRecord {
         self.has_accepted(alert) && !is_over(alert) && !alert.clearing && context.may_tell(&self.receiver, alert)
     }
 
-    pub(super) fn notification(&self, due: Due, spec: &ReceiverSpec, context: &Context<'_>) -> AlertNotification {
+    pub(crate) fn notification(&self, due: Due, spec: &ReceiverSpec, context: &Context<'_>) -> AlertNotification {
         let is_included = |alert: &&Alert| match due {
             Due::Firing => self.is_news(alert, context),
             Due::Reminder => self.is_worth_reminder(alert, context),
@@ -118,23 +118,23 @@ impl NotificationRecord {
     }
 
     /// Alertmanager knows an alert by its labels, so a new team or severity would start a second alert there.
-    pub(super) fn with_labels(&self, alert: &Alert, spec: &ReceiverSpec) -> Alert {
+    pub(crate) fn with_labels(&self, alert: &Alert, spec: &ReceiverSpec) -> Alert {
         match self.labels.clone().filter(|_| spec.groups_alerts) {
             Some((team, severity)) => Alert { team, severity, ..alert.clone() },
             None => alert.clone(),
         }
     }
 
-    pub(super) fn is_over(&self) -> bool {
+    pub(crate) fn is_over(&self) -> bool {
         self.alerts.iter().all(is_over)
     }
 }
 
-pub(super) fn is_over(alert: &Alert) -> bool {
+pub fn is_over(alert: &Alert) -> bool {
     alert.state == AlertPhase::Resolved
 }
 
-pub(super) fn has_same_subject(left: &Alert, right: &Alert) -> bool {
+pub fn has_same_subject(left: &Alert, right: &Alert) -> bool {
     (&left.rule, &left.cluster, &left.group, &left.topic, &left.receiver)
         == (&right.rule, &right.cluster, &right.group, &right.topic, &right.receiver)
 }
