@@ -177,7 +177,7 @@ fn commit_jumps(before: &Group, after: &Group, partitions: &[Partition]) -> Vec<
             _ if to < from => rewound.push((current, from - to)),
             _ if to == from => {}
             _ if had_no_reader => skipped.push((current, to - from)),
-            Some(lost) if to - from >= lost && previous.status == Status::LosingData => expired.push((current, lost)),
+            Some(lost) if to - from >= lost && is_loss_certain(previous.status) => expired.push((current, lost)),
             _ => {}
         }
     }
@@ -187,6 +187,11 @@ fn commit_jumps(before: &Group, after: &Group, partitions: &[Partition]) -> Vec<
         describe_jump(EventKind::Skip, &expired, "passed over", " that retention had removed"),
     ];
     jumps.into_iter().flatten().collect()
+}
+
+/// A poll reads the commit before the log's start, so a consumer that moves can seem to have lost records for one poll.
+fn is_loss_certain(status: Status) -> bool {
+    matches!(status, Status::LosingData | Status::Stalled | Status::Stopped)
 }
 
 fn describe_jump(kind: EventKind, moves: &[(&Partition, i64)], verb: &str, circumstance: &str) -> Option<Change> {

@@ -70,7 +70,10 @@ pub(super) fn was_silenced_when_fired(silences: &[Silence], alert: &Alert) -> bo
 }
 
 fn covers(silence: &Silence, alert: &Alert, now: Millis) -> bool {
+    // A receiver serves all clusters, so the silence of one cluster must not hide that it fails.
+    let has_rule_if_needed = alert.receiver.is_none() || silence.scope.rule.is_some();
     now < silence.expires_at
+        && has_rule_if_needed
         && field_matches(&silence.scope.rule, Some(&alert.rule))
         && may_cover_group(&silence.scope, &alert.cluster, alert.group.as_deref(), alert.team.as_deref())
 }

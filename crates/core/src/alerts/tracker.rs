@@ -130,10 +130,12 @@ enum Progress {
     Ended,
 }
 
+const LOSS_GRAVITY: u8 = 2;
+
 /// Trouble with a higher number is graver. Statuses with the same number can alternate, and that is not worth an update.
 fn gravity(evidence: &AlertEvidence) -> u8 {
     match evidence.status {
-        Some(Status::LosingData) => 2,
+        Some(Status::LosingData) => LOSS_GRAVITY,
         Some(status) if status.is_trouble() && !status.is_lagging() => 1,
         _ => 0,
     }
@@ -215,9 +217,11 @@ impl ActiveAlert {
             && self.harm.record_loss()
             // An alert of the first release has no record of its harm.
             && gravest_so_far < gravity(&alert.latest);
+        // The update about a loss stays the last one, so that a late notification reports the loss.
         let is_graver = result == RuleResult::Met
+            && gravest_so_far < LOSS_GRAVITY
             && (gravity(&alert.latest) > gravest_so_far || bound.rule.severity < alert.severity);
-        if is_first_loss || (!alert.irreversible && (is_graver || is_irreversible)) {
+        if is_first_loss || (is_irreversible && !alert.irreversible) || is_graver {
             alert.irreversible |= is_first_loss || is_irreversible;
             alert.severity = alert.severity.min(bound.rule.severity);
             alert.escalations += 1;

@@ -32,7 +32,7 @@ fn describe_expected_loss(group: &Group) -> Option<String> {
     summary
         .status
         .is_trouble()
-        .then(|| format!("at this rates retention overtakes it in {}", format_rough_duration(remaining)))
+        .then(|| format!("at this pace retention overtakes it in {}", format_rough_duration(remaining)))
 }
 
 fn describe_common_owner(worst: &[&Partition], troubled: &[&Partition], healthy: &[&Partition]) -> Option<String> {

@@ -148,7 +148,7 @@ fn describe_trouble(partitions: &[&Partition], now: Millis) -> String {
         Status::FallingBehind => format!("{is} {} and losing ground", behind()),
         Status::CatchingUp => match sums.rates.catch_up_ms {
             Some(remaining) => {
-                format!("{is} {}, and at this rates will catch up in {}", behind(), format_rough_duration(remaining))
+                format!("{is} {}, and at this pace will catch up in {}", behind(), format_rough_duration(remaining))
             }
             None => format!("{is} {} and gaining ground", behind()),
         },

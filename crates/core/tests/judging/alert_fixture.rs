@@ -21,6 +21,7 @@ pub struct AlertFixture {
     /// How the receiver answers.
     pub failure: Option<SendFailure>,
     policy: Arc<Policy>,
+    receiver: ReceiverSpec,
     store: Records,
     last_snapshot: Option<Arc<Snapshot>>,
     last_poll: Option<Millis>,
@@ -42,12 +43,11 @@ pub fn lag_above_100(groups: usize) -> AlertFixture {
 
 pub const NOTHING: [&str; 0] = [];
 
-fn settings(policy: &Arc<Policy>) -> AlertSettings {
-    let receivers = vec![ReceiverSpec { name: "hook".into(), ..ReceiverSpec::default() }];
-    AlertSettings { policy: policy.clone(), receivers, heartbeat_every: None }
+fn settings(policy: &Arc<Policy>, receiver: &ReceiverSpec) -> AlertSettings {
+    AlertSettings { policy: policy.clone(), receivers: vec![receiver.clone()], heartbeat_every: None }
 }
 
-fn new_machine(policy: &Arc<Policy>, now: Millis) -> AlertMachine {
+fn new_machine(settings: AlertSettings, now: Millis) -> AlertMachine {
     let cluster = ClusterSpec {
         name: "c".into(),
         lease_id: 1,
@@ -55,14 +55,16 @@ fn new_machine(policy: &Arc<Policy>, now: Millis) -> AlertMachine {
         groups: Filter::default(),
         topics: Filter::default(),
     };
-    AlertMachine::new("test".into(), vec![cluster], settings(policy), &Sharing::Exclusive(vec![(0, 1), (1, 1)]), 0, now)
+    AlertMachine::new("test".into(), vec![cluster], settings, &Sharing::Exclusive(vec![(0, 1), (1, 1)]), 0, now)
 }
 
 impl AlertFixture {
     pub fn new(cluster: Fixture, groups: usize, policy: Policy) -> Self {
         let policy = Arc::new(policy);
+        let receiver = ReceiverSpec { name: "hook".into(), ..ReceiverSpec::default() };
         let mut fixture = Self {
-            machine: new_machine(&policy, cluster.now),
+            machine: new_machine(settings(&policy, &receiver), cluster.now),
+            receiver,
             cluster,
             groups: (0..groups).map(|number| format!("g{number}").into()).collect(),
             sent: Vec::new(),
@@ -135,7 +137,16 @@ impl AlertFixture {
 
     pub fn set_policy(&mut self, policy: Policy) {
         self.policy = Arc::new(policy);
-        self.step(Input::Settings(settings(&self.policy)));
+        self.step(Input::Settings(settings(&self.policy, &self.receiver)));
+    }
+
+    pub fn use_alertmanager(&mut self) {
+        self.receiver = ReceiverSpec { groups_alerts: true, needs_renewal: true, ..self.receiver.clone() };
+        self.restart();
+    }
+
+    pub fn is_receiver_failing(&self) -> bool {
+        self.machine.view(self.cluster.now).receivers[0].failing
     }
 
     pub fn run(&mut self, span: Millis) -> Vec<String> {
@@ -173,7 +184,7 @@ impl AlertFixture {
 
     pub fn restart(&mut self) {
         self.last_poll = None;
-        self.machine = new_machine(&self.policy, self.cluster.now);
+        self.machine = new_machine(settings(&self.policy, &self.receiver), self.cluster.now);
         self.last_snapshot.iter().for_each(|snapshot| self.machine.remember_last_snapshot(0, snapshot));
         self.tick();
     }

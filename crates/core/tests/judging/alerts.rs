@@ -24,8 +24,10 @@ fn three_lagging_groups_send_three_notifications_across_restarts() {
     fixture.restart();
     assert_eq!(fixture.poll_with_lags(&[500]), ["firing rule"; 3], "a restart does not begin the hold again");
     fixture.restart();
-    assert_eq!(fixture.run(59 * MINUTE), NOTHING);
-    assert_eq!(fixture.run(MINUTE), ["reminder rule"; 3]);
+    assert_eq!(fixture.run(10 * MINUTE), ["update rule"; 3], "the groups have stalled");
+    fixture.restart();
+    assert_eq!(fixture.run(50 * MINUTE), NOTHING);
+    assert_eq!(fixture.run(10 * MINUTE), ["reminder rule"; 3]);
     fixture.restart();
     assert_eq!(fixture.poll_with_lags(&[0; 60]), ["resolved rule"; 3]);
 }
@@ -73,7 +75,8 @@ fn many_groups_make_one_digest_although_they_fail_a_poll_apart() {
     let late = fixture.groups.split_off(3);
     fixture.poll_with_lags(&[500]);
     fixture.groups.extend(late);
-    assert_eq!(fixture.run(10 * MINUTE), ["firing rule x30"]);
+    assert_eq!(fixture.run(2 * MINUTE), ["firing rule x30"]);
+    assert_eq!(fixture.run(8 * MINUTE), ["update rule x30"], "the groups have stalled");
     fixture.groups.pop();
     assert_eq!(fixture.run(MINUTE), NOTHING, "the notification is open until its last alert ends");
     assert_eq!(fixture.poll_with_lags(&[0; 3]), ["resolved rule x30"]);
@@ -145,7 +148,7 @@ fn a_digests_reminder_has_only_what_still_fires() {
         6,
         Policy { remind_every: Some(HOUR), ..policy(vec![rule([Condition::LagAbove(100)])]) },
     );
-    assert_eq!(fixture.run(MINUTE), ["firing rule x6"]);
+    assert_eq!(fixture.run(10 * MINUTE), ["firing rule x6", "update rule x6"]);
     fixture.groups.truncate(2);
     assert_eq!(fixture.run(HOUR), ["reminder rule x2"]);
 }
@@ -163,7 +166,8 @@ fn an_alert_survives_a_change_to_its_rule_but_not_the_removal_of_the_rule() {
 #[test]
 fn by_default_a_group_that_was_found_dead_fires_only_for_a_large_lag() {
     assert_eq!(AlertFixture::new(Fixture::new(&[(0, 500)]), 4, policy(vec![])).run(2 * DAY), NOTHING);
-    assert_eq!(AlertFixture::new(Fixture::new(&[(0, 50_000)]), 40, policy(vec![])).run(HOUR), ["firing default x40"]);
+    let mut far_behind = AlertFixture::new(Fixture::new(&[(0, 50_000)]), 40, policy(vec![]));
+    assert_eq!(far_behind.run(HOUR), ["firing default x40", "update default x40"]);
     let mut long_dead = Fixture::new(&[(0, 50_000)]);
     long_dead.positions[0].untouched_since = Some(long_dead.now - 3 * DAY);
     assert_eq!(AlertFixture::new(long_dead, 40, policy(vec![])).run(HOUR), NOTHING);

@@ -159,3 +159,68 @@ fn the_queue_of_a_dead_receiver_is_bounded_and_counts_what_it_drops() {
     assert_eq!(fixture.machine.view(fixture.cluster.now).receivers[0].counts.dropped, told as u64);
     assert_eq!(fixture.stored_notifications(), 1_000 + 1, "the last one is receiver-failing");
 }
+
+#[test]
+fn a_loss_that_one_poll_sees_in_a_stalled_group_is_in_the_resolution() {
+    let mut fixture = stalled_group(policy(vec![]));
+    delete_records_before(&mut fixture, 200);
+    fixture.poll();
+    fixture.cluster.positions[0].committed = Some(500);
+    let alert = next_notification(&mut fixture).alerts.remove(0);
+    assert_eq!(alert.resolution, Some(Resolution::RecordsSkipped));
+    assert!(alert.latest.reason.contains("200 offsets that retention had removed"), "{}", alert.latest.reason);
+}
+
+#[test]
+fn a_group_that_stalls_after_a_rewind_gets_an_update() {
+    let either = policy(vec![rule([Condition::Event(vec![EventKind::Rewind]), Condition::LagAbove(50)])]);
+    let mut fixture = AlertFixture::new(Fixture::with_member(&[(500, 500)]), 1, either);
+    assert_eq!(fixture.poll_with_lags(&[0, 0, 100]), ["firing rule"]);
+    assert_eq!(fixture.run(HOUR), ["update rule"]);
+}
+
+#[test]
+fn alertmanager_gets_no_delayed_resolution_while_a_later_alert_with_its_labels_fires() {
+    let either = policy(vec![rule([Condition::Event(vec![EventKind::Rewind]), Condition::LagAbove(50)])]);
+    let mut fixture = AlertFixture::new(Fixture::with_member(&[(500, 500)]), 1, either);
+    fixture.use_alertmanager();
+    assert_eq!(fixture.poll_with_lags(&[0, 0, 10, 0, 0, 0, 100]), ["firing rule"; 2]);
+    assert!(!fixture.run(4 * MINUTE).contains(&"resolved rule".into()));
+    assert!(fixture.poll_with_lags(&[0; 3]).contains(&"resolved rule".into()));
+}
+
+#[test]
+fn alertmanager_is_failing_when_only_its_renewals_fail() {
+    let mut fixture = AlertFixture::new(Fixture::with_member(&[(0, 0)]), 1, policy(vec![]));
+    fixture.use_alertmanager();
+    fixture.poll();
+    fixture.cluster.produce(0, 500);
+    fixture.run(HOUR);
+    fixture.failure = Some(SendFailure::NotTaken { retry_after: None });
+    fixture.run(3 * MINUTE);
+    assert!(fixture.is_receiver_failing());
+}
+
+#[test]
+fn a_test_that_failed_long_ago_does_not_make_the_receiver_failing() {
+    let mut fixture = lag_above_100(1);
+    let (at, result) = (fixture.cluster.now, "HTTP 500".into());
+    let delivery = Delivery { at, subject: String::new(), delivered: false, partial: false, result };
+    fixture.step(Input::TestSent { receiver: "hook".into(), delivery, resolution: None });
+    fixture.run(HOUR);
+    assert_eq!(fixture.poll_with_lags(&[500; 5]), ["firing rule"]);
+    let view = fixture.machine.view(fixture.cluster.now);
+    assert_eq!((view.open.len(), view.recently_ended.len()), (1, 0), "receiver-failing has fired");
+}
+
+#[test]
+fn only_a_silence_that_names_the_rule_covers_receiver_failing() {
+    let alert =
+        Alert { rule: RECEIVER_FAILING.into(), cluster: "c".into(), receiver: Some("hook".into()), ..Alert::default() };
+    let is_covered_by = |cluster: Option<&str>, rule: Option<&str>| {
+        let (cluster, rule) = (cluster.map(Into::into), rule.map(Into::into));
+        let request = SilenceRequest { cluster, rule, comment: "why".into(), duration_ms: HOUR, ..Default::default() };
+        is_silenced(&[new_silence(request, "a".into(), 0).unwrap()], &alert, 1)
+    };
+    assert_eq!([is_covered_by(Some("c"), None), is_covered_by(None, Some(RECEIVER_FAILING))], [false, true]);
+}

@@ -209,6 +209,18 @@ impl Promises {
         if !notification.resolved {
             told.alert = alert.clone();
         }
+        // Alertmanager knows an alert by its labels, so a resolution also ends the earlier alerts that have them.
+        if receiver == ALERTMANAGER && told.is_resolved {
+            let is_earlier = |other: &Alert| {
+                other.fired_at < alert.fired_at
+                    && (&other.rule, &other.group, &other.receiver) == (&alert.rule, &alert.group, &alert.receiver)
+            };
+            let earlier = self.inboxes[receiver].values_mut().filter(|told| is_earlier(&told.alert));
+            for told in earlier.filter(|told| !told.is_resolved) {
+                told.is_resolved = true;
+                told.at = now;
+            }
+        }
     }
 
     /// Whether the receiver has had no fault for so long that the sender's backoff has ended.

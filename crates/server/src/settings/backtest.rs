@@ -85,7 +85,7 @@ fn parse_team(source: &SettingsText, current: &AlertingSettings) -> Result<Trial
     if !policy.rules.is_empty() {
         return Ok(Trial { policy: Policy { without_default: true, ..policy }, notes });
     }
-    notes.push("The file has no rules, so its groups get the general rules, or the default rule.".to_owned());
+    notes.push("The file has no rules, so its groups get the rules of the main file, or the default rule.".to_owned());
     policy.rules.extend(current.policy.rules.iter().filter(|rule| rule.team.is_none()).map(Arc::clone));
     Ok(Trial { policy: policy.with_only_rules_of_team(&name), notes })
 }

@@ -26,8 +26,11 @@ impl Queue {
         let Some(first_failure) = self.deliveries.iter().take_while(|delivery| !delivery.delivered).last() else {
             return Some(false);
         };
-        let has_failed_for_long = context.now - first_failure.at >= (3 * context.refresh).max(5 * SECOND);
-        (has_failed_for_long && self.has_work(context)).then_some(true)
+        // The failure may be an old test, so the time counts only while something needs to be sent.
+        let has_renewals = self.spec.needs_renewal && self.accepted_alerts().next().is_some();
+        let needed_since = if has_renewals { first_failure.at } else { self.due_times(context).min()? };
+        let failing_for = context.now - needed_since.max(first_failure.at);
+        (failing_for >= (3 * context.refresh).max(5 * SECOND)).then_some(true)
     }
 
     /// The alerts that ended while the receiver was failing, and that it never heard of.

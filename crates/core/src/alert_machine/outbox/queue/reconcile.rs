@@ -50,6 +50,7 @@ impl Queue {
     pub(in crate::alert_machine) fn reconcile(&mut self, context: &Context<'_>, writes: &mut Writes) {
         self.take_out_untold(context, writes);
         self.drop_old_records(context.now, writes);
+        self.drop_superseded_resolutions(writes);
         let recorded: BTreeSet<_> =
             self.records.values().flat_map(|record| &record.alerts).map(|alert| &alert.id).collect();
         let own = context.open.values().filter(|alert| alert.receivers.contains(&self.spec.name));
@@ -117,6 +118,27 @@ impl Queue {
             self.remove(&id, writes);
         }
         self.insert(NotificationRecord::new(&self.spec.name, alert.id.clone(), vec![alert], now), writes);
+    }
+
+    /// Alertmanager knows an alert by its labels. The delayed resolution of a brief loss would resolve a later alert with
+    /// the same labels, so the resolution of that later alert ends both.
+    fn drop_superseded_resolutions(&mut self, writes: &mut Writes) {
+        if !self.spec.groups_alerts {
+            return;
+        }
+        let unresolved = || self.records.values().filter(|record| record.resolved_at.is_none());
+        let is_superseded = |old: &Alert| {
+            unresolved().any(|record| {
+                let is_later = |alert: &Alert| alert.fired_at > old.fired_at && has_same_subject(alert, old);
+                record.alerts.iter().any(|alert| is_later(alert) && record.has_accepted(alert))
+            })
+        };
+        let superseded = unresolved().filter(|record| {
+            let [old] = &record.alerts[..] else { return false };
+            let lacks_only_resolution = is_over(old) && record.told.get(&old.id) == Some(&Some(old.escalations));
+            old.irreversible && lacks_only_resolution && record.sending.is_none() && is_superseded(old)
+        });
+        Vec::from_iter(superseded.map(|record| record.id.clone())).iter().for_each(|id| self.remove(id, writes));
     }
 
     fn drop_old_records(&mut self, now: Millis, writes: &mut Writes) {
