@@ -21,6 +21,9 @@ const origin = sharedSetup(async ({ kafka, launch, onCleanup }) => {
   const nginx = await startNginx(app);
   onCleanup(nginx.stop);
   await expect.poll(() => fetch(`${nginx.origin}/lag/readyz`).then(({ status }) => status, String)).toBe(200);
+  // The rows change places when the groups become stopped, and a click at that moment would open another group.
+  const groups = Array.from({ length: NAMES.length + 1 }, () => ({ status: "stopped" }));
+  await expect.poll(() => app.api("groups")).toMatchObject({ groups });
   return nginx.origin;
 });
 

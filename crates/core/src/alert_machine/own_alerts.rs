@@ -60,10 +60,15 @@ impl FailingReceivers {
         has_changed.then(|| AlertChange::Advanced(ActiveAlert::without_rule(alert.clone())))
     }
 
-    /// Whether no receiver fails, or a health receiver still accepts notifications and so hears of it.
-    pub fn can_be_reported(&self, outbox: &Outbox, health_receivers: &[Name]) -> bool {
-        let can_hear = |queue: &Queue| health_receivers.contains(&queue.spec.name) && !queue.has_last_attempt_failed();
-        self.0.is_empty() || outbox.queues.iter().any(can_hear)
+    /// Whether no receiver fails, or a health receiver that still works has accepted the alert about it.
+    pub fn are_reported(&self, outbox: &Outbox, health_receivers: &[Name], context: &Context<'_>) -> bool {
+        let is_silenced = self.0.values().all(|alert| context.is_held(alert));
+        let has_heard = |queue: &Queue| {
+            let is_open_report = |alert: &Alert| self.0.values().any(|report| report.id == alert.id);
+            let works = health_receivers.contains(&queue.spec.name) && !queue.has_last_attempt_failed();
+            works && (is_silenced || queue.accepted_alerts().any(is_open_report))
+        };
+        self.0.is_empty() || outbox.queues.iter().any(has_heard)
     }
 }
 

@@ -108,7 +108,7 @@ impl GroupEvaluator {
         let Some(sample) = sample else { return self.observe_absence(poll, changes) };
         self.record_sample(poll.at, sample, events);
         if !self.tracker.0.is_empty() {
-            self.tracker.record_events(events, changes);
+            self.tracker.record_events(events, Millis::MIN, changes);
             self.observe_vanished_rule(RuleResult::Unmet, "the group is back", poll, changes);
             if sample.inputs.complete && sample.inputs.lag.is_none() {
                 self.observe_lost_commits(&sample.inputs, poll.at, changes);
@@ -127,6 +127,8 @@ impl GroupEvaluator {
         if self.has_topic_rules() {
             self.observe_topics(poll, sample, events, changes);
         }
+        // An alert that a skip has just fired must not end as "recovered" either.
+        self.tracker.record_events(events, poll.at, changes);
     }
 
     /// Used while another replica holds the alerts lease. Updates the evidence of the alerts, but changes no state.

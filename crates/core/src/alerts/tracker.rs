@@ -99,9 +99,9 @@ impl AlertTracker {
         }
     }
 
-    /// Notes a group's events in its alerts, for their resolutions.
-    pub fn record_events(&mut self, events: &[Event], changes: &mut Vec<AlertChange>) {
-        for active in &mut self.0 {
+    /// Notes a group's events in its alerts that began at `since` or later, for their resolutions.
+    pub fn record_events(&mut self, events: &[Event], since: Millis, changes: &mut Vec<AlertChange>) {
+        for active in self.0.iter_mut().filter(|active| active.alert.pending_since >= since) {
             let is_in_topic = |event: &&Event| active.alert.topic.is_none() || active.alert.topic == event.topic;
             if events.iter().filter(is_in_topic).filter(|event| active.harm.record_event(event)).count() > 0 {
                 changes.push(AlertChange::Advanced(active.clone()));
@@ -218,10 +218,11 @@ impl ActiveAlert {
             // An alert of the first release has no record of its harm.
             && gravest_so_far < gravity(&alert.latest);
         // The update about a loss stays the last one, so that a late notification reports the loss.
-        let is_graver = result == RuleResult::Met
-            && gravest_so_far < LOSS_GRAVITY
-            && (gravity(&alert.latest) > gravest_so_far || bound.rule.severity < alert.severity);
-        if is_first_loss || (is_irreversible && !alert.irreversible) || is_graver {
+        let may_escalate = result == RuleResult::Met && gravest_so_far < LOSS_GRAVITY;
+        let is_first_event = may_escalate && is_irreversible && !alert.irreversible;
+        let is_graver =
+            may_escalate && (gravity(&alert.latest) > gravest_so_far || bound.rule.severity < alert.severity);
+        if is_first_loss || is_first_event || is_graver {
             alert.irreversible |= is_first_loss || is_irreversible;
             alert.severity = alert.severity.min(bound.rule.severity);
             alert.escalations += 1;

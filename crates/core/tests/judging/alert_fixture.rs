@@ -22,7 +22,7 @@ pub struct AlertFixture {
     pub failure: Option<SendFailure>,
     policy: Arc<Policy>,
     receiver: ReceiverSpec,
-    store: Records,
+    pub store: Records,
     last_snapshot: Option<Arc<Snapshot>>,
     last_poll: Option<Millis>,
 }

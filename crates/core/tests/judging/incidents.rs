@@ -224,3 +224,25 @@ fn only_a_silence_that_names_the_rule_covers_receiver_failing() {
     };
     assert_eq!([is_covered_by(Some("c"), None), is_covered_by(None, Some(RECEIVER_FAILING))], [false, true]);
 }
+
+#[test]
+fn an_alert_that_a_skip_fires_ends_as_records_skipped() {
+    let skips = policy(vec![rule([Condition::Event(vec![EventKind::Skip])])]);
+    let mut fixture = AlertFixture::new(Fixture::with_member(&[(0, 500)]), 1, skips);
+    fixture.cluster.set_members(&[]);
+    assert_eq!(fixture.poll_with_lags(&[500, 500, 500, 0]), ["firing rule"]);
+    assert_eq!(next_notification(&mut fixture).alerts[0].resolution, Some(Resolution::RecordsSkipped));
+}
+
+#[test]
+fn a_loss_that_the_first_release_sent_is_not_sent_again_as_an_update() {
+    let mut fixture = AlertFixture::new(Fixture::with_member(&[(0, 0)]), 1, policy(vec![]));
+    fixture.poll();
+    fixture.cluster.produce(0, 500);
+    delete_records_before(&mut fixture, 200);
+    assert_eq!(fixture.run(MINUTE), ["firing default"]);
+    // The first release did not store this field.
+    fixture.store.alerts.values_mut().for_each(|active| active.alert.irreversible = false);
+    fixture.restart();
+    assert_eq!(fixture.run(MINUTE), NOTHING);
+}

@@ -31,6 +31,10 @@ pub struct Promises {
     pub inboxes: [Inbox; RECEIVERS.len()],
     /// For each receiver, when the attempts began to fail that have all failed since.
     failing_since: [Option<Millis>; RECEIVERS.len()],
+    /// For each receiver, the first and the last of those attempts that were about a group.
+    failing_for_groups: [Option<(Millis, Millis)>; RECEIVERS.len()],
+    /// For each cluster, the periods between two polls of a leader that was polling for itself.
+    pub unseen_periods: Vec<(usize, Range<Millis>)>,
     /// For each receiver, when it last took a notification without answering in time.
     last_lost_answer: [Option<Millis>; RECEIVERS.len()],
     /// For each of the scenario's silences, when the database first had it.
@@ -120,6 +124,10 @@ impl Promises {
         now: Millis,
     ) -> Check {
         self.failing_since[receiver] = failure.map(|_| self.failing_since[receiver].unwrap_or(now));
+        let for_groups = &mut self.failing_for_groups[receiver];
+        if failure.is_none() || notification.alerts[0].group.is_some() {
+            *for_groups = failure.map(|_| (for_groups.map_or(now, |(first, _)| first), now));
+        }
         if failure.is_some_and(|failure| failure != SendFailure::NoAnswer) {
             return Ok(());
         }
@@ -347,7 +355,8 @@ impl Promises {
 
     /// Promise 5, for a cluster's lease that has just been taken.
     pub fn check_lease_taken(scenario: &Scenario, now: Millis) -> Check {
-        let window = now - 5 * POLL..now;
+        // An expired lease may go first to a replica that cannot read the cluster, and from there to one that can.
+        let window = now - 8 * POLL..now;
         let has_changed = scenario.faults.iter().any(|fault| {
             disturbs_replicas(fault.kind)
                 && (window.contains(&fault.period.start) || window.contains(&fault.period.end))
@@ -360,9 +369,11 @@ impl Promises {
     /// Promise 6, for a replica that sends a heartbeat.
     pub fn check_heartbeat(&self, scenario: &Scenario, replica: usize, now: Millis) -> Check {
         let has_all_failed = self.failing_since.iter().all(|since| since.is_some_and(|since| now - since > 5 * POLL));
+        // A receiver with nothing left to send is not tried again, so a few early failures prove nothing.
+        let is_proven = self.failing_for_groups.iter().flatten().any(|(first, last)| last - first > 4 * POLL);
         require!(
             6,
-            !has_all_failed || scenario.has_fault(now - 6 * POLL..now, disturbs_replicas),
+            !(has_all_failed && is_proven) || scenario.has_fault(now - 6 * POLL..now, disturbs_replicas),
             "every receiver fails, and the heartbeat goes on"
         );
         let mut outages = scenario
@@ -394,8 +405,17 @@ impl Promises {
     }
 
     /// Promise 7, at the end. Each loss is a group and the time of a poll that showed it.
-    pub fn check_losses_told(&self, losses: &[(usize, Millis)]) -> Check {
-        for (&(group, at), receiver) in losses.iter().flat_map(|loss| (0..HEALTH).map(move |receiver| (loss, receiver)))
+    ///
+    /// A leader that polls for itself does not evaluate the polls that another replica stores meanwhile.
+    pub fn check_losses_told(&self, scenario: &Scenario, losses: &[(usize, Millis)]) -> Check {
+        let is_seen = |(group, at): &&(usize, Millis)| {
+            !self
+                .unseen_periods
+                .iter()
+                .any(|(cluster, period)| *cluster == group % scenario.clusters && period.contains(at))
+        };
+        for (&(group, at), receiver) in
+            losses.iter().filter(is_seen).flat_map(|loss| (0..HEALTH).map(move |receiver| (loss, receiver)))
         {
             let is_told = self.inboxes[receiver].values().any(|told| {
                 told.has_heard_of_loss && told.at >= at && told.alert.group.as_deref().map(group_number) == Some(group)

@@ -238,7 +238,7 @@ fn a_teams_groups_that_fail_together_make_one_digest() {
         &[(0, 0)],
     );
     let app = fixture
-        .builder()
+        .builder_without_stalls()
         .config(&format!("{NO_HEALTH_ALERTS}[[team]]\nname = 'data'\ngroups = ['.']"))
         .flags(&["--webhook", &webhook.url])
         .start();

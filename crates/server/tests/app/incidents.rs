@@ -71,8 +71,8 @@ fn a_dead_receiver_is_reported_and_the_heartbeat_stops_when_the_report_cannot_ge
 
     let _chat = chat.with_statuses(&[500]);
     fixture.commit(&[(0, 10)]);
-    app.await_api("alerts", &[], &json!({"receivers": [{"failing": true}, {"failing": true}]}));
-    assert_eq!(metric(&app, "tidemark_notifications_dropped_total", "pager"), 1.0);
+    eventually(|| metric(&app, "tidemark_notifications_dropped_total", "pager"), |dropped| *dropped == 1.0);
+    assert_includes(&app.post("receivers/test", &json!({"receiver": "chat"})).json(), &json!({"delivered": false}));
     app.watch_polls(3, 0, || ());
     let beats = heartbeat.accepted().len();
     app.watch_polls(5, now_ms() + 1_500, || assert_eq!(heartbeat.accepted().len(), beats));

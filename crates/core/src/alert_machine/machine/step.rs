@@ -2,7 +2,7 @@
 
 use tidemark_types::{Cluster, Millis, SECOND, Silence};
 
-use super::state::{AlertMachine, Role};
+use super::state::{AlertMachine, Role, context};
 use crate::alert_machine::io::{Effect, Input};
 use crate::alert_machine::notifications::Context;
 use crate::alert_machine::settings::AlertSettings;
@@ -116,9 +116,11 @@ impl AlertMachine {
     fn send_heartbeat_if_due(&mut self, clusters: &[Cluster], now: Millis) {
         let Some(period) = self.settings.heartbeat_every else { return };
         let is_due = self.last_heartbeat_at.is_none_or(|at| now - at >= period);
-        let can_notify = self.is_leader()
-            && self.failing_receivers.can_be_reported(&self.outbox, &self.settings.policy.health_receivers);
-        if is_due && can_notify && clusters.iter().all(|cluster| !cluster.stale) {
+        let context = context(&self.settings, self.refresh, &self.open, &self.silences, now);
+        let can_notify = is_due
+            && self.is_leader()
+            && self.failing_receivers.are_reported(&self.outbox, &self.settings.policy.health_receivers, &context);
+        if can_notify && clusters.iter().all(|cluster| !cluster.stale) {
             self.last_heartbeat_at = Some(now);
             self.effects.push(Effect::Heartbeat);
         }

@@ -210,8 +210,10 @@ impl World {
         let Some(leader) = leader else {
             return if is_late { Err("promise 1 is broken: there is no leader".to_owned()) } else { Ok(()) };
         };
-        let outcome =
-            self.promises.check_all_resolved(&self.scenario).and(self.promises.check_losses_told(&leader.losses));
+        let outcome = self
+            .promises
+            .check_all_resolved(&self.scenario)
+            .and(self.promises.check_losses_told(&self.scenario, &leader.losses));
         if outcome.is_ok() && is_quiet {
             self.events.clear();
             return Ok(());

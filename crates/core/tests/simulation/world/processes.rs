@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use tidemark_core::alert_machine::{AlertMachine, AlertSettings, ClusterSpec, Input};
 use tidemark_core::alerts::Policy;
-use tidemark_core::leases::{LeaseRequest, LeaseStatus, Sharing, lease_duration};
+use tidemark_core::leases::{ALERTS_LEASE, LeaseRequest, LeaseStatus, Sharing, lease_duration};
 use tidemark_core::{Filter, Snapshot};
-use tidemark_types::{Name, SECOND, Silence, SilenceScope, Status};
+use tidemark_types::{Cluster, Name, SECOND, Silence, SilenceScope, Status};
 
 use super::{Event, Process, TICK, World};
 use crate::database::lease_id;
@@ -104,7 +104,10 @@ impl World {
             process.pollers[cluster].is_polling
                 && process.machine.leases().status(lease_id(cluster)) == LeaseStatus::NotHeld
         };
-        if !process.is_stopping && (0..clusters.len()).any(|cluster| clusters[cluster].stale && !is_blocked(cluster)) {
+        let is_outdated = |health: &Cluster| health.stale && health.as_of.is_none_or(|at| now - at > 5 * POLL);
+        if !process.is_stopping
+            && (0..clusters.len()).any(|cluster| is_outdated(&clusters[cluster]) && !is_blocked(cluster))
+        {
             Promises::check_stale(&self.scenario, replica, now)?;
         }
         let process = self.process(replica);
@@ -167,9 +170,12 @@ impl World {
         let at = snapshot.observation.at;
         let process = self.process(replica);
         let previous_at = process.health[cluster].as_of.replace(at);
-        process.health[cluster].saved = is_saved;
+        let was_saved = std::mem::replace(&mut process.health[cluster].saved, is_saved);
+        let holds_alerts = matches!(process.machine.leases().status(ALERTS_LEASE), LeaseStatus::Held { .. });
+        let unseen_since = previous_at.filter(|_| holds_alerts && !(was_saved && is_saved));
         let losing = snapshot.groups.iter().filter(|(_, group)| is_saved && group.summary.status == Status::LosingData);
         process.losses.extend(losing.map(|(name, _)| (group_number(name), at)));
+        self.promises.unseen_periods.extend(unseen_since.map(|since| (cluster, since + 1..at)));
         self.step(replica, Input::Polled { cluster, snapshot, events: &[], previous_at, is_own })
     }
 

@@ -124,16 +124,16 @@ fn reason_lines(alert: &Alert) -> Vec<Line> {
 }
 
 fn resolution_line(alert: &Alert, resolution: Resolution) -> Line {
-    let class = match resolution {
-        // No poll ended these, so the last figures do not describe the end.
-        Resolution::Deleted | Resolution::Withdrawn => return ("muted", resolution.label().to_owned()),
-        Resolution::Recovered => "muted",
-        Resolution::RecordsLost => "bad",
-        Resolution::RecordsSkipped | Resolution::TopicDropped => "warn",
-    };
     let reason = &alert.latest.reason;
     let is_new = !reason.is_empty() && alert.trigger.as_ref().is_some_and(|trigger| trigger.reason != *reason);
-    (class, if is_new { format!("{}: {reason}", resolution.label()) } else { resolution.label().to_owned() })
+    match resolution {
+        Resolution::Recovered if is_new => ("muted", format!("{}: {reason}", resolution.label())),
+        // No poll ended a deleted or withdrawn alert, so the last figures do not describe its end.
+        Resolution::Recovered | Resolution::Deleted | Resolution::Withdrawn => ("muted", resolution.label().to_owned()),
+        // These reasons begin with the harm.
+        Resolution::RecordsLost => ("bad", format!("ended: {reason}")),
+        Resolution::RecordsSkipped | Resolution::TopicDropped => ("warn", format!("ended: {reason}")),
+    }
 }
 
 /// Who gets the alert's notifications or, once it has ended, who got them.
@@ -224,7 +224,8 @@ mod tests {
     fn lost_records_do_not_look_like_a_recovery() {
         let ending = |resolution| resolution_line(&fired("keeping up"), resolution);
         assert_eq!(ending(Resolution::Recovered), ("muted", "recovered: keeping up".to_owned()));
-        assert_eq!(ending(Resolution::RecordsLost), ("bad", "ended with records lost: keeping up".to_owned()));
+        let lost = resolution_line(&fired("records were lost"), Resolution::RecordsLost);
+        assert_eq!(lost, ("bad", "ended: records were lost".to_owned()));
         assert_eq!(ending(Resolution::Deleted), ("muted", "closed as deleted".to_owned()));
     }
 

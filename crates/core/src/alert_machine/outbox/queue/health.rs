@@ -11,6 +11,15 @@ impl Queue {
         self.records.values().filter_map(|record| Some(record.due(&self.spec, context)?.1))
     }
 
+    /// As the oldest due time, but an update does not begin the wait of an unsent first notification again.
+    fn waiting_since(&self, context: &Context<'_>) -> Option<Millis> {
+        let since = |record: &NotificationRecord| {
+            let (_, due_at) = record.due(&self.spec, context)?;
+            Some(if record.told.values().all(Option::is_none) { record.notified_at } else { due_at })
+        };
+        self.records.values().filter_map(since).min()
+    }
+
     pub(in crate::alert_machine) fn has_work(&self, context: &Context<'_>) -> bool {
         self.due_times(context).next().is_some()
     }
@@ -28,7 +37,7 @@ impl Queue {
         };
         // The failure may be an old test, so the time counts only while something needs to be sent.
         let has_renewals = self.spec.needs_renewal && self.accepted_alerts().next().is_some();
-        let needed_since = if has_renewals { first_failure.at } else { self.due_times(context).min()? };
+        let needed_since = if has_renewals { first_failure.at } else { self.waiting_since(context)? };
         let failing_for = context.now - needed_since.max(first_failure.at);
         (failing_for >= (3 * context.refresh).max(5 * SECOND)).then_some(true)
     }
