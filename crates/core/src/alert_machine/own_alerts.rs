@@ -51,6 +51,11 @@ impl FailingReceivers {
         });
         let has_missed = queue.missed_alerts().next().is_some();
         update_reason(alert, reason, has_missed, context.now);
+        // Only a delivery ends a miss, and the receiver may have accepted this alert before the miss.
+        let is_accepted = queue.accepted_alerts().any(|accepted| accepted.id == alert.id);
+        if has_missed && is_accepted && !queue.has_work(context) {
+            send_update_if_allowed(alert, context.now);
+        }
         // With nothing else to send, only this alert can show that the receiver works again. It also tells it what it missed.
         let is_for_itself = alert.receivers.contains(name) || has_missed || !queue.has_work(context);
         let others = origin.health_receivers.iter().filter(|receiver| *receiver != name).cloned();
@@ -163,8 +168,13 @@ fn update_reason(alert: &mut Alert, reason: String, names_undelivered: bool, now
     alert.irreversible |= names_undelivered;
     let last_told = alert.escalation.as_ref().or(alert.trigger.as_ref());
     let is_new = last_told.is_some_and(|told| told.reason != alert.latest.reason);
-    let may_update = alert.escalation.as_ref().is_none_or(|last| now - last.as_of >= UPDATE_INTERVAL);
-    if names_undelivered && is_new && may_update {
+    if names_undelivered && is_new {
+        send_update_if_allowed(alert, now);
+    }
+}
+
+fn send_update_if_allowed(alert: &mut Alert, now: Millis) {
+    if alert.escalation.as_ref().is_none_or(|last| now - last.as_of >= UPDATE_INTERVAL) {
         alert.escalations += 1;
         alert.escalation = Some(AlertEvidence { as_of: now, ..alert.latest.clone() });
     }

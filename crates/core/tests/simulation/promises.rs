@@ -166,7 +166,7 @@ impl Promises {
                 kind == FaultKind::ReceiverSlow(receiver)
                     || (disturbs_replicas(kind) && !matches!(kind, FaultKind::NoKafka { .. } | FaultKind::Restart(_)))
             };
-            receiver == ALERTMANAGER || scenario.has_fault(since - SECOND..now, loses_answer)
+            receiver == ALERTMANAGER || scenario.has_fault(since - POLL / 2..now, loses_answer)
         };
         let Some(told) = inbox.get(&alert.id) else {
             let incident = incident_of(scenario, alert);
@@ -323,7 +323,9 @@ impl Promises {
 
     /// Promise 5, for a replica that shows a cluster as stale.
     pub fn check_stale(scenario: &Scenario, replica: usize, now: Millis) -> Check {
-        let window = now - 5 * POLL..now;
+        // A replica whose polls hang may take an expired lease. Its own pages are then stale until it has released it.
+        let hangs = scenario.has_fault(now - POLL..now, |kind| kind == FaultKind::NoKafka { replica, hangs: true });
+        let window = now - if hangs { 8 * POLL } else { 5 * POLL }..now;
         let has_changed = scenario.faults.iter().any(|fault| {
             disturbs_replicas(fault.kind)
                 && (window.contains(&fault.period.start) || window.contains(&fault.period.end))
@@ -420,7 +422,21 @@ impl Promises {
             let is_told = self.inboxes[receiver].values().any(|told| {
                 told.has_heard_of_loss && told.at >= at && told.alert.group.as_deref().map(group_number) == Some(group)
             });
-            require!(7, is_told, "{} was never told that group {group} lost records", RECEIVERS[receiver]);
+            let names_loss = |alert: &Alert| {
+                let held_back = alert.latest.reason.split([':', ',']);
+                *alert.rule == *STORE_FAILING
+                    && held_back
+                        .map(str::trim)
+                        .any(|label| label.starts_with(&format!("g{group} ")) && label.ends_with("(losing data)"))
+            };
+            // An isolated leader cannot save the loss for the next leader, so it tells the health receivers.
+            let is_reported = self.health_knows(names_loss, at);
+            require!(
+                7,
+                is_told || is_reported,
+                "{} was never told that group {group} lost records",
+                RECEIVERS[receiver]
+            );
         }
         Ok(())
     }

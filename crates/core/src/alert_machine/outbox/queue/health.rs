@@ -35,10 +35,11 @@ impl Queue {
         let Some(first_failure) = self.deliveries.iter().take_while(|delivery| !delivery.delivered).last() else {
             return Some(false);
         };
-        // The failure may be an old test, so the time counts only while something needs to be sent.
+        // The failure may be an old test, so it counts only once an attempt to send what is waiting has failed too.
         let has_renewals = self.spec.needs_renewal && self.accepted_alerts().next().is_some();
         let needed_since = if has_renewals { first_failure.at } else { self.waiting_since(context)? };
-        let failing_for = context.now - needed_since.max(first_failure.at);
+        let has_failed_since = self.deliveries.first().is_some_and(|last| last.at >= needed_since);
+        let failing_for = context.now - if has_failed_since { first_failure.at } else { needed_since };
         (failing_for >= (3 * context.refresh).max(5 * SECOND)).then_some(true)
     }
 
