@@ -13,7 +13,7 @@ usage() {
 ./x test            run every linter and every test
 ./x test --quick    run the linters, and the tests that need no broker, database server or browser
 ./x test NAME       run the tests whose name contains NAME
-./x simulate        run the simulation of alerting over a million seeds
+./x simulate        run the simulation of alerting over a million seeds, and the model of consumers over 100,000
 ./x simulate SEEDS  run one seed, such as 4711, or a range, such as 0..5000
 ./x build           build target/release/tidemark
 ./x bench           run the benchmarks of docs/benchmarks.md
@@ -124,7 +124,7 @@ test_all() {
 test_quick() {
   lint
   local cargo_test=(cargo test --locked --workspace --no-fail-fast --quiet)
-  "${cargo_test[@]}" --lib --bins --test judging --test simulation --test history -- --skip postgres --skip mysql
+  "${cargo_test[@]}" --lib --bins --test judging --test simulation --test consumers --test history -- --skip postgres --skip mysql
   "${cargo_test[@]}" --test app --test release -- offline::
 }
 
@@ -153,7 +153,9 @@ run_tests() {
 }
 
 simulate() {
-  SIMULATION_SEEDS=${1:-0..1000000} cargo test --locked --release --package tidemark-core --test simulation -- --nocapture every_promise
+  local cargo_test=(cargo test --locked --release --package tidemark-core)
+  SIMULATION_SEEDS=${1:-0..100000} "${cargo_test[@]}" --test consumers -- --nocapture
+  SIMULATION_SEEDS=${1:-0..1000000} "${cargo_test[@]}" --test simulation -- --nocapture every_promise
 }
 
 bench() {

@@ -1,12 +1,13 @@
 //! Derives events from the differences between two consecutive snapshots.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use tidemark_types::formatting::format_count;
-use tidemark_types::{Event, EventKind, Group, Member, Millis, Name, Partition, Status, TopicTotals};
+use tidemark_types::{Event, EventKind, GroupSummary, Millis, Name, Owner, Status, TopicTotals};
 
-use crate::judge::rebalances::is_new_rebalance;
-use crate::{Broker, Observation, PackedGroup, Placement, Snapshot, TopicObservation};
+use crate::judge::rebalances::{MembershipSample, only_in, with_other_id};
+use crate::{Broker, GroupPartition, Observation, PackedGroup, Placement, Snapshot, TopicObservation};
 
 /// The kind and the message of an event.
 type Change = (EventKind, String);
@@ -24,18 +25,22 @@ pub fn events_between(before: &Snapshot, after: &Snapshot) -> Vec<Event> {
     }
     for (name, earlier) in &before.groups {
         match after.groups.get(name) {
-            Some(later) if std::sync::Arc::ptr_eq(earlier, later) => {}
+            Some(later) if Arc::ptr_eq(earlier, later) => {}
             Some(later) => events.extend(group_events(earlier, later, &before.observation, &after.observation)),
             None => {
                 events.push(new_event(at, Some(name), None, (EventKind::GroupDeleted, "the group is gone".to_owned())))
             }
         }
     }
+    if !after.skips.is_empty() {
+        events.extend(after.skips.iter().cloned());
+        events.sort_by(|left, right| left.group.cmp(&right.group));
+    }
     events
 }
 
 fn new_event(at: Millis, group: Option<&Name>, topic: Option<&Name>, (kind, message): Change) -> Event {
-    Event { at, kind, group: group.cloned(), topic: topic.cloned(), status: None, message }
+    Event { group: group.cloned(), topic: topic.cloned(), ..Event::new(at, kind, message) }
 }
 
 fn broker_changes<'a>(before: &'a Observation, after: &'a Observation) -> impl Iterator<Item = Change> + 'a {
@@ -85,12 +90,11 @@ fn and_more(more: usize, noun: &str) -> String {
 fn group_events(before: &PackedGroup, after: &PackedGroup, earlier: &Observation, later: &Observation) -> Vec<Event> {
     let at = later.at;
     let name = Some(&after.summary.name);
-    let mut events: Vec<_> =
-        member_changes(before, after).into_iter().map(|change| new_event(at, name, None, change)).collect();
-    let observed_groups = [earlier, later].map(|observation| observation.groups.get(&after.summary.name));
-    if !matches!(observed_groups, [Some(previous), Some(current)] if previous.commits().eq(current.commits())) {
-        events.extend(commit_events(&before.unpack(), &after.unpack(), earlier, later));
-    }
+    let mut events: Vec<_> = member_changes(&after.summary, earlier, later)
+        .into_iter()
+        .map(|change| new_event(at, name, None, change))
+        .collect();
+    events.extend(rewinds(&after.summary.name, earlier, later));
     events.extend(dropped_topics(before, after, later));
     let status = after.summary.status;
     if status != before.summary.status {
@@ -118,88 +122,62 @@ fn dropped_topics(before: &PackedGroup, after: &PackedGroup, later: &Observation
     events.collect()
 }
 
-fn commit_events(before: &Group, after: &Group, earlier: &Observation, later: &Observation) -> Vec<Event> {
-    let mut events = Vec::new();
-    for partitions in after.partitions.chunk_by(|left, right| left.topic == right.topic) {
-        let topic = &partitions[0].topic;
+/// One event for each topic in which commits went back.
+fn rewinds(group: &Name, earlier: &Observation, later: &Observation) -> Vec<Event> {
+    let Some((before, after)) = earlier.groups.get(group).zip(later.groups.get(group)) else { return Vec::new() };
+    let events = after.topics.iter().filter_map(|(topic, positions)| {
         let earlier_id = earlier.topics.get(topic).and_then(|topic| topic.id);
-        if !later.topics.get(topic).is_some_and(|topic| topic.was_recreated(earlier_id)) {
-            let jumps = commit_jumps(before, after, partitions);
-            events.extend(
-                jumps.into_iter().map(|change| new_event(later.at, Some(&after.summary.name), Some(topic), change)),
-            );
-        }
-    }
-    events
+        let was_recreated = later.topics.get(topic).is_some_and(|topic| topic.was_recreated(earlier_id));
+        let earlier_positions = before.topics.get(topic).filter(|_| !was_recreated)?;
+        let find_rewind = |position: &GroupPartition| {
+            let index =
+                earlier_positions.binary_search_by_key(&position.partition, |earlier| earlier.partition).ok()?;
+            let distance = earlier_positions[index].committed? - position.committed?;
+            (distance > 0).then_some((position.partition, distance))
+        };
+        let message = describe_rewinds(topic, &Vec::from_iter(positions.iter().filter_map(find_rewind)))?;
+        Some(new_event(later.at, Some(group), Some(topic), (EventKind::Rewind, message)))
+    });
+    events.collect()
 }
 
-fn member_changes(before: &PackedGroup, after: &PackedGroup) -> Vec<Change> {
-    if before.summary.member_count.and(after.summary.member_count).is_none() {
-        return Vec::new();
-    }
-    let only_in = |left: &PackedGroup, right: &PackedGroup, kind, verb: &str| {
-        let ids: BTreeSet<_> = right.members.iter().map(|member| &member.identity.member_id).collect();
-        let mut missing = left.members.iter().filter(|member| !ids.contains(&member.identity.member_id));
-        let Member { identity, .. } = missing.next()?;
-        Some((kind, format!("{identity}{} {verb}", and_more(missing.count(), "other member"))))
+/// `rewinds` has the number of each partition, and how far its commit went back.
+fn describe_rewinds(topic: &str, rewinds: &[(i32, i64)]) -> Option<String> {
+    let location = match rewinds {
+        [] => return None,
+        [(partition, _)] => format!("partition {partition}"),
+        many => format_count(many.len(), "partition"),
     };
-    let left = only_in(before, after, EventKind::MemberLeft, "left");
-    let joined = only_in(after, before, EventKind::MemberJoined, "joined");
-    let was_rebalancing = before.summary.state.is_rebalancing();
-    let is_rebalancing = after.summary.state.is_rebalancing();
-    let rebalanced = is_new_rebalance(
-        was_rebalancing,
-        is_rebalancing,
-        left.is_some() || joined.is_some(),
-        [before.generation, after.generation],
-    ) && !after.members.is_empty();
-    let rebalance = rebalanced
-        .then(|| (EventKind::Rebalance, format!("rebalance among {}", format_count(after.members.len(), "member"))));
-    [left, joined, rebalance].into_iter().flatten().collect()
+    let offsets =
+        format_count(rewinds.iter().fold(0_i64, |sum, (_, distance)| sum.saturating_add(*distance)), "offset");
+    Some(format!("the commit on {location} of {topic} went back by {offsets}"))
 }
 
-/// The rewinds and skips among `partitions`, which all belong to one topic.
-fn commit_jumps(before: &Group, after: &Group, partitions: &[Partition]) -> Vec<Change> {
-    // A group that gets its partitions from Kafka cannot read without members. If its commit moved, someone reset it.
-    let had_no_reader = [before, after].iter().all(|group| group.summary.member_count == Some(0))
-        && !before.protocol_type.is_empty()
-        && !before.summary.active;
-    let mut rewound = Vec::new();
-    let mut skipped = Vec::new();
-    let mut expired = Vec::new();
-    for current in partitions {
-        let search = before.partitions.binary_search_by(|partition| {
-            (&partition.topic, partition.partition).cmp(&(&current.topic, current.partition))
-        });
-        let Ok(previous) = search.map(|index| &before.partitions[index]) else { continue };
-        let Some((from, to)) = previous.committed.zip(current.committed) else { continue };
-        match previous.expired.filter(|expired| *expired > 0) {
-            _ if to < from => rewound.push((current, from - to)),
-            _ if to == from => {}
-            _ if had_no_reader => skipped.push((current, to - from)),
-            Some(lost) if to - from >= lost && is_loss_certain(previous.status) => expired.push((current, lost)),
-            _ => {}
-        }
+fn member_changes(group: &GroupSummary, earlier: &Observation, later: &Observation) -> Vec<Change> {
+    let sample = |observation: &Observation| {
+        MembershipSample::from_description(&observation.groups.get(&group.name)?.description)
+    };
+    let Some((before, after)) = sample(earlier).zip(sample(later)) else { return Vec::new() };
+    let (old, new) = (before.members(), after.members());
+    let rebalance = after
+        .shows_rebalance_since(&before)
+        .then(|| (EventKind::Rebalance, format!("rebalance among {}", format_count(new.len(), "member"))));
+    // The reason counts the exits of a crash loop. An event for each would bury the others.
+    if group.crash_looping {
+        return Vec::from_iter(rebalance);
     }
-    let jumps = [
-        describe_jump(EventKind::Rewind, &rewound, "went back by", ""),
-        describe_jump(EventKind::Skip, &skipped, "went forward by", " with no member in the group"),
-        describe_jump(EventKind::Skip, &expired, "passed over", " that retention had removed"),
+    let describe = |members: &[&Arc<Owner>], kind, verb: &str| {
+        Some((kind, format!("{}{} {verb}", members.first()?, and_more(members.len() - 1, "other member"))))
+    };
+    let joined = only_in(new, old);
+    let newcomers: BTreeSet<_> = joined.iter().map(|member| &member.member_id).collect();
+    let mut restarted = with_other_id(new, old);
+    restarted.retain(|member| !newcomers.contains(&member.member_id));
+    let changes = [
+        describe(&only_in(old, new), EventKind::MemberLeft, "left"),
+        describe(&joined, EventKind::MemberJoined, "joined"),
+        describe(&restarted, EventKind::MemberJoined, "restarted as a static member"),
+        rebalance,
     ];
-    jumps.into_iter().flatten().collect()
-}
-
-/// A poll reads the commit before the log's start, so a consumer that moves can seem to have lost records for one poll.
-fn is_loss_certain(status: Status) -> bool {
-    matches!(status, Status::LosingData | Status::Stalled | Status::Stopped)
-}
-
-fn describe_jump(kind: EventKind, moves: &[(&Partition, i64)], verb: &str, circumstance: &str) -> Option<Change> {
-    let (first, _) = moves.first()?;
-    let location = match moves.len() {
-        1 => format!("partition {}", first.partition),
-        many => format_count(many, "partition"),
-    };
-    let offsets = format_count(moves.iter().fold(0_i64, |sum, (_, distance)| sum.saturating_add(*distance)), "offset");
-    Some((kind, format!("the commit on {location} of {} {verb} {offsets}{circumstance}", first.topic)))
+    changes.into_iter().flatten().collect()
 }

@@ -31,5 +31,5 @@ pub use observation::*;
 pub use packed::PackedGroup;
 pub use rules::*;
 pub use snapshot::*;
-pub use thresholds::{TargetOffsets, ThresholdResult, Thresholds};
+pub use thresholds::{StartingCommits, TargetOffsets, ThresholdResult, Thresholds, is_read_from_the_end};
 pub use throttle::SignInThrottle;

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use tidemark_types::{GroupState, GroupType, Millis, Name, Owner};
+use serde::{Deserialize, Serialize};
+use tidemark_types::{GroupState, GroupType, Millis, Name, Owner, SECOND};
 
 /// An offset is never negative. The `kafka` crate converts Kafka's negative sentinel values.
 pub type Offset = i64;
@@ -12,6 +13,8 @@ pub type BrokerId = i32;
 pub type ErrorText = Name;
 
 pub const OFFSETS_TOPIC: &str = "__consumer_offsets";
+/// With their default settings, running clients commit within this time. Kafka Connect is the slowest, at a minute.
+pub const LONGEST_COMMIT_INTERVAL: Millis = 65 * SECOND;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Observation {
@@ -127,6 +130,9 @@ pub struct GroupDescription {
     pub coordinator: Option<BrokerId>,
     /// Sorted by member id. `None` if Tidemark cannot see the members.
     pub members: Option<Vec<GroupMember>>,
+    /// Of the topics that a member subscribes to or may own, those in which some partition shows no owner, and those
+    /// that the cluster does not list. Only members with an empty or undecodable assignment count.
+    pub subscribed_topics: Vec<Name>,
     /// The generation or epoch, which rises with each rebalance.
     pub generation: Option<i32>,
     /// The start of the hour in which the group last wrote a commit, even an unchanged one.
@@ -145,6 +151,7 @@ impl GroupDescription {
             assignor: None,
             coordinator: None,
             members: None,
+            subscribed_topics: Vec::new(),
             generation: None,
             commit_hour: None,
             error: None,
@@ -154,12 +161,23 @@ impl GroupDescription {
     pub fn members(&self) -> &[GroupMember] {
         self.members.as_deref().unwrap_or_default()
     }
+
+    /// Whether a member whose assignment cannot be decoded may own partitions of the topic.
+    pub fn hides_owner_of(&self, topic: &Name) -> bool {
+        self.subscribed_topics.contains(topic) && self.members().iter().any(|member| member.partitions.is_none())
+    }
+
+    /// Whether a partition of the topic that shows no owner is known to have none.
+    pub fn shows_owners_of(&self, topic: &Name) -> bool {
+        self.members.is_some() && !self.hides_owner_of(topic)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct GroupMember {
     pub identity: Arc<Owner>,
-    pub partitions: u32,
+    /// `None` if the member's assignment cannot be decoded.
+    pub partitions: Option<u32>,
 }
 
 /// A group's commit and owner in one partition.
@@ -175,10 +193,24 @@ pub struct GroupPartition {
     pub done_ahead: i64,
     /// Shared between groups that are at the same offset, and between polls.
     pub probe: Option<Arc<Probe>>,
+    /// The last forward move of the commit that `__consumer_offsets` shows not to come from reading on.
+    pub jump: Option<Arc<CommitJump>>,
+    /// The consumer keeps writing this commit again, although it had lag at the previous poll.
+    pub repeats_commit: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct CommitJump {
+    /// When `to` was committed, by the broker's clock.
+    pub at: Millis,
+    pub from: Offset,
+    pub to: Offset,
+    /// `from` was deleted, and a consumer then committed `to`. Otherwise the group had no members when `to` was written.
+    pub was_deleted: bool,
 }
 
 /// What the prober found in the offsets `from..to`.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Probe {
     pub at: Millis,
     pub from: Offset,

@@ -73,6 +73,12 @@ pub struct JudgeRules {
     pub teams: Vec<(Name, Vec<Pattern>)>,
     /// Each team's rules for its own groups. They come before `groups`.
     pub team_tolerances: BTreeMap<Name, Vec<GroupRule>>,
+    /// The groups and topics that are collected. One that a filter leaves out is absent, but was not deleted.
+    pub group_filter: Filter,
+    pub topic_filter: Filter,
+    /// Whether a record's own timestamp may set the status of a commit that was never seen to move. This is for a
+    /// command that ends before it could measure a wait.
+    pub trusts_timestamps: bool,
 }
 
 impl Default for JudgeRules {
@@ -83,6 +89,9 @@ impl Default for JudgeRules {
             groups: Vec::new(),
             teams: Vec::new(),
             team_tolerances: BTreeMap::new(),
+            group_filter: Filter::default(),
+            topic_filter: Filter::default(),
+            trusts_timestamps: false,
         }
     }
 }
@@ -93,6 +102,7 @@ pub struct GroupRule {
     pub stall_after: Option<Millis>,
     pub allowed_lag: Option<i64>,
     pub runs_every: Option<Millis>,
+    pub expected_delay: Option<Millis>,
 }
 
 /// The rules as they apply to one group.
@@ -103,6 +113,8 @@ pub struct Limits {
     /// The lag that is allowed on each partition.
     pub allowed_lag: i64,
     pub runs_every: Option<Millis>,
+    /// How long the consumer lets each record wait on purpose.
+    pub expected_delay: Option<Millis>,
 }
 
 impl JudgeRules {
@@ -120,6 +132,7 @@ impl JudgeRules {
             dormant_after: self.dormant_after,
             allowed_lag: matching.iter().find_map(|rule| rule.allowed_lag).unwrap_or(0),
             runs_every: matching.iter().find_map(|rule| rule.runs_every),
+            expected_delay: matching.iter().find_map(|rule| rule.expected_delay),
         }
     }
 }
@@ -163,6 +176,7 @@ mod tests {
             stall_after,
             allowed_lag,
             runs_every: None,
+            expected_delay: None,
         };
         let rules = JudgeRules {
             groups: vec![rule("^etl", Some(1), None), rule("", Some(2), Some(7))],

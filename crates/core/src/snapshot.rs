@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use tidemark_types::{Group, GroupSummary, Millis, Name, Status};
+use tidemark_types::{Event, Group, GroupSummary, Millis, Name, Status};
 
 use crate::{Observation, PackedGroup};
 
@@ -14,6 +14,8 @@ pub struct Snapshot {
     pub groups: BTreeMap<Name, Arc<PackedGroup>>,
     /// Offsets written per second, by topic and partition.
     pub produce_rates: BTreeMap<Name, Vec<Option<f64>>>,
+    /// The `skip` events of this poll, in order of group. Finding them takes more than the previous snapshot.
+    pub skips: Vec<Event>,
 }
 
 /// Why figures are not current.

@@ -3,13 +3,20 @@
 use std::collections::HashMap;
 
 use tidemark_types::formatting::{format_count, format_duration, format_exact};
-use tidemark_types::{Certainty, GroupSummary, Millis, Name, Partition, Status};
+use tidemark_types::{Certainty, GroupSummary, Millis, Name, Partition, SECOND, Status};
+
+use crate::LONGEST_COMMIT_INTERVAL;
+
+/// A little more than the default of `auto.commit.interval.ms`.
+const AUTO_COMMIT_INTERVAL: Millis = 6 * SECOND;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Thresholds {
     pub lag: Option<i64>,
     pub time_lag: Option<Millis>,
-    /// Whether any trouble status counts as over the limit.
+    /// Whether a group's expected delay is added to `time_lag`.
+    pub allows_expected_delay: bool,
+    /// Whether any trouble status counts as over the limit, and also missing members or a crash loop.
     pub trouble: bool,
 }
 
@@ -35,12 +42,14 @@ impl Thresholds {
     /// A figure that is only a lower bound can prove that a group is over a limit, but never that it is within one.
     pub fn check(&self, group: &GroupSummary) -> ThresholdResult {
         let totals = &group.totals;
+        let delay = group.expected_delay_ms.filter(|_| self.allows_expected_delay).unwrap_or(0);
+        let time_lag_limit = self.time_lag.map(|limit| limit.saturating_add(delay));
         let over = |figure: Option<i64>, limit: Option<i64>| figure.zip(limit).filter(|(figure, limit)| figure > limit);
         if group.stale {
             ThresholdResult::Unknown(group.reason.clone())
         } else if let Some((lag, limit)) = over(totals.lag, self.lag) {
             ThresholdResult::Over(format!("its lag is {}, over {}", format_exact(lag), format_exact(limit)))
-        } else if let Some((time_lag, limit)) = over(totals.time_lag_ms, self.time_lag) {
+        } else if let Some((time_lag, limit)) = over(totals.time_lag_ms, time_lag_limit) {
             ThresholdResult::Over(format!(
                 "it is {} behind, over {}",
                 format_duration(time_lag),
@@ -48,7 +57,9 @@ impl Thresholds {
             ))
         } else if self.trouble && group.status.is_trouble() {
             ThresholdResult::Over(format!("it is {}: {}", group.status.label(), group.reason))
-        } else if totals.unknown_partitions > 0 {
+        } else if self.trouble && (group.members_missing || group.crash_looping) {
+            ThresholdResult::Over(format!("its consumer is not running: {}", group.reason))
+        } else if totals.unknown_partitions > 0 || group.status == Status::Unknown {
             ThresholdResult::Unknown(group.reason.clone())
         } else if totals.uncommitted_partitions > 0 {
             ThresholdResult::Unknown(format!(
@@ -79,9 +90,15 @@ impl TargetOffsets {
     }
 
     /// The first partition in which the group has not reached its target offset.
-    pub fn first_unreached<'a>(&self, partitions: &'a [Partition]) -> Option<&'a Partition> {
+    pub fn first_unreached<'a>(
+        &self,
+        partitions: &'a [Partition],
+        group: &GroupSummary,
+        now: Millis,
+    ) -> Option<&'a Partition> {
         partitions
             .iter()
+            .filter(|partition| !is_read_from_the_end(partition, group, now))
             .filter(|partition| partition.status != Status::Abandoned && partition.backlog != Some(0))
             .find(|partition| {
                 self.0
@@ -89,4 +106,38 @@ impl TargetOffsets {
                     .is_some_and(|end| partition.committed < Some(*end))
             })
     }
+}
+
+/// The commits at one time. A member that was killed stays in its group until its session times out, and only a commit
+/// that moves shows that it is alive.
+pub struct StartingCommits(HashMap<(Name, i32), Option<i64>>);
+
+impl StartingCommits {
+    pub fn new(partitions: &[Partition]) -> Self {
+        Self(
+            partitions
+                .iter()
+                .map(|partition| ((partition.topic.clone(), partition.partition), partition.committed))
+                .collect(),
+        )
+    }
+
+    /// The first partition that has an owner and waiting records, and whose commit is still the same.
+    pub fn first_unmoved<'a>(&self, partitions: &'a [Partition]) -> Option<&'a Partition> {
+        partitions
+            .iter()
+            .filter(|partition| partition.owner.is_some() && partition.waiting_since.is_some())
+            .find(|partition| self.0.get(&(partition.topic.clone(), partition.partition)) == Some(&partition.committed))
+    }
+}
+
+/// Whether the partition's owner has started at the end of the log, and so will not commit before a record arrives.
+/// An owner that started at the earliest offset would have committed by now.
+pub fn is_read_from_the_end(partition: &Partition, group: &GroupSummary, now: Millis) -> bool {
+    let first_commit_within = if group.totals.lag.is_some() { AUTO_COMMIT_INTERVAL } else { LONGEST_COMMIT_INTERVAL };
+    partition.committed.is_none()
+        && partition.owner.is_some()
+        && partition.status == Status::Ok
+        && partition.waiting_since.is_none()
+        && partition.since.is_some_and(|since| now - since >= first_commit_within)
 }

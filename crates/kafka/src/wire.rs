@@ -63,17 +63,23 @@ impl<'a> Decoder<'a> {
         std::str::from_utf8(self.take(length.max(0).try_into().ok()?)?).ok()
     }
 
+    /// Null bytes read as empty ones.
+    pub fn bytes(&mut self) -> Option<&'a [u8]> {
+        let length = if self.flexible { self.varint()? - 1 } else { self.i32()?.into() };
+        self.take(length.max(0).try_into().ok()?)
+    }
+
     /// A null array reads as an empty one. Each item must consume at least a byte.
     pub fn array<T>(&mut self, mut item: impl FnMut(&mut Self) -> Option<T>) -> Option<Vec<T>> {
         let count = if self.flexible { self.varint()? - 1 } else { self.i32()?.into() };
         (0..count).map(|_| item(self)).collect()
     }
 
-    /// An array of structs in a flexible version, whose tagged fields are skipped.
+    /// An array of structs. In a flexible version, their tagged fields are skipped.
     pub fn structs<T>(&mut self, mut item: impl FnMut(&mut Self) -> Option<T>) -> Option<Vec<T>> {
         self.array(|decoder| {
             let value = item(decoder)?;
-            decoder.tagged_fields().map(|_| value)
+            (!decoder.flexible || decoder.tagged_fields().is_some()).then_some(value)
         })
     }
 

@@ -85,6 +85,13 @@ fn decompress_payload(compressed: &[u8]) -> Option<Vec<u8>> {
     decompress(compressed, size)
 }
 
+/// As [`parse`], and also reads a second value that a later release may have written after the first.
+pub fn parse_with_addition<'a, T: Deserialize<'a>, U: Deserialize<'a>>(payload: &'a [u8]) -> Result<(T, Option<U>)> {
+    let (first, rest) =
+        postcard::take_from_bytes(payload).map_err(|_| Error::Damaged("a blob's content is malformed"))?;
+    Ok((first, (!rest.is_empty()).then(|| parse(rest)).transpose()?))
+}
+
 /// Deserialises postcard bytes, and ignores any bytes that follow the value.
 pub fn parse<'a, T: Deserialize<'a>>(payload: &'a [u8]) -> Result<T> {
     postcard::from_bytes(payload).map_err(|_| Error::Damaged("a blob's content is malformed"))

@@ -14,11 +14,13 @@ import org.apache.kafka.common.serialization.Serdes;
 import org.apache.kafka.streams.KafkaStreams;
 import org.apache.kafka.streams.StreamsBuilder;
 import org.apache.kafka.streams.kstream.Consumed;
+import org.apache.kafka.streams.kstream.Repartitioned;
 
 /**
  * Reads a number of records, commits them, prints "done", and then stays in its group and reads nothing more.
  *
- * <p>Arguments: role (classic, consumer, streams or share), brokers, group, topic, records, a scratch folder.
+ * <p>Arguments: role (classic, consumer, streams or share), brokers, group, topic, records, a scratch folder. The role
+ * repartition is a Streams application that keeps reading, and that purges its repartition topic after each commit.
  */
 public final class Clients {
     private static final Duration POLL = Duration.ofMillis(100);
@@ -42,6 +44,7 @@ public final class Clients {
         };
         switch (role) {
             case "streams" -> stream(settings, group, topic, records, arguments[5], done);
+            case "repartition" -> repartition(settings, group, topic, arguments[5], done);
             case "share" -> share(settings, group, topic, records, done);
             default -> consume(settings, role, group, topic, records, done);
         }
@@ -96,6 +99,20 @@ public final class Clients {
         streams.pause();
         // A poll that is in progress may still deliver records.
         Thread.sleep(5 * POLL.toMillis());
+        done.run();
+    }
+
+    private static void repartition(Properties settings, String group, String topic, String folder, Runnable done) throws Exception {
+        settings.putAll(Map.of("application.id", group, "state.dir", folder));
+        settings.putAll(Map.of("commit.interval.ms", "3000", "repartition.purge.interval.ms", "1"));
+        StreamsBuilder builder = new StreamsBuilder();
+        var options = Repartitioned.with(Serdes.ByteArray(), Serdes.ByteArray()).withName("keys");
+        builder.stream(topic, Consumed.with(Serdes.ByteArray(), Serdes.ByteArray())).repartition(options).foreach((key, value) -> {});
+        KafkaStreams streams = new KafkaStreams(builder.build(), settings);
+        streams.start();
+        while (streams.state() != KafkaStreams.State.RUNNING) {
+            Thread.sleep(POLL.toMillis());
+        }
         done.run();
     }
 

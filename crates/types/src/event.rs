@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Status;
+use crate::{Skip, Status};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
@@ -44,6 +44,16 @@ pub struct Event {
     /// The new status, for `status_changed`.
     pub status: Option<Status>,
     pub message: String,
+    /// The offsets and the number of records, for `skip`. Null in a `skip` that the first release stored.
+    #[serde(default)]
+    pub skip: Option<Skip>,
+}
+
+impl Event {
+    /// An event about the whole cluster.
+    pub fn new(at: i64, kind: EventKind, message: String) -> Self {
+        Self { at, kind, group: None, topic: None, status: None, message, skip: None }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

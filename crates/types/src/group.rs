@@ -84,8 +84,19 @@ pub struct GroupSummary {
     pub as_of: Option<i64>,
     /// Why the group could not be read.
     pub error: Option<Arc<str>>,
-    /// Whether the group has had no members and no activity for a long time.
+    /// Whether the group is `unused` and has no firing alert.
     pub dormant: bool,
+    /// Whether the group has had no members and no activity for a long time.
+    #[serde(default)]
+    pub unused: bool,
+    /// Whether the group has members as a rule, and has none now.
+    #[serde(default)]
+    pub members_missing: bool,
+    /// Whether the owners of a partition keep leaving the group while its commit does not move.
+    #[serde(default)]
+    pub crash_looping: bool,
+    /// The setting `expected_delay`. Not stored for a past time.
+    pub expected_delay_ms: Option<i64>,
     /// Whether the group has members or committed recently.
     pub active: bool,
     /// Whether the group had lag and no members when Tidemark first ran, and has been inactive since.
@@ -182,8 +193,8 @@ pub struct TopicTotals {
 pub struct Member {
     #[serde(flatten)]
     pub identity: Arc<Owner>,
-    /// How many partitions the member owns.
-    pub partitions: u32,
+    /// How many partitions the member owns. Null if its assignment cannot be decoded.
+    pub partitions: Option<u32>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -21,6 +21,8 @@ pub struct GroupsQuery {
     pub status: Option<Status>,
     /// Only dormant groups.
     pub dormant: bool,
+    /// Only unused groups: the dormant ones, and those that would be dormant if their alert did not fire.
+    pub unused: bool,
     pub team: Option<String>,
     /// Only groups that have no team.
     pub no_team: bool,

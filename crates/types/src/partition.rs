@@ -21,7 +21,7 @@ pub struct Partition {
     pub end: Option<i64>,
     /// `end - committed`, never below 0.
     pub lag: Option<i64>,
-    /// How many offsets were removed before the group read them.
+    /// How many records were removed before the group read them. Offsets that Tidemark has not probed count as records.
     pub expired: Option<i64>,
     /// How many records the group could still read.
     pub backlog: Option<i64>,
@@ -39,7 +39,8 @@ pub struct Partition {
     /// Why the partition could not be read.
     pub error: Option<Arc<str>>,
     pub owner: Option<Arc<Owner>>,
-    /// Since when the partition has had a backlog while its commit has not moved.
+    /// Since when the partition has had a backlog, beyond its allowed lag and expected delay, while its commit has not
+    /// moved.
     pub waiting_since: Option<i64>,
     /// When the group last committed. Known only while Tidemark follows `__consumer_offsets`.
     pub last_commit_at: Option<i64>,
@@ -69,12 +70,14 @@ pub struct Owner {
     pub client_id: Arc<str>,
     /// The host as Kafka reports it, with the leading slash.
     pub host: Arc<str>,
+    /// The `group.instance.id` of a static member.
+    pub instance_id: Option<Arc<str>>,
 }
 
 impl Owner {
     /// An owner for which only a name is known, as in ZooKeeper.
     pub fn from_name(name: &str) -> Self {
-        Self { member_id: name.into(), client_id: name.into(), host: "".into() }
+        Self { member_id: name.into(), client_id: name.into(), host: "".into(), instance_id: None }
     }
 
     pub fn address(&self) -> &str {
@@ -84,9 +87,13 @@ impl Owner {
 
 impl std::fmt::Display for Owner {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(&self.client_id)?;
+        if let Some(instance) = self.instance_id.as_ref().filter(|instance| **instance != self.client_id) {
+            write!(formatter, " (instance {instance})")?;
+        }
         match self.address() {
-            "" => formatter.write_str(&self.client_id),
-            address => write!(formatter, "{} on {address}", self.client_id),
+            "" => Ok(()),
+            address => write!(formatter, " on {address}"),
         }
     }
 }

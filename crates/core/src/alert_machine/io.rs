@@ -6,7 +6,7 @@ use tidemark_types::{Cluster, Delivery, Event, Millis, Name, Silence};
 
 use super::outbox::SendOutcome;
 use super::settings::AlertSettings;
-use super::stored::{ExpectedDeletion, SyncError, SyncRequest, SyncResponse};
+use super::stored::{ExpectedChange, SyncError, SyncRequest, SyncResponse};
 use crate::Snapshot;
 use crate::alerts::AlertNotification;
 use crate::leases::{LeaseRequest, LeaseResponse, Log};
@@ -31,7 +31,7 @@ pub enum Input<'a> {
     Settings(AlertSettings),
     /// A new silence, or a known one with an earlier end.
     Silence(Silence),
-    ExpectedDeletions(Vec<ExpectedDeletion>),
+    ExpectedChanges(Vec<ExpectedChange>),
     /// A request wants to see what the other replicas have stored.
     Refresh,
     /// The driver sent a test. The leader also delivers its `resolution`.

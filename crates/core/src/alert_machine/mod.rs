@@ -24,7 +24,5 @@ pub use self::machine::AlertMachine;
 pub use self::notifications::{NotificationRecord, ReleasedQueueEntry};
 pub use self::outbox::{SendFailure, SendOutcome};
 pub use self::settings::{AlertSettings, ClusterSpec, ReceiverSpec};
-pub use self::stored::{
-    ExpectedDeletion, Read, SharedRecords, StoredState, SyncError, SyncRequest, SyncResponse, Write,
-};
+pub use self::stored::{ExpectedChange, Read, SharedRecords, StoredState, SyncError, SyncRequest, SyncResponse, Write};
 pub use self::view::AlertsView;

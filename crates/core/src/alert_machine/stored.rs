@@ -7,8 +7,10 @@ use tidemark_types::{Alert, Delivery, Millis, Name, Silence};
 use crate::alert_machine::notifications::{NotificationRecord, ReleasedQueueEntry};
 use crate::alerts::ActiveAlert;
 
-/// A cluster, a group, and the time until which the group may disappear. It is stored as a JSON array.
-pub type ExpectedDeletion = (Name, Name, Millis);
+/// A change through Tidemark: its cluster, its group, the time until which polls may show it, and the commits that it
+/// writes. It is stored as a JSON array, which in the first release has no commits.
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
+pub struct ExpectedChange(pub Name, pub Name, pub Millis, #[serde(default)] pub Vec<crate::alerts::PlannedCommit>);
 
 /// A write replaces the record with the same key. `None` removes the record.
 #[derive(Clone, Debug)]
@@ -39,7 +41,7 @@ pub enum Write {
         id: Name,
         silence: Option<Silence>,
     },
-    ExpectedDeletion(ExpectedDeletion),
+    ExpectedChange(ExpectedChange),
 }
 
 type Key = (u8, Name, Option<Name>);
@@ -54,7 +56,7 @@ impl Write {
             Write::EvaluatedUntil { cluster, .. } => (4, cluster.clone(), None),
             Write::RemoveReleasedQueueEntry { seq } => (5, seq.to_string().into(), None),
             Write::Silence { id, .. } => (6, id.clone(), None),
-            Write::ExpectedDeletion((cluster, group, _)) => (7, cluster.clone(), Some(group.clone())),
+            Write::ExpectedChange(ExpectedChange(cluster, group, ..)) => (7, cluster.clone(), Some(group.clone())),
         }
     }
 }
@@ -130,7 +132,7 @@ pub enum SyncError {
 #[derive(Clone, Debug, Default)]
 pub struct SharedRecords {
     pub silences: Vec<Silence>,
-    pub expected_deletions: Vec<ExpectedDeletion>,
+    pub expected_changes: Vec<ExpectedChange>,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -9,7 +9,7 @@ use super::group::GroupEvaluator;
 use super::health::{self, HealthCheck};
 use super::policy::TeamRules;
 use super::tracker::{AlertTracker, Subject};
-use super::{ActiveAlert, AlertChange, GroupSample, Policy, PollTime, RuleInputs};
+use super::{ActiveAlert, AlertChange, GroupSample, PlannedCommit, Policy, PollTime, RuleInputs};
 use crate::{PackedGroup, Snapshot};
 
 pub struct RuleEvaluator {
@@ -87,9 +87,9 @@ impl RuleEvaluator {
         self.groups.entry(name.clone()).or_insert_with(|| self.rules.new_group_evaluator(name, self.has_seen_poll))
     }
 
-    /// Lets the group vanish without an alert until the given time, because someone is changing it through Tidemark.
-    pub fn expect_deletion(&mut self, group: &Name, until: Millis) {
-        self.group_evaluator(group).deletion_expected_until = until;
+    /// Until the given time, the group may vanish or jump to these commits without a built-in alert.
+    pub fn expect_change(&mut self, group: &Name, until: Millis, commits: &[PlannedCommit]) {
+        self.group_evaluator(group).planned.add(until, commits);
     }
 
     /// Switches to a new policy. An alert continues if the new policy has a rule with the same name.

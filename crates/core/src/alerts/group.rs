@@ -5,11 +5,11 @@ use std::sync::Arc;
 use tidemark_types::{Alert, AlertEvidence, Event, HOUR, Millis, Name, Resolution};
 
 use super::lifetime::Lifetime;
-use super::policy::{BoundRule, GROUP_VANISHED, TeamRules};
+use super::policy::{BoundRule, GROUP_VANISHED, RECORDS_SKIPPED, TeamRules};
 use super::recent_events::{RebalanceLog, RecentEvents};
 use super::rule::RuleResult;
 use super::tracker::{AlertChange, AlertTracker, PollTime, Subject};
-use super::{GroupSample, RuleInputs};
+use super::{GroupSample, PlannedChange, RuleInputs};
 
 /// A vanished group recovers only if someone creates it again, so its alert is closed after this time.
 const VANISHED_ALERT_TTL: Millis = HOUR;
@@ -24,10 +24,11 @@ pub struct GroupEvaluator {
     /// For each topic that was seen, the `topic_rules` that match it.
     by_topic: Vec<(Name, Vec<Arc<BoundRule>>)>,
     vanished_rule: Arc<BoundRule>,
+    /// `None` if no rule applies to the group, or if one of its rules takes the place of this one.
+    skipped_rule: Option<Arc<BoundRule>>,
     /// Whether the group's disappearance would fire an alert: the group has been in use, and a rule applied to it.
     alerts_if_gone: bool,
-    /// Until this time the group may vanish without an alert, because someone is changing it through Tidemark.
-    pub deletion_expected_until: Millis,
+    pub planned: PlannedChange,
     /// The last poll at which `refresh_evidence` saw the group.
     refreshed_at: Millis,
     lifetime: Lifetime,
@@ -39,7 +40,10 @@ impl GroupEvaluator {
     /// `appeared` is whether an earlier poll did not have the group.
     pub fn new(cluster: &Name, name: &Name, team_rules: &TeamRules, appeared: bool) -> Self {
         let rules = team_rules.rules.iter().filter(|bound| bound.rule.groups.allows(name)).cloned();
-        let (group_rules, topic_rules) = rules.partition(|bound| bound.rule.topics.is_none());
+        let (group_rules, topic_rules): (Vec<_>, Vec<_>) = rules.partition(|bound| bound.rule.topics.is_none());
+        let has_rules = !group_rules.is_empty() || !topic_rules.is_empty();
+        let is_skipped_rule_replaced = group_rules.iter().any(|bound| bound.rule.asks_about_skips())
+            || group_rules.iter().chain(&topic_rules).any(|bound| *bound.rule.name == *RECORDS_SKIPPED);
         Self {
             cluster: cluster.clone(),
             name: name.clone(),
@@ -47,8 +51,9 @@ impl GroupEvaluator {
             topic_rules,
             by_topic: Vec::new(),
             vanished_rule: team_rules.vanished_rule.clone(),
+            skipped_rule: (has_rules && !is_skipped_rule_replaced).then(|| team_rules.skipped_rule.clone()),
             alerts_if_gone: false,
-            deletion_expected_until: 0,
+            planned: PlannedChange::default(),
             refreshed_at: 0,
             lifetime: Lifetime::new(name, appeared),
             rebalances: RebalanceLog::default(),
@@ -60,7 +65,7 @@ impl GroupEvaluator {
     pub fn take_over_from(&mut self, earlier: GroupEvaluator, now: Millis, changes: &mut Vec<AlertChange>) {
         self.tracker = earlier.tracker;
         self.alerts_if_gone = earlier.alerts_if_gone && self.has_rules();
-        self.deletion_expected_until = earlier.deletion_expected_until;
+        self.planned = earlier.planned;
         self.refreshed_at = earlier.refreshed_at;
         self.lifetime = earlier.lifetime;
         self.rebalances = earlier.rebalances;
@@ -70,7 +75,10 @@ impl GroupEvaluator {
     /// Ends the alerts whose rule does not apply to the group, and gives the others their rule's team and receivers.
     pub fn rebind_alerts(&mut self, now: Millis, changes: &mut Vec<AlertChange>) {
         let find_rule = |alert: &Alert| match &alert.topic {
-            None => self.group_rules.iter().chain([&self.vanished_rule]).find(|bound| bound.rule.name == alert.rule),
+            None => {
+                let built_in = [&self.vanished_rule].into_iter().chain(&self.skipped_rule);
+                self.group_rules.iter().chain(built_in).find(|bound| bound.rule.name == alert.rule)
+            }
             Some(topic) => {
                 self.topic_rules.iter().find(|bound| bound.rule.name == alert.rule && applies_to_topic(bound, topic))
             }
@@ -115,10 +123,11 @@ impl GroupEvaluator {
             }
         }
         let subject = Subject { cluster: &self.cluster, group: Some(&self.name), topic: None, poll };
-        let recent = RecentEvents { at: poll.at, events, topic: None, rebalances: &self.rebalances };
+        let recent =
+            RecentEvents { at: poll.at, events, topic: None, rebalances: &self.rebalances, planned: &self.planned };
         evaluate_rules(
             &mut self.tracker,
-            &self.group_rules,
+            self.group_rules.iter().chain(&self.skipped_rule),
             subject,
             (&sample.inputs, sample.reason),
             &recent,
@@ -163,6 +172,7 @@ impl GroupEvaluator {
     /// Updates what is known about the group, without evaluating any rule.
     fn record_sample(&mut self, at: Millis, sample: GroupSample<'_>, events: &[Event]) {
         self.rebalances.record(at, events);
+        self.planned.expire(at);
         let RuleInputs { complete: true, lag, dormant, found_dead, .. } = sample.inputs else { return };
         self.lifetime.observe(at, &sample.inputs);
         if !self.by_topic.iter().map(|(topic, _)| topic).eq(sample.topics.iter().map(|(topic, _)| topic)) {
@@ -206,7 +216,13 @@ impl GroupEvaluator {
                 rules,
                 subject,
                 (inputs, label.as_deref().unwrap_or(sample.reason)),
-                &RecentEvents { at: poll.at, events, topic: Some(topic), rebalances: &self.rebalances },
+                &RecentEvents {
+                    at: poll.at,
+                    events,
+                    topic: Some(topic),
+                    rebalances: &self.rebalances,
+                    planned: &self.planned,
+                },
                 changes,
             );
         }
@@ -227,7 +243,8 @@ impl GroupEvaluator {
 
     /// Deleting a topic deletes its commits. The lag is then gone, but the group has not recovered.
     fn observe_lost_commits(&mut self, inputs: &RuleInputs, now: Millis, changes: &mut Vec<AlertChange>) {
-        let recent = RecentEvents { at: now, events: &[], topic: None, rebalances: &self.rebalances };
+        let recent =
+            RecentEvents { at: now, events: &[], topic: None, rebalances: &self.rebalances, planned: &self.planned };
         let unmet =
             self.group_rules.iter().filter(|bound| bound.rule.evaluate(inputs, &recent, true) == RuleResult::Unmet);
         let unmet: Vec<_> = unmet.map(|bound| bound.rule.name.clone()).collect();
@@ -245,9 +262,7 @@ impl GroupEvaluator {
             !is_vanished_alert(alert) || alert.fired_at.is_some_and(|at| now - at >= VANISHED_ALERT_TTL)
         };
         self.close_as_deleted(is_over, now, changes);
-        if (std::mem::take(&mut self.alerts_if_gone) && now >= self.deletion_expected_until)
-            || !self.tracker.0.is_empty()
-        {
+        if (std::mem::take(&mut self.alerts_if_gone) && !self.planned.is_active(now)) || !self.tracker.0.is_empty() {
             self.observe_vanished_rule(
                 RuleResult::Met,
                 "the group is gone: it was deleted, or its offsets expired",
@@ -274,9 +289,9 @@ fn applies_to_topic(bound: &BoundRule, topic: &str) -> bool {
     bound.rule.topics.as_ref().is_some_and(|filter| filter.allows(topic))
 }
 
-fn evaluate_rules(
+fn evaluate_rules<'a>(
     tracker: &mut AlertTracker,
-    rules: &[Arc<BoundRule>],
+    rules: impl IntoIterator<Item = &'a Arc<BoundRule>>,
     subject: Subject<'_>,
     (inputs, reason): (&RuleInputs, &str),
     recent: &RecentEvents<'_>,

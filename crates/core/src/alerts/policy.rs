@@ -6,7 +6,7 @@ use std::sync::Arc;
 use tidemark_types::{Millis, Name, RuleSummary, Severity, Team};
 
 use super::scope::describe_scope;
-use super::{AlertRule, Holds};
+use super::{AlertRule, Condition, Holds};
 use crate::{GroupRule, JudgeRules, Pattern};
 
 const DEFAULT_RULE: &str = "default";
@@ -15,8 +15,9 @@ pub const CLUSTER_STALE: &str = "cluster-stale";
 pub const STORE_FAILING: &str = "store-failing";
 pub const BROKER_DOWN: &str = "broker-down";
 pub const RECEIVER_FAILING: &str = "receiver-failing";
-/// These rules are always on. A rule in the settings may not use one of their names. `receiver-failing` is always on too,
-/// but its name is not reserved, because released settings may have a rule with that name.
+pub const RECORDS_SKIPPED: &str = "records-skipped";
+/// These rules are always on. A rule in the settings may not use one of their names. The names `receiver-failing`
+/// and `records-skipped` are not reserved, because released settings may have a rule with such a name.
 pub const BUILT_IN_RULES: [&str; 4] = [GROUP_VANISHED, CLUSTER_STALE, STORE_FAILING, BROKER_DOWN];
 
 #[derive(Clone, Debug, Default)]
@@ -64,6 +65,8 @@ pub struct TeamRules {
     pub rules: Vec<Arc<BoundRule>>,
     /// The built-in rule `group-vanished`.
     pub vanished_rule: Arc<BoundRule>,
+    /// The built-in rule `records-skipped`.
+    pub skipped_rule: Arc<BoundRule>,
 }
 
 impl Policy {
@@ -86,7 +89,7 @@ impl Policy {
 
     /// The names that an alert's rule can have, including those of the built-in rules.
     pub fn rule_names(&self) -> BTreeSet<Name> {
-        let built_in = BUILT_IN_RULES.into_iter().chain([RECEIVER_FAILING]).map(Name::from);
+        let built_in = BUILT_IN_RULES.into_iter().chain([RECEIVER_FAILING, RECORDS_SKIPPED]).map(Name::from);
         self.rules_in_use().iter().map(|rule| rule.name.clone()).chain(built_in).collect()
     }
 
@@ -161,6 +164,7 @@ impl Policy {
         TeamRules {
             rules: rules.into_iter().map(|rule| self.bind(rule, team)).collect(),
             vanished_rule: self.bind(self.built_in(GROUP_VANISHED, Severity::Warning), team),
+            skipped_rule: self.bind(Arc::new(self.records_skipped_rule()), team),
         }
     }
 
@@ -172,6 +176,11 @@ impl Policy {
             runbook: rule.runbook.clone().or_else(|| Some(team?.team.runbook.as_deref()?.into())),
             rule,
         })
+    }
+
+    fn records_skipped_rule(&self) -> AlertRule {
+        let rule = Arc::unwrap_or_clone(self.built_in(RECORDS_SKIPPED, Severity::Warning));
+        AlertRule { conditions: vec![Condition::UnplannedSkip], ..rule }
     }
 
     fn built_in(&self, name: &str, severity: Severity) -> Arc<AlertRule> {
@@ -289,6 +298,7 @@ pub(super) mod tests {
             stall_after,
             allowed_lag: Some(allowed_lag),
             runs_every: None,
+            expected_delay: None,
         };
         let limits = |rules: &JudgeRules, group: &str| {
             let limits = rules.limits(group, rules.find_team(group).as_deref());

@@ -1,6 +1,8 @@
 //! The events of one group that rules read.
 
-use tidemark_types::{Event, EventKind, HOUR, Millis, Name};
+use tidemark_types::{Event, EventKind, HOUR, Millis, Name, SkipCause};
+
+use super::PlannedChange;
 
 /// The kinds of event that rules and resolutions read. A backtest must pass these on from history.
 pub const EVALUATED_EVENT_KINDS: [EventKind; 4] =
@@ -34,12 +36,21 @@ pub struct RecentEvents<'a> {
     /// If set, only this topic's events count.
     pub topic: Option<&'a Name>,
     pub rebalances: &'a RebalanceLog,
+    pub planned: &'a PlannedChange,
 }
 
 impl<'a> RecentEvents<'a> {
     pub fn find(&self, kinds: &[EventKind]) -> Option<&'a Event> {
         let is_in_topic = |event: &Event| self.topic.is_none_or(|topic| event.topic.as_ref() == Some(topic));
         self.events.iter().find(|event| kinds.contains(&event.kind) && is_in_topic(event))
+    }
+
+    pub fn find_unplanned_skip(&self) -> Option<&'a Event> {
+        self.events.iter().find(|event| {
+            let Some((topic, skip)) = event.topic.as_ref().zip(event.skip.as_ref()) else { return false };
+            skip.cause != SkipCause::Expired
+                && !skip.ranges.iter().all(|range| self.planned.writes(topic, range.partition, range.to, self.at))
+        })
     }
 
     /// This is a lower bound until [`Self::has_recorded`] the whole period.

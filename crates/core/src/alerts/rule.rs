@@ -42,6 +42,9 @@ pub enum Condition {
     MembersAbove(u32),
     /// Met at the poll that sees an event of one of these kinds.
     Event(Vec<EventKind>),
+    /// Met at the poll that sees a skip that was not made through Tidemark. Expired records do not count, because
+    /// they give the status `losing_data`.
+    UnplannedSkip,
     RebalancesAbove {
         count: u32,
         within: Millis,
@@ -104,6 +107,12 @@ impl AlertRule {
             .any(|condition| matches!(condition, Condition::Event(_) | Condition::RebalancesAbove { .. }))
     }
 
+    pub(super) fn asks_about_skips(&self) -> bool {
+        self.conditions
+            .iter()
+            .any(|condition| matches!(condition, Condition::Event(kinds) if kinds.contains(&EventKind::Skip)))
+    }
+
     pub(super) fn evaluate(&self, inputs: &RuleInputs, recent: &RecentEvents<'_>, firing: bool) -> RuleResult {
         if inputs.status == Status::Abandoned || (self.skip_dead && inputs.dormant && !firing) {
             return RuleResult::Unmet;
@@ -120,6 +129,7 @@ impl AlertRule {
             Condition::Status(wanted) => is_losing_data && wanted.contains(&Status::LosingData),
             Condition::DataLossWithin(_) => is_losing_data,
             Condition::Event(kinds) => recent.find(kinds).is_some(),
+            Condition::UnplannedSkip => recent.find_unplanned_skip().is_some(),
             _ => false,
         })
     }
@@ -161,6 +171,7 @@ impl AlertRule {
             Condition::MembersBelow(limit) => members(&|member_count| member_count < *limit),
             Condition::MembersAbove(limit) => members(&|member_count| member_count > *limit),
             Condition::Event(kinds) => recent.find(kinds).is_some().into(),
+            Condition::UnplannedSkip => recent.find_unplanned_skip().is_some().into(),
             Condition::RebalancesAbove { count, within } => match recent.count_rebalances(*within) > *count as usize {
                 // After a restart, the rebalances that made the alert fire are not in the count.
                 false if firing && !recent.has_recorded(*within) => RuleResult::Unknown,
@@ -193,6 +204,7 @@ impl AlertRule {
         let describe_if_met = |condition: &Condition| match (condition, inputs.status) {
             (Condition::Status(_), _) | (Condition::DataLossWithin(_), Status::LosingData) => None,
             (Condition::Event(kinds), _) => recent.find(kinds).map(|event| event.message.clone()),
+            (Condition::UnplannedSkip, _) => recent.find_unplanned_skip().map(|event| event.message.clone()),
             _ => (self.evaluate_condition(condition, inputs, recent, firing) == RuleResult::Met)
                 .then(|| condition.to_string()),
         };
@@ -236,6 +248,7 @@ impl std::fmt::Display for Condition {
                     kinds.iter().map(|kind| if *kind == EventKind::Rewind { "rewinds" } else { "skips records" });
                 write!(formatter, "it {}", verbs.collect::<Vec<_>>().join(" / "))
             }
+            Condition::UnplannedSkip => formatter.write_str("it skips records"),
             Condition::RebalancesAbove { count, within } => {
                 write!(
                     formatter,

@@ -66,7 +66,10 @@ pub fn observe_group(rows: &[ImportedRow], kind: GroupType) -> GroupObservation 
         partitions.sort_by_key(|partition| partition.partition);
         partitions.dedup_by_key(|partition| partition.partition);
     }
-    let member = |(text, partitions): (&Name, u32)| GroupMember { identity: Arc::new(parse_owner(text)), partitions };
+    let member = |(text, partitions): (&Name, u32)| GroupMember {
+        identity: Arc::new(parse_owner(text)),
+        partitions: Some(partitions),
+    };
     // KafkaOffsetMonitor also writes `NA` for an owner that it could not see, so `NA` does not prove an empty group.
     let are_members_known = !owners.is_empty() || kind == GroupType::Zookeeper;
     let description = GroupDescription {
@@ -85,5 +88,5 @@ pub fn observe_group(rows: &[ImportedRow], kind: GroupType) -> GroupObservation 
 /// Splits an owner such as `app-1/10.0.0.7` into its client id and its host.
 fn parse_owner(text: &Name) -> Owner {
     let (client, host) = text.split_at(text.rfind('/').unwrap_or(text.len()));
-    Owner { member_id: text.clone(), client_id: client.into(), host: host.into() }
+    Owner { member_id: text.clone(), client_id: client.into(), host: host.into(), instance_id: None }
 }

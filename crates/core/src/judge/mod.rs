@@ -1,19 +1,22 @@
 //! Turns each observation into verdicts. `docs/statuses.md` states the rules for users.
 
 mod backlog;
-mod causes;
 mod context;
 mod drain;
 mod group;
 mod group_partition;
+mod habits;
+mod ownership;
 mod packed_partitions;
 mod partition;
+mod partitions;
 mod past;
 mod probing;
 mod rates;
 mod reason;
 pub(crate) mod rebalances;
 mod recovery;
+mod skips;
 pub mod state;
 mod status;
 mod summary;
@@ -34,6 +37,7 @@ use self::group::GroupInputs;
 pub use self::past::{PastVerdict, rebuild_past_group};
 use self::probing::ProbePlanner;
 pub use self::probing::ProbeRequest;
+use self::skips::deleted_commits;
 use self::state::JudgeState;
 use self::summary::build_group;
 pub use self::totals::{PartitionFigures, TotalsBuilder};
@@ -79,7 +83,12 @@ impl Judge {
         for (name, topic) in &observation.topics {
             state.topics.entry(name.clone()).or_default().observe(topic, &observation);
         }
-        state.groups.retain(|name, _| observation.groups.contains_key(name));
+        for (name, gone) in state.groups.extract_if(.., |name, _| !observation.groups.contains_key(name)) {
+            if rules.group_filter.allows(&name) {
+                gone.add_commits_to(state.deleted_commits.entry(name).or_default(), observation.at);
+            }
+        }
+        let mut skips = Vec::new();
         let groups = observation.groups.iter().map(|(name, observed)| {
             let before = previous.and_then(|previous| Some((previous, previous.groups.get(name)?)));
             let team = rules.find_team(name);
@@ -87,24 +96,32 @@ impl Judge {
                 Some(error) => build_stale_group(name, &observed.description, error, &observation, before),
                 None => {
                     let inputs = GroupInputs {
+                        name,
                         observation: &observation,
                         topics: &state.topics,
+                        rules,
                         limits: rules.limits(name, team.as_deref()),
                         is_first_poll: !state.has_judged,
                     };
-                    state.groups.entry(name.clone()).or_default().judge(name, observed, inputs)
+                    let mut deleted = state.deleted_commits.remove(name).unwrap_or_default();
+                    let (group, events) =
+                        state.groups.entry(name.clone()).or_default().judge(observed, &mut deleted, inputs);
+                    state.deleted_commits.extend((!deleted.commits.is_empty()).then(|| (name.clone(), deleted)));
+                    skips.extend(events);
+                    group
                 }
             };
             group.summary.team = team;
-            group.summary.dormant &= !firing_groups.contains(name);
+            group.summary.dormant = group.summary.unused && !firing_groups.contains(name);
             let group = PackedGroup::from(group);
             let unchanged = before.map(|(_, before)| before).filter(|before| ***before == group);
             (name.clone(), unchanged.cloned().unwrap_or_else(|| Arc::new(group)))
         });
         let groups = groups.collect();
+        deleted_commits::forget_outdated(&mut state.deleted_commits, &state.topics, observation.at);
         state.has_judged = true;
         let produce_rates = state.topics.iter().map(|(name, topic)| (name.clone(), topic.produce_rates())).collect();
-        Snapshot { observation, groups, produce_rates }
+        Snapshot { observation, groups, produce_rates, skips }
     }
 
     /// The probes that would make the figures more exact. `snapshot` must be the last one that `step` returned.

@@ -6,7 +6,7 @@ use tidemark_types::{Name, Owner, Partition, Rates, Status};
 
 use super::context::PollContext;
 use super::group_partition::GroupPartitionState;
-use super::reason::partition_reason;
+use super::reason::{PartitionReasonContext, partition_reason};
 use super::status::decide_status;
 use super::topic::LogState;
 use crate::{ErrorText, GroupPartition, LogOffsets};
@@ -18,6 +18,7 @@ pub struct PartitionInputs<'a> {
     pub log: Result<(LogOffsets, &'a LogState), ErrorText>,
     /// The group has members, and none of them reads this topic.
     pub topic_is_unread: bool,
+    pub are_owners_known: bool,
 }
 
 pub fn judge_partition(
@@ -50,7 +51,10 @@ pub fn judge_partition(
         Err(ref error) => partition.error = Some(error.clone()),
     }
     partition.since = Some(state.status_since.observe(partition.status, context.now));
-    partition.reason = partition_reason(&partition, &context.into());
+    let PollContext { now, refresh, allowed_lag, .. } = *context;
+    let reason_context =
+        PartitionReasonContext { now, refresh, allowed_lag, are_owners_known: inputs.are_owners_known };
+    partition.reason = partition_reason(&partition, &reason_context);
     partition
 }
 

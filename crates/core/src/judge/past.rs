@@ -18,6 +18,8 @@ pub struct PastVerdict {
     pub time_lag: Option<(Millis, Certainty)>,
     /// `lag - backlog`
     pub unreadable: i64,
+    /// How many of the expired offsets are known to have held no record.
+    pub expired_unreadable: i64,
     pub waiting_since: Option<Millis>,
     pub data_loss_in_ms: Option<Millis>,
 }
@@ -29,8 +31,6 @@ pub fn rebuild_past_group(
     observation: &Observation,
     find_verdict: impl Fn(&Name, i32) -> Option<PastVerdict>,
 ) -> Group {
-    let context =
-        PartitionReasonContext { now: observation.at, max_poll_gap: observation.max_poll_gap(), allowed_lag: 0 };
     let partitions = observed.partitions().filter_map(|(topic, position)| {
         let verdict = find_verdict(topic, position.partition)?;
         let owner = position.owner.and_then(|index| observed.description.members().get(index as usize));
@@ -43,14 +43,20 @@ pub fn rebuild_past_group(
             rates: Rates { data_loss_in_ms: verdict.data_loss_in_ms, ..Rates::default() },
             ..unknown_partition(topic, position, owner.map(|member| member.identity.clone()))
         };
-        add_offsets(&mut partition, position, verdict.unreadable, observation);
+        add_offsets(&mut partition, position, &verdict, observation);
+        let context = PartitionReasonContext {
+            now: observation.at,
+            refresh: observation.cluster.refresh_ms,
+            allowed_lag: 0,
+            are_owners_known: observed.description.shows_owners_of(topic),
+        };
         partition.reason = partition_reason(&partition, &context);
         Some(partition)
     });
     build_group(name, &observed.description, partitions.collect(), observation)
 }
 
-fn add_offsets(partition: &mut Partition, position: &GroupPartition, unreadable: i64, observation: &Observation) {
+fn add_offsets(partition: &mut Partition, position: &GroupPartition, verdict: &PastVerdict, observation: &Observation) {
     let log = match observation.partition(&partition.topic, position.partition).map(|found| &found.log) {
         Some(Ok(log)) => *log,
         failed => {
@@ -61,10 +67,11 @@ fn add_offsets(partition: &mut Partition, position: &GroupPartition, unreadable:
     partition.start = log.start;
     partition.end = Some(log.end);
     partition.lag = position.committed.map(|committed| lag(log.end, committed, position.done_ahead));
-    partition.expired = log.start.zip(position.committed).map(|(start, committed)| (start - committed).max(0));
+    let expired_offsets = log.start.zip(position.committed).map(|(start, committed)| (start - committed).max(0));
+    partition.expired = expired_offsets.map(|offsets| offsets - verdict.expired_unreadable);
     let bound = position
         .committed
         .map_or(backlog_without_commit(log), |committed| backlog(log, committed, false, position.probe.as_deref()));
-    partition.backlog = Some(partition.lag.map_or(bound.records, |lag| lag - unreadable));
+    partition.backlog = Some(partition.lag.map_or(bound.records, |lag| lag - verdict.unreadable));
     partition.exact = bound.exact || partition.backlog == Some(0);
 }

@@ -60,7 +60,8 @@ impl RetentionRate {
     /// The time until the start offset passes a commit. `None` before the second jump, and after the jumps stop.
     pub(super) fn time_to_overtake(&self, now: Millis, committed: Offset, consume_rate: f64) -> Option<Millis> {
         let first = *self.jumps.first()?;
-        let last = *self.jumps.last()?;
+        // A start that lands exactly on the commit comes from the consumer's own purge.
+        let last = *self.jumps.last().filter(|(_, start)| *start != committed)?;
         let rate = per_second(first, last).filter(|_| now - last.0 <= 2 * (last.0 - first.0))?;
         let due_for_deletion = rate * (now - last.0) as f64 / 1_000.0;
         time_to_close(((committed - last.1) as f64 - due_for_deletion).max(0.0), rate - consume_rate)

@@ -11,10 +11,15 @@ use tidemark_types::Name;
 pub use super::drain::Drain;
 pub use super::group::GroupJudgeState;
 pub use super::group_partition::GroupPartitionState;
+pub use super::habits::Habits;
+pub use super::ownership::{OwnerHistory, StuckOwners};
 pub use super::packed_partitions::{PackedPartitionStates, PartitionStates};
 pub use super::rates::{RateMeter, RetentionRate};
 pub use super::rebalances::{MembershipSample, Rebalances};
 pub use super::recovery::Recovery;
+pub use super::skips::deleted_commits::DeletedCommits;
+pub use super::skips::tracker::SkipTracker;
+pub use super::skips::unread::UnreadRecords;
 pub use super::status::StatusSince;
 pub use super::time_lag::OldestUnread;
 pub use super::timeline::{Arrival, EndSample, Timeline};
@@ -27,6 +32,8 @@ pub use super::usual_wait::{UsualWait, WaitBucket};
 pub struct JudgeState {
     pub topics: BTreeMap<Name, TopicState>,
     pub groups: BTreeMap<Name, GroupJudgeState>,
+    /// By group. The group may be gone.
+    pub deleted_commits: BTreeMap<Name, DeletedCommits>,
     /// False until the cluster's first poll has been judged.
     pub has_judged: bool,
 }

@@ -3,8 +3,13 @@
 use serde::{Deserialize, Serialize};
 use tidemark_types::{Certainty, Millis};
 
+use super::context::PollContext;
 use super::timeline::Arrival;
 use crate::{Offset, Probe};
+
+/// The start of 2011, before Kafka's first release. An earlier timestamp is no time of arrival. Most often its producer
+/// gave seconds in place of milliseconds.
+const EARLIEST_TIMESTAMP: Millis = 1_293_840_000_000;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct TimeLag {
@@ -32,9 +37,26 @@ pub struct OldestUnread {
     pub arrival: Arrival,
 }
 
+impl OldestUnread {
+    /// Whether a probe shows that the offset holds a transaction marker or an aborted record, for which nobody waits.
+    /// Compaction leaves such a gap too, but only among older records, and never up to the end of a probe, and not in a
+    /// retry topic.
+    pub(super) fn was_no_record(&self, probe: Option<&Probe>, context: &PollContext) -> bool {
+        let usual_age = context.commit_interval + context.max_poll_gap;
+        probe.is_some_and(|probe| {
+            let is_in_gap = probe.from == self.from && self.offset < probe.first_offset.unwrap_or(probe.to);
+            is_in_gap
+                && (probe.readable == 0
+                    || context.expected_delay > 0
+                    || self.arrival.after.is_some_and(|_| probe.at - self.arrival.by <= usual_age))
+        })
+    }
+}
+
 pub fn time_lag(oldest: OldestUnread, probe: Option<&Probe>, now: Millis, max_poll_gap: Millis) -> TimeLag {
     let Arrival { after, by, likely } = oldest.arrival;
     let probed = probe.and_then(|probe| Some((probe, probe.first_offset?, probe.first_timestamp?)));
+    let probed = probed.filter(|&(_, _, time)| time >= EARLIEST_TIMESTAMP);
     let clamp_to_arrival = |time: Millis| time.clamp(after.unwrap_or(0).min(by), by);
     let confirmed = now - by;
     let estimate = |wait: Millis, certainty| TimeLag { wait: wait.max(confirmed), certainty, confirmed };

@@ -74,6 +74,16 @@ impl Timeline {
         Some(Arrival { after: low.map(|low| low.at), by: high.at, likely })
     }
 
+    /// An end offset that the log had reached by this time. `None` for a time before the timeline.
+    pub(super) fn end_before(&self, at: Millis) -> Option<Offset> {
+        self.samples[..self.samples.partition_point(|sample| sample.at <= at)].last().map(|sample| sample.end)
+    }
+
+    /// An end offset that the log had not passed at this time. `None` for a time after the timeline.
+    pub(super) fn end_after(&self, at: Millis) -> Option<Offset> {
+        self.samples.get(self.samples.partition_point(|sample| sample.at < at)).map(|sample| sample.end)
+    }
+
     pub(super) fn start_time(&self) -> Option<Millis> {
         self.samples.first().map(|sample| sample.at)
     }

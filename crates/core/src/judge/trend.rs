@@ -47,6 +47,10 @@ impl Trend {
         self.direction = self.find_direction();
     }
 
+    pub(super) fn is_steady_or_growing(&self) -> bool {
+        self.samples.len() > MIN_SAMPLES && self.direction != Direction::Shrinking
+    }
+
     /// Shrinking has priority: while a consumer works through one burst, the backlog falls but the time lag grows.
     fn find_direction(&self) -> Direction {
         let fits = [self.fit(|sample| Some(sample.backlog)), self.fit(|sample| sample.time_lag)];

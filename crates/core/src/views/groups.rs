@@ -21,6 +21,7 @@ pub fn list_groups(mut groups: Vec<ClusterGroup<'_>>, query: &GroupsQuery) -> Gr
     let dormant = groups.iter().filter(|(_, group)| group.dormant).count() as u32;
     groups.retain(|(_, group)| match query.status {
         _ if query.dormant => group.dormant,
+        _ if query.unused => group.unused,
         Some(status) => group.status == status && !group.dormant,
         None => true,
     });

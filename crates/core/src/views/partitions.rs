@@ -23,7 +23,7 @@ pub fn group_detail(cluster: Name, mut group: Group, query: &GroupQuery) -> Grou
     }
     if query.limit.is_some() {
         group.partitions.sort_by_key(|partition| partition.status == Status::Abandoned);
-        group.members.sort_by_key(|member| member.partitions > 0);
+        group.members.sort_by_key(|member| member.partitions > Some(0));
     }
     let total = group.partitions.len() as u32;
     group.partitions = paginate(group.partitions, query.offset, query.limit).collect();

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use tidemark_types::Name;
 
-use crate::judge::rebalances::is_new_rebalance;
+use crate::judge::rebalances::MembershipSample;
 use crate::{GroupDescription, Observation};
 
 /// Only the groups that exist and have rebalanced have an entry.
@@ -28,20 +28,8 @@ impl RebalanceCounts {
 }
 
 fn has_rebalanced(before: &GroupDescription, after: &GroupDescription) -> bool {
-    if before.members.is_none() || after.members().is_empty() {
-        return false;
-    }
-    let members_changed = !member_ids(before).eq(member_ids(after));
-    is_new_rebalance(
-        before.state.is_rebalancing(),
-        after.state.is_rebalancing(),
-        members_changed,
-        [before.generation, after.generation],
-    )
-}
-
-fn member_ids(description: &GroupDescription) -> impl Iterator<Item = &str> {
-    description.members().iter().map(|member| &*member.identity.member_id)
+    let samples = MembershipSample::from_description(before).zip(MembershipSample::from_description(after));
+    samples.is_some_and(|(before, after)| after.shows_rebalance_since(&before))
 }
 
 #[cfg(test)]
@@ -54,9 +42,9 @@ mod tests {
     use crate::{GroupMember, GroupObservation};
 
     fn poll(member_id: &str, generation: i32) -> Observation {
-        let identity = Arc::new(Owner { member_id: member_id.into(), client_id: "".into(), host: "".into() });
+        let identity = Arc::new(Owner::from_name(member_id));
         let description = GroupDescription {
-            members: Some(vec![GroupMember { identity, partitions: 1 }]),
+            members: Some(vec![GroupMember { identity, partitions: Some(1) }]),
             generation: Some(generation),
             ..GroupDescription::unknown(GroupType::Share)
         };

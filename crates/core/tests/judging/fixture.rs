@@ -73,8 +73,9 @@ impl Fixture {
                 member_id: (*client).into(),
                 client_id: (*client).into(),
                 host: (*host).into(),
+                instance_id: None,
             }),
-            partitions: self.positions.iter().filter(|position| position.owner == Some(index)).count() as u32,
+            partitions: Some(self.positions.iter().filter(|position| position.owner == Some(index)).count() as u32),
         };
         self.description.members = Some((0..).zip(members).map(member).collect());
         self.description.state = if count == 0 { GroupState::Empty } else { GroupState::Stable };
@@ -82,8 +83,13 @@ impl Fixture {
     }
 
     pub fn add_rule(&mut self, change: impl FnOnce(&mut GroupRule)) {
-        let mut rule =
-            GroupRule { pattern: "^g$".parse().unwrap(), stall_after: None, allowed_lag: None, runs_every: None };
+        let mut rule = GroupRule {
+            pattern: "^g$".parse().unwrap(),
+            stall_after: None,
+            allowed_lag: None,
+            runs_every: None,
+            expected_delay: None,
+        };
         change(&mut rule);
         self.rules.groups.push(rule);
     }

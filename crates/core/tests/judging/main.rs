@@ -2,6 +2,7 @@
 
 mod alert_fixture;
 mod alerts;
+mod consumer_habits;
 mod fixture;
 mod incidents;
 mod normal_operation;
@@ -9,5 +10,6 @@ mod properties;
 mod reasons;
 #[path = "../simulation/records.rs"]
 mod records;
+mod skips;
 mod statuses;
 mod time_lag;

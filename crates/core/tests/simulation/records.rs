@@ -51,7 +51,7 @@ impl Records {
             Write::Deliveries { receiver, deliveries } => set(&mut self.deliveries, receiver, deliveries),
             Write::EvaluatedUntil { cluster, at } => set(&mut self.evaluated_until, cluster, Some(at)),
             Write::Silence { id, silence } => set(&mut self.silences, id, silence),
-            Write::PastAlert(_) | Write::RemoveReleasedQueueEntry { .. } | Write::ExpectedDeletion(_) => {}
+            Write::PastAlert(_) | Write::RemoveReleasedQueueEntry { .. } | Write::ExpectedChange(_) => {}
         }
     }
 

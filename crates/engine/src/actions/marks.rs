@@ -31,7 +31,7 @@ pub async fn add(engine: &Engine, caller: &Caller, request: MarkRequest) -> Resu
         return Err(cluster.not_found(format_args!("has no group `{group}`")));
     }
     let message = format!("{} (marked by {who})", text.trim());
-    let event = Event { at: now(), kind: EventKind::Mark, group: attempt.group, topic: None, status: None, message };
+    let event = Event { group: attempt.group, ..Event::new(now(), EventKind::Mark, message) };
     let stored = cluster.history.add_events(std::slice::from_ref(&event)).await;
     stored.map_err(|error| unavailable(format_args!("the mark cannot be stored: {error}")))?;
     Ok(permit.with(event))

@@ -1,12 +1,12 @@
-//! What requests do to the alerts: silences, expected deletions and test notifications.
+//! What requests do to the alerts: silences, expected changes and test notifications.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use tidemark_core::alert_machine::Input;
+use tidemark_core::alert_machine::{ExpectedChange, Input};
 use tidemark_core::alerts::AlertNotification;
 use tidemark_notify::Receiver;
-use tidemark_types::{ApiError, Delivery, MINUTE, Millis, Name, Silence, bad_request};
+use tidemark_types::{ApiError, Delivery, MINUTE, Millis, Name, Plan, Silence, bad_request};
 
 use super::manager::AlertManager;
 use super::sending;
@@ -15,7 +15,7 @@ use crate::mutex::lock;
 use crate::settings::SAVE_TIMEOUT;
 
 const MAX_SILENCES: usize = 1_000;
-const EXPECTED_DELETION_TTL: Millis = 10 * MINUTE;
+const EXPECTED_CHANGE_TTL: Millis = 10 * MINUTE;
 const REFRESH_TIMEOUT: Duration = Duration::from_secs(1);
 
 impl AlertManager {
@@ -53,11 +53,14 @@ impl AlertManager {
         Some(silence)
     }
 
-    /// A user who deletes groups through Tidemark needs no notification that they are gone.
-    pub async fn expect_deletion<'a>(self: &Arc<Self>, cluster: &Name, groups: impl Iterator<Item = &'a Name>) {
-        let until = now() + EXPECTED_DELETION_TTL;
-        let deletions = groups.map(|group| (cluster.clone(), group.clone(), until)).collect();
-        self.step_and_sync(Input::ExpectedDeletions(deletions), SAVE_TIMEOUT).await;
+    /// A user who deletes a group or skips records through Tidemark needs no notification of that.
+    pub async fn expect_change<'a>(self: &Arc<Self>, cluster: &Name, plans: impl Iterator<Item = &'a Plan>) {
+        let until = now() + EXPECTED_CHANGE_TTL;
+        let changes = plans.map(|plan| {
+            let commits = plan.moves.iter().filter_map(|step| Some((step.topic.clone(), step.partition, step.to?)));
+            ExpectedChange(cluster.clone(), plan.group.clone(), until, commits.collect())
+        });
+        self.step_and_sync(Input::ExpectedChanges(changes.collect()), SAVE_TIMEOUT).await;
     }
 
     /// A receiver that keeps incidents open is also sent the test's resolution.

@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use serde::Serialize;
-use tidemark_core::alert_machine::{Read, SharedRecords, StoredState, SyncError, SyncRequest, SyncResponse, Write};
+use tidemark_core::alert_machine::{
+    ExpectedChange, Read, SharedRecords, StoredState, SyncError, SyncRequest, SyncResponse, Write,
+};
 use tidemark_core::leases::ALERTS_LEASE;
 use tidemark_store::{Batch, Error, Fence, RecordKind, Store};
 use tidemark_types::{Millis, Name};
@@ -36,8 +38,8 @@ async fn write_and_read(store: &Store, request: SyncRequest) -> Result<SyncRespo
         Read::StateUnlessVersion(known) => read_state(store, known).await?,
     };
     let silences = store.list_records(RecordKind::Silences).await?;
-    let expected_deletions = store.list_records(RecordKind::ExpectedDeletions).await?;
-    Ok(SyncResponse { shared: Some(SharedRecords { silences, expected_deletions }), state })
+    let expected_changes = store.list_records(RecordKind::ExpectedChanges).await?;
+    Ok(SyncResponse { shared: Some(SharedRecords { silences, expected_changes }), state })
 }
 
 /// The version is read first. If the leader writes meanwhile, the next read sees another version and reads again.
@@ -97,12 +99,12 @@ fn add_write(batch: &mut Batch, write: &Write) {
             batch.put(RecordKind::Silences, id, ("", silence.created_at), silence);
             batch.put(RecordKind::PastSilences, id, ("", silence.expires_at), silence);
         }
-        Write::ExpectedDeletion(deletion @ (cluster, group, until)) => {
+        Write::ExpectedChange(change @ ExpectedChange(cluster, group, until, _)) => {
             batch.put(
-                RecordKind::ExpectedDeletions,
+                RecordKind::ExpectedChanges,
                 &format!("{}/{cluster}/{group}", cluster.len()),
                 ("", *until),
-                deletion,
+                change,
             );
         }
     }
@@ -117,6 +119,6 @@ fn put_or_remove(batch: &mut Batch, kind: RecordKind, name: &str, record: Option
 }
 
 pub async fn delete_old_records(store: &Store, retain: Millis) -> Result<(), Error> {
-    store.delete_records_before(RecordKind::ExpectedDeletions, now()).await?;
+    store.delete_records_before(RecordKind::ExpectedChanges, now()).await?;
     store.delete_records_before(RecordKind::PastSilences, now().saturating_sub(retain)).await
 }

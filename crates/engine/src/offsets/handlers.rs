@@ -89,7 +89,7 @@ async fn apply_preview(
     engine.audit.write(&entries).await.map_err(|error| {
         unavailable(format_args!("nothing was changed, since the old offsets cannot be saved: {error}"))
     })?;
-    engine.alerts.expect_deletion(&cluster.name, entries.iter().filter_map(|entry| entry.group.as_ref())).await;
+    engine.alerts.expect_change(&cluster.name, entries.iter().filter_map(|entry| entry.plan.as_ref())).await;
     let entries = run_blocking(move || {
         changer.write(verified, &mut entries);
         Ok(entries)
@@ -135,14 +135,7 @@ async fn add_chart_events(cluster: &ClusterHandle, entries: &[AuditEntry]) {
 fn chart_event(entry: &AuditEntry) -> Event {
     let outcome = if entry.outcome == Outcome::Done { String::new() } else { format!(" ({})", entry.outcome.key()) };
     let message = format!("changed by {}: {}{outcome}", entry.who, entry.what);
-    Event {
-        at: entry.at,
-        kind: EventKind::OffsetsChanged,
-        group: entry.group.clone(),
-        topic: None,
-        status: None,
-        message,
-    }
+    Event { group: entry.group.clone(), ..Event::new(entry.at, EventKind::OffsetsChanged, message) }
 }
 
 fn panicked(error: tokio::task::JoinError) -> ApiError {

@@ -30,7 +30,8 @@ impl OneShotPoller {
     pub fn new(settings: ClusterSettings) -> Self {
         let commit_times = CommitTimes::default();
         let collector = Collector::new(settings.collector, &commit_times, now);
-        Self { collector, commit_times, judge: ClusterJudge::default(), rules: settings.rules }
+        let rules = JudgeRules { trusts_timestamps: true, ..settings.rules };
+        Self { collector, commit_times, judge: ClusterJudge::default(), rules }
     }
 
     /// The first call polls twice. The second poll has the age of each backlog, and some statuses need two polls.

@@ -26,6 +26,7 @@ type RowOrder = StoredValue<(Vec<(Name, Name)>, Params)>;
 pub fn query(params: &Params) -> GroupsQuery {
     let (offset, limit) = paging(params);
     GroupsQuery {
+        unused: false,
         cluster: params.text("cluster"),
         at: params.time("at"),
         q: params.text("q"),

@@ -40,7 +40,10 @@ pub struct DescribedGroup {
 #[derive(Clone, Debug, PartialEq)]
 pub struct DescribedMember {
     pub identity: Owner,
-    pub assignment: Assignment,
+    /// `None` if it cannot be decoded.
+    pub assignment: Option<Assignment>,
+    /// Decoded only for a member that shows no partitions, because an assignment says more. `None` if it is unknown.
+    pub subscription: Option<Vec<String>>,
 }
 
 struct DescribeGroup<'a> {
@@ -80,11 +83,17 @@ unsafe fn read_listed_group(group: *const sys::rd_kafka_group_info) -> ListedGro
     unsafe {
         let protocol_type = str_from_c((*group).protocol_type);
         let member = |member: &sys::rd_kafka_group_member_info| {
-            let bytes = slice_from_c(member.member_assignment.cast::<u8>(), member.member_assignment_size);
+            let assigned = slice_from_c(member.member_assignment.cast::<u8>(), member.member_assignment_size);
+            let subscribed = slice_from_c(member.member_metadata.cast::<u8>(), member.member_metadata_size);
+            // Connect and the schema registry use other formats for these bytes.
+            let is_consumer = protocol_type == "consumer";
+            let assignment = is_consumer.then(|| assignment::decode(assigned)).flatten();
+            let shows_nothing = is_consumer && assignment.iter().flatten().all(|(_, partitions)| partitions.is_empty());
+            let identity = read_owner(member.member_id, member.client_id, member.client_host, std::ptr::null());
             DescribedMember {
-                identity: read_owner(member.member_id, member.client_id, member.client_host),
-                // Connect and the schema registry use other formats for these bytes.
-                assignment: if protocol_type == "consumer" { assignment::decode(bytes) } else { Assignment::new() },
+                identity: Owner { instance_id: infer_instance_id(&identity), ..identity },
+                assignment,
+                subscription: shows_nothing.then(|| assignment::decode_subscription(subscribed)).flatten(),
             }
         };
         let description = parse_state(&str_from_c((*group).state)).map(|state| DescribedGroup {
@@ -104,15 +113,32 @@ unsafe fn read_listed_group(group: *const sys::rd_kafka_group_info) -> ListedGro
 
 /// # Safety
 /// Each argument is null or a live C string.
-unsafe fn read_owner(member_id: *const c_char, client_id: *const c_char, host: *const c_char) -> Owner {
+unsafe fn read_owner(
+    member_id: *const c_char,
+    client_id: *const c_char,
+    host: *const c_char,
+    instance_id: *const c_char,
+) -> Owner {
     // SAFETY: by this function's contract.
     unsafe {
         Owner {
             member_id: str_from_c(member_id).into(),
             client_id: str_from_c(client_id).into(),
             host: str_from_c(host).into(),
+            instance_id: non_empty_name(&str_from_c(instance_id)),
         }
     }
+}
+
+/// The legacy listing has no instance ids. But Kafka makes a member id from a UUID and the instance id, or for a
+/// dynamic member the client id. Only `__consumer_offsets` shows an instance id that equals the client id.
+fn infer_instance_id(member: &Owner) -> Option<Name> {
+    const UUID_PARTS: [usize; 5] = [12, 4, 4, 4, 8];
+    let mut parts = member.member_id.rsplitn(UUID_PARTS.len() + 1, '-');
+    let ends_with_uuid = parts.by_ref().take(UUID_PARTS.len()).map(str::len).eq(UUID_PARTS);
+    // A client that sends no client id gets the prefix `null` from some brokers.
+    let prefix = parts.next().filter(|prefix| ends_with_uuid && *prefix != &*member.client_id && *prefix != "null")?;
+    non_empty_name(prefix)
 }
 
 fn non_empty_name(name: &str) -> Option<Name> {
@@ -181,10 +207,12 @@ unsafe fn read_described_group(group: *const sys::rd_kafka_ConsumerGroupDescript
                     sys::rd_kafka_MemberDescription_consumer_id(member),
                     sys::rd_kafka_MemberDescription_client_id(member),
                     sys::rd_kafka_MemberDescription_host(member),
+                    sys::rd_kafka_MemberDescription_group_instance_id(member),
                 ),
-                assignment: read_entries(partitions)
-                    .map(|entry| (entry.topic.into_owned(), vec![entry.partition]))
-                    .collect(),
+                assignment: Some(
+                    read_entries(partitions).map(|entry| (entry.topic.into_owned(), vec![entry.partition])).collect(),
+                ),
+                subscription: None,
             }
         };
         let is_self_assigned = sys::rd_kafka_ConsumerGroupDescription_is_simple_consumer_group(group) != 0;

@@ -1,16 +1,16 @@
 //! Assembles a group's observation from its description, its commits and the internal topics.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use tidemark_core::{
-    ErrorText, Filter, GroupDescription, GroupMember, GroupObservation, GroupPartition, OFFSETS_TOPIC,
+    ErrorText, Filter, GroupDescription, GroupMember, GroupObservation, GroupPartition, OFFSETS_TOPIC, Observation,
     offsets_partition,
 };
 use tidemark_types::{GroupState, GroupType, HOUR, Millis, Name};
 
 use super::listing::Candidate;
-use super::topics::Topics;
+use super::topics::{Topics, find_log};
 use crate::admin::{Commits, DescribedGroup, DescribedMember};
 use crate::ffi::KafkaCode;
 use crate::internal_topics::{FollowerState, GroupEntry, OffsetsTable, ShareTable, TopicTable};
@@ -25,6 +25,9 @@ pub struct GroupAssembler<'a> {
     pub shares: &'a FollowerState<ShareTable>,
     pub is_following: bool,
     pub collector_started_at: Millis,
+    /// The last successful poll.
+    pub previous: &'a Observation,
+    pub now: Millis,
 }
 
 impl GroupAssembler<'_> {
@@ -64,8 +67,9 @@ impl GroupAssembler<'_> {
         let previous_hidden_kind = previous
             .map(|description| description.kind)
             .filter(|kind| matches!(kind, GroupType::Streams | GroupType::Share));
+        let subscriptions = described.as_ref().map(|described| unassigned_subscriptions(described, &commits));
         let mut group = match described {
-            Some(description) => self.with_members(description),
+            Some(description) => self.with_members(description, table_entry),
             None if !candidate.listed && !self.listing_complete => {
                 return Err("the listing of groups was incomplete".into());
             }
@@ -87,11 +91,13 @@ impl GroupAssembler<'_> {
             None => without_partitions(GroupDescription::unknown(GroupType::Streams)),
         };
         self.add_commits(&mut group, commits);
+        let subscriptions = subscriptions.into_iter().flatten().filter(|topic| self.lacks_owner(&group, topic));
+        group.description.subscribed_topics = subscriptions.collect();
         if group.description.kind == GroupType::Share {
             self.add_share_progress(name, &mut group);
         }
         if let Some(table_entry) = table_entry {
-            self.add_commit_times(&mut group, table_entry);
+            self.add_commit_history(name, &mut group, table_entry);
         }
         Ok(Some(group))
     }
@@ -102,14 +108,18 @@ impl GroupAssembler<'_> {
     }
 
     /// A group with its members and the partitions that they own, and no commits yet.
-    fn with_members(&self, description: DescribedGroup) -> GroupObservation {
+    fn with_members(&self, description: DescribedGroup, table_entry: Option<&GroupEntry>) -> GroupObservation {
         let DescribedGroup { kind, state, protocol_type, assignor, mut members } = description;
         members.sort_by(|a, b| a.identity.cmp(&b.identity));
         let mut group =
             without_partitions(GroupDescription { state, protocol_type, assignor, ..GroupDescription::unknown(kind) });
-        let members = (0..).zip(members).map(|(index, DescribedMember { identity, assignment })| {
-            let assigned =
-                assignment.iter().flat_map(|(topic, partitions)| partitions.iter().map(move |number| (topic, *number)));
+        let members = (0..).zip(members).map(|(index, DescribedMember { mut identity, assignment, .. })| {
+            let recorded_instance_id = table_entry.and_then(|entry| entry.instance_ids.get(&identity.member_id));
+            identity.instance_id = recorded_instance_id.cloned().or(identity.instance_id);
+            let assigned = assignment
+                .iter()
+                .flatten()
+                .flat_map(|(topic, partitions)| partitions.iter().map(move |number| (topic, *number)));
             // An assignment can outlive its topic, and can name a partition that Streams only co-partitions.
             let exists = |(topic, number): &(&String, i32)| {
                 self.topics.get(topic.as_str()).is_some_and(|topic| (*number as usize) < topic.partitions.len())
@@ -119,10 +129,21 @@ impl GroupAssembler<'_> {
                     entry.owner.get_or_insert(index);
                 }
             }
-            GroupMember { identity: Arc::new(identity), partitions: assigned.count() as u32 }
+            GroupMember {
+                identity: Arc::new(identity),
+                partitions: assignment.as_ref().map(|_| assigned.count() as u32),
+            }
         });
         group.description.members = Some(members.collect());
         group
+    }
+
+    /// Whether the topic is missing, or the group has a partition in it that shows no owner.
+    fn lacks_owner(&self, group: &GroupObservation, topic: &Name) -> bool {
+        match group.topics.get(topic) {
+            Some(partitions) => partitions.iter().any(|partition| partition.owner.is_none()),
+            None => !self.topics.contains_key(topic) && self.topic_filter.allows(topic),
+        }
     }
 
     fn add_commits(&self, group: &mut GroupObservation, commits: Commits) {
@@ -163,7 +184,7 @@ impl GroupAssembler<'_> {
         })
     }
 
-    fn add_commit_times(&self, group: &mut GroupObservation, table_entry: &GroupEntry) {
+    fn add_commit_history(&self, name: &str, group: &mut GroupObservation, table_entry: &GroupEntry) {
         group.description.generation = table_entry.generation();
         group.description.commit_hour = table_entry.recent.front().map(|commit| commit.at.max(0) / HOUR * HOUR);
         for (topic, partitions) in Arc::make_mut(&mut group.topics) {
@@ -172,8 +193,23 @@ impl GroupAssembler<'_> {
                     table_entry.last_commit(topic, entry.partition).filter(|last| Some(last.offset) == entry.committed);
                 entry.untouched_since =
                     last.map(|last| last.at).filter(|at| (0..self.collector_started_at).contains(at));
+                entry.jump = table_entry.jumps.get(topic, entry.partition).cloned();
+                entry.repeats_commit = last
+                    .is_some_and(|last| last.is_being_repeated(self.now, self.previous.cluster.refresh_ms))
+                    && self.had_lag_at_same_commit(name, topic, entry);
             }
         }
+    }
+
+    /// An idle consumer may repeat its commit too. Recording that would make history grow for no use.
+    fn had_lag_at_same_commit(&self, group: &str, topic: &str, entry: &GroupPartition) -> bool {
+        let had_lag = || {
+            let partitions = self.previous.groups.get(group)?.topics.get(topic)?;
+            let index = partitions.binary_search_by_key(&entry.partition, |before| before.partition).ok()?;
+            let end = find_log(&self.previous.topics, topic, entry.partition as usize)?.end;
+            Some(partitions[index].committed == entry.committed && entry.committed? < end)
+        };
+        had_lag() == Some(true)
     }
 
     /// The group's entry for a partition, which is added if it is missing; `None` if the partition is not to be shown.
@@ -200,6 +236,18 @@ impl GroupAssembler<'_> {
     }
 }
 
+/// The topics that members who show no partitions subscribe to. If neither a member's assignment nor its subscription can
+/// be decoded, it may read any topic that the group has commits in.
+fn unassigned_subscriptions(group: &DescribedGroup, commits: &Commits) -> BTreeSet<Name> {
+    let subscribed = group.members.iter().flat_map(|member| member.subscription.iter().flatten());
+    let is_opaque = |member: &DescribedMember| {
+        member.assignment.is_none() && member.subscription.as_ref().is_none_or(Vec::is_empty)
+    };
+    let has_opaque_member = group.members.iter().any(is_opaque);
+    let committed = commits.iter().map(|(topic, _)| topic).filter(|_| has_opaque_member);
+    subscribed.chain(committed).map(|topic| topic.as_str().into()).collect()
+}
+
 fn without_partitions(description: GroupDescription) -> GroupObservation {
     GroupObservation { description, topics: Arc::default() }
 }
@@ -216,9 +264,8 @@ pub fn to_commits(group: &GroupObservation) -> Commits {
 /// Saves memory. The group shares its partitions with `previous` if they are equal apart from their probes, which are
 /// attached later.
 pub fn compact(mut group: GroupObservation, previous: Option<&GroupObservation>) -> GroupObservation {
-    let compared_fields = |(topic, entry): (&Name, &GroupPartition)| {
-        (topic.clone(), entry.partition, entry.committed, entry.owner, entry.untouched_since, entry.done_ahead)
-    };
+    let compared_fields =
+        |(topic, entry): (&Name, &GroupPartition)| (topic.clone(), GroupPartition { probe: None, ..entry.clone() });
     match previous
         .filter(|previous| previous.partitions().map(compared_fields).eq(group.partitions().map(compared_fields)))
     {

@@ -292,6 +292,8 @@ impl Collector {
             shares: &self.followers.shares.state(),
             is_following: self.settings.follow,
             collector_started_at: self.started_at,
+            previous,
+            now: (self.clock)(),
         };
         let observations = candidates.into_iter().zip(unchanged).filter_map(|((name, candidate), unchanged)| {
             let previous = previous.groups.get(&name);

@@ -92,8 +92,10 @@ fn to_observation(kind: GroupType, content: &GroupNodes, collector_started_at: M
             ..GroupPartition::default()
         });
     }
-    let member =
-        |(name, partitions): (&&str, u32)| GroupMember { identity: Arc::new(Owner::from_name(name)), partitions };
+    let member = |(name, partitions): (&&str, u32)| GroupMember {
+        identity: Arc::new(Owner::from_name(name)),
+        partitions: Some(partitions),
+    };
     let last_write = content.partitions.values().filter_map(|entry| Some(entry.times?[1])).max();
     let description = GroupDescription {
         state: if members.is_empty() { GroupState::Empty } else { GroupState::Stable },

@@ -1,5 +1,6 @@
 //! Follows `__consumer_offsets` and `__share_group_state`, and keeps the latest value of their records in tables.
 
+mod commit_jumps;
 mod commit_times;
 mod follower;
 mod follower_state;

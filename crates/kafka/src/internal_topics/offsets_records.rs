@@ -13,10 +13,12 @@ pub enum Record<'a> {
         partition: i32,
         value: Option<CommitValue<'a>>,
     },
-    Generation(GroupType, Option<i32>),
+    ClassicGroup(Option<ClassicGroup<'a>>),
+    /// Of a group of any other type.
+    Epoch(GroupType, Option<i32>),
     Member {
         id: &'a str,
-        client_and_host: Option<(&'a str, &'a str)>,
+        value: Option<MemberValue<'a>>,
     },
     MemberAssignment {
         member: &'a str,
@@ -33,6 +35,23 @@ pub struct CommitValue<'a> {
     pub offset: i64,
     pub metadata: &'a str,
     pub at: Millis,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct ClassicGroup<'a> {
+    /// Empty if the group's consumers assign their own partitions.
+    pub protocol_type: &'a str,
+    pub generation: i32,
+    /// The member id and the instance id of each member. A dynamic member has an empty instance id.
+    pub members: Vec<(&'a str, &'a str)>,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct MemberValue<'a> {
+    /// Empty for a dynamic member.
+    pub instance_id: &'a str,
+    pub client_id: &'a str,
+    pub host: &'a str,
 }
 
 /// The current assignment of a member of a Streams or share group.
@@ -53,29 +72,25 @@ pub fn decode<'a>(key: &'a [u8], value: Option<&'a [u8]>) -> Option<(&'a str, Re
     let mut key = Decoder::new(key);
     let kind = key.i16()?;
     let group = key.string()?;
-    let epoch = |group_type| decode_v0(value, Decoder::i32).map(|epoch| Record::Generation(group_type, epoch));
+    let epoch = |group_type| decode_v0(value, Decoder::i32).map(|epoch| Record::Epoch(group_type, epoch));
     let record = match kind {
         0 | 1 => Record::Commit {
             topic: key.string()?,
             partition: key.i32()?,
             value: decode_versioned(value, decode_commit)?,
         },
-        2 => Record::Generation(GroupType::Classic, decode_versioned(value, decode_classic_generation)?),
+        2 => Record::ClassicGroup(decode_versioned(value, decode_classic_group)?),
         3 => epoch(GroupType::Consumer)?,
         11 => epoch(GroupType::Share)?,
         17 => epoch(GroupType::Streams)?,
-        10 => Record::Member {
-            id: key.string()?,
-            client_and_host: decode_v0(value, |decoder| decode_member(decoder, 1))?,
-        },
-        19 => Record::Member {
-            id: key.string()?,
-            client_and_host: decode_v0(value, |decoder| decode_member(decoder, 2))?,
-        },
+        10 => Record::Member { id: key.string()?, value: decode_v0(value, |decoder| decode_member(decoder, false))? },
+        5 | 19 => {
+            Record::Member { id: key.string()?, value: decode_v0(value, |decoder| decode_member(decoder, true))? }
+        }
         14 => Record::MemberAssignment { member: key.string()?, value: decode_v0(value, decode_share_assignment)? },
         22 => Record::MemberAssignment { member: key.string()?, value: decode_v0(value, decode_streams_assignment)? },
         23 => Record::Topology(decode_v0(value, decode_topology)?),
-        4..=9 | 12 | 13 | 15 | 16 | 18 | 20 | 21 => Record::Ignored,
+        4 | 6..=9 | 12 | 13 | 15 | 16 | 18 | 20 | 21 => Record::Ignored,
         _ => return None,
     };
     Some((group, record))
@@ -97,15 +112,31 @@ fn decode_commit(mut decoder: Decoder<'_>, version: i16) -> Option<CommitValue<'
     Some(CommitValue { offset, metadata: decoder.string()?, at: decoder.i64()? })
 }
 
-fn decode_classic_generation(mut decoder: Decoder<'_>, _version: i16) -> Option<i32> {
-    let _protocol_type = decoder.string()?;
-    decoder.i32()
+fn decode_classic_group(mut decoder: Decoder<'_>, version: i16) -> Option<ClassicGroup<'_>> {
+    let protocol_type = decoder.string()?;
+    let generation = decoder.i32()?;
+    let (_protocol, _leader) = (decoder.string()?, decoder.string()?);
+    if version >= 2 {
+        let _state_timestamp = decoder.i64()?;
+    }
+    let members = decoder.structs(|decoder| {
+        let member_id = decoder.string()?;
+        let instance_id = if version >= 3 { decoder.string()? } else { "" };
+        let (_client_id, _host) = (decoder.string()?, decoder.string()?);
+        if version >= 1 {
+            let _rebalance_timeout = decoder.i32()?;
+        }
+        let (_session_timeout, _subscription, _assignment) = (decoder.i32()?, decoder.bytes()?, decoder.bytes()?);
+        Some((member_id, instance_id))
+    })?;
+    Some(ClassicGroup { protocol_type, generation, members })
 }
 
-/// Returns the client id and the host. They follow the rack id, which for Streams follows the instance id.
-fn decode_member<'a>(decoder: &mut Decoder<'a>, leading_strings: usize) -> Option<(&'a str, &'a str)> {
-    (0..leading_strings).try_for_each(|_| decoder.string().map(drop))?;
-    Some((decoder.string()?, decoder.string()?))
+/// The members of share groups have no instance id.
+fn decode_member<'a>(decoder: &mut Decoder<'a>, has_instance_id: bool) -> Option<MemberValue<'a>> {
+    let instance_id = if has_instance_id { decoder.string()? } else { "" };
+    let _rack_id = decoder.string()?;
+    Some(MemberValue { instance_id, client_id: decoder.string()?, host: decoder.string()? })
 }
 
 fn decode_assignment(

@@ -1,12 +1,15 @@
-//! The table of `__consumer_offsets`: commit times, and the members of Streams and share groups.
+//! The table of `__consumer_offsets`: commit times and jumps, and what the admin API does not show of members.
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::Arc;
 
-use tidemark_core::{OFFSETS_TOPIC, Offset};
+use tidemark_core::{LONGEST_COMMIT_INTERVAL, OFFSETS_TOPIC, Offset};
 use tidemark_types::{Commit, GroupState, GroupType, MINUTE, Millis, Name, Owner};
 
-use super::offsets_records::{AssignmentSource, CommitValue, MemberAssignment, Record, decode};
+use super::commit_jumps::{CommitJumps, CommitMove, RecentDeletions};
+use super::offsets_records::{
+    AssignmentSource, ClassicGroup, CommitValue, MemberAssignment, MemberValue, Record, decode,
+};
 use super::table::TopicTable;
 use crate::admin::{DescribedGroup, DescribedMember};
 
@@ -17,6 +20,7 @@ const RATE_WINDOW: Millis = MINUTE;
 #[derive(Default)]
 pub struct OffsetsTable {
     groups: HashMap<String, GroupEntry>,
+    deletions: RecentDeletions,
 }
 
 #[derive(Default)]
@@ -30,6 +34,12 @@ pub struct GroupEntry {
     last_window: i64,
     /// The commits in the window before `last_window`, and in `last_window`.
     window_commits: [u32; 2],
+    pub jumps: CommitJumps,
+    /// `None` unless this is a classic group that gets its partitions from Kafka.
+    classic_member_count: Option<usize>,
+    /// Those of a classic group's static members, by member id.
+    pub instance_ids: BTreeMap<Name, Name>,
+    /// The members of a group of any other type.
     members: BTreeMap<String, Owner>,
     assignments: BTreeMap<String, MemberAssignment>,
     topology: Vec<(String, Vec<String>)>,
@@ -40,11 +50,19 @@ pub struct CommitEntry {
     pub offset: i64,
     pub at: Millis,
     partition: i32,
+    /// If the previous commit had the same offset, the milliseconds since it. Otherwise 0.
+    repeated_after: u32,
     /// Shared with the previous commit when they are equal, which they usually are.
     topic_and_metadata: Arc<(Name, Option<Name>)>,
 }
 
 impl CommitEntry {
+    /// Whether the consumer commits this offset on a timer, and has not stopped. `slack` is how late `now` may see it.
+    pub fn is_being_repeated(&self, now: Millis, slack: Millis) -> bool {
+        let interval = Millis::from(self.repeated_after);
+        (1..=LONGEST_COMMIT_INTERVAL).contains(&interval) && now.saturating_sub(self.at) <= 2 * interval + slack
+    }
+
     pub fn to_commit(&self) -> Commit {
         let (topic, metadata) = (*self.topic_and_metadata).clone();
         Commit { at: self.at, topic, partition: self.partition, offset: self.offset, metadata }
@@ -66,7 +84,18 @@ impl TopicTable for OffsetsTable {
             Some(group) => group,
             None => self.groups.entry(name.to_owned()).or_default(),
         };
-        group.apply(record);
+        let deleted_offset = match &record {
+            Record::Commit { topic, partition, value } => match (group.last_commit(topic, *partition), value) {
+                (None, Some(_)) => self.deletions.take(name, topic, *partition),
+                (Some(last), None) => {
+                    self.deletions.insert(name, topic, *partition, last.offset);
+                    None
+                }
+                _ => None,
+            },
+            _ => None,
+        };
+        group.apply(record, deleted_offset);
         if group.is_empty() {
             self.groups.remove(name);
         }
@@ -75,20 +104,23 @@ impl TopicTable for OffsetsTable {
 }
 
 impl GroupEntry {
-    fn apply(&mut self, record: Record<'_>) {
+    /// `deleted_offset` is the commit that a deletion took from the record's partition.
+    fn apply(&mut self, record: Record<'_>, deleted_offset: Option<Offset>) {
         match record {
-            Record::Commit { topic, partition, value: Some(value) } => self.insert_commit(topic, partition, &value),
+            Record::Commit { topic, partition, value: Some(value) } => {
+                self.insert_commit(topic, partition, &value, deleted_offset)
+            }
             Record::Commit { topic, partition, value: None } => self.remove_commit(topic, partition),
-            Record::Generation(kind, Some(generation)) => self.generation = Some((kind, generation)),
-            // A group that changes protocol gets a tombstone for the old protocol, and keeps everything else.
-            Record::Generation(kind, None) => self.generation = self.generation.filter(|(current, _)| *current != kind),
-            Record::Member { id, client_and_host } => {
-                let owner = |(client, host): (&str, &str)| Owner {
+            Record::ClassicGroup(group) => self.set_classic_group(group),
+            Record::Epoch(kind, epoch) => self.set_generation(kind, epoch),
+            Record::Member { id, value } => {
+                let owner = |MemberValue { instance_id, client_id, host }| Owner {
                     member_id: id.into(),
-                    client_id: client.into(),
+                    client_id: client_id.into(),
                     host: host.into(),
+                    instance_id: (!instance_id.is_empty()).then(|| instance_id.into()),
                 };
-                set_or_remove(&mut self.members, id, client_and_host.map(owner));
+                set_or_remove(&mut self.members, id, value.map(owner));
             }
             Record::MemberAssignment { member, value } => set_or_remove(&mut self.assignments, member, value),
             Record::Topology(topology) => self.topology = topology.unwrap_or_default(),
@@ -96,7 +128,32 @@ impl GroupEntry {
         }
     }
 
-    fn insert_commit(&mut self, topic: &str, partition: i32, value: &CommitValue<'_>) {
+    /// A group that changes protocol gets a tombstone for the old protocol, and keeps everything else.
+    fn set_generation(&mut self, kind: GroupType, generation: Option<i32>) {
+        let of_other_kind = self.generation.filter(|(current, _)| *current != kind);
+        self.generation = generation.map(|generation| (kind, generation)).or(of_other_kind);
+    }
+
+    fn set_classic_group(&mut self, group: Option<ClassicGroup<'_>>) {
+        self.set_generation(GroupType::Classic, group.as_ref().map(|group| group.generation));
+        let members = group.filter(|group| !group.protocol_type.is_empty()).map(|group| group.members);
+        self.classic_member_count = members.as_ref().map(Vec::len);
+        let static_members = members.into_iter().flatten().filter(|(_, instance_id)| !instance_id.is_empty());
+        self.instance_ids =
+            static_members.map(|(member_id, instance_id)| (member_id.into(), instance_id.into())).collect();
+    }
+
+    /// Whether the group gets its partitions from Kafka, and has no members.
+    fn has_no_members(&self) -> bool {
+        match self.generation {
+            Some((GroupType::Classic, _)) => self.classic_member_count == Some(0),
+            Some(_) => self.members.is_empty(),
+            None => false,
+        }
+    }
+
+    fn insert_commit(&mut self, topic: &str, partition: i32, value: &CommitValue<'_>, deleted_offset: Option<Offset>) {
+        let has_no_members = self.has_no_members();
         let index = self
             .find_topic(topic)
             .unwrap_or_else(|index| insert_compact(&mut self.commits, index, (topic.into(), Vec::new())));
@@ -105,7 +162,14 @@ impl GroupEntry {
         let at = value.at;
         let previous = self.recent.front().filter(|previous| *previous.topic_and_metadata == topic_and_metadata);
         let shared = previous.map(|previous| previous.topic_and_metadata.clone());
+        let before = find_partition(commits, partition).ok().map(|index| &commits[index]);
+        if let Some(from) = before.map(|before| before.offset).or(deleted_offset) {
+            let step = CommitMove { at, from, to: value.offset, was_deleted: before.is_none(), has_no_members };
+            self.jumps.observe(topic, partition, step);
+        }
+        let repeated = before.filter(|before| before.offset == value.offset);
         let last = CommitEntry {
+            repeated_after: repeated.and_then(|before| at.saturating_sub(before.at).try_into().ok()).unwrap_or(0),
             offset: value.offset,
             at,
             partition,
@@ -191,7 +255,7 @@ impl GroupEntry {
             let assignment = assigned.flat_map(|(source, partitions)| {
                 source_topics(source).into_iter().map(|topic| (topic, partitions.clone()))
             });
-            DescribedMember { identity: identity.clone(), assignment: assignment.collect() }
+            DescribedMember { identity: identity.clone(), assignment: Some(assignment.collect()), subscription: None }
         };
         let state = match kind {
             _ if self.members.is_empty() => GroupState::Empty,

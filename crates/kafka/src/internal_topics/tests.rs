@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use tidemark_types::{GroupState, GroupType};
 
-use super::offsets_records::{CommitValue, Record, decode};
+use super::offsets_records::{ClassicGroup, CommitValue, Record, decode};
 use super::{OffsetsTable, ShareTable, TopicTable};
 
 fn string(text: &str) -> Vec<u8> {
@@ -78,13 +78,39 @@ fn every_version_of_a_commit_reads_the_same() {
     }
 }
 
+/// A classic group of generation 12. Each member has the id `m` and, if the version allows, the instance id `pod`.
+fn classic_group(version: i16, members: usize) -> Vec<u8> {
+    let text = if version == 4 { compact } else { string };
+    let since = |first: i16, bytes: &[u8]| if version >= first { bytes.to_vec() } else { Vec::new() };
+    let length =
+        |count: usize| if version == 4 { vec![count as u8 + 1] } else { (count as i32).to_be_bytes().to_vec() };
+    let identity = [text("m"), since(3, &text("pod")), text("app"), text("/10.0.0.7")].concat();
+    let member = [identity, since(1, &[0; 4]), vec![0; 4], length(0), length(0), since(4, &[0])].concat();
+    let head = [text("consumer"), 12_i32.to_be_bytes().to_vec(), text("range"), text("m"), since(2, &[0; 8])].concat();
+    value(version, &[&head, &length(members), &member.repeat(members)])
+}
+
 #[test]
-fn every_version_of_a_classic_group_gives_its_generation() {
+fn every_version_of_a_classic_group_gives_its_generation_and_members() {
     for version in 0..=4 {
-        let protocol_type = if version == 4 { compact("consumer") } else { string("consumer") };
-        let value = value(version, &[&protocol_type, &12_i32.to_be_bytes()]);
-        assert_eq!(decode(&key(2, &[]), Some(&value)), Some(("g", Record::Generation(GroupType::Classic, Some(12)))));
+        let members = vec![("m", if version >= 3 { "pod" } else { "" }); 2];
+        let group = Record::ClassicGroup(Some(ClassicGroup { protocol_type: "consumer", generation: 12, members }));
+        assert_eq!(decode(&key(2, &[]), Some(&classic_group(version, 2))), Some(("g", group)));
     }
+}
+
+#[test]
+fn a_commit_is_a_jump_only_with_no_members_or_after_a_deletion() {
+    let mut table = OffsetsTable::default();
+    let mut commit = |members: usize, offset: Option<i64>| {
+        table.apply(&key(2, &[]), Some(&classic_group(3, members)));
+        let value = offset.map(|offset| value(2, &[&offset.to_be_bytes(), &string(""), &[0; 8]]));
+        table.apply(&commit_key(1), value.as_deref());
+        table.group("g")?.jumps.get(&"t".into(), 3).map(|jump| (jump.from, jump.to, jump.was_deleted))
+    };
+    assert_eq!([commit(1, Some(5)), commit(1, Some(10))], [None; 2]);
+    assert_eq!([commit(0, Some(20)), commit(0, Some(30))], [Some((10, 20, false)), Some((10, 30, false))]);
+    assert_eq!([commit(0, Some(10)), commit(0, None), commit(1, Some(50))], [None, None, Some((10, 50, true))]);
 }
 
 #[test]
@@ -116,7 +142,7 @@ fn a_streams_members_tasks_become_partitions() {
     let group = table.group("g").unwrap().describe(|_| None).unwrap();
     assert_eq!((group.kind, group.state), (GroupType::Streams, GroupState::Stable));
     assert_eq!(group.members[0].identity.to_string(), "app on 10.0.0.7");
-    assert_eq!(group.members[0].assignment, [("t".to_owned(), vec![3])]);
+    assert_eq!(group.members[0].assignment, Some(vec![("t".to_owned(), vec![3])]));
 }
 
 #[test]
@@ -135,8 +161,12 @@ fn share_progress_follows_snapshots_updates_and_tombstones() {
 
 fn valid_records() -> Vec<(Vec<u8>, Vec<u8>)> {
     let commits = commit_values().map(|value| (commit_key(1), value));
-    [&commits[..], &streams_records(), &[(share_key(0), share_snapshot(3)), (share_key(1), share_update(4, 1))]]
-        .concat()
+    [
+        &commits[..],
+        &streams_records(),
+        &[(key(2, &[]), classic_group(4, 2)), (share_key(0), share_snapshot(3)), (share_key(1), share_update(4, 1))],
+    ]
+    .concat()
 }
 
 proptest! {

@@ -140,7 +140,9 @@ fn build_cluster(
         true => ChangeMode::Allowed,
         false => ChangeMode::Disabled,
     };
-    Ok(ClusterSettings { name: name.into(), collector, rules: resolve_judge_rules(flags, file), change_mode })
+    let (group_filter, topic_filter) = (collector.groups.clone(), collector.topics.clone());
+    let rules = JudgeRules { group_filter, topic_filter, ..resolve_judge_rules(flags, file) };
+    Ok(ClusterSettings { name: name.into(), collector, rules, change_mode })
 }
 
 fn build_connection(

@@ -102,6 +102,7 @@ pub struct Group {
     pub stall_after: Option<Parsed<PositiveDuration>>,
     pub allowed_lag: Option<u32>,
     pub runs_every: Option<Parsed<PositiveDuration>>,
+    pub expected_delay: Option<Parsed<PositiveDuration>>,
 }
 
 impl Group {
@@ -111,6 +112,7 @@ impl Group {
             stall_after: resolve_duration(None, &self.stall_after),
             allowed_lag: self.allowed_lag.map(i64::from),
             runs_every: resolve_duration(None, &self.runs_every),
+            expected_delay: resolve_duration(None, &self.expected_delay),
         }
     }
 }

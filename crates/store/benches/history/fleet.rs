@@ -130,9 +130,13 @@ impl FakeGroup {
     fn observe(&self, topic: &Name) -> GroupObservation {
         let member = |number: usize| {
             let id: Name = format!("{}-{number}", self.name).into();
-            let identity =
-                Arc::new(Owner { member_id: id.clone(), client_id: id, host: format!("/10.0.0.{number}").into() });
-            GroupMember { identity, partitions: (PARTITIONS - number).div_ceil(MEMBERS) as u32 }
+            let identity = Arc::new(Owner {
+                member_id: id.clone(),
+                client_id: id,
+                host: format!("/10.0.0.{number}").into(),
+                instance_id: None,
+            });
+            GroupMember { identity, partitions: Some((PARTITIONS - number).div_ceil(MEMBERS) as u32) }
         };
         let group_partition = |(partition, commit): (usize, &i64)| GroupPartition {
             partition: partition as i32,

@@ -31,7 +31,7 @@ pub enum RecordKind {
     Sessions = 9,
     Previews = 10,
     /// Groups that may disappear without an alert.
-    ExpectedDeletions = 11,
+    ExpectedChanges = 11,
     LastPolls = 12,
     /// A value that changes whenever the state of the alerts is saved.
     AlertStateVersion = 13,

@@ -67,11 +67,12 @@ impl FakeCluster {
 
     fn group(&mut self, group: usize, at: Millis) -> Option<GroupObservation> {
         let identity = Arc::new(Owner {
+            instance_id: None,
             member_id: format!("m-{}", u8::from(self.one_in_forty())).into(),
             client_id: "app".into(),
             host: "/10.0.0.7".into(),
         });
-        let members = Some(vec![GroupMember { identity, partitions: 37 }]);
+        let members = Some(vec![GroupMember { identity, partitions: Some(37) }]);
         let description =
             GroupDescription { state: GroupState::Stable, members, ..GroupDescription::unknown(GroupType::Classic) };
         if group > 0 && self.one_in_forty() {
@@ -97,6 +98,8 @@ impl FakeCluster {
         let probe =
             Probe { at, from, to: from + 1, readable: 1, first_offset: Some(from), first_timestamp: Some(at - 7) };
         GroupPartition {
+            jump: None,
+            repeats_commit: false,
             partition: partition as i32,
             committed: (partition != 5).then_some(from),
             owner: (partition != 6).then_some(0),

@@ -47,6 +47,7 @@ async fn similar_names_stay_distinct_and_unchanged(server: Option<DatabaseKind>)
             ..Observation::default()
         };
         let event = |name: &Name| Event {
+            skip: None,
             at,
             kind: EventKind::Mark,
             group: Some(name.clone()),

@@ -89,7 +89,8 @@ fn poll_of_stopping_group(at: Millis, poll: i64) -> Observation {
         id: None,
         partitions: vec![PartitionObservation { placement: Default::default(), log: Ok(log) }],
     };
-    let member = is_running.then(|| GroupMember { identity: Arc::new(Owner::from_name("worker")), partitions: 1 });
+    let member =
+        is_running.then(|| GroupMember { identity: Arc::new(Owner::from_name("worker")), partitions: Some(1) });
     let description = GroupDescription {
         state: if is_running { GroupState::Stable } else { GroupState::Empty },
         members: Some(Vec::from_iter(member)),

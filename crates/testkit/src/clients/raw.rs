@@ -36,9 +36,25 @@ impl Kafka {
 impl RawClient {
     /// Joins as the only member of a group, and uses `assignment` as its assignment.
     pub fn join(&mut self, group: &str, protocol_type: &str, assignment: &[u8]) -> Membership {
+        self.join_with_metadata(group, protocol_type, &[], assignment)
+    }
+
+    /// Joins as the only consumer of a group, with a true subscription and any assignment.
+    pub fn subscribe(&mut self, group: &str, topic: &str, assignment: &[u8]) -> Membership {
+        let subscription = [0_i16.to_be_bytes().to_vec(), array([string(topic)]), bytes(&[])].concat();
+        self.join_with_metadata(group, "consumer", &subscription, assignment)
+    }
+
+    fn join_with_metadata(
+        &mut self,
+        group: &str,
+        protocol_type: &str,
+        metadata: &[u8],
+        assignment: &[u8],
+    ) -> Membership {
         const THROTTLE_TIME: usize = 4;
         let session = SESSION_MS.to_be_bytes().to_vec();
-        let protocols = array([[string("plain"), bytes(&[])].concat()]);
+        let protocols = array([[string("plain"), bytes(metadata)].concat()]);
         let join = [string(group), session.clone(), session, string(""), string(protocol_type), protocols].concat();
         let attempt = || self.exchange(JOIN_GROUP_V2, &join).split_off(THROTTLE_TIME);
         let joined = eventually(attempt, |response| response.starts_with(&NO_ERROR));

@@ -4,7 +4,7 @@ use tidemark_types::{Alert, AlertPhase, Cluster, Millis};
 
 use super::state::{AlertMachine, context};
 use crate::alert_machine::notifications::OpenAlerts;
-use crate::alert_machine::stored::{ExpectedDeletion, Write};
+use crate::alert_machine::stored::{ExpectedChange, Write};
 use crate::alerts::AlertChange;
 use crate::leases::Log;
 
@@ -84,9 +84,9 @@ impl AlertMachine {
         self.recently_ended.push_front(alert);
     }
 
-    pub(super) fn expect_deletion(&mut self, (cluster, group, until): &ExpectedDeletion) {
+    pub(super) fn expect_change(&mut self, ExpectedChange(cluster, group, until, commits): &ExpectedChange) {
         for alerts in self.clusters.iter_mut().filter(|alerts| alerts.spec.name == *cluster) {
-            alerts.evaluator.expect_deletion(group, *until);
+            alerts.evaluator.expect_change(group, *until, commits);
         }
     }
 

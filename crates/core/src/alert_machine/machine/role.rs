@@ -4,7 +4,7 @@ use tidemark_types::{Millis, Resolution, SECOND};
 
 use super::state::{AlertMachine, Role};
 use crate::alert_machine::io::Effect;
-use crate::alert_machine::stored::{Read, SharedRecords, StoredState, SyncError, SyncResponse, Write};
+use crate::alert_machine::stored::{ExpectedChange, Read, SharedRecords, StoredState, SyncError, SyncResponse, Write};
 use crate::leases::{ALERTS_LEASE, LeaseStatus, Log};
 
 impl AlertMachine {
@@ -104,8 +104,8 @@ impl AlertMachine {
         }
         self.needs_dispatch |= silences != self.silences;
         self.silences = silences;
-        for deletion in shared.expected_deletions.iter().filter(|(.., until)| *until > now) {
-            self.expect_deletion(deletion);
+        for change in shared.expected_changes.iter().filter(|ExpectedChange(_, _, until, _)| *until > now) {
+            self.expect_change(change);
         }
     }
 

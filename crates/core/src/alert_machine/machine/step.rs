@@ -39,10 +39,10 @@ impl AlertMachine {
             Input::Tick { clusters, is_crash_looping } => self.tick(clusters, is_crash_looping, now),
             Input::Settings(settings) => self.reload(settings, now),
             Input::Silence(silence) => self.put_silence(silence),
-            Input::ExpectedDeletions(deletions) => {
-                for deletion in deletions {
-                    self.expect_deletion(&deletion);
-                    self.sync.shared_writes.push(Write::ExpectedDeletion(deletion));
+            Input::ExpectedChanges(changes) => {
+                for change in changes {
+                    self.expect_change(&change);
+                    self.sync.shared_writes.push(Write::ExpectedChange(change));
                 }
             }
             Input::Refresh => self.sync.next_read_at = now,

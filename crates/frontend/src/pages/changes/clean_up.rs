@@ -1,4 +1,4 @@
-//! The page that deletes several dormant groups together.
+//! The page that deletes several unused groups together.
 
 use leptos::prelude::*;
 use tidemark_types::{GroupSummary, Groups, GroupsQuery, ListedGroup, Sort};
@@ -25,7 +25,7 @@ fn query(params: &Params) -> GroupsQuery {
     GroupsQuery {
         cluster: params.text("cluster"),
         q: params.text("q"),
-        dormant: true,
+        unused: true,
         sort: Sort::Name,
         offset,
         limit,
@@ -53,16 +53,17 @@ fn list_view(groups: &Groups, server_info: &ServerInfo, selection: Selection) ->
     if server_info.clusters.len() > 1 && navigator.params().text("cluster").is_none() {
         return cluster_choice(server_info);
     }
-    let dormant_groups = &groups.groups;
-    if dormant_groups.is_empty() {
+    let unused_groups = &groups.groups;
+    if unused_groups.is_empty() {
         return empty(
             "No dead groups",
-            "A group is listed here when it is dormant: it has had no member and no commit for --dormant-after (one day by default).",
+            "A group is listed here when it has had no member and no commit for --dormant-after (one day by default).",
         );
     }
     let columns = [
         column("Delete", "action"),
         column("Group", "row-title"),
+        column("Alert", ""),
         column("Team", ""),
         column("Lag", "number"),
         column("Topics", "spaced description"),
@@ -74,17 +75,18 @@ fn list_view(groups: &Groups, server_info: &ServerInfo, selection: Selection) ->
             .iter()
             .any(|(name, team)| *name == cluster && (team.is_none() || *team == group.team))
     };
-    let rows = dormant_groups.iter().map(|ListedGroup { summary, .. }| {
+    let rows = unused_groups.iter().map(|ListedGroup { summary, .. }| {
         let cells = [
             if may_change(summary) { checkbox(summary.name.to_string(), selection) } else { nothing() },
             link(navigator.group_link(&cluster, &summary.name), name(&summary.name)),
+            if summary.dormant { figures::none() } else { text("warn", "firing") },
             summary.team.as_deref().map_or_else(figures::none, |team| text("", team)),
             figures::total_lag(&summary.totals),
             text("muted", summary.topics.join(", ")),
         ];
         row(&summary.name, cells)
     });
-    let deletable: Vec<_> = dormant_groups
+    let deletable: Vec<_> = unused_groups
         .iter()
         .filter(|group| may_change(&group.summary))
         .map(|group| group.summary.name.to_string())
@@ -104,7 +106,9 @@ fn list_view(groups: &Groups, server_info: &ServerInfo, selection: Selection) ->
     let tools = (!all.is_empty()).then(|| view! { <form class="tools" on:submit=preview>{button("Select all", move || selection.set(all.clone()))} {submit("Preview deletion")}</form> });
     let advice = text(
         "muted",
-        format!("The dormant groups of cluster {cluster}. A deleted group can be restored from the audit log."),
+        format!(
+            "The unused groups of cluster {cluster}. A deleted group can be restored from the audit log. Deleting a group closes its alerts, and tells their receivers."
+        ),
     );
     fragment([advice, table("cards wrapping", "Dead groups", &columns, rows), pager(groups.total), tools.into_any()])
 }

@@ -19,14 +19,15 @@ fn member_table(group: &Group) -> AnyView {
         column("Client", "row-title"),
         column("Host", ""),
         column("Partitions", "number"),
+        column("Instance id", "spaced"),
         column("Member id", "spaced wide"),
     ];
     let rows = group.members.iter().map(|member| {
         let identity = &member.identity;
-        let assigned = if member.partitions == 0 {
-            text("warn", "none assigned")
-        } else {
-            figures::known_count(member.partitions)
+        let assigned = match member.partitions {
+            Some(0) => text("warn", "none assigned"),
+            Some(count) => figures::known_count(count),
+            None => text("muted", "unknown"),
         };
         row(
             &identity.member_id,
@@ -34,6 +35,7 @@ fn member_table(group: &Group) -> AnyView {
                 name(&identity.client_id),
                 text("mono", identity.address()),
                 assigned,
+                identity.instance_id.as_deref().map_or_else(figures::none, name),
                 text("mono muted", &*identity.member_id),
             ],
         )

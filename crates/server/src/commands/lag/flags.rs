@@ -40,7 +40,12 @@ pub struct ThresholdFlags {
 
 impl ThresholdFlags {
     pub fn get(&self) -> Thresholds {
-        Thresholds { lag: self.max_lag, time_lag: self.max_time_lag.map(|limit| limit.0), trouble: self.healthy }
+        Thresholds {
+            allows_expected_delay: false,
+            lag: self.max_lag,
+            time_lag: self.max_time_lag.map(|limit| limit.0),
+            trouble: self.healthy,
+        }
     }
 }
 

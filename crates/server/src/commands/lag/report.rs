@@ -1,7 +1,7 @@
 //! The figures that `tidemark lag` prints, and their comparison with thresholds.
 
 use serde::Serialize;
-use tidemark_core::{ThresholdResult, Thresholds};
+use tidemark_core::{ThresholdResult, Thresholds, is_read_from_the_end};
 use tidemark_types::{GroupSummary, Millis, Name, Partition};
 
 /// The output of `--output json`.
@@ -29,6 +29,15 @@ pub struct GroupLag {
     pub partitions: Option<Vec<Partition>>,
 }
 
+impl GroupLag {
+    /// The partitions with old records that the group will never read or commit. `as_of` is the report's time.
+    pub fn partitions_read_from_the_end(&self, as_of: Option<Millis>) -> impl Iterator<Item = &Partition> {
+        let is_from_the_end =
+            move |partition: &&Partition| as_of.is_some_and(|now| is_read_from_the_end(partition, &self.summary, now));
+        self.partitions.iter().flatten().filter(|partition| partition.backlog > Some(0)).filter(is_from_the_end)
+    }
+}
+
 impl LagReport {
     /// Returns the worst result of any group. A dormant group, or a group with no commits, counts only if `--group`
     /// names it.
@@ -38,10 +47,13 @@ impl LagReport {
         }
         let results = self.groups.iter().filter(|group| self.is_by_name || !group.summary.dormant).map(|group| {
             let with_name = |reason: String| format!("group `{}`: {reason}", group.summary.name);
-            match thresholds.check(&group.summary) {
+            let from_the_end = group.partitions_read_from_the_end(self.as_of).count() as u32;
+            let mut summary = group.summary.clone();
+            summary.totals.uncommitted_partitions = summary.totals.uncommitted_partitions.saturating_sub(from_the_end);
+            match thresholds.check(&summary) {
                 ThresholdResult::Over(reason) => ThresholdResult::Over(with_name(reason)),
                 ThresholdResult::Unknown(reason) => ThresholdResult::Unknown(with_name(reason)),
-                ThresholdResult::Within if self.is_by_name && group.summary.totals.lag.is_none() => {
+                ThresholdResult::Within if self.is_by_name && summary.totals.lag.is_none() && from_the_end == 0 => {
                     ThresholdResult::Unknown(with_name("it has no commits".to_owned()))
                 }
                 ThresholdResult::Within => ThresholdResult::Within,

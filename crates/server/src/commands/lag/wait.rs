@@ -3,18 +3,19 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use tidemark_core::{TargetOffsets, ThresholdResult, Thresholds};
+use tidemark_core::{StartingCommits, TargetOffsets, ThresholdResult, Thresholds};
 use tidemark_notify::one_line;
 use tidemark_types::formatting::format_duration;
-use tidemark_types::{Millis, Name, SECOND};
+use tidemark_types::{Millis, Name, Partition, SECOND};
 
 use super::flags::WaitFlags;
-use super::report::LagReport;
+use super::report::{GroupLag, LagReport};
 use super::source::LagSource;
 use crate::commands::CommandError;
 use crate::terminal::print_notice;
 
-const CAUGHT_UP: Thresholds = Thresholds { lag: None, time_lag: Some(30 * SECOND), trouble: true };
+const CAUGHT_UP: Thresholds =
+    Thresholds { lag: None, time_lag: Some(30 * SECOND), allows_expected_delay: true, trouble: true };
 const READ_INTERVAL: Duration = Duration::from_secs(1);
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(15);
 
@@ -23,7 +24,7 @@ struct WaitState {
     thresholds: Option<Thresholds>,
     /// The `as_of` of the first report. Only newer figures count, because these may be from before a deploy.
     first_as_of: Option<Option<Millis>>,
-    goals: HashMap<(Name, Name), TargetOffsets>,
+    goals: HashMap<(Name, Name), (TargetOffsets, StartingCommits)>,
 }
 
 pub fn wait(flags: &WaitFlags) -> Result<(), CommandError> {
@@ -74,27 +75,29 @@ impl WaitState {
                     .to_owned(),
             );
         }
-        match self.thresholds {
-            Some(thresholds) => report.check_thresholds(thresholds),
-            None => self.check_goals(report).unwrap_or(ThresholdResult::Within).max(report.check_thresholds(CAUGHT_UP)),
-        }
+        let thresholds = self.thresholds.unwrap_or(CAUGHT_UP);
+        let current = report.groups.iter().filter(|group| !group.summary.stale && thresholds.trouble);
+        let unmet = current.filter_map(|group| self.find_unmet_goal(group, report.as_of?)).map(ThresholdResult::Over);
+        unmet.fold(report.check_thresholds(thresholds), Ord::max)
     }
 
-    fn check_goals(&mut self, report: &LagReport) -> Option<ThresholdResult> {
-        let current = report.groups.iter().filter(|group| !group.summary.stale);
-        let unmet = current.filter_map(|group| {
-            let name = &group.summary.name;
-            let partitions = group.partitions.as_deref()?;
-            let goal = self
-                .goals
-                .entry((group.cluster.clone(), name.clone()))
-                .or_insert_with(|| TargetOffsets::from_end_offsets(partitions));
-            let pending = goal.first_unreached(partitions)?;
-            Some(ThresholdResult::Over(format!(
-                "group `{name}` has not yet read the records that were in partition {} of {} when the wait began",
-                pending.partition, pending.topic
-            )))
-        });
-        unmet.max()
+    /// With `--healthy` a commit need only move. By default it must reach the end that the log had at the start.
+    fn find_unmet_goal(&mut self, GroupLag { cluster, summary, partitions }: &GroupLag, now: Millis) -> Option<String> {
+        let (name, partitions) = (&summary.name, partitions.as_deref()?);
+        let (ends, commits) = self
+            .goals
+            .entry((cluster.clone(), name.clone()))
+            .or_insert_with(|| (TargetOffsets::from_end_offsets(partitions), StartingCommits::new(partitions)));
+        let place = |partition: &Partition| format!("partition {} of {}", partition.partition, partition.topic);
+        Some(match self.thresholds {
+            Some(_) => {
+                let place = place(commits.first_unmoved(partitions)?);
+                format!("the commit of group `{name}` on {place} has not moved since the wait began")
+            }
+            None => {
+                let place = place(ends.first_unreached(partitions, summary, now)?);
+                format!("group `{name}` has not yet read the records that were in {place} when the wait began")
+            }
+        })
     }
 }

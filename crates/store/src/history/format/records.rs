@@ -15,7 +15,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use tidemark_core::{Broker, ClusterMetadata, GroupDescription, GroupMember, PartitionObservation, Placement};
-use tidemark_types::{Event, EventKind, GroupState, GroupType, Millis, Name, Owner, Status};
+use tidemark_types::{
+    Event, EventKind, GroupState, GroupType, Millis, Name, Owner, RecordCount, Skip, SkipCause, SkippedRange, Status,
+};
 
 use crate::blob;
 use crate::error::{Error, Result};
@@ -76,6 +78,8 @@ frozen_enum!(EventKindV1 for EventKind {
     Mark,
     TopicDropped,
 });
+
+frozen_enum!(SkipCauseV1 for SkipCause { Expired, Reset, CommitDeleted, OutOfRange });
 
 fn serialize(record: &impl Serialize) -> Result<Vec<u8>> {
     postcard::to_stdvec(record).map_err(Error::encoding)
@@ -201,19 +205,65 @@ impl<'a> MemberV1<'a> {
             member_id: &owner.member_id,
             client_id: &owner.client_id,
             host: &owner.host,
-            partitions: member.partitions,
+            partitions: member.partitions.unwrap_or(0),
         }
     }
 
     fn to_member(&self) -> GroupMember {
-        let owner =
-            Owner { member_id: self.member_id.into(), client_id: self.client_id.into(), host: self.host.into() };
-        GroupMember { identity: Arc::new(owner), partitions: self.partitions }
+        let owner = Owner {
+            member_id: self.member_id.into(),
+            client_id: self.client_id.into(),
+            host: self.host.into(),
+            instance_id: None,
+        };
+        GroupMember { identity: Arc::new(owner), partitions: Some(self.partitions) }
+    }
+}
+
+/// Follows a `GroupDescriptionV1`, unless all its lists are empty. A number is an index into the members.
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+struct MemberDetailsV1<'a> {
+    #[serde(borrow)]
+    instance_ids: Vec<(usize, &'a str)>,
+    undecodable_assignments: Vec<usize>,
+    #[serde(borrow)]
+    subscribed_topics: Vec<&'a str>,
+}
+
+impl<'a> MemberDetailsV1<'a> {
+    fn new(description: &'a GroupDescription) -> Self {
+        let members = || description.members().iter().enumerate();
+        Self {
+            instance_ids: members()
+                .filter_map(|(index, member)| Some((index, member.identity.instance_id.as_deref()?)))
+                .collect(),
+            undecodable_assignments: members()
+                .filter(|(_, member)| member.partitions.is_none())
+                .map(|(index, _)| index)
+                .collect(),
+            subscribed_topics: description.subscribed_topics.iter().map(|topic| &**topic).collect(),
+        }
+    }
+
+    fn add_to(self, description: &mut GroupDescription) {
+        let members = description.members.as_deref_mut().unwrap_or_default();
+        for (index, instance_id) in self.instance_ids {
+            if let Some(member) = members.get_mut(index) {
+                Arc::make_mut(&mut member.identity).instance_id = Some(instance_id.into());
+            }
+        }
+        for index in self.undecodable_assignments {
+            if let Some(member) = members.get_mut(index) {
+                member.partitions = None;
+            }
+        }
+        description.subscribed_topics = self.subscribed_topics.into_iter().map(Name::from).collect();
     }
 }
 
 pub fn encode_group_description(description: &GroupDescription) -> Result<Vec<u8>> {
-    serialize(&GroupDescriptionV1 {
+    let details = Some(MemberDetailsV1::new(description)).filter(|details| *details != MemberDetailsV1::default());
+    let record = GroupDescriptionV1 {
         kind: description.kind.into(),
         state: description.state.into(),
         protocol_type: &description.protocol_type,
@@ -223,12 +273,14 @@ pub fn encode_group_description(description: &GroupDescription) -> Result<Vec<u8
         generation: description.generation,
         commit_hour: description.commit_hour,
         error: description.error.as_deref(),
-    })
+    };
+    details.map_or_else(|| serialize(&record), |details| serialize(&(&record, details)))
 }
 
 pub fn decode_group_description(bytes: &[u8]) -> Result<GroupDescription> {
-    let record: GroupDescriptionV1<'_> = blob::parse(bytes)?;
-    Ok(GroupDescription {
+    let (record, details): (GroupDescriptionV1<'_>, Option<MemberDetailsV1<'_>>) = blob::parse_with_addition(bytes)?;
+    let mut description = GroupDescription {
+        subscribed_topics: Vec::new(),
         kind: record.kind.into(),
         state: record.state.into(),
         protocol_type: record.protocol_type.into(),
@@ -238,7 +290,9 @@ pub fn decode_group_description(bytes: &[u8]) -> Result<GroupDescription> {
         generation: record.generation,
         commit_hour: record.commit_hour,
         error: record.error.map(Name::from),
-    })
+    };
+    details.unwrap_or_default().add_to(&mut description);
+    Ok(description)
 }
 
 /// The event's time is a column of its table.
@@ -253,20 +307,46 @@ struct EventV1<'a> {
     message: &'a str,
 }
 
+/// Follows the `EventV1` of a skip.
+#[derive(Serialize, Deserialize)]
+struct SkipV1 {
+    cause: SkipCauseV1,
+    certain: bool,
+    min_records: i64,
+    max_records: i64,
+    /// The partition, the first offset, and the offset after the last.
+    ranges: Vec<(i32, i64, i64)>,
+}
+
+impl From<&Skip> for SkipV1 {
+    fn from(Skip { cause, certain, records, ranges }: &Skip) -> Self {
+        let ranges = ranges.iter().map(|range| (range.partition, range.from, range.to)).collect();
+        Self { cause: (*cause).into(), certain: *certain, min_records: records.min, max_records: records.max, ranges }
+    }
+}
+
+impl From<SkipV1> for Skip {
+    fn from(SkipV1 { cause, certain, min_records, max_records, ranges }: SkipV1) -> Self {
+        let ranges = ranges.into_iter().map(|(partition, from, to)| SkippedRange { partition, from, to }).collect();
+        Self { cause: cause.into(), certain, records: RecordCount { min: min_records, max: max_records }, ranges }
+    }
+}
+
 /// Returns a whole blob.
 pub fn encode_event(event: &Event) -> Result<Vec<u8>> {
-    blob::encode(&EventV1 {
+    let record = EventV1 {
         kind: event.kind.into(),
         group: event.group.as_deref(),
         topic: event.topic.as_deref(),
         status_code: event.status.map(Status::stored_code),
         message: &event.message,
-    })
+    };
+    event.skip.as_ref().map_or_else(|| blob::encode(&record), |skip| blob::encode(&(&record, SkipV1::from(skip))))
 }
 
 pub fn decode_event(at: Millis, bytes: &[u8]) -> Result<Event> {
     let payload = blob::payload(bytes)?;
-    let record: EventV1<'_> = blob::parse(&payload)?;
+    let (record, skip): (EventV1<'_>, Option<SkipV1>) = blob::parse_with_addition(&payload)?;
     Ok(Event {
         at,
         kind: record.kind.into(),
@@ -274,6 +354,7 @@ pub fn decode_event(at: Millis, bytes: &[u8]) -> Result<Event> {
         topic: record.topic.map(Name::from),
         status: record.status_code.map(Status::from_stored_code),
         message: record.message.to_owned(),
+        skip: skip.map(Skip::from),
     })
 }
 
@@ -316,15 +397,16 @@ mod tests {
     }
 
     #[test]
-    fn a_group_description_keeps_its_released_bytes_and_ignores_a_later_record() {
-        let owner = Owner { member_id: "m".into(), client_id: "c".into(), host: "h".into() };
-        let description = GroupDescription {
+    fn a_group_description_keeps_its_released_bytes_before_its_member_details() {
+        let owner = Owner { member_id: "m".into(), client_id: "c".into(), host: "h".into(), instance_id: None };
+        let mut description = GroupDescription {
             kind: GroupType::Storm,
             state: GroupState::Stable,
             protocol_type: "p".into(),
             assignor: Some("a".into()),
             coordinator: Some(3),
-            members: Some(vec![GroupMember { identity: Arc::new(owner), partitions: 4 }]),
+            members: Some(vec![GroupMember { identity: Arc::new(owner), partitions: Some(4) }]),
+            subscribed_topics: Vec::new(),
             generation: Some(5),
             commit_hour: Some(6),
             error: Some("e".into()),
@@ -333,6 +415,13 @@ mod tests {
             vec![5, 2, 1, b'p', 1, 1, b'a', 1, 6, 1, 1, 1, b'm', 1, b'c', 1, b'h', 4, 1, 10, 1, 12, 1, 1, b'e'];
         assert_eq!(encode_group_description(&description).unwrap(), bytes);
         assert_eq!(decode_group_description(&bytes).unwrap(), description);
+
+        let member = &mut description.members.as_mut().unwrap()[0];
+        (Arc::make_mut(&mut member.identity).instance_id, member.partitions) = (Some("i".into()), None);
+        description.subscribed_topics.push("t".into());
+        bytes[17] = 0;
+        bytes.extend([1, 0, 1, b'i', 1, 0, 1, 1, b't']);
+        assert_eq!(encode_group_description(&description).unwrap(), bytes);
         bytes.extend([1, 2, 3]);
         assert_eq!(decode_group_description(&bytes).unwrap(), description);
     }
@@ -346,9 +435,16 @@ mod tests {
             topic: None,
             status: Some(Status::Stalled),
             message: "m".to_owned(),
+            skip: None,
         };
         let released = blob::wrap(false, &[15, 1, 1, b'g', 0, 1, 18, 1, b'm']);
         assert_eq!(encode_event(&event).unwrap(), released);
         assert_eq!(decode_event(1, &released).unwrap(), event);
+
+        let ranges = vec![SkippedRange { partition: 3, from: 4, to: 6 }];
+        let skip = Skip { cause: SkipCause::Reset, certain: true, records: RecordCount { min: 1, max: 2 }, ranges };
+        let event = Event { skip: Some(skip), ..event };
+        let bytes = blob::wrap(false, &[15, 1, 1, b'g', 0, 1, 18, 1, b'm', 1, 1, 2, 4, 1, 6, 8, 12]);
+        assert_eq!((encode_event(&event).unwrap(), decode_event(1, &bytes).unwrap()), (bytes, event));
     }
 }

@@ -70,6 +70,9 @@ impl GroupPartitionRecord {
             consume_rate: self.consume_rate.into(),
             trend: self.trend.into(),
             status_since: self.status_since.into(),
+            // The consumers section has these.
+            owner_history: Default::default(),
+            skips: Default::default(),
         };
         (self.partition, state)
     }

@@ -50,7 +50,7 @@ pub struct ActivityRecord {
     drain_last_fall: Option<(i64, i64)>,
     /// For each bucket: the longest wait, the time and the count.
     usual_wait: Vec<(i64, f64, f64)>,
-    /// Whether the group was rebalancing, the digest of its members, and its generation.
+    /// Whether the group was rebalancing, a number that is no longer used, and its generation.
     previous_membership: Option<(bool, u32, Option<i32>)>,
     rebalances_seen_at: Vec<i64>,
     recovery_unknown_partitions: u32,
@@ -78,7 +78,8 @@ impl GroupRecord {
             previous_membership: state
                 .rebalances
                 .previous
-                .map(|sample| (sample.rebalancing, sample.members_digest, sample.generation)),
+                .as_ref()
+                .map(|sample| (sample.rebalancing, 0, sample.generation)),
             rebalances_seen_at: state.rebalances.seen_at.clone(),
             recovery_unknown_partitions: state.recovery.unknown_partitions,
             recovery_began_at: state.recovery.began_at,
@@ -89,9 +90,9 @@ impl GroupRecord {
     pub fn into_state(self) -> (Name, GroupJudgeState) {
         let Self { name, owners, topics, activity, status_since } = self;
         let buckets = activity.usual_wait.into_iter().map(|(longest, time, count)| WaitBucket { longest, time, count });
-        let previous = activity.previous_membership.map(|(rebalancing, members_digest, generation)| MembershipSample {
+        let previous = activity.previous_membership.map(|(rebalancing, _, generation)| MembershipSample {
             rebalancing,
-            members_digest,
+            members: None,
             generation,
         });
         let state = GroupJudgeState {
@@ -104,12 +105,15 @@ impl GroupRecord {
             found_dead: activity.found_dead,
             drain: Drain { lag: activity.drain_lag, last_fall: activity.drain_last_fall },
             usual_wait: UsualWait { buckets: buckets.collect() },
-            rebalances: Rebalances { previous, seen_at: activity.rebalances_seen_at },
+            rebalances: Rebalances { previous, seen_at: activity.rebalances_seen_at, departures: Vec::new() },
             recovery: Recovery {
                 unknown_partitions: activity.recovery_unknown_partitions,
                 began_at: activity.recovery_began_at,
             },
             status_since: status_since.into(),
+            // The consumers section has these.
+            missing_topic: None,
+            habits: Default::default(),
         };
         (name, state)
     }
@@ -143,7 +147,9 @@ fn partition_records(states: &PartitionStates) -> (Vec<OwnerRecord>, PartitionsB
 fn partition_states(owners: Vec<OwnerRecord>, topics: PartitionsByTopic) -> PartitionStates {
     let owners: Vec<Arc<Owner>> = owners
         .into_iter()
-        .map(|OwnerRecord { member_id, client_id, host }| Arc::new(Owner { member_id, client_id, host }))
+        .map(|OwnerRecord { member_id, client_id, host }| {
+            Arc::new(Owner { member_id, client_id, host, instance_id: None })
+        })
         .collect();
     topics
         .into_iter()

@@ -13,6 +13,7 @@
 //!   section, unless both versions are written.
 
 mod cluster;
+mod consumers;
 mod group_partitions;
 mod groups;
 mod rate_meter;
@@ -20,6 +21,7 @@ mod sections;
 #[cfg(test)]
 mod tests;
 mod topics;
+mod unread;
 mod v1;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -30,9 +32,11 @@ use tidemark_core::judge_state::JudgeState;
 use tidemark_types::Name;
 
 use self::cluster::{ClusterRecord, FiringGroupRecord};
+use self::consumers::ConsumersRecord;
 use self::groups::GroupRecord;
 use self::sections::{SectionReader, SectionWriter};
 use self::topics::TopicRecord;
+use self::unread::DeletedCommitsRecord;
 use crate::Error;
 
 /// What a restart needs to continue judging from a poll.
@@ -66,11 +70,13 @@ pub fn decode(bytes: &[u8]) -> Checkpoint {
 }
 
 fn write_sections(writer: &mut SectionWriter, state: &JudgeState, firing_groups: &BTreeSet<Name>) -> io::Result<()> {
-    let JudgeState { topics, groups, has_judged } = state;
+    let JudgeState { topics, groups, deleted_commits, has_judged } = state;
     writer.write([ClusterRecord { has_judged: *has_judged }])?;
     writer.write(topics.iter().map(|(name, topic)| TopicRecord::new(name, topic)))?;
     writer.write(groups.iter().map(|(name, group)| GroupRecord::new(name, group)))?;
-    writer.write(firing_groups.iter().map(|name| FiringGroupRecord { name: name.clone() }))
+    writer.write(firing_groups.iter().map(|name| FiringGroupRecord { name: name.clone() }))?;
+    writer.write(groups.iter().map(|(name, group)| ConsumersRecord::new(name, group)))?;
+    writer.write(deleted_commits.iter().map(|(group, deleted)| DeletedCommitsRecord::new(group, deleted)))
 }
 
 fn read_sections(reader: &mut SectionReader<'_>) -> Checkpoint {
@@ -82,9 +88,13 @@ fn read_sections(reader: &mut SectionReader<'_>) -> Checkpoint {
     // After a loss the next poll must not count as the cluster's first. Otherwise every stopped group would be flagged
     // as `found_dead`, and its alert would resolve.
     let is_before_first_poll = matches!(has_judged.as_deref(), Some([false])) && groups.is_some();
+    let mut groups = groups.unwrap_or_default();
+    // A section's checksum is verified before its first record, so damage cannot leave some groups changed.
+    let _: Option<()> = reader.read(|consumers: ConsumersRecord| consumers.add_to(&mut groups));
     let state = JudgeState {
         topics: topics.unwrap_or_default(),
-        groups: groups.unwrap_or_default(),
+        groups,
+        deleted_commits: reader.read(DeletedCommitsRecord::into_state).unwrap_or_default(),
         has_judged: !is_before_first_poll,
     };
     Checkpoint { judge: state.into(), firing_groups: firing_groups.unwrap_or_default() }

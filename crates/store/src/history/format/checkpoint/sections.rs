@@ -144,7 +144,7 @@ impl<'a> SectionReader<'a> {
     /// Converts the records of a section one at a time, and collects the results.
     ///
     /// Returns `None`, and logs why, if the section is absent or any part of it cannot be read.
-    pub fn read<R: Record, T, C: FromIterator<T>>(&mut self, convert: impl Fn(R) -> T) -> Option<C> {
+    pub fn read<R: Record, T, C: FromIterator<T>>(&mut self, mut convert: impl FnMut(R) -> T) -> Option<C> {
         let checkpoint = self.checkpoint;
         let name = R::SECTION_NAME;
         // More than one entry matches only if damage has changed the id of another section.
@@ -156,7 +156,7 @@ impl<'a> SectionReader<'a> {
         entries.into_iter().find_map(|entry| {
             entry
                 .checked_body(checkpoint)
-                .and_then(|body| read_records::<R, T, C>(body, &convert))
+                .and_then(|body| read_records::<R, T, C>(body, &mut convert))
                 .inspect_err(|error| tracing::warn!("skipping the checkpoint's section `{name}`, because {error}"))
                 .ok()
         })
@@ -171,11 +171,14 @@ impl<'a> SectionReader<'a> {
     }
 }
 
-fn read_records<R: Record, T, C: FromIterator<T>>(body: &[u8], convert: impl Fn(R) -> T) -> Result<C, SectionError> {
+fn read_records<R: Record, T, C: FromIterator<T>>(
+    body: &[u8],
+    mut convert: impl FnMut(R) -> T,
+) -> Result<C, SectionError> {
     let mut input = BufReader::new(zstd::Decoder::with_buffer(body)?).take(MAX_SECTION_BYTES);
     let mut buffer = Vec::new();
     std::iter::from_fn(|| read_record::<R>(&mut input, &mut buffer).transpose())
-        .map(|record| record.map(&convert))
+        .map(|record| record.map(&mut convert))
         .collect()
 }
 

@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 use tidemark_core::judge_state::*;
 use tidemark_core::{
     GroupDescription, GroupObservation, GroupPartition, JudgeRules, LogOffsets, Observation, PartitionObservation,
-    Placement, TopicObservation,
+    Placement, Probe, TopicObservation,
 };
-use tidemark_types::{GroupType, Owner, Status};
+use tidemark_types::{GroupType, Owner, RecordCount, Status};
 
 use super::sections::Record;
 use super::*;
@@ -25,6 +25,8 @@ const CLUSTER: usize = 0;
 const TOPICS: usize = 1;
 const GROUPS: usize = 2;
 const FIRING_GROUPS: usize = 3;
+const CONSUMERS: usize = 4;
+const DELETED_COMMITS: usize = 5;
 
 fn sample_topic() -> TopicState {
     let samples = vec![EndSample { at: 1, end: 2, watched: false }, EndSample { at: 3, end: i64::MAX, watched: true }];
@@ -37,6 +39,26 @@ fn sample_topic() -> TopicState {
     TopicState { id: Some(u128::MAX), recreated_at: Some(15), partitions: vec![log, LogState::default()] }
 }
 
+fn sample_member(id: &str) -> Arc<Owner> {
+    Arc::new(Owner {
+        member_id: id.into(),
+        client_id: "app".into(),
+        host: "/10.0.0.1".into(),
+        instance_id: Some("pod".into()),
+    })
+}
+
+fn sample_unread() -> UnreadRecords {
+    let probe = Probe { at: 70, from: 71, to: 72, readable: 73, first_offset: Some(74), first_timestamp: Some(75) };
+    UnreadRecords {
+        commit: 76,
+        expired_offsets: 77,
+        expired_records: RecordCount { min: 78, max: 79 },
+        expired_beside_consumer: true,
+        probe: Some(probe),
+    }
+}
+
 fn sample_partition(member: &str, direction: Direction) -> GroupPartitionState {
     let arrival = Arrival { after: Some(26), by: 27, likely: Some(28) };
     GroupPartitionState {
@@ -44,7 +66,24 @@ fn sample_partition(member: &str, direction: Direction) -> GroupPartitionState {
         unchanged_since: Some(21),
         is_unchanged: true,
         ever_moved: direction == Direction::Growing,
-        owner: Some(Arc::new(Owner { member_id: member.into(), client_id: "app".into(), host: "/10.0.0.1".into() })),
+        owner: Some(sample_member(member)),
+        owner_history: OwnerHistory {
+            changed_at: Some(80),
+            while_stuck: Some(StuckOwners { exits: 81, first_owner: Some(sample_member("c")), was_assigned: true }),
+        },
+        skips: SkipTracker {
+            unread: Some(sample_unread()),
+            commit_missing_since: Some(82),
+            is_losing: direction == Direction::Growing,
+            just_lost: Some(RecordCount { min: 83, max: 84 }),
+            retention_evidence: -2,
+            was_caught_up: direction != Direction::Growing,
+            last_advance: 89,
+            moves_without_members: 2,
+            last_jump_at: Some(85),
+            last_skip: Some((86, 87)),
+            read_until: 88,
+        },
         owned_since: Some(22),
         ever_owned: direction != Direction::Growing,
         was_ahead: direction == Direction::Shrinking,
@@ -61,7 +100,8 @@ fn sample_partition(member: &str, direction: Direction) -> GroupPartitionState {
 fn sample_group() -> GroupJudgeState {
     let orders = vec![(0, sample_partition("a", Direction::Growing)), (3, sample_partition("b", Direction::Shrinking))];
     let refunds = vec![(0, sample_partition("a", Direction::Unclear)), (1, GroupPartitionState::default())];
-    let membership = MembershipSample { rebalancing: true, members_digest: 58, generation: Some(59) };
+    let membership =
+        MembershipSample { rebalancing: true, members: Some(vec![sample_member("a")]), generation: Some(59) };
     GroupJudgeState {
         partitions: PartitionStates::from([("orders".into(), orders), ("refunds".into(), refunds)]).into(),
         just_moved: vec![true, false],
@@ -72,7 +112,18 @@ fn sample_group() -> GroupJudgeState {
         found_dead: true,
         drain: Drain { lag: Some(54), last_fall: Some((55, 56)) },
         usual_wait: UsualWait { buckets: vec![WaitBucket { longest: 57, time: 0.5, count: 1.5 }] },
-        rebalances: Rebalances { previous: Some(membership), seen_at: vec![60] },
+        rebalances: Rebalances {
+            previous: Some(membership),
+            seen_at: vec![60],
+            departures: vec![(64, sample_member("d"))],
+        },
+        missing_topic: Some("gone".into()),
+        habits: Habits {
+            commit_interval: 65,
+            members_since: Some((true, 66)),
+            ever_had_members: true,
+            assigns_itself: false,
+        },
         recovery: Recovery { unknown_partitions: 61, began_at: Some(62) },
         status_since: StatusSince { known: Some((Status::Stopped, 63)), unknown_since: None },
     }
@@ -83,6 +134,11 @@ fn sample() -> Checkpoint {
     let state = JudgeState {
         topics: [("orders".into(), sample_topic()), ("refunds".into(), TopicState::default())].into(),
         groups: [("billing".into(), sample_group()), ("idle".into(), GroupJudgeState::default())].into(),
+        deleted_commits: [(
+            "gone".into(),
+            DeletedCommits { at: 67, commits: [(("orders".into(), 2), sample_unread())].into() },
+        )]
+        .into(),
         has_judged: false,
     };
     Checkpoint { judge: state.into(), firing_groups: ["billing".into()].into() }
@@ -97,6 +153,11 @@ fn sample_without(lost_sections: impl IntoIterator<Item = usize>) -> Checkpoint 
             TOPICS => state.topics.clear(),
             GROUPS => state.groups.clear(),
             FIRING_GROUPS => firing_groups.clear(),
+            CONSUMERS => {
+                state.groups =
+                    state.groups.iter().map(|(name, group)| GroupRecord::new(name, group).into_state()).collect()
+            }
+            DELETED_COMMITS => state.deleted_commits.clear(),
             _ => {}
         }
     }
@@ -200,7 +261,7 @@ fn the_released_format_2_is_read_whole() {
 #[test]
 fn any_damaged_byte_of_a_section_costs_only_that_section() {
     let bytes = encode_checkpoint(&sample());
-    for section in [CLUSTER, TOPICS, GROUPS, FIRING_GROUPS] {
+    for section in CLUSTER..=DELETED_COMMITS {
         for index in entry_range(section).chain(body_range(&bytes, section)) {
             // The mask 3 turns the id of one section into the id of another.
             for mask in [3_u8, 0xff] {
@@ -216,7 +277,7 @@ fn any_damaged_byte_of_a_section_costs_only_that_section() {
 fn a_truncated_checkpoint_keeps_its_complete_sections() {
     let bytes = encode_checkpoint(&sample());
     for length in 0..bytes.len() {
-        let incomplete = (CLUSTER..=FIRING_GROUPS).filter(|section| body_range(&bytes, *section).end > length);
+        let incomplete = (CLUSTER..=DELETED_COMMITS).filter(|section| body_range(&bytes, *section).end > length);
         assert_eq!(decode(&bytes[..length]), sample_without(incomplete), "{length} bytes");
     }
 }
@@ -248,7 +309,7 @@ fn a_false_length_is_refused_without_allocating_for_it() {
 #[test]
 fn garbage_with_a_valid_checksum_does_not_panic_or_affect_other_sections() {
     let bytes = encode_checkpoint(&sample());
-    for section in [TOPICS, GROUPS] {
+    for section in [TOPICS, GROUPS, CONSUMERS] {
         let content = zstd::decode_all(&bytes[body_range(&bytes, section)]).unwrap();
         for index in 0..content.len() {
             for value in [0, 1, 0x7f, 0xff] {
@@ -364,5 +425,5 @@ fn a_new_version_of_a_section_converts_the_old_one_and_costs_a_downgrade_only_th
 
     assert_eq!(decode_in_later_release(&later_bytes), Some(vec![firing(Some(7))]));
     assert_eq!(decode_in_later_release(&encode_checkpoint(&checkpoint)), Some(vec![firing(None)]), "an upgrade");
-    assert_eq!(decode(&later_bytes), sample_without([FIRING_GROUPS]), "a downgrade");
+    assert_eq!(decode(&later_bytes), sample_without([FIRING_GROUPS, CONSUMERS, DELETED_COMMITS]), "a downgrade");
 }

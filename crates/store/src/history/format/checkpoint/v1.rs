@@ -93,6 +93,7 @@ pub fn decode(bytes: &[u8]) -> Result<Checkpoint, Error> {
         topics: stored.topics.into_iter().map(TopicRecord::into_state).collect(),
         groups: groups.collect::<Result<_, Error>>()?,
         has_judged: stored.has_judged,
+        ..JudgeState::default()
     };
     Ok(Checkpoint { judge: state.into(), firing_groups: stored.firing_groups.into_iter().collect() })
 }

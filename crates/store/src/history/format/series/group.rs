@@ -36,6 +36,10 @@ pub mod flag {
     pub const ACTIVE: i64 = 2;
     pub const FOUND_DEAD: i64 = 4;
     pub const DRAINING: i64 = 8;
+    /// Set only if `DORMANT` is not, which implies it.
+    pub const UNUSED: i64 = 16;
+    pub const MEMBERS_MISSING: i64 = 32;
+    pub const CRASH_LOOPING: i64 = 64;
 }
 
 /// `idle_time_lag` is the highest time lag among the partitions whose commit does not move.
@@ -72,6 +76,9 @@ fn encode_flags(summary: &GroupSummary) -> i64 {
         + i64::from(summary.active) * flag::ACTIVE
         + i64::from(summary.found_dead) * flag::FOUND_DEAD
         + i64::from(summary.draining) * flag::DRAINING
+        + i64::from(summary.unused && !summary.dormant) * flag::UNUSED
+        + i64::from(summary.members_missing) * flag::MEMBERS_MISSING
+        + i64::from(summary.crash_looping) * flag::CRASH_LOOPING
 }
 
 pub fn read_description(row: &Row) -> Result<GroupDescription> {
@@ -100,4 +107,7 @@ pub fn read_verdict(row: &Row, summary: &mut GroupSummary) {
     summary.active = flags & flag::ACTIVE != 0;
     summary.found_dead = flags & flag::FOUND_DEAD != 0;
     summary.draining = flags & flag::DRAINING != 0;
+    summary.unused = flags & (flag::UNUSED | flag::DORMANT) != 0;
+    summary.members_missing = flags & flag::MEMBERS_MISSING != 0;
+    summary.crash_looping = flags & flag::CRASH_LOOPING != 0;
 }

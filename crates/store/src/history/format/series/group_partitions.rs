@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use tidemark_core::{GroupObservation, GroupPartition, Observation, PackedGroup, PartitionFigures, PastVerdict, Probe};
+use tidemark_core::{
+    CommitJump, GroupObservation, GroupPartition, Observation, PackedGroup, PartitionFigures, PastVerdict, Probe,
+};
 use tidemark_types::{Millis, Name, Partition, Status};
 
 use super::logs;
@@ -37,6 +39,14 @@ const PROBE_FIRST_OFFSET: Field = 14;
 const PROBE_FIRST_TIMESTAMP: Field = 15;
 const DATA_LOSS_S: Field = 16;
 const ARRIVED_AT: Field = 17;
+const JUMP_AT: Field = 18;
+const JUMP_FROM: Field = 19;
+const JUMP_TO: Field = 20;
+/// This flag and the next are 1, or have no cell.
+const JUMP_WAS_DELETED: Field = 21;
+const REPEATS_COMMIT: Field = 22;
+/// `start - committed - expired`. Has no cell if it is 0.
+const EXPIRED_UNREADABLE: Field = 23;
 
 const TIME_LAG: TimeLagFields = TimeLagFields { seconds: TIME_LAG_S, arrived_at: ARRIVED_AT };
 
@@ -76,8 +86,13 @@ fn put_inputs(builder: &mut RowBuilder, partition: &GroupPartition) {
         (OWNER, partition.owner.map(i64::from)),
         (UNTOUCHED_SINCE, partition.untouched_since),
         (DONE_AHEAD, omit_zero(partition.done_ahead)),
+        (REPEATS_COMMIT, omit_zero(partition.repeats_commit.into())),
     ];
     builder.put(slot, figures);
+    if let Some(&CommitJump { at, from, to, was_deleted }) = partition.jump.as_deref() {
+        builder.put(slot, [(JUMP_AT, Some(at)), (JUMP_FROM, Some(from)), (JUMP_TO, Some(to))]);
+        builder.put(slot, [(JUMP_WAS_DELETED, omit_zero(was_deleted.into()))]);
+    }
     if let Some(probe) = &partition.probe {
         let figures = [
             (PROBE_AT, Some(probe.at)),
@@ -105,6 +120,10 @@ pub fn read_inputs(key: &SeriesKey, row: &Row, slot: usize) -> Option<GroupParti
             first_timestamp: get(PROBE_FIRST_TIMESTAMP),
         }))
     };
+    let read_jump = || {
+        let (at, from, to) = (get(JUMP_AT)?, get(JUMP_FROM)?, get(JUMP_TO)?);
+        Some(Arc::new(CommitJump { at, from, to, was_deleted: get(JUMP_WAS_DELETED).is_some() }))
+    };
     Some(GroupPartition {
         partition: key.partition(slot).try_into().ok()?,
         committed: get(COMMITTED),
@@ -112,12 +131,16 @@ pub fn read_inputs(key: &SeriesKey, row: &Row, slot: usize) -> Option<GroupParti
         untouched_since: get(UNTOUCHED_SINCE),
         done_ahead: get(DONE_AHEAD).unwrap_or(0),
         probe: read_probe(),
+        jump: read_jump(),
+        repeats_commit: get(REPEATS_COMMIT).is_some(),
     })
 }
 
 /// Writes what the judge concluded.
 fn put_verdict(builder: &mut RowBuilder, verdict: &Partition, is_commit_idle: bool, now: Millis) {
+    let expired_unreadable = || omit_zero((verdict.start? - verdict.committed?).max(0) - verdict.expired?);
     let figures = [
+        (EXPIRED_UNREADABLE, expired_unreadable()),
         (STATUS, Some(verdict.status.stored_code())),
         (SINCE, verdict.since),
         TIME_LAG.to_cell(verdict.time_lag_ms, is_commit_idle, now),
@@ -136,6 +159,7 @@ pub fn read_verdict(row: &Row, slot: usize, now: Millis) -> Option<PastVerdict> 
         since: get(SINCE),
         time_lag: TIME_LAG.read_row(row, slot, now).map(|time_lag| (time_lag, decode_certainty(get(CERTAINTY)))),
         unreadable: get(UNREADABLE).unwrap_or(0),
+        expired_unreadable: get(EXPIRED_UNREADABLE).unwrap_or(0),
         waiting_since: get(WAITING_SINCE),
         data_loss_in_ms: from_seconds(get(DATA_LOSS_S)),
     })

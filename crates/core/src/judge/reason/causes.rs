@@ -1,60 +1,38 @@
 //! Finds likely causes of a status: what the partitions in trouble have in common, and the healthy ones lack.
 
 use tidemark_types::formatting::{format_rate, format_rough_duration};
-use tidemark_types::{Group, Millis, Owner, Partition, Status};
+use tidemark_types::{Group, Millis, Partition, Status};
 
 use super::context::GroupReasonContext;
+use super::owners::{describe_slow_owner, describe_stuck_owner};
 
 /// A hot partition or a burst has at least this many times the normal rate.
 const UNUSUAL_RATE_FACTOR: f64 = 3.0;
 /// Fewer records than this are never a burst, whatever the earlier rate.
 const MIN_BURST_RECORDS: f64 = 100.0;
 
-/// Clauses that may explain why the `worst` partitions have the group's status.
-pub fn find_causes(group: &Group, worst: &[&Partition], context: &GroupReasonContext<'_>) -> Vec<String> {
-    let healthy: Vec<_> = group.partitions.iter().filter(|partition| partition.status == Status::Ok).collect();
-    let troubled: Vec<_> = group.partitions.iter().filter(|partition| partition.status.is_trouble()).collect();
-    let cause = match group.summary.status {
-        Status::Stalled => describe_common_owner(worst, &troubled, &healthy),
-        Status::Stopped if group.summary.member_count == Some(0) => Some("the group has no members".to_owned()),
-        Status::Stopped if group.summary.member_count.is_none() => Some("its members cannot be seen".to_owned()),
-        Status::FallingBehind | Status::Behind | Status::CatchingUp => describe_hot_partition(&troubled, &healthy)
-            .or_else(|| describe_burst(&troubled, context))
-            .or_else(|| describe_common_owner(worst, &troubled, &healthy)),
+/// A clause that may explain why the `worst` partitions have the group's status.
+pub fn find_cause(group: &Group, worst: &[&Partition], context: &GroupReasonContext<'_>) -> Option<String> {
+    match group.summary.status {
+        Status::Stalled | Status::Stopped => describe_stuck_owner(group, worst, context),
+        status if status.is_lagging() => {
+            let healthy: Vec<_> = group.partitions.iter().filter(|partition| partition.status == Status::Ok).collect();
+            let troubled: Vec<_> = group.partitions.iter().filter(|partition| partition.status.is_trouble()).collect();
+            describe_hot_partition(&troubled, &healthy)
+                .or_else(|| describe_burst(&troubled, context))
+                .or_else(|| describe_slow_owner(group, worst, context))
+        }
         _ => None,
-    };
-    cause.into_iter().chain(describe_expected_loss(group)).collect()
+    }
 }
 
-fn describe_expected_loss(group: &Group) -> Option<String> {
+pub fn describe_expected_loss(group: &Group) -> Option<String> {
     let summary = &group.summary;
     let remaining = summary.totals.rates.data_loss_in_ms.filter(|_| summary.status != Status::LosingData)?;
     summary
         .status
         .is_trouble()
         .then(|| format!("at this pace retention overtakes it in {}", format_rough_duration(remaining)))
-}
-
-fn describe_common_owner(worst: &[&Partition], troubled: &[&Partition], healthy: &[&Partition]) -> Option<String> {
-    let owner = worst.first()?.owner.as_deref()?;
-    let all_match = |partitions: &[&Partition], is_match: &dyn Fn(&Owner) -> bool| {
-        partitions.iter().all(|partition| partition.owner.as_deref().is_some_and(is_match))
-    };
-    let only_troubled_match = |is_match: &dyn Fn(&Owner) -> bool| {
-        all_match(troubled, is_match)
-            && healthy.iter().filter_map(|partition| partition.owner.as_deref()).any(|other| !is_match(other))
-    };
-    let same_member = |other: &Owner| other == owner;
-    let same_host = |other: &Owner| other.host == owner.host;
-    match worst {
-        [_] => Some(format!("its owner is {owner}")),
-        _ if only_troubled_match(&same_member) => Some(format!("all belong to {owner}, and the other members keep up")),
-        _ if all_match(worst, &same_member) => Some(format!("their owner is {owner}")),
-        _ if only_troubled_match(&same_host) && !owner.host.is_empty() => {
-            Some(format!("all are read on {}, and other hosts keep up", owner.address()))
-        }
-        _ => None,
-    }
 }
 
 fn describe_hot_partition(troubled: &[&Partition], healthy: &[&Partition]) -> Option<String> {
@@ -81,7 +59,7 @@ fn describe_burst(troubled: &[&Partition], context: &GroupReasonContext<'_>) -> 
     let mut during = 0.0;
     let mut before = 0.0;
     for partition in troubled {
-        let log_state = context.topics.get(&partition.topic)?.partitions.get(partition.partition as usize)?;
+        let log_state = context.inputs.topics.get(&partition.topic)?.partitions.get(partition.partition as usize)?;
         let period_start = now.saturating_sub(period);
         let earlier = period_start.saturating_sub(log_state.timeline.start_time()?).min(period.saturating_mul(2));
         if earlier < period / 4 || earlier <= 0 {
