@@ -12,6 +12,7 @@ usage() {
 ./x run FLAGS...    run Tidemark with these flags, such as --brokers localhost:9092
 ./x test            run every linter and every test
 ./x test --quick    run the linters, and the tests that need no broker, database server or browser
+./x test --kerberos build with Kerberos, and log in against a real KDC
 ./x test NAME       run the tests whose name contains NAME
 ./x simulate        run the simulation of alerting over a million seeds, and the model of consumers over 100,000
 ./x simulate SEEDS  run one seed, such as 4711, or a range, such as 0..5000
@@ -102,6 +103,7 @@ need_test_tools() {
   need_databases
   need_browser
   PATH=$PATH:/usr/sbin
+  need pgbouncer pgbouncer pgbouncer
   need nginx nginx-light nginx
   need curl curl curl
   need openssl openssl openssl
@@ -128,6 +130,19 @@ test_quick() {
   "${cargo_test[@]}" --test app --test release -- offline::
 }
 
+# It is a task of its own, because the feature compiles librdkafka a second time.
+test_kerberos() {
+  need_kafka
+  PATH=$PATH:/usr/sbin
+  need krb5kdc krb5-kdc krb5
+  need kadmin.local krb5-admin-server krb5
+  need kinit krb5-user krb5
+  need pkg-config pkg-config pkgconf
+  pkg-config --exists libsasl2 || need libsasl2-dev libsasl2-dev cyrus-sasl
+  compgen -G '/usr/lib/*/sasl2/libgssapiv2.so' >/dev/null || need libgssapiv2 libsasl2-modules-gssapi-mit cyrus-sasl
+  cargo test --locked --workspace --features tidemark/kerberos --test app -- kerberos::
+}
+
 # Runs the Rust and browser tests whose name contains $1. Each starts the brokers and databases that it needs.
 test_matching() {
   need_test_tools
@@ -147,6 +162,7 @@ run_tests() {
   case $#:${1:-} in
     0:) test_all ;;
     1:--quick) test_quick ;;
+    1:--kerberos) test_kerberos ;;
     1:[!-]*) test_matching "$1" ;;
     *) usage >&2 && exit 2 ;;
   esac

@@ -28,7 +28,7 @@ export type Command =
   | { do: "create_topic"; topic: string; partitions: number }
   | { do: "produce"; topic: string; partitions: number[]; count: number }
   | { do: "backdate"; topic: string; count: number; at: number }
-  | { do: "commit"; groups: string[]; topic: string; offsets: [number, number][] }
+  | { do: "commit"; groups: string[]; topic: string; offsets: [number, number][]; metadata?: string }
   | { do: "join"; group: string; client: string; topic: string; stuck_on?: number; poison?: readonly [number, number] }
   | { do: "leave"; client: string }
   | { do: "delete_group"; group: string }

@@ -1,6 +1,6 @@
 // Signing in with a password or with OpenID Connect, and API tokens.
 import type { Page } from "@playwright/test";
-import { expect, expectAccessible, figure, open, type Setup, sharedSetup, test } from "../support/fixtures";
+import { expect, expectAccessible, figure, open, row, type Setup, sharedSetup, test } from "../support/fixtures";
 import { freePort, startProvider, type Tidemark } from "../support/processes";
 
 const GROUP_PATH = "/consumer-group?name=auth-billing";
@@ -47,13 +47,21 @@ test.describe("with a password", () => {
 
   test("a token works until it is revoked", async ({ page }) => {
     await openSignedIn(page, "/people", "oncall");
-    await page.getByLabel("Name").fill("deploys");
-    await page.getByRole("button", { name: "Add a token" }).click();
-    const token = (await page.getByText("Copy the token now").textContent())!.split(" ").at(-1);
+    for (const name of ["deploys", "other"]) {
+      await page.getByLabel("Name", { exact: true }).fill(name);
+      await page.keyboard.press("Enter");
+      await expect(row(page, name)).toBeVisible();
+      await page.keyboard.press("Enter");
+    }
+    await page.getByRole("button", { name: "Copy" }).first().click();
+    await expect(page.getByText("Copied.")).toBeVisible();
+    const token = await page.getByLabel("Copy the token deploys now").inputValue();
     const status = async () => (await fetch(`${app().url}/api/v1/groups`, { headers: { authorization: `Bearer ${token}` } })).status;
     expect(await status()).toBe(200);
-    await page.getByRole("button", { name: "Revoke" }).click();
+    await row(page, "deploys").getByRole("button", { name: "Revoke" }).dblclick({ delay: 150 });
     await expect.poll(status).toBe(401);
+    await page.reload();
+    await expect(row(page, "other")).toBeVisible();
   });
 
   test("an open page is cleared when its account is removed", async ({ page }) => {
@@ -74,7 +82,7 @@ test.describe("with OpenID Connect", () => {
       oidc = { issuer = "${issuer}", client_id = "tidemark", client_secret = "s3cret", groups_claim = "realm.groups" }
       grant = [
         { groups = ["ops"], role = "operator" },
-        { users = ["bo@example.test", "unverified@example.test"], role = "viewer" },
+        { users = ["bo@example.test", "unverified@example.test", "entra@example.test"], role = "viewer" },
       ]`;
     const app = await launch("^auth-", { settings, flags: ["--allow-changes"] });
     return { app, startItsProvider: () => startProvider(issuer, `${app.url}/auth/oidc/callback`) };
@@ -125,13 +133,14 @@ test.describe("with OpenID Connect", () => {
     await expect(page.getByRole("heading")).toHaveText("Sign in to Tidemark");
   });
 
-  for (const [name, login] of [
-    ["a user with no grant is refused", "stranger"],
-    ["an unverified email address is refused", "unverified"],
+  for (const [name, login, cause] of [
+    ["a user with no grant is refused", "stranger", "has none"],
+    ["an unverified email address is refused", "unverified", "has not verified your email address"],
+    ["an email address with no verification is refused", "entra", "assume_email_verified"],
   ] as const) {
     test(name, async ({ page }) => {
       await signIn(page, app(), login);
-      await expect(page.getByRole("alert")).toContainText("has none");
+      await expect(page.getByRole("alert")).toContainText(cause);
     });
   }
 

@@ -1,5 +1,5 @@
 // The wall recovers from outages by itself, and never shows old data as current.
-import { expect, open, test } from "../support/fixtures";
+import { expect, open, test, waitForGroup } from "../support/fixtures";
 import type { Kafka, Tidemark } from "../support/processes";
 
 interface Outage {
@@ -58,6 +58,17 @@ for (const { name, banner, begin, end } of OUTAGES) {
     await expect(page.getByRole("status")).toBeEmpty();
   });
 }
+
+test("a wall of one status does not look clear during an outage", async ({ page, kafka, launch, prefix }) => {
+  await kafka.createTopic(`${prefix}orders`, 1, 10);
+  await kafka.run({ do: "commit", groups: [`${prefix}billing`], topic: `${prefix}orders`, offsets: [[0, 10]] });
+  const app = await launch(`^${prefix}`);
+  await waitForGroup(app, `${prefix}billing`, { status: "ok" });
+  await open(page, `${app.url}/wall?status=stalled`);
+  await expect(page.getByText("No groups")).toBeVisible();
+  await app.kill();
+  await expect(page.locator(".tile")).toContainText("cannot tell whether they are stalled");
+});
 
 test("reloads when the server has another version", async ({ page, launch, prefix }) => {
   const app = await launch(`^${prefix}`);

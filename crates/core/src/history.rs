@@ -4,6 +4,7 @@
 //! without samples has no point, because a zero would make an outage look healthy. Merging the same samples twice
 //! changes nothing.
 
+use std::cmp::{Reverse, max_by_key};
 use std::sync::Arc;
 
 use tidemark_types::{GroupType, History, Millis, Name, Owner, Point};
@@ -51,9 +52,15 @@ pub struct ChartData {
 }
 
 impl ChartData {
-    /// Adds a sample that is later than all the others.
+    /// Adds a sample that is later than all the others. Its extremes are its own figures, so they get its time.
     pub fn push(&mut self, point: Point, follows: Option<Millis>) {
-        self.points.push(point);
+        let time_of = |figure: Option<i64>| figure.map(|_| point.at);
+        self.points.push(Point {
+            lag_min_at: time_of(point.lag_min),
+            lag_max_at: time_of(point.lag_max),
+            time_lag_at: time_of(point.time_lag_ms),
+            ..point
+        });
         push_run(&mut self.runs, SampleRun { follows, from: point.at, to: point.at });
     }
 
@@ -107,12 +114,12 @@ fn push_run(runs: &mut Vec<SampleRun>, run: SampleRun) {
 }
 
 fn combine_points(earlier: &Point, later: &Point) -> Point {
-    Point {
-        lag_min: earlier.lag_min.into_iter().chain(later.lag_min).min(),
-        lag_max: earlier.lag_max.max(later.lag_max),
-        time_lag_ms: earlier.time_lag_ms.max(later.time_lag_ms),
-        ..*later
-    }
+    let highest = |figure: fn(&Point) -> (Option<i64>, Option<Millis>)| figure(earlier).max(figure(later));
+    let (lag_max, lag_max_at) = highest(|point| (point.lag_max, point.lag_max_at));
+    let (time_lag_ms, time_lag_at) = highest(|point| (point.time_lag_ms, point.time_lag_at));
+    let lowest = max_by_key(earlier, later, |point| (point.lag_min.map(Reverse), point.lag_min_at));
+    let Point { lag_min, lag_min_at, .. } = *lowest;
+    Point { lag_min, lag_min_at, lag_max, lag_max_at, time_lag_ms, time_lag_at, ..*later }
 }
 
 /// The highest lag in each of `count` intervals that end at `to`, oldest first.
@@ -146,7 +153,7 @@ mod tests {
     }
 
     #[test]
-    fn downsampling_keeps_the_extremes() {
+    fn downsampling_keeps_the_extremes_with_their_times() {
         let mut lags = [Some(5); 100];
         lags[37] = Some(900);
         lags[80] = Some(1);
@@ -154,8 +161,11 @@ mod tests {
             let points = chart_from_lags(0, &lags).into_history(max_points).points;
             assert!(points.len() <= max_points);
             assert_eq!(points.len() == 100, max_points >= 100);
-            assert_eq!(points.iter().filter_map(|point| point.lag_max).max(), Some(900));
-            assert_eq!(points.iter().filter_map(|point| point.lag_min).min(), Some(1));
+            assert_eq!(
+                points.iter().map(|point| (point.lag_max, point.lag_max_at)).max(),
+                Some((Some(900), Some(370)))
+            );
+            assert_eq!(points.iter().map(|point| (point.lag_min, point.lag_min_at)).min(), Some((Some(1), Some(800))));
         }
     }
 

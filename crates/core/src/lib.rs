@@ -16,6 +16,7 @@ mod judge;
 pub mod leases;
 mod observation;
 mod packed;
+mod pattern;
 mod rules;
 mod snapshot;
 mod thresholds;
@@ -29,7 +30,8 @@ pub use judge::{
 };
 pub use observation::*;
 pub use packed::PackedGroup;
-pub use rules::*;
+pub use pattern::{BadPattern, Filter, MAX_PATTERN_SIZE, NameTooLong, Pattern, pattern_size};
+pub use rules::{GroupRule, JudgeRules, Limits};
 pub use snapshot::*;
 pub use thresholds::{StartingCommits, TargetOffsets, ThresholdResult, Thresholds, is_read_from_the_end};
 pub use throttle::SignInThrottle;

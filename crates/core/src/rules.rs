@@ -1,67 +1,10 @@
-//! The settings for judging and collecting: name patterns, filters and limits for each group.
+//! The settings for judging, and the limits that they give each group.
 
 use std::collections::BTreeMap;
 
-use regex::Regex;
 use tidemark_types::{DAY, MINUTE, Millis, Name};
 
-/// A regular expression. It matches anywhere in a name unless it is anchored.
-#[derive(Clone, Debug)]
-pub struct Pattern(Regex);
-
-#[derive(Debug, thiserror::Error)]
-#[error("`{pattern}` is not a regular expression: {cause}")]
-pub struct BadPattern {
-    pattern: String,
-    cause: String,
-}
-
-impl std::str::FromStr for Pattern {
-    type Err = BadPattern;
-
-    fn from_str(pattern: &str) -> Result<Self, BadPattern> {
-        Regex::new(pattern).map(Self).map_err(|error| {
-            // The library's message shows the pattern over several lines, and gives the cause on the last line.
-            let message = error.to_string();
-            let cause = message.lines().last().unwrap_or_default().trim_start_matches("error: ");
-            BadPattern { pattern: pattern.to_owned(), cause: cause.to_owned() }
-        })
-    }
-}
-
-/// A name is so long that its pattern exceeds the size limit of the regex library.
-#[derive(Debug, thiserror::Error)]
-#[error("a name is too long")]
-pub struct NameTooLong;
-
-impl Pattern {
-    /// A pattern that matches this name and no other.
-    pub fn exactly(name: &str) -> Result<Self, NameTooLong> {
-        format!("^{}$", regex::escape(name)).parse().map_err(|_| NameTooLong)
-    }
-
-    pub fn as_str(&self) -> &str {
-        self.0.as_str()
-    }
-
-    pub fn matches(&self, name: &str) -> bool {
-        self.0.is_match(name)
-    }
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Filter {
-    /// Empty means every name.
-    pub include: Vec<Pattern>,
-    pub exclude: Vec<Pattern>,
-}
-
-impl Filter {
-    pub fn allows(&self, name: &str) -> bool {
-        let any_matches = |patterns: &[Pattern]| patterns.iter().any(|pattern| pattern.matches(name));
-        (self.include.is_empty() || any_matches(&self.include)) && !any_matches(&self.exclude)
-    }
-}
+use crate::pattern::{Filter, Pattern};
 
 #[derive(Clone, Debug)]
 pub struct JudgeRules {
@@ -151,23 +94,6 @@ impl Limits {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    fn patterns(texts: &[&str]) -> Vec<Pattern> {
-        texts.iter().map(|text| text.parse().unwrap()).collect()
-    }
-
-    #[test]
-    fn exclusion_wins_over_inclusion() {
-        let filter = Filter { include: patterns(&["^app", "^console"]), exclude: patterns(&["^console-"]) };
-        assert_eq!(["app", "console-1", "other"].map(|name| filter.allows(name)), [true, false, false]);
-        assert!(Filter::default().allows("anything"));
-    }
-
-    #[test]
-    fn a_bad_pattern_is_explained_on_one_line() {
-        let error = "a(".parse::<Pattern>().unwrap_err();
-        assert_eq!(error.to_string(), "`a(` is not a regular expression: unclosed group");
-    }
 
     #[test]
     fn each_setting_comes_from_the_first_rule_that_gives_it() {

@@ -73,7 +73,7 @@ impl Engine {
         let has_sign_in = settings.access.sign_in || store.has_records(RecordKind::Accounts).await?;
         let options = AlertManagerOptions {
             replica: settings.replica.clone(),
-            sharing: leases::begin_sharing(&store, &clusters, lease).await?,
+            sharing: leases::begin_sharing(&store, &clusters).await?,
             public_url: settings.public_url,
             retain: settings.retain,
         };

@@ -29,7 +29,7 @@ mod supervisor;
 
 pub use tidemark_kafka::{
     Bootstrap, CollectorSettings, Connection, ConnectionStep, SecurityProfile, SecuritySource, StepResult,
-    ZooKeeperSettings, diagnose_connection, limit_arenas,
+    ZooKeeperSettings, diagnose_connection, limit_arenas, normalize_brokers,
 };
 pub use tidemark_store::Location;
 

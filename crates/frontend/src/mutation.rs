@@ -5,6 +5,7 @@ use leptos::task::spawn_local;
 
 use crate::backend::PageResponse;
 use crate::connection::ServerConnection;
+use crate::navigator::{Navigator, Params};
 use crate::widgets::notice::to_sentence;
 
 #[derive(Clone, Default)]
@@ -27,12 +28,28 @@ pub enum Feedback {
 #[derive(Clone, Copy)]
 pub struct Mutation {
     progress: RwSignal<Progress>,
+    /// Rises when a request is forgotten, so that its response is ignored.
+    generation: StoredValue<u64>,
     connection: ServerConnection,
 }
 
 impl Mutation {
+    /// The mutation is forgotten when the page moves to another group, because its result is about this one.
     pub fn new() -> Self {
-        Self { progress: RwSignal::default(), connection: ServerConnection::get() }
+        let mutation = Self {
+            progress: RwSignal::default(),
+            generation: StoredValue::new(0),
+            connection: ServerConnection::get(),
+        };
+        let navigator = Navigator::get();
+        Effect::new(move |last: Option<Params>| {
+            let subject = navigator.params().only(&["cluster", "name"]);
+            if last.is_some_and(|last| last != subject) {
+                mutation.forget();
+            }
+            subject
+        });
+        mutation
     }
 
     /// `describe` turns the response into the text to show. A call during a running request does nothing.
@@ -41,12 +58,18 @@ impl Mutation {
         request: impl Future<Output = Result<PageResponse<T>, ServerFnError>> + 'static,
         describe: impl FnOnce(T) -> Feedback + 'static,
     ) {
-        if matches!(self.progress.get_untracked(), Progress::Busy) {
+        if self.is_busy() {
             return;
         }
         self.progress.set(Progress::Busy);
+        let generation = self.generation.get_value();
         spawn_local(async move {
-            let feedback = match request.await.map(|response| response.body) {
+            let response = request.await;
+            self.connection.refetch();
+            if self.generation.try_get_value() != Some(generation) {
+                return;
+            }
+            let feedback = match response.map(|response| response.body) {
                 Ok(Ok(body)) => describe(body),
                 Ok(Err(error)) => Feedback::Failure(to_sentence(&error.message)),
                 Err(_) => Feedback::Failure(
@@ -55,12 +78,17 @@ impl Mutation {
                 ),
             };
             self.progress.try_set(Progress::Ended(feedback));
-            self.connection.refetch();
         });
     }
 
-    pub fn clear(self) {
+    /// Removes the message, and ignores the response to a running request.
+    pub fn forget(self) {
+        self.generation.update_value(|generation| *generation += 1);
         self.progress.set(Progress::Idle);
+    }
+
+    pub fn is_busy(self) -> bool {
+        matches!(self.progress.get_untracked(), Progress::Busy)
     }
 
     pub fn outcome(self) -> AnyView {

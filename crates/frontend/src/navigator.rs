@@ -67,6 +67,13 @@ impl Params {
         self
     }
 
+    /// The same page at the time `at`, or at present. A zoom stays only if that time is inside it.
+    pub fn at_time(self, at: Option<i64>) -> Self {
+        let zoom = self.time("from").zip(self.time("to"));
+        let is_inside = zoom.zip(at).is_some_and(|((from, to), at)| (from..=to).contains(&at));
+        self.without(if is_inside { &["cursor"] } else { &["cursor", "from", "to"] }).with_optional("at", at)
+    }
+
     pub fn pairs(&self) -> &[(String, String)] {
         &self.0
     }
@@ -82,6 +89,8 @@ pub struct Navigator {
     path: Memo<String>,
     params: Memo<Params>,
     navigate: StoredValue<Navigate>,
+    /// The path and query string of the list that was open last.
+    last_list: RwSignal<Option<(&'static str, Params)>>,
 }
 
 impl Navigator {
@@ -92,6 +101,7 @@ impl Navigator {
             path: location.pathname,
             params: Memo::new(move |_| Params::parse(&location.search.get())),
             navigate: StoredValue::new(Box::new(use_navigate())),
+            last_list: RwSignal::default(),
         }
     }
 
@@ -105,6 +115,31 @@ impl Navigator {
 
     pub fn is_at(self, path: &str) -> bool {
         self.path.get().trim_end_matches('/') == self.link(path, Params::default()).trim_end_matches('/')
+    }
+
+    /// The past time that the page shows. On other pages than these, `at` has another meaning or none.
+    pub fn past_time(self) -> Option<i64> {
+        self.params()
+            .time("at")
+            .filter(|_| [paths::OVERVIEW, paths::GROUP, paths::TOPIC].iter().any(|path| self.is_at(path)))
+    }
+
+    /// Call this in the page at `path`, so that `list_link` can return to it.
+    pub fn remember_list(self, path: &'static str) {
+        Effect::new(move || {
+            if self.is_at(path) {
+                self.last_list.set(Some((path, self.params())));
+            }
+        });
+    }
+
+    /// A link to the list at `path`, with the filters and the order that it had when the user left it.
+    pub fn list_link(self, path: &str) -> String {
+        let cluster = self.params().text("cluster");
+        let shows_cluster = |list: &Params| list.text("cluster").is_none() || list.text("cluster") == cluster;
+        let list = self.last_list.get().filter(|(last_path, list)| *last_path == path && shows_cluster(list));
+        let params = list.map_or_else(|| self.params().only(&["cluster"]), |(_, list)| list);
+        self.link(path, params.with_optional("at", self.past_time().filter(|_| path == paths::OVERVIEW)))
     }
 
     pub fn link(self, path: &str, params: Params) -> String {
@@ -123,14 +158,12 @@ impl Navigator {
 
     /// A link to a group. It keeps the `at` parameter, so a page that shows the past links to the same time.
     pub fn group_link(self, cluster: &str, name: &str) -> String {
-        self.link(
-            paths::GROUP,
-            cluster_params(cluster).append("name", name).with_optional("at", self.params().time("at")),
-        )
+        self.link(paths::GROUP, cluster_params(cluster).append("name", name).with_optional("at", self.past_time()))
     }
 
+    /// A link to a topic. It keeps the `at` parameter too.
     pub fn topic_link(self, cluster: &str, name: &str) -> String {
-        self.link(paths::TOPIC, cluster_params(cluster).append("name", name))
+        self.link(paths::TOPIC, cluster_params(cluster).append("name", name).with_optional("at", self.past_time()))
     }
 
     pub fn team_link(self, name: &str) -> String {

@@ -32,7 +32,6 @@ mod worker;
 mod zookeeper;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
 
 pub use check::{ConnectionReport, StepResult, diagnose_connection};
 pub use client::{Bootstrap, Connection};
@@ -41,21 +40,18 @@ pub use diagnosis::{ConnectError, ConnectionStep};
 pub use editor::{EditError, OffsetEditor};
 pub use ffi::limit_arenas;
 pub use internal_topics::CommitTimes;
-pub use security::{SecurityError, SecurityProfile, SecuritySource, parse_anything};
+pub use security::{SecurityError, SecurityProfile, SecuritySource, normalize_brokers, parse_anything};
 pub use zookeeper::{ZooKeeperError, ZooKeeperSettings};
 
 /// Returns the time in epoch milliseconds.
 pub type Clock = fn() -> tidemark_types::Millis;
 
-/// The timeout of one request. It is short, because a request to a dead broker keeps a core busy until it times out.
-const TIMEOUT: Duration = Duration::from_secs(5);
-
 /// For fuzzers: runs every decoder of bytes from Kafka on one key and value.
 pub fn decode_anything(key: &[u8], value: Option<&[u8]>) {
     use internal_topics::TopicTable;
 
-    internal_topics::OffsetsTable::default().apply(key, value);
-    internal_topics::ShareTable::default().apply(key, value);
+    internal_topics::OffsetsTable::default().apply(0, key, value);
+    internal_topics::ShareTable::default().apply(0, key, value);
     admin::assignment::decode(value.unwrap_or(key));
 }
 

@@ -1,12 +1,7 @@
 //! Makes untrusted text safe to show, and formats times and errors.
 
 use tidemark_types::Millis;
-
-/// Escapes line breaks and other control characters, as `\n`, so that the text cannot forge another line.
-pub fn one_line(text: &str) -> String {
-    let is_control = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    text.chars().map(|c| if is_control(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
-}
+pub use tidemark_types::formatting::one_line;
 
 /// A shortened text ends with `…`, which counts towards `max_chars`.
 pub fn truncate(text: &str, max_chars: usize) -> String {

@@ -1,7 +1,7 @@
 //! Lists the subcommands and parses the command line. Most flags can also be set by a `TIDEMARK_*` variable.
 
 use clap::error::ErrorKind;
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::commands::{auth, backtest, backup, check, copy, import, lag, mark, reset, silence};
 use crate::flags::ServeFlags;
@@ -56,7 +56,7 @@ pub enum Command {
 
 /// Parses the process's arguments. For `--help` and `--version`, prints the text and exits.
 pub fn parse() -> anyhow::Result<Command> {
-    match Cli::try_parse() {
+    match ignore_empty_variables(Cli::command()).try_get_matches().and_then(|matches| Cli::from_arg_matches(&matches)) {
         Ok(Cli { command, serve }) => Ok(command.unwrap_or(Command::Serve(serve))),
         Err(error)
             if matches!(
@@ -70,6 +70,14 @@ pub fn parse() -> anyhow::Result<Command> {
         }
         Err(error) => Err(anyhow::Error::msg(shorten_error(&error.to_string()))),
     }
+}
+
+/// Templates leave a variable empty when they have no value for it.
+fn ignore_empty_variables(command: clap::Command) -> clap::Command {
+    let is_empty = |name| std::env::var(name).is_ok_and(|value| value.trim().is_empty());
+    command
+        .mut_args(|arg| if arg.get_env().map(ToOwned::to_owned).is_some_and(is_empty) { arg.env(None) } else { arg })
+        .mut_subcommands(ignore_empty_variables)
 }
 
 pub fn completions(shell: clap_complete::Shell) -> String {

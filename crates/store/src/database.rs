@@ -1,19 +1,24 @@
 //! Opens the store, in a SQLite file or on a database server.
 
 use std::fs::File;
+use std::ops::RangeInclusive;
 use std::path::Path;
 use std::sync::Arc;
 
-use tidemark_types::{MINUTE, Millis};
+use tidemark_core::leases::allow_for_round_trip;
+use tidemark_types::{MINUTE, Millis, SECOND};
 use tokio::sync::Semaphore;
 use url::Url;
 
 use crate::error::{OpenError, OpenErrorKind, Result};
+use crate::sql::sqlite::LogIndex;
 use crate::sql::{Dialect, Location, Pool, backup, schema, server, sqlite};
 
-const READER_CONNECTIONS: u32 = 4;
+// How many connections a pool keeps, and how many it may open.
+const READER_CONNECTIONS: RangeInclusive<u32> = 2..=4;
 /// On a database server. SQLite has one writer.
-const WRITER_CONNECTIONS: u32 = 6;
+const WRITER_CONNECTIONS: RangeInclusive<u32> = 2..=6;
+const LEASE_CONNECTIONS: RangeInclusive<u32> = 1..=2;
 /// The segments of all clusters end at the same time. This limit leaves connections free for saving polls.
 const MAX_CONCURRENT_SEALS: usize = 2;
 
@@ -24,6 +29,8 @@ pub struct Store {
     /// Leases have their own pool, so that a renewal never waits behind other work.
     pub(crate) leases: Pool,
     pub(crate) retain: Millis,
+    /// It is longer than the options ask if the database is far away.
+    pub lease_duration: Millis,
     pub(crate) seal_permits: Arc<Semaphore>,
     _lock: Option<Arc<File>>,
 }
@@ -79,37 +86,54 @@ impl Store {
     }
 
     async fn open_file(purpose: Purpose, path: &Path, options: StoreOptions) -> Result<Self, OpenErrorKind> {
-        let readers = sqlite::readers(path, READER_CONNECTIONS);
+        let readers = |index| sqlite::readers(path, *READER_CONNECTIONS.end(), index);
         match (sqlite::is_tidemark_file(path)?, purpose) {
             (Some(false), _) => Err(OpenErrorKind::Foreign),
             (None, Purpose::Read) => Err(path.metadata().map_or_else(OpenErrorKind::from, |_| OpenErrorKind::Foreign)),
-            (_, Purpose::Read) => Ok(Self::new(readers.clone(), readers.clone(), readers, options)),
-            _ => {
+            (_, Purpose::Read) => {
+                let readers = readers(LogIndex::Shared);
+                Ok(Self::new(readers.clone(), readers.clone(), readers, options))
+            }
+            (existing, _) => {
                 let lock = (purpose == Purpose::Collect).then(|| sqlite::lock(path)).transpose()?.map(Arc::new);
-                sqlite::prepare(path).await?;
-                let writer = sqlite::writer(path);
-                Ok(Self { _lock: lock, ..Self::new(writer.clone(), readers, writer, options) })
+                if existing.is_none() {
+                    sqlite::create(path).await?;
+                }
+                let index = sqlite::choose_log_index(path).await?;
+                if index == LogIndex::Private {
+                    tracing::warn!(
+                        "the disk is full or failing, so no other command can open the database until Tidemark restarts"
+                    );
+                }
+                let writer = sqlite::writer(path, index);
+                Ok(Self { _lock: lock, ..Self::new(writer.clone(), readers(index), writer, options) })
             }
         }
     }
 
     async fn connect_to_server(dialect: Dialect, url: &Url, options: StoreOptions) -> Result<Self, OpenErrorKind> {
-        server::try_connecting(dialect, url).await?;
+        let round_trip = server::try_connecting(dialect, url).await?.as_millis() as Millis;
+        let lease_duration = allow_for_round_trip(options.lease_duration, round_trip);
+        if lease_duration > options.lease_duration {
+            let seconds = lease_duration / SECOND;
+            tracing::info!("a round trip to the database takes {round_trip} ms, so a lease lasts {seconds} s");
+        }
         let pool = |connections, idle_timeout| server::pool(dialect, url, connections, idle_timeout);
         Ok(Self::new(
-            pool(WRITER_CONNECTIONS, options.lease_duration)?,
+            pool(WRITER_CONNECTIONS, lease_duration)?,
             pool(READER_CONNECTIONS, 10 * MINUTE)?,
-            pool(2, options.lease_duration)?,
-            options,
+            pool(LEASE_CONNECTIONS, lease_duration)?,
+            StoreOptions { lease_duration, ..options },
         ))
     }
 
-    fn new(writers: Pool, readers: Pool, leases: Pool, StoreOptions { retain, .. }: StoreOptions) -> Self {
+    fn new(writers: Pool, readers: Pool, leases: Pool, StoreOptions { retain, lease_duration }: StoreOptions) -> Self {
         Self {
             writers,
             readers,
             leases,
             retain,
+            lease_duration,
             seal_permits: Arc::new(Semaphore::new(MAX_CONCURRENT_SEALS)),
             _lock: None,
         }

@@ -15,8 +15,12 @@ pub enum Error {
     /// The lease that the write depends on has a new epoch.
     #[error("another replica has taken over")]
     Fenced,
-    #[error("the replica that holds this cluster stores no polls; see that replica's log")]
+    #[error("the replica that holds this cluster stores no polls, or none can take its lease; see the replicas' logs")]
     LeaseHolderNotWriting,
+    #[error("the database file was deleted or replaced while it was open, so a restart will lose what it holds")]
+    DatabaseFileLost,
+    #[error("the database's -wal file was deleted while it was open; its content was rescued, but restart Tidemark")]
+    LogFileLost,
     /// The request exceeds a limit, or is not possible with this database. The text is for the user.
     #[error("{0}")]
     Refused(&'static str),
@@ -29,10 +33,20 @@ impl Error {
         Error::Encoding(cause.to_string())
     }
 
+    /// Whether SQLite cannot write because of its disk, which may be full.
+    pub fn is_disk_failure(&self) -> bool {
+        matches!(self, Error::Database(error) if matches!(sqlite_code(error), Some(SQLITE_FULL | SQLITE_IOERR)))
+    }
+
+    /// Whether SQLite cannot write because its file is read-only.
+    pub fn is_read_only(&self) -> bool {
+        matches!(self, Error::Database(error) if sqlite_code(error) == Some(SQLITE_READONLY))
+    }
+
     /// What the user can do about this error at start-up, to append to its message. Empty if there is no advice.
     pub fn advice(&self) -> &'static str {
         let mut causes = std::iter::successors(std::error::Error::source(self), |&cause| cause.source());
-        if causes.any(|cause| cause.downcast_ref::<sqlx::Error>().is_some_and(is_sqlite_corruption)) {
+        if causes.any(|cause| cause.downcast_ref::<sqlx::Error>().and_then(sqlite_code) == Some(SQLITE_CORRUPT)) {
             "; the file is damaged and was left as it is, so restore a backup, or give --db another path"
         } else {
             ""
@@ -40,12 +54,16 @@ impl Error {
     }
 }
 
-fn is_sqlite_corruption(error: &sqlx::Error) -> bool {
-    const SQLITE_CORRUPT: i32 = 11;
+const SQLITE_READONLY: i32 = 8;
+const SQLITE_IOERR: i32 = 10;
+const SQLITE_CORRUPT: i32 = 11;
+const SQLITE_FULL: i32 = 13;
+
+fn sqlite_code(error: &sqlx::Error) -> Option<i32> {
     let sqlite_error = error.as_database_error().filter(|error| error.try_downcast_ref::<SqliteError>().is_some());
     let extended_code = sqlite_error.and_then(|error| error.code()?.parse::<i32>().ok());
     // The lowest byte of an extended result code is the primary code.
-    extended_code.is_some_and(|code| code & 0xff == SQLITE_CORRUPT)
+    extended_code.map(|code| code & 0xff)
 }
 
 #[derive(Debug)]

@@ -79,8 +79,21 @@ impl AppBuilder {
     }
 
     pub fn start(self) -> App {
+        let command = self.command();
+        self.start_command(command)
+    }
+
+    /// Starts Tidemark through a program such as `prlimit`, which changes its own process and then becomes Tidemark.
+    pub fn start_under(self, wrapper: &[&str]) -> App {
+        let mut command = Command::new(wrapper[0]);
+        command.args(&wrapper[1..]).arg(&self.binary).args(&self.flags);
+        command.envs(self.env_vars.clone()).current_dir(self.folder.path());
+        self.start_command(command)
+    }
+
+    fn start_command(self, mut command: Command) -> App {
         let log = File::options().create(true).append(true).open(self.path("log")).expect("the log can be written");
-        let mut process = Process::start(self.command().stdout(Stdio::piped()).stderr(log)).expect("the binary starts");
+        let mut process = Process::start(command.stdout(Stdio::piped()).stderr(log)).expect("the binary starts");
         let first_line = process.first_line().unwrap_or_default();
         let url = first_line
             .strip_prefix("Tidemark is at ")

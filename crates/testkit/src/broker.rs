@@ -52,17 +52,21 @@ pub struct ClusterOptions {
     pub settings: String,
     /// Extra listeners on each broker, as name and protocol. Each is behind a proxy.
     pub listeners: Vec<(&'static str, &'static str)>,
-    /// Use Java's optimising compiler and a larger heap, as in production.
-    pub use_production_jvm: bool,
+    pub java_options: Vec<String>,
 }
 
 impl Default for ClusterOptions {
     fn default() -> Self {
-        Self { version: NEWEST, brokers: 1, settings: String::new(), listeners: Vec::new(), use_production_jvm: false }
+        Self { version: NEWEST, brokers: 1, settings: String::new(), listeners: Vec::new(), java_options: Vec::new() }
     }
 }
 
 impl ClusterOptions {
+    /// Java's optimising compiler and a larger heap, as in production.
+    pub fn production_java_options() -> Vec<String> {
+        ["-Xmx3g", "-Xms3g", "-XX:TieredStopAtLevel=4"].map(String::from).into()
+    }
+
     /// Turns on the authorizer. A resource that has no ACL is open to everyone.
     pub fn with_acls() -> Self {
         let authorizer = "authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer";
@@ -76,7 +80,7 @@ pub struct Cluster {
     _zookeeper: Option<Process>,
     quorum_port: u16,
     distribution: Distribution,
-    is_full_speed: bool,
+    java_options: Vec<String>,
     _folder: TempDir,
 }
 
@@ -126,7 +130,7 @@ impl Cluster {
             _zookeeper: zookeeper,
             quorum_port,
             distribution,
-            is_full_speed: options.use_production_jvm,
+            java_options: options.java_options.clone(),
             _folder: folder,
         };
         (1..=options.brokers).try_for_each(|id| cluster.start_broker(id))?;
@@ -159,9 +163,7 @@ impl Cluster {
         let node = &mut self.nodes[id - 1];
         let log = node.settings.with_extension("log");
         let mut java = self.distribution.java("1g", "warn");
-        if self.is_full_speed {
-            java.args(["-Xmx3g", "-Xms3g", "-XX:TieredStopAtLevel=4"]);
-        }
+        java.args(&self.java_options);
         // A separate process group keeps Ctrl-C from the broker, so that clients can still leave their groups.
         java.process_group(0)
             .arg("kafka.Kafka")

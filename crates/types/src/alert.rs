@@ -141,6 +141,8 @@ pub struct AlertsQuery {
     pub team: Option<String>,
     /// Only past alerts that ended at this time or earlier.
     pub before: Option<i64>,
+    /// The `next_cursor` of the previous page.
+    pub cursor: Option<String>,
     /// The maximum number of alerts in each list. Default 200; at most 10,000.
     pub limit: Option<u32>,
 }
@@ -155,6 +157,9 @@ pub struct Alerts {
     pub pending_total: u32,
     /// Alerts that have ended, most recent first. Null while the database cannot be read.
     pub past: Option<Vec<Alert>>,
+    /// Send this as `cursor` to get the next page of `past`. Null on the last page.
+    #[serde(default)]
+    pub next_cursor: Option<String>,
     /// With `group`, the rules that apply to that group. Otherwise all rules.
     pub rules: Vec<RuleSummary>,
     /// The active silences. With `group`, only those that may cover that group.

@@ -58,11 +58,16 @@ pub struct ChangeRequest {
     pub change: Option<String>,
 }
 
+impl ChangeRequest {
+    pub const MAX_GROUPS: usize = 200;
+}
+
 /// The plans for a change, one for each group. Nothing has been changed yet.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Preview {
     /// Send this id to apply exactly these plans. It works once, for the same user, within 15 minutes.
+    /// Sending it again returns the first result.
     pub id: Arc<str>,
     pub cluster: Arc<str>,
     pub plans: Vec<Plan>,
@@ -197,6 +202,8 @@ pub struct AuditQuery {
     pub group: Option<String>,
     /// Only entries from this time or earlier.
     pub before: Option<i64>,
+    /// The `next_cursor` of the previous page.
+    pub cursor: Option<String>,
     /// The maximum number of entries. Default 200; at most 1,000.
     pub limit: Option<u32>,
 }
@@ -206,6 +213,15 @@ pub struct AuditQuery {
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Audit {
     pub entries: Vec<AuditEntry>,
+    /// Send this as `cursor` to get the next page. Null on the last page.
+    #[serde(default)]
+    pub next_cursor: Option<String>,
+    /// The ids of the entries whose change the caller may undo.
+    #[serde(default)]
+    pub undoable: Vec<Arc<str>>,
+    /// The preview was applied by an earlier request. The entries are from that request, and this one changed nothing.
+    #[serde(default)]
+    pub already_applied: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -63,8 +63,20 @@ pub struct EventQuery {
     pub cluster: Option<String>,
     /// Only the events of this group and of the topics that it reads.
     pub group: Option<String>,
+    /// Only events of these kinds. The parameter may be repeated.
+    #[serde(default)]
+    pub kind: Vec<EventKind>,
+    /// Default: `span` before `to`, or the start of the history if there is no `span`.
     pub from: Option<i64>,
+    /// The length of the period in milliseconds.
+    pub span: Option<i64>,
     pub to: Option<i64>,
+    /// The `next_cursor` of the previous page.
+    pub cursor: Option<String>,
+    /// If more than `limit` events match, returns the worst instead of the newest: skips, rewinds and deletions, then
+    /// changes of status, then marks. They are chosen from the newest 50,000.
+    #[serde(default)]
+    pub worst: bool,
     /// The maximum number of events. The newest come first. Default 200; at most 10,000.
     pub limit: Option<u32>,
 }
@@ -73,6 +85,12 @@ pub struct EventQuery {
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Events {
     pub events: Vec<Event>,
+    /// Send this as `cursor` to get the next page. Null on the last page.
+    #[serde(default)]
+    pub next_cursor: Option<String>,
+    /// With `worst`, how many events were left out.
+    #[serde(default)]
+    pub left_out: u32,
 }
 
 /// A request to put a mark on a group's charts.

@@ -1,6 +1,14 @@
-//! Formats numbers and durations for people to read, the same way in a reason and on a page.
+//! Formats numbers, durations and text for people to read, the same way in a reason and on a page.
 
 use crate::{DAY, HOUR, MINUTE, Millis, SECOND};
+
+/// Escapes line breaks and other control characters, as `\n`, so that they are visible and cannot forge another line.
+pub fn one_line(text: &str) -> String {
+    let is_control = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let mut escaped = String::with_capacity(text.len());
+    text.chars().for_each(|c| if is_control(c) { escaped.extend(c.escape_default()) } else { escaped.push(c) });
+    escaped
+}
 
 /// A duration in its two largest units, rounded down: `4m 10s`.
 pub fn format_duration(span: Millis) -> String {

@@ -47,11 +47,31 @@ pub struct Point {
     pub lag_max: Option<i64>,
     /// The highest time lag, in steps of one second.
     pub time_lag_ms: Option<i64>,
+    /// The time of the sample that has `lag_min`; of the last one if several have it. The three times are null if the
+    /// figure is null, and can be null in long periods that the first release stored.
+    #[serde(default)]
+    pub lag_min_at: Option<i64>,
+    /// The time of the sample that has `lag_max`.
+    #[serde(default)]
+    pub lag_max_at: Option<i64>,
+    /// The time of the sample that has `time_lag_ms`.
+    #[serde(default)]
+    pub time_lag_at: Option<i64>,
     /// How many partitions are in the sums. If two points differ in this count, their difference is not a rate.
     pub partitions: u32,
 }
 
 impl Point {
+    /// The time and value of the highest lag.
+    pub fn highest_lag(&self) -> Option<(i64, i64)> {
+        Some((self.lag_max_at.unwrap_or(self.at), self.lag_max?))
+    }
+
+    /// The time and value of the highest time lag.
+    pub fn highest_time_lag(&self) -> Option<(i64, i64)> {
+        Some((self.time_lag_at.unwrap_or(self.at), self.time_lag_ms?))
+    }
+
     /// Returns `None` while a partition is unknown, because the sum of the other partitions would look like a recovery.
     pub fn if_complete(&self) -> Option<&Self> {
         self.end.map(|_| self)

@@ -70,7 +70,7 @@ macro_rules! for_each_operation {
                 route: get "/api/v1/events",
                 server_fn: "events",
                 role: viewer,
-                handler: queries::history::events,
+                handler: queries::events::list,
             }
             /// Lists the topics with their rates
             topics(TopicsQuery) -> Topics {

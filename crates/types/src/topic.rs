@@ -124,8 +124,11 @@ pub struct TopicHistoryQuery {
 pub struct TopicHistory {
     /// The topic's end offsets. These points have only `end`, summed over the partitions.
     pub produced: History,
-    /// The history of the first 100 groups that read the topic.
+    /// The history of at most 100 of the groups that read the topic now: those in trouble, then those with the most lag.
     pub groups: Vec<ReaderHistory>,
+    /// How many groups that read the topic are not in `groups`, because of that limit.
+    #[serde(default)]
+    pub left_out: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

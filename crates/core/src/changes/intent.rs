@@ -8,7 +8,7 @@ use super::observed::topic_id;
 use super::offsets_file::{Row, read_offsets};
 use crate::Observation;
 
-const MAX_GROUPS: usize = 200;
+const MAX_GROUPS: usize = ChangeRequest::MAX_GROUPS;
 pub(super) const NOTHING_TO_UNDO: &str = "that changed no offset, so there is nothing to undo";
 
 #[derive(Clone, Debug)]
@@ -101,7 +101,8 @@ impl Intent {
                 Action::FromFile => from_file(required(rows.as_deref(), "csv")?, group, request.groups.len())?,
                 _ => parse_action(request, now)?,
             };
-            Self::new(group, request, kind, summary)
+            let warnings = future_time_warning(&kind, now).into_iter().collect();
+            Self::new(group, request, kind, summary).map(|intent| Self { warnings, ..intent })
         };
         let mut intents = request.groups.iter().map(intent).collect::<Result<Vec<_>, _>>()?;
         let other_groups = rows
@@ -174,6 +175,14 @@ impl Intent {
             warnings: Vec::new(),
         })
     }
+}
+
+fn future_time_warning(kind: &ChangeKind, now: Millis) -> Option<String> {
+    let ChangeKind::Time(at) = *kind else { return None };
+    (at > now).then(|| {
+        let ahead = format_duration(at - now);
+        format!("that time is {ahead} in the future, so this skips every record that is older; check the time zone")
+    })
 }
 
 fn parse_action(request: &ChangeRequest, now: Millis) -> Result<(ChangeKind, String), ApiError> {

@@ -49,6 +49,8 @@ pub fn build_group(
             .cluster
             .offsets_partitions
             .filter(|_| !description.kind.is_in_zookeeper())
+            // Redpanda places groups by another hash.
+            .filter(|_| !observation.cluster.id.as_ref().is_some_and(|id| id.starts_with("redpanda.")))
             .and_then(|count| offsets_partition(name, count)),
     };
     let members = description.members().iter();

@@ -41,6 +41,8 @@ pub struct LeaseMachine {
     next_round_at: Millis,
     succeeding_since: Option<Millis>,
     failures_in_a_row: u32,
+    /// How many `Rebalance` requests in a row have failed.
+    failed_rebalances: u32,
     /// The held clusters that this replica cannot read.
     cannot_read: Vec<LeaseId>,
     /// For each cluster, until when this replica's last poll proves that it can read the cluster.
@@ -85,6 +87,7 @@ impl LeaseMachine {
             next_round_at: Millis::MIN,
             succeeding_since: None,
             failures_in_a_row: 0,
+            failed_rebalances: 0,
             cannot_read: Vec::new(),
             can_read_until: BTreeMap::new(),
             leave_unreadable_until: Millis::MIN,
@@ -165,9 +168,12 @@ impl LeaseMachine {
     pub fn handle_response(&mut self, response: LeaseResponse, now: Millis, log: &mut Vec<Log>) {
         let Some(((sent_at, is_rebalance), duration)) = self.in_flight.take().zip(self.duration) else { return };
         match response {
-            LeaseResponse::Table(table) => self.handle_table(&table, now, log),
+            LeaseResponse::Table(table) => {
+                self.failed_rebalances = 0;
+                self.handle_table(&table, now, log);
+            }
             // Acquiring waits for the last holder's write, so a slow rebalance does not show an outage.
-            LeaseResponse::Failed(_) if is_rebalance => {}
+            LeaseResponse::Failed(cause) if is_rebalance => self.count_failed_rebalance(&cause, log),
             LeaseResponse::Failed(cause) => self.count_failure(&cause, log),
             LeaseResponse::Registered => {
                 self.registration = Registration::Confirmed;
@@ -189,6 +195,13 @@ impl LeaseMachine {
         self.failures_in_a_row = self.failures_in_a_row.saturating_add(1);
         if self.failures_in_a_row == 2 {
             log.push(Log::Error(format!("leases cannot be renewed: {cause}")));
+        }
+    }
+
+    fn count_failed_rebalance(&mut self, cause: &str, log: &mut Vec<Log>) {
+        self.failed_rebalances = self.failed_rebalances.saturating_add(1);
+        if self.failed_rebalances == 3 {
+            log.push(Log::Error(format!("leases cannot be read or taken in time: {cause}")));
         }
     }
 

@@ -50,6 +50,11 @@ pub fn lease_duration(refresh: Millis) -> Millis {
     (refresh + refresh / 2).clamp(2 * SECOND, 15 * SECOND)
 }
 
+/// A request must end within a third of the lease, and may need twenty round trips if it has to connect first.
+pub fn allow_for_round_trip(lease_duration: Millis, round_trip: Millis) -> Millis {
+    lease_duration.max((60 * round_trip).min(120 * SECOND))
+}
+
 pub fn hash_lease_set(lease_ids: &[LeaseId]) -> i64 {
     let mut lease_ids = lease_ids.to_vec();
     lease_ids.sort_unstable();

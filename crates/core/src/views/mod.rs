@@ -1,6 +1,7 @@
 //! Builds API responses from a snapshot: filters, sorts and paginates.
 
 mod cluster;
+mod events;
 mod groups;
 mod partitions;
 mod rebalances;
@@ -8,10 +9,13 @@ mod topics;
 mod topology;
 
 pub use self::cluster::ClusterView;
+pub use self::events::keep_worst_events;
 pub use self::groups::{ClusterGroup, count_statuses, list_groups};
 pub use self::partitions::group_detail;
 pub use self::rebalances::RebalanceCounts;
-pub use self::topics::{active_topic_names, is_under_replicated, list_topics, topic_detail, topic_readers};
+pub use self::topics::{
+    active_topic_names, is_under_replicated, list_topics, readers_worst_first, topic_detail, topic_readers,
+};
 pub use self::topology::{cluster_detail, flows};
 
 /// Text to search for in names, ignoring case. Empty text matches every name.

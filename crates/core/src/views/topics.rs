@@ -1,5 +1,6 @@
 //! The list of topics, and the detail of one topic with the groups that read it.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use tidemark_types::{
@@ -44,6 +45,13 @@ pub fn topic_readers(snapshot: &Snapshot, topic: &str, stale: bool) -> Vec<Topic
     let matching = group_topics(snapshot).filter(|(_, totals)| *totals.topic == *topic);
     let mut readers: Vec<_> = matching.map(|(group, totals)| topic_reader(group, totals, stale)).collect();
     readers.sort_by_key(|reader| (!reader.active, reader.dormant, reader.status));
+    readers
+}
+
+/// The groups that read a topic: those in trouble first, then by lag. Dormant groups come last.
+pub fn readers_worst_first(snapshot: &Snapshot, topic: &str) -> Vec<TopicReader> {
+    let mut readers = topic_readers(snapshot, topic, false);
+    readers.sort_by_key(|reader| (reader.dormant, !reader.status.is_trouble(), Reverse(reader.totals.lag)));
     readers
 }
 

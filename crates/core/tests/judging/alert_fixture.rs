@@ -112,7 +112,9 @@ impl AlertFixture {
         let mut snapshot = self.cluster.last.clone().unwrap();
         let group = snapshot.groups.remove("g").unwrap();
         let observed = snapshot.observation.groups.remove("g").unwrap();
+        let skips = std::mem::take(&mut snapshot.skips);
         for name in &self.groups {
+            snapshot.skips.extend(skips.iter().map(|skip| Event { group: Some(name.clone()), ..skip.clone() }));
             let mut copy = Arc::unwrap_or_clone(group.clone());
             copy.summary.name = name.clone();
             snapshot.groups.insert(name.clone(), Arc::new(copy));

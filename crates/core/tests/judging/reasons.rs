@@ -78,7 +78,7 @@ fn the_reason_counts_frequent_rebalances_until_they_stop() {
         fixture.description.generation = Some(generation);
         fixture.idle(MINUTE);
     }
-    assert_eq!(fixture.group().summary.reason, "keeping up; it has rebalanced 4 times in the last 10 min");
+    assert_eq!(fixture.group().summary.reason, "keeping up; it has rebalanced 4 times or more in the last 10 min");
     assert_eq!(fixture.idle(10 * MINUTE).summary.reason, "keeping up");
 }
 
@@ -91,5 +91,5 @@ fn the_reason_counts_members_with_no_partition() {
 
 #[test]
 fn a_backlog_that_was_never_seen_to_move_is_not_called_keeping_up() {
-    assert_eq!(Fixture::new(&[(5, 9_000)]).poll().summary.reason, "records are waiting, but not yet for long");
+    assert_eq!(Fixture::new(&[(5, 9_000)]).poll().summary.reason, "has lag, but no long wait has been seen");
 }

@@ -6,7 +6,7 @@ use argon2::password_hash::{PasswordHasher, PasswordVerifier};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use tidemark_core::access::check_grant;
-use tidemark_store::{Batch, Location, OpenError, RecordKind, Store};
+use tidemark_store::{Batch, Location, OpenError, RecordKind, RecordPosition, Store};
 use tidemark_types::{
     ApiError, AuditKind, AuthMethod, Caller, CreateTokenRequest, ErrorCode, Grant, Millis, NewToken, Principal,
     Principals, bad_request,
@@ -210,7 +210,7 @@ impl Accounts {
         let is_unexpired = |stored: &StoredCredential| stored.holder.expires_at.is_none_or(|at| at > now());
         let found = self
             .store
-            .newest_records(RecordKind::Tokens, Some(&digest(&digest(token))), Millis::MAX, 1, is_unexpired)
+            .newest_records(RecordKind::Tokens, Some(&digest(&digest(token))), RecordPosition::NEWEST, 1, is_unexpired)
             .await;
         let invalid = || ApiError::new(ErrorCode::Unauthorized, "the token is wrong, expired or revoked");
         Ok(found.map_err(store_failed)?.pop().ok_or_else(invalid)?.holder)

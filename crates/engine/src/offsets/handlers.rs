@@ -12,7 +12,7 @@ use super::changer::{OffsetChanger, Verified, unconfirmed_entry};
 use super::intents::{PermittedIntents, resolve_request};
 use super::previews;
 use crate::audit::{audit_name, new_entry};
-use crate::auth::permissions::{Permitted, authorize_any_change, change_attempt, refuse, require_change};
+use crate::auth::permissions::{Permitted, authorize_any_change, change_attempt, refuse, require_change, undoable_ids};
 use crate::clock::now;
 use crate::cluster::ClusterHandle;
 use crate::engine::Engine;
@@ -54,38 +54,70 @@ pub async fn apply(engine: &Arc<Engine>, caller: &Caller, request: ApplyRequest)
     let caller = caller.clone();
     let applying = tokio::spawn(async move {
         let _work = work;
-        let preview = take_preview(&engine, &caller, &request.preview).await?;
-        apply_preview(&engine, &caller, preview, request.comment).await
+        match apply_preview(&engine, &caller, &request).await? {
+            Some(result) => Ok(result),
+            None => earlier_result(&engine, &caller, &request.preview).await,
+        }
     });
     applying.await.map_err(panicked)?
 }
 
-async fn take_preview(engine: &Engine, caller: &Caller, id: &str) -> Result<Preview, ApiError> {
-    if let Some(preview) = previews::take(&engine.store, &audit_name(caller), id).await? {
-        return Ok(preview);
+/// The result of the request that applied the preview before, whose response the caller may have lost.
+async fn earlier_result(engine: &Engine, caller: &Caller, id: &str) -> Result<Permitted<Audit>, ApiError> {
+    let entries = previews::applied_entries(&engine.store, &audit_name(caller), id).await?;
+    if let Some(first) = entries.first() {
+        let groups: Vec<_> = entries.iter().filter_map(|entry| entry.group.as_deref()).collect();
+        let permit = require_change(engine, caller, engine.clusters.one(first.cluster.as_deref())?, &groups).await?;
+        return Ok(permit.with(Audit { already_applied: true, ..response(engine, caller, entries) }));
     }
     // A caller who may change nothing is told that, and not that the preview is missing.
     if let Err(error) = authorize_any_change(engine, caller) {
         let attempt = new_entry(&audit_name(caller), AuditKind::Offsets, "change offsets");
         return Err(refuse(engine, caller, attempt, error).await);
     }
-    Err(not_found("that preview is used, too old or someone else's; preview again"))
+    Err(not_found("that preview was refused, is too old or is someone else's; preview again"))
 }
 
+fn response(engine: &Engine, caller: &Caller, entries: Vec<AuditEntry>) -> Audit {
+    Audit { undoable: undoable_ids(engine, caller, &entries), entries, ..Audit::default() }
+}
+
+/// `None` if there is no such preview, or another request has used it.
 async fn apply_preview(
     engine: &Engine,
     caller: &Caller,
-    preview: Preview,
-    comment: Option<String>,
-) -> Result<Permitted<Audit>, ApiError> {
+    request: &ApplyRequest,
+) -> Result<Option<Permitted<Audit>>, ApiError> {
+    let user = audit_name(caller);
+    let find_preview = || previews::find(&engine.store, &user, &request.preview);
+    let Some(preview) = find_preview().await? else { return Ok(None) };
     let cluster = engine.clusters.one(Some(&preview.cluster))?;
     let groups: Vec<_> = preview.plans.iter().map(|plan| &*plan.group).collect();
     let permit = require_change(engine, caller, cluster, &groups).await?;
     let _exclusive = cluster.change_lock.lock().await;
-    let (mut changer, verified) = verify_or_refuse(engine, caller, cluster, &preview.plans).await?;
+    // The request that held the lock may have used the preview.
+    if find_preview().await?.is_none() {
+        return Ok(None);
+    }
+    let verification = verify_or_refuse(engine, caller, cluster, &preview.plans).await;
+    if !previews::take(&engine.store, &preview.id).await? {
+        return Ok(None);
+    }
+    let to_entry = |(index, plan)| AuditEntry {
+        id: previews::entry_id(&preview.id, index),
+        ..unconfirmed_entry(&user, Some(cluster.name.clone()), plan, request.comment.clone())
+    };
+    let entries = preview.plans.iter().cloned().enumerate().map(to_entry).collect();
+    let entries = write_and_record(engine, cluster, verification?, entries).await?;
+    Ok(Some(permit.with(response(engine, caller, entries))))
+}
 
-    let to_entry = |plan| unconfirmed_entry(&audit_name(caller), Some(cluster.name.clone()), plan, comment.clone());
-    let mut entries: Vec<_> = preview.plans.into_iter().map(to_entry).collect();
+async fn write_and_record(
+    engine: &Engine,
+    cluster: &ClusterHandle,
+    (mut changer, verified): (OffsetChanger, Verified),
+    mut entries: Vec<AuditEntry>,
+) -> Result<Vec<AuditEntry>, ApiError> {
     engine.audit.write(&entries).await.map_err(|error| {
         unavailable(format_args!("nothing was changed, since the old offsets cannot be saved: {error}"))
     })?;
@@ -97,7 +129,7 @@ async fn apply_preview(
     .await?;
     engine.audit.record(&entries).await;
     add_chart_events(cluster, &entries).await;
-    Ok(permit.with(Audit { entries }))
+    Ok(entries)
 }
 
 /// If any plan no longer holds, each plan goes into the audit log as refused.

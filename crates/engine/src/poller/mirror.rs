@@ -1,6 +1,7 @@
 //! Shows a cluster that another replica polls, by judging the polls that it stores.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use tidemark_core::Snapshot;
 use tidemark_core::leases::LeaseStatus;
@@ -11,7 +12,7 @@ use super::context::PollerContext;
 use super::judge::ClusterJudge;
 use super::poll::Poller;
 use super::reader::ClusterReader;
-use crate::clock::now;
+use crate::clock::{now, to_duration};
 use crate::cluster::PollReport;
 
 /// How the polls in this replica's memory relate to those in the store.
@@ -40,6 +41,12 @@ pub fn must_poll_locally(context: &PollerContext, sync: SyncState) -> bool {
         || context.store.is_unreachable()
         || context.lease_status() == LeaseStatus::Unreadable
         || is_holder_silent(context)
+}
+
+/// Whether no poll has arrived since `started_at`, although a replica has had the time to take the lease and to poll.
+pub fn has_waited_in_vain(context: &PollerContext, started_at: Instant) -> bool {
+    let patience = 4 * context.store.lease_duration + 3 * context.cluster.refresh;
+    started_at.elapsed() > to_duration(patience) && context.cluster.published().report.last_poll.is_none()
 }
 
 /// Whether the holder's polls have stopped arriving, although it reports no error from Kafka.

@@ -21,6 +21,9 @@ pub trait ClusterReader {
     /// Keeps following the internal topics while another replica polls, because commit times are not stored.
     fn follow_mirrored_poll(&mut self, _observation: &Observation) {}
 
+    /// Renews the login between polls.
+    fn keep_alive(&self) {}
+
     /// How many records of the internal topics could not be decoded.
     fn skipped_records(&self) -> u64 {
         0
@@ -42,6 +45,10 @@ impl ClusterReader for Collector {
 
     fn follow_mirrored_poll(&mut self, observation: &Observation) {
         self.follow_internal_topics(observation);
+    }
+
+    fn keep_alive(&self) {
+        Collector::keep_alive(self);
     }
 
     fn skipped_records(&self) -> u64 {

@@ -8,7 +8,7 @@ use tidemark_store::{Error, Fence};
 
 use super::context::PollerContext;
 use super::judge::ClusterJudge;
-use super::mirror::{SyncState, mirror, must_poll_locally, share_report};
+use super::mirror::{SyncState, has_waited_in_vain, mirror, must_poll_locally, share_report};
 use super::poll::{Poller, publish_failure};
 use super::reader::ClusterReader;
 use crate::clock;
@@ -74,6 +74,7 @@ struct PollerLoop<R> {
 impl<R: ClusterReader> PollerLoop<R> {
     fn run(mut self) {
         let context = self.poller.context.clone();
+        let started_at = Instant::now();
         let mut was_failing = false;
         loop {
             let outcome = self.follow_lease();
@@ -81,8 +82,12 @@ impl<R: ClusterReader> PollerLoop<R> {
                 tracing::error!("cluster `{}` cannot be read from the database: {error}", context.cluster.name);
             }
             was_failing = outcome.is_err();
+            self.poller.reader.keep_alive();
             let mut interval = (self.poller.schedule.refresh / 4).min(MAX_CHECK_INTERVAL);
-            if self.fence.is_some() || must_poll_locally(&context, self.sync) {
+            if self.fence.is_some()
+                || must_poll_locally(&context, self.sync)
+                || has_waited_in_vain(&context, started_at)
+            {
                 self.poll_if_due();
                 interval = interval.min(self.poller.schedule.next_poll_at.saturating_duration_since(Instant::now()));
             }

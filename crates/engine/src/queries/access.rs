@@ -1,15 +1,15 @@
 //! The caller's permissions, the audit log, and the accounts and tokens.
 
 use tidemark_core::access::{Permission, Target};
-use tidemark_store::RecordKind;
+use tidemark_store::{RecordKind, RecordPosition};
 use tidemark_types::{
-    ApiError, Audit, AuditEntry, AuditKind, AuditQuery, Caller, GroupPermissions, Millis, NoQuery, PermissionsQuery,
-    Principals,
+    ApiError, Audit, AuditEntry, AuditKind, AuditQuery, Caller, Cursor, GroupPermissions, NoQuery, PermissionsQuery,
+    Principals, cut_page,
 };
 
 use crate::audit::no_such_entry;
 use crate::auth::Accounts;
-use crate::auth::permissions::{authorize, authorize_change};
+use crate::auth::permissions::{authorize, authorize_change, undoable_ids};
 use crate::engine::Engine;
 use crate::errors::{check_count, store_failed};
 
@@ -39,16 +39,17 @@ pub async fn audit(engine: &Engine, caller: &Caller, query: AuditQuery) -> Resul
         (is_admin || entry.kind != AuditKind::People)
             && (query.cluster.is_none() || query.cluster.as_deref() == entry.cluster.as_deref())
     };
-    let entries = match &query.id {
+    let mut entries = match &query.id {
         Some(id) => vec![Some(engine.audit.find(id).await?).filter(is_wanted).ok_or_else(|| no_such_entry(id))?],
         None => {
-            let until = query.before.unwrap_or(Millis::MAX);
+            let start = RecordPosition::new(query.before, query.cursor.as_deref().map(str::parse).transpose()?);
             let newest =
-                engine.store.newest_records(RecordKind::Audit, query.group.as_deref(), until, limit, is_wanted);
+                engine.store.newest_records(RecordKind::Audit, query.group.as_deref(), start, limit + 1, is_wanted);
             newest.await.map_err(store_failed)?
         }
     };
-    Ok(Audit { entries })
+    let next_cursor = cut_page(&mut entries, limit, |entry| Cursor { at: entry.at, id: entry.id.clone() });
+    Ok(Audit { undoable: undoable_ids(engine, caller, &entries), entries, next_cursor, already_applied: false })
 }
 
 pub async fn accounts_and_tokens(engine: &Engine, _: &Caller, _: NoQuery) -> Result<Principals, ApiError> {

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use tidemark_core::alerts::may_cover_group;
-use tidemark_store::{Error, RecordKind};
-use tidemark_types::{Alert, Alerts, AlertsQuery, ApiError, Caller, Millis, ReceiverHealth};
+use tidemark_store::{Error, RecordKind, RecordPosition};
+use tidemark_types::{Alert, Alerts, AlertsQuery, ApiError, Caller, Cursor, Name, ReceiverHealth, cut_page};
 
 use super::{coverage, teams};
 use crate::alerting::matches_query;
@@ -20,13 +20,15 @@ pub async fn list(engine: &Engine, _: &Caller, query: AlertsQuery) -> Result<Ale
     let limit = check_count("limit", query.limit, DEFAULT_ALERTS, MAX_ALERTS)?;
     engine.clusters.named_or_all(query.cluster.as_deref())?;
     query.team.iter().try_for_each(|team| teams::check_exists(engine, team))?;
+    let start = RecordPosition::new(query.before, query.cursor.as_deref().map(str::parse).transpose()?);
     engine.alerts.refresh_from_store().await;
     let mut alerts = engine.alerts.list(&query, limit);
     if let Some(group) = &query.group {
         narrow_to_group(engine, &mut alerts, engine.clusters.one(query.cluster.as_deref())?, group);
     }
     coverage::add_uncovered(engine, &query, &mut alerts)?;
-    alerts.past = past_alerts(engine, &query, limit, alerts.past.take().unwrap_or_default()).await;
+    alerts.past = past_alerts(engine, &query, start, limit + 1, alerts.past.take().unwrap_or_default()).await;
+    alerts.next_cursor = alerts.past.as_mut().and_then(|past| cut_page(past, limit, position));
     Ok(alerts)
 }
 
@@ -53,19 +55,30 @@ fn narrow_to_group(engine: &Engine, alerts: &mut Alerts, cluster: &ClusterHandle
     alerts.receivers.clear();
 }
 
+fn position(past: &Alert) -> Cursor<Name> {
+    Cursor { at: past.resolved_at.unwrap_or_default(), id: past.id.clone() }
+}
+
 /// Merges the stored alerts with the `recent` ones, which may not be stored yet. `None` if the store fails.
-async fn past_alerts(engine: &Engine, query: &AlertsQuery, limit: usize, recent: Vec<Alert>) -> Option<Vec<Alert>> {
-    let until = query.before.unwrap_or(Millis::MAX);
-    let is_wanted = |alert: &Alert| matches_query(alert, query) && alert.resolved_at <= Some(until);
-    let stored =
-        engine.store.newest_records(RecordKind::PastAlerts, query.group.as_deref(), until, limit, is_wanted).await;
+async fn past_alerts(
+    engine: &Engine,
+    query: &AlertsQuery,
+    start: RecordPosition,
+    limit: usize,
+    recent: Vec<Alert>,
+) -> Option<Vec<Alert>> {
+    let is_wanted = |alert: &Alert| matches_query(alert, query) && start.includes(position(alert).at, &alert.id);
+    let stored = engine
+        .store
+        .newest_records(RecordKind::PastAlerts, query.group.as_deref(), start.clone(), limit, is_wanted)
+        .await;
     // An outage is logged once elsewhere, and pages repeat this request at every poll.
     if let Some(error) = stored.as_ref().err().filter(|error| !matches!(error, Error::Unreachable)) {
         tracing::error!("past alerts cannot be read: {error}");
     }
     let stored = stored.ok()?;
     let mut past: Vec<_> = recent.into_iter().filter(is_wanted).chain(stored).collect();
-    past.sort_by(|left, right| (right.resolved_at, &right.id).cmp(&(left.resolved_at, &left.id)));
+    past.sort_by_key(|alert| std::cmp::Reverse(position(alert)));
     past.dedup_by(|left, right| left.id == right.id);
     past.truncate(limit);
     Some(past)

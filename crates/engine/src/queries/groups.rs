@@ -73,15 +73,14 @@ async fn groups_by_cluster<'a>(
 
 pub async fn detail(engine: &Engine, _: &Caller, query: GroupQuery) -> Result<GroupDetail, ApiError> {
     let cluster = engine.clusters.one(query.cluster.as_deref())?;
-    let group = match query.at {
+    let mut group = match query.at {
         Some(at) => past::group(cluster, &query.name, at).await?,
         None => latest_group(cluster, &query.name)?,
     };
-    let mut detail = views::group_detail(cluster.name.clone(), group, &query);
-    if query.at.is_none() && !detail.group.summary.stale {
-        cluster.commit_times.annotate(&mut detail.group);
+    if query.at.is_none() && !group.summary.stale {
+        cluster.commit_times.annotate(&mut group);
     }
-    Ok(detail)
+    Ok(views::group_detail(cluster.name.clone(), group, &query))
 }
 
 fn latest_group(cluster: &ClusterHandle, name: &str) -> Result<Group, ApiError> {

@@ -1,14 +1,14 @@
-//! The charts and the events.
+//! The charts.
 
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use tidemark_core::heat_map::HeatMapBuilder;
-use tidemark_core::views::topic_readers;
+use tidemark_core::views::readers_worst_first;
 use tidemark_store::ChartScope;
 use tidemark_types::{
-    ApiError, Caller, EventQuery, Events, HeatMap, HeatMapQuery, History, HistoryQuery, Millis, Name, ReaderHistory,
-    TopicHistory, TopicHistoryQuery, bad_request,
+    ApiError, Caller, HeatMap, HeatMapQuery, History, HistoryQuery, Millis, Name, ReaderHistory, TopicHistory,
+    TopicHistoryQuery, bad_request,
 };
 
 use super::period::resolve_period;
@@ -19,8 +19,6 @@ use crate::engine::Engine;
 use crate::errors::check_count;
 
 const DEFAULT_POINTS: u32 = 1_000;
-const DEFAULT_EVENTS: u32 = 200;
-const MAX_EVENTS: u32 = 10_000;
 const MAX_GROUPS_IN_TOPIC_CHART: usize = 100;
 
 pub async fn group(engine: &Engine, _: &Caller, query: HistoryQuery) -> Result<History, ApiError> {
@@ -53,14 +51,15 @@ pub async fn topic(engine: &Engine, _: &Caller, query: TopicHistoryQuery) -> Res
     let topic = Name::from(query.name.as_str());
     let produced = read_series(cluster, ChartScope::Produced(topic.clone()), period.clone(), max_points).await?;
     let produced = produced.ok_or_else(|| cluster.not_found(format_args!("has no history of topic `{topic}`")))?;
-    let readers = topic_readers(&cluster.latest(now())?.snapshot, &topic, false);
+    let readers = readers_worst_first(&cluster.latest(now())?.snapshot, &topic);
+    let left_out = readers.len().saturating_sub(MAX_GROUPS_IN_TOPIC_CHART) as u32;
     let mut groups = Vec::new();
     for reader in readers.into_iter().take(MAX_GROUPS_IN_TOPIC_CHART) {
         let scope = ChartScope::Topic(reader.name.clone(), topic.clone());
         let history = read_series(cluster, scope, period.clone(), max_points).await?;
         groups.extend(history.map(|history| ReaderHistory { name: reader.name, history }));
     }
-    Ok(TopicHistory { produced, groups })
+    Ok(TopicHistory { produced, groups, left_out })
 }
 
 async fn read_series(
@@ -82,18 +81,4 @@ pub async fn heat_map(engine: &Engine, _: &Caller, query: HeatMapQuery) -> Resul
         read_history(cluster, async move |history| history.heat_map(&group, topic.as_deref(), builder, now()).await);
     map.await?
         .ok_or_else(|| cluster.not_found(format_args!("has no history of the partitions of group `{}`", query.group)))
-}
-
-/// A group's events include those of the topics that it reads.
-pub async fn events(engine: &Engine, _: &Caller, query: EventQuery) -> Result<Events, ApiError> {
-    let cluster = engine.clusters.one(query.cluster.as_deref())?;
-    let limit = check_count("limit", query.limit, DEFAULT_EVENTS, MAX_EVENTS)?;
-    let period = resolve_period(query.from.or(Some(0)), query.to, None, now())?;
-    let group = query.group;
-    let summary = group.as_deref().and_then(|group| cluster.last_summary(group));
-    let topics = summary.map(|summary| summary.topics).unwrap_or_default();
-    let events = read_history(cluster, async move |history| {
-        history.events(group.as_deref().map(|group| (group, &topics[..])), period, limit, now()).await
-    });
-    Ok(Events { events: events.await? })
 }

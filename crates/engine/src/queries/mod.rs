@@ -5,6 +5,7 @@ pub mod alerts;
 pub mod backtest;
 pub mod clusters;
 pub mod coverage;
+pub mod events;
 pub mod groups;
 pub mod history;
 pub(crate) mod past;

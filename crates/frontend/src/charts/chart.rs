@@ -103,7 +103,7 @@ impl Chart<'_> {
     }
 }
 
-/// Shows the value under the crosshair, or else the last one.
+/// Shows the value under the crosshair, or else at the past time that the page shows, or else the last one.
 fn legend_entry(visible: bool, line: Line, window: Window, crosshair: Crosshair) -> AnyView {
     let line = Arc::new(line);
     let toggled_line = line.clone();
@@ -117,8 +117,9 @@ fn legend_entry(visible: bool, line: Line, window: Window, crosshair: Crosshair)
             }
         });
     };
+    let navigator = Navigator::get();
     let value = move || {
-        let value = crosshair.at().map_or_else(
+        let value = crosshair.at().or(navigator.past_time()).map_or_else(
             || Some(value_line.points().next_back()?.1),
             |at| value_line.value_near(at, window.span() / 200),
         );

@@ -50,16 +50,33 @@ impl Line {
         history: &History,
         figure: impl Fn(&Point) -> Option<i64>,
     ) -> Self {
-        Self::from_runs(name, unit, colour, history, |run| {
-            run.iter().map(|point| Some((point.at, figure(point)?))).collect()
-        })
+        Self::from_extremes(name, unit, colour, history, |point| Some((point.at, figure(point)?)))
+    }
+
+    /// `extreme` gives a value with the time of its own sample, which may be before the time of the point.
+    pub fn from_extremes(
+        name: &str,
+        unit: Unit,
+        colour: u8,
+        history: &History,
+        extreme: impl Fn(&Point) -> Option<(Millis, i64)>,
+    ) -> Self {
+        let mut line = Self::from_runs(name, unit, colour, history, |run| run.iter().map(&extreme).collect());
+        let is_unbroken = |previous: &(Millis, i64), next: &(Millis, i64)| !has_gap(history, previous.0, next.0);
+        line.runs = line.runs.iter().flat_map(|run| run.chunk_by(is_unbroken)).map(<[_]>::to_vec).collect();
+        line
     }
 
     /// The line of a value. While a partition is unknown the value is a lower bound, and is drawn as a second line.
-    pub fn with_bounds(name: &str, unit: Unit, history: &History, figure: fn(&Point) -> Option<i64>) -> Vec<Self> {
+    pub fn with_bounds(
+        name: &str,
+        unit: Unit,
+        history: &History,
+        figure: fn(&Point) -> Option<(Millis, i64)>,
+    ) -> Vec<Self> {
         let bound = |point: &Point| figure(point).filter(|_| point.if_complete().is_none());
-        let bounds = Self::from_history("at least", unit, BACKGROUND_COLOUR, history, bound);
-        let exact = Self::from_history(name, unit, 0, history, |point| figure(point.if_complete()?));
+        let bounds = Self::from_extremes("at least", unit, BACKGROUND_COLOUR, history, bound);
+        let exact = Self::from_extremes(name, unit, 0, history, |point| figure(point.if_complete()?));
         if bounds.points().next().is_some() { vec![exact, bounds] } else { vec![exact] }
     }
 
@@ -89,9 +106,8 @@ impl Line {
         history: &History,
         values: impl Fn(&[Point]) -> Vec<Option<(Millis, i64)>>,
     ) -> Self {
-        let gaps_before = |point: &Point| history.gaps.partition_point(|[from, _]| *from < point.at);
         let mut runs = Vec::new();
-        for run in history.points.chunk_by(|previous, next| gaps_before(previous) == gaps_before(next)) {
+        for run in history.points.chunk_by(|previous, next| !has_gap(history, previous.at, next.at)) {
             runs.extend(
                 values(run)
                     .split(Option::is_none)
@@ -117,6 +133,11 @@ impl Line {
     }
 }
 
+fn has_gap(history: &History, from: Millis, to: Millis) -> bool {
+    let gaps_before = |at| history.gaps.partition_point(|[start, _]| *start < at);
+    gaps_before(from) != gaps_before(to)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -138,10 +159,16 @@ mod tests {
     fn a_sum_with_an_unknown_partition_goes_to_the_lower_bound_line() {
         let point = |(at, end, lag)| Point { at, end, lag_max: Some(lag), ..Point::default() };
         let points = [(1, Some(9), 8), (2, None, 3), (3, Some(9), 7)].map(point).into();
-        let lines =
-            Line::with_bounds("lag", Unit::Records, &History { points, gaps: Vec::new() }, |point| point.lag_max);
+        let lines = Line::with_bounds("lag", Unit::Records, &History { points, gaps: Vec::new() }, Point::highest_lag);
         let runs = Vec::from_iter(lines.into_iter().map(|line| line.runs));
         assert_eq!(runs, [vec![vec![(1, 8)], vec![(3, 7)]], vec![vec![(2, 3)]]]);
+    }
+
+    #[test]
+    fn an_extreme_is_drawn_at_its_own_time() {
+        let point = Point { at: 90, end: Some(9), lag_max: Some(2_004), lag_max_at: Some(20), ..Point::default() };
+        let history = History { points: vec![point], gaps: Vec::new() };
+        assert_eq!(Line::with_bounds("lag", Unit::Records, &history, Point::highest_lag)[0].runs, [[(20, 2_004)]]);
     }
 
     #[test]

@@ -30,7 +30,7 @@ pub fn readout(crosshair: Crosshair, window: Window, events: Vec<Event>, is_grou
             );
         };
         let time_travel_link = (is_group_page && crosshair.pinned.get() == Some(at))
-            .then(|| choice("Show the group at this time", navigator.params().with("at", at), false));
+            .then(|| choice("Show the group at this time", navigator.params().at_time(Some(at)), false));
         let nearby_events = events
             .iter()
             .filter(|event| (event.at - at).abs() <= window.span() / 150)

@@ -44,8 +44,11 @@ impl Freshness {
         self.server_info.get_value()()
     }
 
-    /// The clusters that the page is about.
+    /// The clusters whose present state the page shows. A page of the past has none: its data says if it was stale.
     pub fn clusters(self, server_info: &SharedServerInfo) -> Vec<Cluster> {
+        if self.navigator.past_time().is_some() {
+            return Vec::new();
+        }
         let chosen = self.navigator.params().text("cluster");
         let all = server_info.server_info.iter().flat_map(|server_info| &server_info.clusters);
         all.filter(|cluster| chosen.as_deref().is_none_or(|name| *cluster.name == *name)).cloned().collect()
@@ -73,6 +76,7 @@ impl Freshness {
             let text = match age.oldest {
                 Some(span) if age.some_stale => format!("stale: {} old", format_duration(span.max(1_000))),
                 Some(span) => format!("updated {} ago", format_duration(span / 1_000 * 1_000)),
+                None if self.navigator.past_time().is_some() => "the past".to_owned(),
                 None => "no data yet".to_owned(),
             };
             let class = format!(

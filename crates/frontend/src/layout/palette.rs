@@ -52,7 +52,6 @@ impl Palette {
             MatchKind::Topic => self.navigator.topic_link(&cluster, &found.name),
             MatchKind::Team => self.navigator.team_link(&found.name),
         }));
-        self.text.set(String::new());
         find_dialog(ID).inspect(|dialog| dialog.close());
     }
 
@@ -102,7 +101,7 @@ pub fn palette() -> AnyView {
         matches().map_or(Some("Tidemark is not responding."), |matches| matches.is_empty().then_some("No match."))
     };
     view! {
-        <dialog id=ID class="palette" aria-label="Jump to">
+        <dialog id=ID class="palette" aria-label="Jump to" on:close=move |_: leptos::ev::Event| palette.text.set(String::new())>
             <input
                 type="text" role="combobox" aria-label="Group, topic or team" placeholder="Group, topic or team" autocomplete="off"
                 aria-controls="matches"

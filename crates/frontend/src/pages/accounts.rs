@@ -2,13 +2,15 @@
 
 use leptos::prelude::*;
 use tidemark_types::{CreateTokenRequest, DAY, NoQuery, Principal, RevokeTokenRequest, Role};
+use wasm_bindgen::JsCast;
+use web_sys::HtmlDocument;
 
 use crate::api_resource::ApiResource;
 use crate::mutation::{Feedback, Mutation};
 use crate::navigator::{Navigator, Params, paths};
 use crate::routing::{Navigation, Page};
 use crate::time::Zone;
-use crate::widgets::form::{Fields, button, form, input, select, submit};
+use crate::widgets::form::{Fields, button, form, input, remove_button, select, submit};
 use crate::widgets::notice::notice;
 use crate::widgets::table::{column, row, table};
 use crate::widgets::{block, fragment, heading, name, nothing, section, text};
@@ -16,9 +18,13 @@ use crate::{backend, layout};
 
 pub const PAGE: Page = Page { path: paths::ACCOUNTS, view: page, navigation: Navigation::Hidden };
 
+/// The name and secret of each token that was added on this page. They stay until the user leaves it.
+type NewTokens = RwSignal<Vec<(String, String)>>;
+
 fn page() -> AnyView {
     let principals = ApiResource::new(NoQuery::default, backend::people);
     let mutation = Mutation::new();
+    let new_tokens = NewTokens::default();
     let title = || "Accounts and tokens".to_owned();
     let up = Signal::stored(Navigator::get().link(paths::CHANGES, Params::default()));
     let lists = principals.main_view("skeleton-list", move |principals, _| {
@@ -34,13 +40,17 @@ fn page() -> AnyView {
         };
         fragment([
             section("Accounts", nothing(), accounts),
-            section("API tokens", nothing(), fragment([tokens, token_form(mutation)])),
+            section("API tokens", nothing(), fragment([tokens, token_form(mutation, new_tokens)])),
         ])
     });
+    let secrets = move || fragment(new_tokens.get().into_iter().map(secret_view));
     layout::page(
         title,
         principals.server_info(),
-        fragment([heading(Some(("Changes", up)), title, nothing()), block("never-stale", [lists, mutation.outcome()])]),
+        fragment([
+            heading(Some(("Changes", up)), title, nothing()),
+            block("never-stale", [lists, mutation.outcome(), secrets.into_any()]),
+        ]),
     )
 }
 
@@ -56,7 +66,7 @@ fn credential_table(label: &'static str, credentials: &[Principal], revoking: Op
     let rows = credentials.iter().map(|credential| {
         let token_name = credential.name.to_string();
         let revoke = revoking.map(|mutation| {
-            button("Revoke", move || {
+            remove_button("Revoke", move || {
                 mutation.run(backend::revoke_token(RevokeTokenRequest { name: token_name.clone() }), |token| {
                     Feedback::Success(format!("{} is revoked.", token.name))
                 })
@@ -79,7 +89,28 @@ fn credential_table(label: &'static str, credentials: &[Principal], revoking: Op
     table("cards wrapping", label, &columns[..4 + usize::from(revoking.is_some())], rows)
 }
 
-fn token_form(mutation: Mutation) -> AnyView {
+fn secret_view((token_name, secret): (String, String)) -> AnyView {
+    let field = NodeRef::<leptos::html::Input>::new();
+    let copied = RwSignal::new(false);
+    // `navigator.clipboard` exists only over HTTPS, and Tidemark is often served over HTTP.
+    let copy = button("Copy", move || {
+        field.get_untracked().inspect(|field| field.select());
+        copied.set(document().unchecked_ref::<HtmlDocument>().exec_command("copy").unwrap_or(false));
+    });
+    view! {
+        <div class="fields card secret">
+            <label class="field">
+                <span>{format!("Copy the token {token_name} now. It is not shown again.")}</span>
+                <input type="text" class="mono" readonly prop:value=secret node_ref=field />
+            </label>
+            {copy}
+            <span class="muted" aria-live="polite">{move || copied.get().then_some("Copied.")}</span>
+        </div>
+    }
+    .into_any()
+}
+
+fn token_form(mutation: Mutation, new_tokens: NewTokens) -> AnyView {
     let roles = Role::ALL.map(|role| (role.key().to_owned(), role.key().to_owned())).into();
     let spans = [("30", "30 days"), ("365", "a year"), ("", "until revoked")]
         .map(|(days, label)| (days.to_owned(), label.to_owned()))
@@ -93,8 +124,13 @@ fn token_form(mutation: Mutation) -> AnyView {
         submit("Add a token"),
     ];
     form("fields", fields, move |fields| {
-        mutation.run(backend::add_token(token_request(&fields)), |new| {
-            Feedback::Success(format!("Copy the token now. It is not shown again: {}", new.token))
+        let request = token_request(&fields);
+        let token_name = request.name.clone();
+        mutation.run(backend::add_token(request), move |new| {
+            fields.clear("name");
+            let message = format!("{token_name} is added.");
+            new_tokens.update(|tokens| tokens.push((token_name, new.token)));
+            Feedback::Success(message)
         });
     })
 }

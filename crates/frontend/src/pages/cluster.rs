@@ -1,12 +1,12 @@
 //! The cluster page: brokers, partition health, the offsets topic and events.
 
 use leptos::prelude::*;
-use tidemark_types::{BrokerLoad, ClusterDetail, ClusterQuery, EventQuery, OffsetsTopic, Symbol, Tone, formatting};
+use tidemark_types::{BrokerLoad, ClusterDetail, ClusterQuery, OffsetsTopic, Symbol, Tone, formatting};
 
 use super::shown_cluster;
 use crate::api_resource::ApiResource;
 use crate::backend::ServerInfo;
-use crate::navigator::{Navigator, Params, cluster_params, paths};
+use crate::navigator::{Navigator, cluster_params, paths};
 use crate::routing::{Navigation, Page};
 use crate::widgets::diagram::{Edge, HoveredNode, Node, diagram};
 use crate::widgets::notice::empty;
@@ -20,24 +20,15 @@ use crate::{backend, layout};
 
 pub const PAGE: Page = Page { path: paths::CLUSTER, view: page, navigation: Navigation::ClusterLink("Cluster") };
 
-fn event_query(params: &Params) -> EventQuery {
-    EventQuery {
-        cluster: params.text("cluster"),
-        to: params.time("before"),
-        limit: Some(events::PAGE_SIZE),
-        ..EventQuery::default()
-    }
-}
-
 fn page() -> AnyView {
     let navigator = Navigator::get();
     let hovered_node = HoveredNode::default();
     let detail =
         ApiResource::new(move || ClusterQuery { cluster: navigator.params().text("cluster") }, backend::cluster);
-    let cluster_events = ApiResource::new(move || event_query(&navigator.params()), backend::events);
+    let cluster_events = ApiResource::new(move || events::query(&navigator.params(), None), backend::events);
     let title = || "Cluster".to_owned();
     let timeline = cluster_events.view("skeleton-list", |event_list, server_info| {
-        events::timeline(&event_list.events, Some(&shown_cluster(server_info)), None)
+        events::timeline(event_list, Some(&shown_cluster(server_info)), None)
     });
     let content = fragment([
         heading(None, title, nothing()),
@@ -49,7 +40,7 @@ fn page() -> AnyView {
                 offsets_topic(cluster),
             ])
         }),
-        section("Events", nothing(), timeline),
+        section("Events", events::kind_filter(), timeline),
     ]);
     layout::page(title, detail.server_info(), content)
 }

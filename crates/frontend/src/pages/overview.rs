@@ -12,7 +12,7 @@ use crate::navigator::{Navigator, Params, paths};
 use crate::routing::{Navigation, Page};
 use crate::widgets::controls::{choice, filter, pager, paging};
 use crate::widgets::notice::{empty, no_match};
-use crate::widgets::table::{Column, Row, column, table};
+use crate::widgets::table::{Column, Row, SortOrder, column, table};
 use crate::widgets::{block, figures, fragment, heading, name, nothing, row_link, status, text, time_travel};
 
 pub const PAGE: Page = Page { path: paths::OVERVIEW, view: page, navigation: Navigation::Link("Groups") };
@@ -59,6 +59,7 @@ pub fn title(params: &Params) -> String {
 fn page() -> AnyView {
     let navigator = Navigator::get();
     let groups = ApiResource::new(move || query(&navigator.params()), backend::groups);
+    navigator.remember_list(paths::OVERVIEW);
     let order = RowOrder::default();
     let wall = move || navigator.link(paths::WALL, navigator.params().without(&["at", "page", "rows"]));
     let tools = block(
@@ -96,7 +97,7 @@ fn list_view(groups: &Groups, server_info: &ServerInfo, order: RowOrder) -> AnyV
             table(
                 "groups",
                 "Consumer groups",
-                &columns(&params),
+                &columns(),
                 in_stable_order(listed, &params, order).into_iter().map(|group| group_row(group, now, show_cluster)),
             )
         }
@@ -141,24 +142,12 @@ fn counts(groups: &Groups, params: &Params) -> AnyView {
     if total == 0 { nothing() } else { block("counts", [everything].into_iter().chain(by_status).chain(dormant)) }
 }
 
-fn columns(params: &Params) -> [Column; 7] {
-    let sortable = |column: Column, key: Option<&str>, directions: [&'static str; 2]| {
-        let is_current = params.text("sort").as_deref() == key;
-        let reversed = params.flag("reverse");
-        let next = params
-            .clone()
-            .without(&["page"])
-            .with_optional("sort", key)
-            .with_optional("reverse", (is_current && !reversed).then_some(1));
-        column.sortable(Navigator::get().link_with_query(next), is_current.then_some(directions[usize::from(reversed)]))
-    };
-    let descending = ["descending", "ascending"];
-    let ascending = ["ascending", "descending"];
+fn columns() -> [Column; 7] {
     [
-        sortable(column("Status", "verdict"), None, descending),
-        sortable(column("Group", "group"), Some("name"), ascending),
-        sortable(column("Time behind", "number time"), Some("time_lag"), descending),
-        sortable(column("Lag", "number lag"), Some("lag"), descending),
+        column("Status", "verdict").sortable(None, SortOrder::Descending),
+        column("Group", "group").sortable(Some("name"), SortOrder::Ascending),
+        column("Time behind", "number time").sortable(Some("time_lag"), SortOrder::Descending),
+        column("Lag", "number lag").sortable(Some("lag"), SortOrder::Descending),
         column("Recent lag", "trend"),
         column("For", "number since"),
         column("Reason", "reason"),
@@ -169,6 +158,7 @@ fn group_row(group: &ListedGroup, now: i64, show_cluster: bool) -> Row {
     let summary = &group.summary;
     let tags = [show_cluster.then_some(&*group.cluster), summary.team.as_deref(), summary.dormant.then_some("dormant")];
     let group_link = row_link(Navigator::get().group_link(&group.cluster, &summary.name), name(&summary.name));
+    let reason = formatting::one_line(&summary.reason);
     let cells = vec![
         status(summary.status),
         block("named", [group_link].into_iter().chain(tags.into_iter().flatten().map(|tag| text("tag", tag)))),
@@ -176,7 +166,7 @@ fn group_row(group: &ListedGroup, now: i64, show_cluster: bool) -> Row {
         figures::total_lag(&summary.totals),
         sparkline(&group.trend),
         figures::ago(summary.since.filter(|_| summary.status != Status::Ok), now, ""),
-        view! { <span title=summary.reason.clone()>{summary.reason.clone()}</span> }.into_any(),
+        view! { <span title=reason.clone()>{reason.clone()}</span> }.into_any(),
     ];
     let class = match summary {
         _ if summary.stale || summary.dormant => "dimmed",

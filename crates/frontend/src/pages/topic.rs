@@ -1,6 +1,9 @@
 //! The topic page: the groups that read it, their lag, and its partitions with their replicas.
 
+use std::cmp::Reverse;
+
 use leptos::prelude::*;
+use tidemark_types::formatting::format_count;
 use tidemark_types::{TopicDetail, TopicHistory, TopicHistoryQuery, TopicQuery, TopicReader};
 
 use super::shown_cluster;
@@ -10,14 +13,14 @@ use crate::charts::lines::{BACKGROUND_COLOUR, Line, Unit};
 use crate::charts::range::{self, Range};
 use crate::charts::{self, Chart, Crosshair};
 use crate::layout;
-use crate::navigator::{Navigator, Params, paths};
+use crate::navigator::{Navigator, Params, cluster_params, paths};
 use crate::routing::{Navigation, Page};
-use crate::widgets::controls::{pager, paging};
-use crate::widgets::notice::empty;
+use crate::widgets::controls::{link_button, pager, paging};
+use crate::widgets::notice::{empty, notice};
 use crate::widgets::partition_table::partition_table;
-use crate::widgets::table::{Row, column, row, table};
+use crate::widgets::table::{Row, SortOrder, column, row, table};
 use crate::widgets::{
-    block, definition_list, figures, fragment, heading, name, nothing, row_link, section, status, text,
+    block, definition_list, figures, fragment, heading, name, nothing, row_link, section, status, text, time_travel,
 };
 
 pub const PAGE: Page = Page { path: paths::TOPIC, view: page, navigation: Navigation::Under(paths::TOPICS) };
@@ -43,10 +46,14 @@ fn page() -> AnyView {
     let detail = ApiResource::new(move || query(&navigator.params()), backend::topic);
     let history = ApiResource::new(move || history_query(&navigator.params()), backend::topic_history);
     let title = move || query(&navigator.params()).name;
-    let up = Signal::derive(move || navigator.link(paths::TOPICS, navigator.params().only(&["cluster"])));
+    let up = Signal::derive(move || navigator.list_link(paths::TOPICS));
     let content = fragment([
+        time_travel::banner(),
         heading(Some(("Topics", up)), title, nothing()),
-        detail.main_view("skeleton-panel", |topic, _| summary(topic)),
+        detail.main_view(
+            "skeleton-panel",
+            move |topic, _| if navigator.past_time().is_some() { nothing() } else { summary(topic) },
+        ),
         section(
             "History",
             block("tools", [range::presets()]),
@@ -77,18 +84,25 @@ fn chart(history: &TopicHistory, server_info: &ServerInfo, crosshair: Crosshair)
         .groups
         .iter()
         .map(|group| {
-            Line::from_history(&group.name, Unit::Records, BACKGROUND_COLOUR, &group.history, |point| {
-                point.if_complete()?.lag_max
+            Line::from_extremes(&group.name, Unit::Records, BACKGROUND_COLOUR, &group.history, |point| {
+                point.if_complete()?.highest_lag()
             })
         })
         .collect();
     if lags.len() > LAG_COLOURS.len() {
-        lags.sort_by_cached_key(|line| std::cmp::Reverse(line.points().map(|(_, lag)| lag).max()));
+        lags.sort_by_cached_key(|line| Reverse(line.points().map(|(_, lag)| lag).max()));
     } else {
         lags.sort_by_cached_key(|line| line.name.clone());
     }
     lags.iter_mut().zip(LAG_COLOURS).for_each(|(line, colour)| line.colour = colour);
-    let note = if lags.is_empty() { nothing() } else { text("muted", "lag on the left, rate on the right") };
+    let note = match history.left_out {
+        _ if lags.is_empty() => nothing(),
+        0 => text("muted", "lag on the left, rate on the right"),
+        left_out => text(
+            "muted",
+            format!("lag on the left, rate on the right; not drawn: {} with less lag", format_count(left_out, "group")),
+        ),
+    };
     let lines =
         lags.into_iter().chain([Line::from_offset_rate("written", 1, &history.produced, |point| point.end)]).collect();
     let chart = Chart {
@@ -105,7 +119,15 @@ fn chart(history: &TopicHistory, server_info: &ServerInfo, crosshair: Crosshair)
 
 fn tables(topic: &TopicDetail, server_info: &ServerInfo) -> AnyView {
     let cluster = shown_cluster(server_info);
-    let (active, inactive): (Vec<_>, Vec<_>) = topic.groups.iter().partition(|group| group.active);
+    let navigator = Navigator::get();
+    if let Some(at) = navigator.past_time() {
+        let groups =
+            navigator.link(paths::OVERVIEW, cluster_params(&cluster).append("q", &topic.summary.name).append("at", at));
+        let advice = "For a past time, this page has only the chart, with the groups that read the topic now.";
+        return notice("The past", advice, link_button("Show the groups of that time", groups));
+    }
+    let (active, inactive): (Vec<_>, Vec<_>) =
+        sorted(&topic.groups, &navigator.params()).into_iter().partition(|group| group.active);
     let active = if active.is_empty() {
         empty("None", "No group is reading this topic now.")
     } else {
@@ -121,12 +143,32 @@ fn tables(topic: &TopicDetail, server_info: &ServerInfo) -> AnyView {
     fragment([section("Active groups", nothing(), active), inactive, section("Partitions", nothing(), partitions)])
 }
 
+/// The order that the URL asks for. Unknown figures stay last.
+fn sorted<'a>(groups: &'a [TopicReader], params: &Params) -> Vec<&'a TopicReader> {
+    let mut groups: Vec<_> = groups.iter().collect();
+    let figure: Option<fn(&TopicReader) -> Option<i64>> = match params.text("sort").as_deref() {
+        Some("lag") => Some(|group| group.totals.lag),
+        Some("time_lag") => Some(|group| group.totals.time_lag_ms),
+        _ => None,
+    };
+    match figure {
+        Some(figure) => groups.sort_by_key(|group| Reverse(figure(group))),
+        None if params.flag("sort") => groups.sort_by_key(|group| &group.name),
+        None => groups.sort_by_key(|group| (group.dormant, group.status)),
+    }
+    if params.flag("reverse") {
+        groups.reverse();
+    }
+    groups.sort_by_key(|group| figure.is_some_and(|figure| figure(group).is_none()));
+    groups
+}
+
 fn readers(label: &'static str, groups: &[&TopicReader], cluster: &str) -> AnyView {
     let columns = [
-        column("Group", "row-title wide"),
-        column("Status", "verdict"),
-        column("Time behind", "number figure"),
-        column("Lag", "number figure"),
+        column("Group", "row-title wide").sortable(Some("name"), SortOrder::Ascending),
+        column("Status", "verdict").sortable(None, SortOrder::Descending),
+        column("Time behind", "number figure").sortable(Some("time_lag"), SortOrder::Descending),
+        column("Lag", "number figure").sortable(Some("lag"), SortOrder::Descending),
         column("Consumed", "number figure"),
     ];
     let rows = groups.iter().map(|group| {

@@ -24,6 +24,7 @@ fn query(params: &Params) -> TopicsQuery {
 fn page() -> AnyView {
     let navigator = Navigator::get();
     let topics = ApiResource::new(move || query(&navigator.params()), backend::topics);
+    navigator.remember_list(paths::TOPICS);
     let title = || "Topics".to_owned();
     let tools =
         block("tools", [filter("Filter topics"), choices("sort", &[("", "By name"), ("rate", "Busiest first")])]);

@@ -11,6 +11,7 @@ use crate::layout::{self, Freshness};
 use crate::navigator::{Navigator, Params, paths};
 use crate::routing::{Navigation, Page};
 use crate::widgets::controls::choice;
+use crate::widgets::form::remove_button;
 use crate::widgets::notice::empty;
 use crate::widgets::{block, figures, fragment, link, name, nothing, row_link, status, text};
 
@@ -49,7 +50,10 @@ fn add_group_form() -> AnyView {
     let add = move |event: leptos::ev::SubmitEvent| {
         event.prevent_default();
         if let Some(input) = input.get_untracked() {
-            navigator.update_query(false, |params| params.append("group", input.value()));
+            let group = input.value().trim().to_owned();
+            if !group.is_empty() {
+                navigator.update_query(false, |params| without_group(params, &group).append("group", &group));
+            }
             input.set_value("");
         }
     };
@@ -59,15 +63,51 @@ fn add_group_form() -> AnyView {
     view! { <form on:submit=add><input type="text" required aria-label="Group to add" placeholder="Group name" node_ref=input /> <button>"Add"</button></form> {clear} }.into_any()
 }
 
+fn without_group(params: Params, group: &str) -> Params {
+    let others = params.all("group").into_iter().filter(|name| name != group);
+    others.fold(params.without(&["group"]), |params, name| params.append("group", name))
+}
+
+/// Only a group that was added by name has this button.
+fn remove_tile_button(group: &str) -> AnyView {
+    let navigator = Navigator::get();
+    if !navigator.params().flag("group") {
+        return nothing();
+    }
+    let group = group.to_owned();
+    remove_button("Remove", move || navigator.update_query(false, |params| without_group(params, &group)))
+}
+
+/// On a wall of one status, the groups whose status is unknown may have that status too.
+fn unknown_groups_tile(groups: &Groups, expired: bool) -> Option<AnyView> {
+    let chosen = query(&Navigator::get().params()).status.filter(|status| *status != Status::Unknown)?;
+    let unknown = groups.counts.iter().filter(|count| expired || count.status == Status::Unknown);
+    let count = Some(unknown.map(|count| count.count).sum::<u32>()).filter(|count| *count > 0)?;
+    let reason = format!("Tidemark cannot tell whether they are {}", chosen.label());
+    Some(unknown_tile([
+        name(&formatting::format_count(count, "group")),
+        status(Status::Unknown),
+        text("reason", reason),
+    ]))
+}
+
+fn unknown_tile(content: impl IntoIterator<Item = AnyView>) -> AnyView {
+    view! { <div class=format!("tile {}", Status::Unknown.css_classes())>{fragment(content)}</div> }.into_any()
+}
+
 /// When the data has `expired`, every tile shows the status unknown.
 fn tiles(groups: &Groups, expired: bool) -> AnyView {
-    if groups.groups.is_empty() && groups.missing.is_empty() {
+    let unknown = unknown_groups_tile(groups, expired);
+    if groups.groups.is_empty() && groups.missing.is_empty() && unknown.is_none() {
         return empty("No groups", "No group matches this wall's filters.");
     }
     let missing = groups.missing.iter().map(|group| {
-        let class = format!("tile {}", Status::Unknown.css_classes());
-        let content = fragment([name(group), status(Status::Unknown), text("reason", "there is no such group")]);
-        view! { <div class=class>{content}</div> }.into_any()
+        unknown_tile([
+            name(group),
+            status(Status::Unknown),
+            text("reason", "there is no such group"),
+            remove_tile_button(group),
+        ])
     });
     let hidden_count = groups.total as usize - groups.groups.len();
     let overview = Navigator::get().link(paths::OVERVIEW, Navigator::get().params());
@@ -79,7 +119,13 @@ fn tiles(groups: &Groups, expired: bool) -> AnyView {
     } else {
         nothing()
     };
-    fragment([block("tiles", missing.chain(groups.groups.iter().map(|group| tile(group, expired)))), more])
+    fragment([
+        block(
+            "tiles",
+            unknown.into_iter().chain(missing).chain(groups.groups.iter().map(|group| tile(group, expired))),
+        ),
+        more,
+    ])
 }
 
 fn tile(group: &ListedGroup, expired: bool) -> AnyView {
@@ -103,6 +149,7 @@ fn tile(group: &ListedGroup, expired: bool) -> AnyView {
         ),
         sparkline(&group.trend),
         text("reason", reason),
+        remove_tile_button(&summary.name),
     ]);
     view! { <div class=class data-key=summary.name.to_string()>{content}</div> }.into_any()
 }

@@ -24,11 +24,7 @@ pub fn pager(total: u32) -> AnyView {
     let page = offset / size + 1;
     let last = total.div_ceil(size).max(1);
     let step = |label: &'static str, to: u32| {
-        if to == page {
-            text("button disabled", label)
-        } else {
-            choice(label, navigator.params().with("page", to), false)
-        }
+        if to == page { text("button disabled", label) } else { page_link(label, navigator.params().with("page", to)) }
     };
     let position = format!(
         "{}–{} of {}",
@@ -56,23 +52,34 @@ pub fn link_button(label: &'static str, href: String) -> AnyView {
     view! { <a class="button" href=href>{label}</a> }.into_any()
 }
 
-/// A pager for a list that is sorted newest first. It pages by the times of the rows.
-pub fn time_pager(times: &[i64], full_page: u32) -> AnyView {
+/// A pager for a list that is sorted newest first.
+pub fn cursor_pager(next_cursor: Option<&str>) -> AnyView {
     let params = Navigator::get().params();
-    let newest = params.flag("before").then(|| choice("Newest", params.clone().without(&["before"]), false));
-    // Rows with the same time may span two pages, so the next page repeats them, unless they fill this page.
-    let cut_at = times.first().zip(times.last()).map(|(first, last)| last - i64::from(first == last));
-    let older = cut_at
-        .filter(|_| times.len() >= full_page as usize)
-        .map(|at| choice("Older", params.with("before", at), false));
+    let newest = is_older_page(&params).then(|| page_link("Newest", params.clone().without(&["before", "cursor"])));
+    let older = next_cursor.map(|cursor| page_link("Older", params.with("cursor", cursor)));
     block("pager", newest.into_iter().chain(older))
 }
 
+pub fn is_older_page(params: &Params) -> bool {
+    params.flag("cursor") || params.flag("before")
+}
+
+/// A link to another page of a list. It scrolls to the top of the list's section.
+fn page_link(label: &'static str, params: Params) -> AnyView {
+    let scroll = |event: leptos::ev::MouseEvent| {
+        if let Ok(Some(section)) = event_target::<web_sys::Element>(&event).closest("section, main") {
+            section.scroll_into_view();
+        }
+    };
+    view! { <a class="button" href=Navigator::get().link_with_query(params) data-noscroll="" on:click=scroll>{label}</a> }.into_any()
+}
+
 /// A row of choices for one parameter; the empty value removes it.
-pub fn choices(key: &'static str, options: &'static [(&'static str, &'static str)]) -> AnyView {
+pub fn choices(key: &'static str, options: &[(&'static str, &'static str)]) -> AnyView {
+    let options = options.to_vec();
     let navigator = Navigator::get();
     let options = move || {
-        let params = navigator.params().without(&["page"]);
+        let params = navigator.params().without(&["page", "cursor"]);
         let chosen = navigator.params().text(key).unwrap_or_default();
         fragment(options.iter().map(|(value, label)| {
             choice(

@@ -1,19 +1,53 @@
 //! A table of events. Each event links to the page as it was at that time.
 
 use leptos::prelude::*;
-use tidemark_types::Event;
+use tidemark_types::{EventKind, EventQuery, Events, Millis};
 
-use super::controls::time_pager;
+use super::controls::{choices, cursor_pager};
 use super::notice::empty;
 use super::table::{column, row, table};
-use super::{fragment, link, name, nothing, status, text};
-use crate::navigator::{Navigator, cluster_params, paths};
+use super::{block, fragment, link, name, nothing, status, text};
+use crate::navigator::{Navigator, Params, cluster_params, paths};
 use crate::time::Zone;
 
-pub const PAGE_SIZE: u32 = 50;
+const PAGE_SIZE: u32 = 50;
+
+/// The key in the URL, the label, and the kinds of each choice of the filter.
+const KIND_CHOICES: [(&str, &str, &[EventKind]); 6] = {
+    use EventKind::*;
+    [
+        ("", "All", &[]),
+        ("status", "Status", &[StatusChanged]),
+        ("offsets", "Offsets", &[Skip, Rewind, OffsetsChanged, GroupDeleted, TopicDropped]),
+        ("members", "Members", &[Rebalance, MemberJoined, MemberLeft]),
+        ("marks", "Marks", &[Mark]),
+        (
+            "cluster",
+            "Topics and brokers",
+            &[PartitionsAdded, TopicRecreated, TopicDeleted, BrokerLeft, BrokerJoined, LeaderChanged, InSyncChanged],
+        ),
+    ]
+};
+
+/// The page of events that the URL asks for, up to the time `to`.
+pub fn query(params: &Params, to: Option<Millis>) -> EventQuery {
+    let chosen = KIND_CHOICES.iter().find(|(key, ..)| params.text("events").as_deref() == Some(key));
+    EventQuery {
+        cluster: params.text("cluster"),
+        kind: chosen.map(|(.., kinds)| kinds.to_vec()).unwrap_or_default(),
+        to: params.time("before").or(to),
+        cursor: params.text("cursor"),
+        limit: Some(PAGE_SIZE),
+        ..EventQuery::default()
+    }
+}
+
+pub fn kind_filter() -> AnyView {
+    block("tools", [choices("events", &KIND_CHOICES.map(|(key, label, _)| (key, label)))])
+}
 
 /// `group` is the group that the page is about. Its name is left out of the rows.
-pub fn timeline(events: &[Event], cluster: Option<&str>, group: Option<&str>) -> AnyView {
+pub fn timeline(Events { events, next_cursor, .. }: &Events, cluster: Option<&str>, group: Option<&str>) -> AnyView {
     if events.is_empty() {
         return empty(
             "No events",
@@ -36,6 +70,6 @@ pub fn timeline(events: &[Event], cluster: Option<&str>, group: Option<&str>) ->
     });
     fragment([
         table("events", "Events", &[column("When", "when"), column("What", "description")], rows),
-        time_pager(&events.iter().map(|event| event.at).collect::<Vec<_>>(), PAGE_SIZE),
+        cursor_pager(next_cursor.as_deref()),
     ])
 }

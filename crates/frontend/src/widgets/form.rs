@@ -1,22 +1,36 @@
 //! Forms. The browser holds the text of their fields, so that a refresh never disturbs typing.
 
-use leptos::ev::SubmitEvent;
+use leptos::ev::{MouseEvent, SubmitEvent};
 use leptos::prelude::*;
 use wasm_bindgen::JsCast;
-use web_sys::{FormData, HtmlFormElement};
+use web_sys::{FormData, HtmlElement, HtmlFormElement, HtmlInputElement};
 
 use super::fragment;
 
-pub struct Fields(FormData);
+pub struct Fields {
+    form: HtmlFormElement,
+    data: FormData,
+}
 
 impl Fields {
     pub fn read(form: &HtmlFormElement) -> Option<Self> {
-        FormData::new_with_form(form).ok().map(Self)
+        FormData::new_with_form(form).ok().map(|data| Self { form: form.clone(), data })
     }
 
-    /// `None` for a field that is empty.
+    /// The text without the white space around it. `None` for a field that is empty.
     pub fn get(&self, name: &str) -> Option<String> {
-        self.0.get(name).as_string().filter(|value| !value.is_empty())
+        self.get_untrimmed(name).map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+    }
+
+    pub fn get_untrimmed(&self, name: &str) -> Option<String> {
+        self.data.get(name).as_string()
+    }
+
+    /// Empties a field in the browser. If the field is required, a second Enter then submits nothing.
+    pub fn clear(&self, name: &str) {
+        if let Ok(Some(input)) = self.form.query_selector(&format!("input[name={name}]")) {
+            input.unchecked_into::<HtmlInputElement>().set_value("");
+        }
     }
 }
 
@@ -63,14 +77,38 @@ pub fn select(label: &'static str, name: &'static str, options: Vec<(String, Str
     labelled(label, view! { <select name=name>{options.collect_view()}</select> }.into_any())
 }
 
+/// Whether this is the second click of a double click. The page may have changed under the pointer since the first.
+fn is_repeated(click: &MouseEvent) -> bool {
+    click.detail() > 1
+}
+
 pub fn submit(label: &'static str) -> AnyView {
-    view! { <button class="primary">{label}</button> }.into_any()
+    let ignore_repeated = |click: MouseEvent| {
+        if is_repeated(&click) {
+            click.prevent_default();
+        }
+    };
+    view! { <button class="primary" on:click=ignore_repeated>{label}</button> }.into_any()
 }
 
 pub fn button(label: &'static str, press: impl Fn() + 'static) -> AnyView {
+    boxed_button(label, Box::new(move |_| press()))
+}
+
+/// A button that removes its own row. It gives up the focus, because the same element then belongs to the next row.
+pub fn remove_button(label: &'static str, press: impl Fn() + 'static) -> AnyView {
+    let press = move |click: &MouseEvent| {
+        event_target::<HtmlElement>(click).blur().ok();
+        press();
+    };
     boxed_button(label, Box::new(press))
 }
 
-fn boxed_button(label: &'static str, press: Box<dyn Fn()>) -> AnyView {
-    view! { <button type="button" on:click=move |_| press()>{label}</button> }.into_any()
+fn boxed_button(label: &'static str, press: Box<dyn Fn(&MouseEvent)>) -> AnyView {
+    let press_once = move |click: MouseEvent| {
+        if !is_repeated(&click) {
+            press(&click);
+        }
+    };
+    view! { <button type="button" on:click=press_once>{label}</button> }.into_any()
 }

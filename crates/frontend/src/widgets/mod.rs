@@ -12,6 +12,7 @@ pub mod table;
 pub mod time_travel;
 
 use leptos::prelude::*;
+use tidemark_types::formatting::one_line;
 
 pub use self::badge::{Appearance, badge, status};
 
@@ -21,6 +22,7 @@ const VISIBLE_END_LENGTH: usize = 10;
 /// Shows a name. A name that does not fit is cut in the middle, because names often differ at the end.
 /// Copying it still gives the whole name.
 pub fn name(name: &str) -> AnyView {
+    let name = &one_line(name);
     let length = name.chars().count();
     let cut = name.char_indices().nth(length.saturating_sub(VISIBLE_END_LENGTH)).filter(|_| length > MAX_UNCUT_LENGTH);
     match cut.map(|(index, _)| name.split_at(index)) {
@@ -29,8 +31,9 @@ pub fn name(name: &str) -> AnyView {
     }
 }
 
+/// Shows any text. Control characters are escaped, because they are invisible and a browser drops some of them.
 pub fn text(class: &'static str, text: impl Into<String>) -> AnyView {
-    view! { <span class=class>{text.into()}</span> }.into_any()
+    view! { <span class=class>{one_line(&text.into())}</span> }.into_any()
 }
 
 pub fn link(href: String, content: AnyView) -> AnyView {
@@ -77,5 +80,5 @@ pub fn heading(
     tools: AnyView,
 ) -> AnyView {
     let up = up.map(|(label, href)| view! { <a class="up" href=href>{label}</a> });
-    view! { <div class="heading">{up} <h1>{title}</h1> {tools}</div> }.into_any()
+    view! { <div class="heading">{up} <h1>{move || one_line(&title())}</h1> {tools}</div> }.into_any()
 }

@@ -9,7 +9,7 @@ use crate::connection::ServerConnection;
 use crate::navigator::Navigator;
 
 pub fn notice(title: impl Into<String>, advice: impl Into<String>, action: AnyView) -> AnyView {
-    view! { <div class="notice"><strong>{title.into()}</strong> <p>{advice.into()}</p> {action}</div> }.into_any()
+    view! { <div class="notice"><strong>{title.into()}</strong> <p>{formatting::one_line(&advice.into())}</p> {action}</div> }.into_any()
 }
 
 pub fn empty(title: &'static str, advice: &'static str) -> AnyView {

@@ -3,6 +3,13 @@
 use leptos::prelude::*;
 
 use super::{fragment, text};
+use crate::navigator::Navigator;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum SortOrder {
+    Ascending,
+    Descending,
+}
 
 pub struct Column {
     label: &'static str,
@@ -16,8 +23,17 @@ pub fn column(label: &'static str, class: &'static str) -> Column {
 }
 
 impl Column {
-    pub fn sortable(self, href: String, order: Option<&'static str>) -> Self {
-        Self { sort: Some((href, order)), ..self }
+    /// Makes the header a link that sets the URL's `sort` to `key`. The first click gives `order`, and the next sets
+    /// `reverse`. The column whose key is `None` gives the default order.
+    pub fn sortable(self, key: Option<&str>, order: SortOrder) -> Self {
+        let navigator = Navigator::get();
+        let params = navigator.params();
+        let is_current = params.text("sort").as_deref() == key;
+        let is_reversed = params.flag("reverse");
+        let reverse = (is_current && !is_reversed).then_some(1);
+        let next = params.without(&["page"]).with_optional("sort", key).with_optional("reverse", reverse);
+        let direction = if (order == SortOrder::Ascending) != is_reversed { "ascending" } else { "descending" };
+        Self { sort: Some((navigator.link_with_query(next), is_current.then_some(direction))), ..self }
     }
 
     fn header(&self) -> AnyView {

@@ -22,7 +22,7 @@ pub fn picker() -> AnyView {
         if let Some(picked) = picked {
             // Use the end of the second, so that a time copied from an event includes the poll that recorded the event.
             navigator.update_query(false, |params| {
-                params.with("at", zone.get_untracked().timestamp_from_input(picked as Millis) + 999)
+                params.at_time(Some(zone.get_untracked().timestamp_from_input(picked as Millis) + 999))
             });
         }
     };
@@ -41,12 +41,12 @@ pub fn banner() -> AnyView {
     let banner = move || {
         let params = navigator.params();
         let at = navigator.params().time("at")?;
-        let steps = STEPS.map(|(label, step)| choice(label, params.clone().with("at", at + step), false));
+        let steps = STEPS.map(|(label, step)| choice(label, params.clone().at_time(Some(at + step)), false));
         Some(view! {
             <div class="past" role="note">
                 <span>"Showing the past: " <strong>{Zone::get().format_timestamp(at)}</strong></span>
                 <div class="choices">{fragment(steps)}</div>
-                {choice("Back to now", params.without(&["at"]), false)}
+                {choice("Back to now", params.at_time(None), false)}
             </div>
         })
     };

@@ -11,13 +11,12 @@ use tidemark_types::{GroupState, GroupType, Name, Owner};
 
 use super::assignment::{self, Assignment};
 use super::runner::{Admin, Request, RequestContext};
-use crate::TIMEOUT;
 use crate::ffi::partition_list::read_entries;
 use crate::ffi::{KafkaCode, check_error, check_field, slice_from_c, str_from_c, to_c_millis, to_c_string, untyped};
 
 pub struct GroupListing {
     pub groups: Vec<ListedGroup>,
-    /// False if a broker did not respond in time.
+    /// False if the groups of some broker may be missing.
     pub complete: bool,
 }
 
@@ -52,12 +51,17 @@ struct DescribeGroup<'a> {
 }
 
 impl Admin<'_> {
+    /// A listing can call itself complete although a broker failed. `any_has_groups` checks that.
     pub fn list_groups(&self) -> Result<GroupListing, KafkaCode> {
         let mut list = std::ptr::null();
         // SAFETY: the client is live. A list is returned only with success or PARTIAL, and is freed once it is copied.
         unsafe {
-            let code =
-                untyped::rd_kafka_list_groups(self.client.raw(), std::ptr::null(), &mut list, to_c_millis(TIMEOUT));
+            let code = untyped::rd_kafka_list_groups(
+                self.client.raw(),
+                std::ptr::null(),
+                &mut list,
+                to_c_millis(self.client.timeout()),
+            );
             let Some(listing) = list.as_ref() else { return Err(KafkaCode(code)) };
             let groups = (0..listing.group_cnt.max(0) as usize)
                 .map(|index| read_listed_group(listing.groups.add(index)))

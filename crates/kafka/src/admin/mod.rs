@@ -7,6 +7,7 @@
 mod acls;
 mod alter_offsets;
 pub mod assignment;
+mod broker_groups;
 mod fetch_offsets;
 mod groups;
 mod list_offsets;

@@ -8,7 +8,6 @@ use std::time::{Duration, Instant};
 use rdkafka::bindings as sys;
 use tidemark_core::BrokerId;
 
-use crate::TIMEOUT;
 use crate::client::Client;
 use crate::ffi::{KafkaCode, Owned, to_c_millis, untyped};
 
@@ -85,7 +84,7 @@ impl<'a> Admin<'a> {
             if broker_queues.values().all(|broker_queue| broker_queue.in_flight.is_empty()) {
                 return responses;
             }
-            let Some((index, response)) = receive(requests, &queue) else { return responses };
+            let Some((index, response)) = receive(requests, &queue, self.client.timeout()) else { return responses };
             let broker = requests[index].broker();
             broker_queues.entry(broker).and_modify(BrokerQueue::record_response);
             if response.as_ref().is_err_and(|code| code.is_no_response()) {
@@ -116,7 +115,7 @@ impl<'a> Admin<'a> {
             let options = options.ok_or(KafkaCode::BAD_MESSAGE)?;
             KafkaCode::check(sys::rd_kafka_AdminOptions_set_request_timeout(
                 options.raw(),
-                to_c_millis(TIMEOUT),
+                to_c_millis(self.client.timeout()),
                 buffer,
                 buffer_size,
             ) as i32)?;
@@ -159,8 +158,9 @@ impl BrokerQueue {
 fn receive<R: Request>(
     requests: &[R],
     queue: &Owned<sys::rd_kafka_queue_t>,
+    timeout: Duration,
 ) -> Option<(usize, Result<R::Response, KafkaCode>)> {
-    let deadline = Instant::now() + TIMEOUT + TIMEOUT_GRACE;
+    let deadline = Instant::now() + timeout + TIMEOUT_GRACE;
     // SAFETY: the queue is live and holds only the results of `requests`, each marked with its index.
     unsafe {
         // librdkafka waits by the wall clock, so a clock that steps forward ends a wait early.

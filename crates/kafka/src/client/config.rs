@@ -1,6 +1,7 @@
 //! Creates a librdkafka consumer from properties, with defaults under which it changes nothing in the cluster.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use rdkafka::ClientConfig;
 use rdkafka::config::RDKafkaLogLevel;
@@ -10,7 +11,7 @@ use rdkafka::error::KafkaError;
 use super::context::LogContext;
 use crate::diagnosis::{ConnectError, librdkafka_text};
 
-const DEFAULT_PROPERTIES: [(&str, &str); 9] = [
+const DEFAULT_PROPERTIES: [(&str, &str); 7] = [
     ("client.id", "tidemark"),
     ("allow.auto.create.topics", "false"),
     ("enable.auto.commit", "false"),
@@ -18,17 +19,22 @@ const DEFAULT_PROPERTIES: [(&str, &str); 9] = [
     ("enable.metrics.push", "false"),
     ("socket.keepalive.enable", "true"),
     ("reconnect.backoff.max.ms", "2000"),
-    // Give up on a connection that hangs well before librdkafka's defaults of 30 s and 60 s.
-    ("socket.connection.setup.timeout.ms", "10000"),
-    ("socket.timeout.ms", "15000"),
 ];
+
+/// librdkafka's timeouts, as multiples of the connection's. Its defaults wait too long for a connection that hangs.
+const TIMEOUT_FACTORS: [(&str, u128); 3] =
+    [("socket.connection.setup.timeout.ms", 2), ("api.version.request.timeout.ms", 2), ("socket.timeout.ms", 3)];
 
 /// The user's `properties` replace the defaults, and `overrides` replace both.
 pub fn create_consumer<'a>(
     properties: &BTreeMap<String, String>,
     overrides: impl Iterator<Item = (&'a str, &'a str)>,
+    timeout: Duration,
 ) -> Result<BaseConsumer<LogContext>, ConnectError> {
     let mut config = ClientConfig::new();
+    for (key, factor) in TIMEOUT_FACTORS {
+        config.set(key, (factor * timeout.as_millis()).to_string());
+    }
     for (key, value) in DEFAULT_PROPERTIES.into_iter().chain(properties.iter().map(|(key, value)| (&**key, &**value))) {
         config.set(key, value);
     }
@@ -46,5 +52,6 @@ pub fn create_consumer<'a>(
 
 /// Checks that librdkafka accepts the properties. The client is given no broker, so it connects to nothing.
 pub fn validate_properties(properties: &BTreeMap<String, String>) -> Result<(), ConnectError> {
-    create_consumer(properties, std::iter::empty()).map(drop)
+    let without_kinit = [("sasl.kerberos.min.time.before.relogin", "0")];
+    create_consumer(properties, without_kinit.into_iter(), Duration::from_secs(1)).map(drop)
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use super::config::validate_properties;
 use crate::diagnosis::ConnectError;
@@ -25,6 +26,8 @@ pub enum Bootstrap {
 pub struct Connection {
     pub bootstrap: Bootstrap,
     pub security: SecuritySource,
+    /// How long a request may take. The first one includes the time to connect and to log in.
+    pub timeout: Duration,
     resolved: Arc<Mutex<Option<Arc<ResolvedSettings>>>>,
 }
 
@@ -44,8 +47,11 @@ impl std::fmt::Debug for Connection {
 }
 
 impl Connection {
+    /// It is short, because a request to a dead broker keeps a core busy until it times out.
+    pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(5);
+
     pub fn new(bootstrap: Bootstrap, security: SecuritySource) -> Self {
-        Self { bootstrap, security, resolved: Arc::default() }
+        Self { bootstrap, security, timeout: Self::DEFAULT_TIMEOUT, resolved: Arc::default() }
     }
 
     /// The addresses that the user gave, of brokers or of ZooKeeper.

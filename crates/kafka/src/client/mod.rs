@@ -18,7 +18,7 @@ pub use self::connection::{Bootstrap, Connection};
 use self::context::LogContext;
 use crate::diagnosis::{ConnectError, ConnectionStep, librdkafka_text, network};
 use crate::security::Token;
-use crate::{TIMEOUT, ffi, lock};
+use crate::{ffi, lock};
 
 /// Reads records with a client of its own.
 pub type Reader = ffi::Reader<Client>;
@@ -42,8 +42,9 @@ impl Client {
     /// `overrides` are librdkafka properties, which replace those of the connection.
     pub fn new(connection: &Connection, overrides: &[(&str, &str)]) -> Result<Self, ConnectError> {
         let settings = connection.resolve()?;
-        let overrides = overrides.iter().copied().chain([("bootstrap.servers", &*settings.bootstrap_servers)]);
-        let consumer = config::create_consumer(&settings.properties, overrides)?;
+        let overrides =
+            [("bootstrap.servers", &*settings.bootstrap_servers)].into_iter().chain(overrides.iter().copied());
+        let consumer = config::create_consumer(&settings.properties, overrides, connection.timeout)?;
         Ok(Self { consumer, connection: connection.clone(), settings, token: Mutex::default() })
     }
 
@@ -56,6 +57,10 @@ impl Client {
         !self.connection.is_current(&self.settings)
     }
 
+    pub fn timeout(&self) -> Duration {
+        self.connection.timeout
+    }
+
     pub fn native(&self) -> &NativeClient {
         self.consumer.client().native_client()
     }
@@ -64,7 +69,7 @@ impl Client {
         self.native().ptr()
     }
 
-    /// Renews the token and drains the events of a background thread's client. A failed login is ignored here,
+    /// Renews the token and drains the events of a client that may be idle. A failed login is ignored here,
     /// because the poll reports it.
     pub fn keep_alive(&self) {
         self.renew_token().ok();
@@ -76,7 +81,7 @@ impl Client {
     /// After a failure, the advertised addresses of `known_brokers` are tested to find the cause.
     pub fn fetch_metadata(&self, known_brokers: &[Broker]) -> Result<Metadata, ConnectError> {
         self.renew_token()?;
-        let metadata = self.consumer.fetch_metadata(None, TIMEOUT);
+        let metadata = self.consumer.fetch_metadata(None, self.timeout());
         self.drain_events();
         let context = self.consumer.context();
         context.check_api_versions()?;
@@ -101,7 +106,11 @@ impl Client {
     /// Explains a failed request for metadata.
     fn diagnose_failure(&self, known_brokers: &[Broker]) -> ConnectError {
         let context = self.consumer.context();
-        let error = librdkafka_text::classify_connection_errors(&self.settings.bootstrap_servers, &context.errors());
+        let error = librdkafka_text::classify_connection_errors(
+            &self.settings.bootstrap_servers,
+            &context.errors(),
+            self.timeout(),
+        );
         if error.step() != ConnectionStep::Address {
             return error;
         }
@@ -124,12 +133,13 @@ impl Client {
     }
 
     /// Passes queued log lines and errors to the context. Otherwise the queue would grow without limit.
+    ///
+    /// rdkafka drops librdkafka's request for a token unseen, so one poll that shows nothing does not end the queue.
     fn drain_events(&self) {
-        loop {
+        let mut empty_polls = 0;
+        while empty_polls < 2 {
             let had_message = self.consumer.poll(Duration::ZERO).is_some();
-            if !self.consumer.context().take_had_event() && !had_message {
-                return;
-            }
+            empty_polls = if self.consumer.context().take_had_event() || had_message { 0 } else { empty_polls + 1 };
         }
     }
 }

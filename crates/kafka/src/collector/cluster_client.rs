@@ -10,18 +10,21 @@ use tidemark_core::{Broker, BrokerId};
 use crate::admin::GroupListing;
 use crate::client::{Client, Connection, list_brokers};
 use crate::diagnosis::{ConnectError, ConnectionStep};
+use crate::security::normalize_brokers;
 
 /// How long an unresponsive broker is skipped, unless a listing of groups shows that it is back. Each request to such
 /// a broker keeps a core busy until it times out.
 const SKIP_UNRESPONSIVE_FOR: Duration = Duration::from_secs(60);
+/// A client is replaced after this many polls in a row in which it reached no broker, because it may be stuck.
+const MAX_FAILED_POLLS: u32 = 3;
 
 pub struct ClusterClient {
     connection: Connection,
     /// Created by the first poll, and again when the connection's settings change.
     client: Option<Arc<Client>>,
     has_group_id: bool,
-    /// Whether the last request for metadata reached no broker.
-    is_unreachable: bool,
+    /// In how many polls in a row the request for metadata reached no broker.
+    failed_polls: u32,
     /// The brokers in the last metadata.
     pub brokers: Vec<Broker>,
     /// When each of these brokers first failed to respond.
@@ -36,7 +39,7 @@ impl ClusterClient {
             connection,
             client: None,
             has_group_id: false,
-            is_unreachable: false,
+            failed_polls: 0,
             brokers: Vec::new(),
             unresponsive_since: BTreeMap::new(),
             settings_error: None,
@@ -48,24 +51,30 @@ impl ClusterClient {
         if let Some(client) = self.client.take().filter(|client| !client.is_outdated()) {
             return Ok(self.client.insert(client).clone());
         }
-        let overrides: &[_] = if self.has_group_id { &[("group.id", "tidemark")] } else { &[] };
-        Ok(self.client.insert(Arc::new(Client::new(&self.connection, overrides)?)).clone())
+        // A client that replaces a stuck one also tries the known brokers, because the bootstrap brokers may be down.
+        let known =
+            self.brokers.iter().filter(|_| self.failed_polls > 0).map(|broker| normalize_brokers(&broker.address()));
+        let servers =
+            Vec::from_iter([self.connection.resolve()?.bootstrap_servers.clone()].into_iter().chain(known)).join(",");
+        let mut overrides = vec![("bootstrap.servers", &*servers)];
+        overrides.extend(self.has_group_id.then_some(("group.id", "tidemark")));
+        Ok(self.client.insert(Arc::new(Client::new(&self.connection, &overrides)?)).clone())
     }
 
     /// Reloads the connection's settings and fetches the cluster's metadata.
     pub fn connect(&mut self) -> Result<(Arc<Client>, Metadata), ConnectError> {
-        self.settings_error = match self.connection.reload(self.is_unreachable) {
+        self.settings_error = match self.connection.reload(self.failed_polls > 0) {
             Err(error) if self.client.is_none() => return Err(error),
             result => result.err().filter(|error| error.step() == ConnectionStep::Settings),
         };
         let client = self.client()?;
         // The request may go to the one broker that has just hung, so a cluster that was reachable gets two attempts.
-        let has_two_attempts = !self.is_unreachable && self.brokers.len() > 1;
+        let has_two_attempts = self.failed_polls == 0 && self.brokers.len() > 1;
         let first_attempt = if has_two_attempts { client.fetch_metadata(&[]).ok() } else { None };
         let metadata = first_attempt.map_or_else(|| client.fetch_metadata(&self.brokers), Ok);
-        self.is_unreachable = metadata.is_err();
+        self.failed_polls = if metadata.is_err() { self.failed_polls.saturating_add(1) } else { 0 };
         // A client that learns only of unreachable brokers may never return to its bootstrap address.
-        if self.is_unreachable && self.brokers.is_empty() {
+        if metadata.is_err() && (self.brokers.is_empty() || self.failed_polls.is_multiple_of(MAX_FAILED_POLLS)) {
             self.client = None;
         }
         let metadata = metadata?;
@@ -78,6 +87,10 @@ impl ClusterClient {
     pub fn reset(&mut self) {
         self.connection.reset();
         *self = Self::new(self.connection.clone());
+    }
+
+    pub fn keep_alive(&self) {
+        self.client.iter().for_each(|client| client.keep_alive());
     }
 
     /// Finds the first known broker that cannot be reached at its advertised address.

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use tidemark_core::{Filter, GroupObservation, OFFSETS_TOPIC, offsets_partition};
+use tidemark_core::{Filter, GroupObservation, OFFSETS_TOPIC};
 
 use super::topics::Topics;
 use crate::client::Connection;
@@ -56,9 +56,8 @@ impl Followers {
         let is_comparable =
             !previous.topics.is_empty() && previous.topics.keys().all(|topic| topics.contains_key(topic));
         let compare = || {
-            let partition = offsets_partition(group, topics.get(OFFSETS_TOPIC)?.partitions.len() as u32)?;
             let state = self.offsets.state();
-            let entry = state.table_if_exact(partition)?.group(group)?;
+            let entry = state.group_if_exact(group).filter(|_| topics.contains_key(OFFSETS_TOPIC))?;
             Some(entry.commits(|topic| filter.allows(topic)).eq(previous.commits()))
         };
         is_comparable && compare() == Some(true)

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use tidemark_core::{
     ErrorText, Filter, GroupDescription, GroupMember, GroupObservation, GroupPartition, OFFSETS_TOPIC, Observation,
-    offsets_partition,
 };
 use tidemark_types::{GroupState, GroupType, HOUR, Millis, Name};
 
@@ -62,7 +61,7 @@ impl GroupAssembler<'_> {
             Err(KafkaCode::GROUP_ID_NOT_FOUND) => Commits::new(),
             response => response.map_err(|code| code.coordinator_error_text(coordinator))?,
         };
-        let table_entry = self.find_table_entry(name);
+        let table_entry = self.offsets.group_if_current(name).filter(|_| self.topics.contains_key(OFFSETS_TOPIC));
         let described = described.or_else(|| table_entry?.describe(|id| self.topics_by_id.get(&id).cloned()));
         let previous_hidden_kind = previous
             .map(|description| description.kind)
@@ -72,6 +71,9 @@ impl GroupAssembler<'_> {
             Some(description) => self.with_members(description, table_entry),
             None if !candidate.listed && !self.listing_complete => {
                 return Err("the listing of groups was incomplete".into());
+            }
+            None if candidate.listed && commits.is_empty() && self.offsets.is_cut_name(name) => {
+                return Err("its name goes on with a NUL byte, and librdkafka cannot ask about such a name".into());
             }
             None if commits.is_empty()
                 && (!candidate.listed || (previous.is_some() && previous_hidden_kind.is_none())) =>
@@ -100,11 +102,6 @@ impl GroupAssembler<'_> {
             self.add_commit_history(name, &mut group, table_entry);
         }
         Ok(Some(group))
-    }
-
-    fn find_table_entry(&self, name: &str) -> Option<&GroupEntry> {
-        let partitions = self.topics.get(OFFSETS_TOPIC)?.partitions.len();
-        self.offsets.table_if_current(offsets_partition(name, partitions as u32)?)?.group(name)
     }
 
     /// A group with its members and the partitions that they own, and no commits yet.

@@ -1,8 +1,8 @@
 //! Finds out which groups exist, and who their members are.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use tidemark_core::{BrokerId, Filter, GroupObservation, OFFSETS_TOPIC, offsets_partition};
+use tidemark_core::{Broker, BrokerId, Filter, GroupObservation, OFFSETS_TOPIC, offsets_partition};
 use tidemark_types::Name;
 
 use super::topics::Topics;
@@ -56,21 +56,64 @@ pub fn find_candidates(
     candidates
 }
 
-/// The leader of the group's partition of `__consumer_offsets`.
+/// The leader of the partition of `__consumer_offsets` that Kafka's hash gives the group. Redpanda's may be another.
 pub fn find_coordinator(group: &str, topics: &Topics) -> Option<BrokerId> {
     let partitions = &topics.get(OFFSETS_TOPIC)?.partitions;
     partitions.get(offsets_partition(group, partitions.len() as u32)? as usize)?.placement.leader
 }
 
+/// Lists the groups, and checks that the brokers which listed none really have none.
+pub fn list_groups(admin: &mut Admin<'_>, brokers: &[Broker], topics: &Topics) -> Result<GroupListing, KafkaCode> {
+    let mut listing = admin.list_groups()?;
+    let mut check = has_unlisted_groups(admin, &listing, brokers);
+    // A broker may have got its first group between the two requests.
+    if check == Ok(true) {
+        listing = admin.list_groups()?;
+        check = has_unlisted_groups(admin, &listing, brokers);
+    }
+    // A broker that has left the metadata is not asked at all.
+    let mut offsets_partitions = topics.get(OFFSETS_TOPIC).into_iter().flat_map(|topic| &topic.partitions);
+    listing.complete &= check == Ok(false) && offsets_partitions.all(|partition| partition.placement.leader.is_some());
+    Ok(listing)
+}
+
+/// The error of a single broker is never overwritten, so it needs no check.
+fn has_unlisted_groups(admin: &mut Admin<'_>, listing: &GroupListing, brokers: &[Broker]) -> Result<bool, KafkaCode> {
+    if !listing.complete || brokers.len() < 2 {
+        return Ok(false);
+    }
+    let with_groups = BTreeSet::from_iter(listing.groups.iter().map(|group| group.broker));
+    admin.any_has_groups(brokers.iter().map(|broker| broker.id).filter(|id| !with_groups.contains(id)))
+}
+
 /// Describes by name the groups that the listing left out or reported as `Dead`. That includes every group of the new
 /// consumer protocol.
-pub fn describe_remaining(admin: &mut Admin<'_>, candidates: &mut Candidates) {
+pub fn describe_remaining(admin: &mut Admin<'_>, candidates: &mut Candidates, brokers: &[Broker]) {
     let undescribed = candidates.iter_mut().filter(|(_, candidate)| candidate.description == Ok(None));
     let mut to_describe: Vec<_> =
         undescribed.filter_map(|(name, candidate)| Some((name, candidate.coordinator?, candidate))).collect();
     let responses = admin.describe_groups(to_describe.iter().map(|(name, coordinator, _)| (&***name, *coordinator)));
     for ((_, _, candidate), response) in to_describe.iter_mut().zip(responses) {
         candidate.description = response;
+    }
+    brokers.iter().for_each(|broker| try_as_coordinator(admin, candidates, broker.id));
+}
+
+/// The coordinator of a group that is not listed is only computed, with a hash that not every cluster uses. If that
+/// broker was the wrong one, this asks `broker`.
+fn try_as_coordinator(admin: &mut Admin<'_>, candidates: &mut Candidates, broker: BrokerId) {
+    let is_misplaced = |candidate: &Candidate| {
+        !candidate.listed
+            && candidate.description == Err(KafkaCode::NOT_COORDINATOR)
+            && candidate.coordinator != Some(broker)
+    };
+    let misplaced = Vec::from_iter(candidates.iter_mut().filter(|(_, candidate)| is_misplaced(candidate)));
+    if misplaced.is_empty() {
+        return;
+    }
+    let responses = admin.describe_groups(misplaced.iter().map(|(name, _)| (&***name, broker)));
+    for ((_, candidate), description) in misplaced.into_iter().zip(responses).filter(|(_, response)| response.is_ok()) {
+        *candidate = Candidate { coordinator: Some(broker), listed: false, description };
     }
 }
 

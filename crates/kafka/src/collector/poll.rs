@@ -92,7 +92,7 @@ impl Collector {
         let (mut client, metadata) = self.cluster.connect()?;
         let cluster_id = self.check_cluster_id(&client, previous)?;
         let mut topics = topics::from_metadata(&metadata, &previous.topics, |topic| self.is_topic_wanted(topic));
-        let listing = self.list_groups(&client, previous)?;
+        let listing = self.list_groups(&client, &topics, previous)?;
         let brokers_to_skip = self.cluster.brokers_to_skip(&listing);
         let listing_complete = listing.complete;
         let mut candidates = listing::find_candidates(listing, &previous.groups, &topics, &self.settings.groups);
@@ -101,7 +101,7 @@ impl Collector {
         }
         let mut admin = Admin::new(&client);
         admin.unresponsive = brokers_to_skip;
-        listing::describe_remaining(&mut admin, &mut candidates);
+        listing::describe_remaining(&mut admin, &mut candidates, &self.cluster.brokers);
 
         // Start offsets.
         let starts = start_offsets::read(&mut admin, &topics, previous, self.polls, began_at);
@@ -179,6 +179,11 @@ impl Collector {
         }
     }
 
+    /// Call it between polls. An idle client reconnects by itself, and would log in with an expired token.
+    pub fn keep_alive(&self) {
+        self.cluster.keep_alive();
+    }
+
     /// Waits until the requested probes are done, and the internal topics are read up to the last poll's end offsets.
     pub fn wait_for_background_reads(&self, timeout: Duration) {
         wait_while(timeout, || self.prober.as_ref().is_some_and(Prober::is_busy) || self.followers.is_reading());
@@ -224,8 +229,8 @@ impl Collector {
     }
 
     /// One broker's failure can fail the whole listing. The poll then goes on with the groups that it already knows.
-    fn list_groups(&self, client: &Client, previous: &Observation) -> Result<GroupListing, PollError> {
-        match Admin::new(client).list_groups() {
+    fn list_groups(&self, client: &Client, topics: &Topics, previous: &Observation) -> Result<GroupListing, PollError> {
+        match listing::list_groups(&mut Admin::new(client), &self.cluster.brokers, topics) {
             Ok(listing) => Ok(listing),
             Err(_) if !previous.groups.is_empty() => Ok(GroupListing { groups: Vec::new(), complete: false }),
             Err(code) => {

@@ -5,14 +5,19 @@
 //! only in the debug log, and a client that cannot be created gives only a text. Check these patterns when librdkafka
 //! is upgraded.
 
+use std::time::Duration;
+
 use tidemark_core::Broker;
 
 use super::error::{ConnectError, ConnectionStep};
-use crate::TIMEOUT;
+
+const KINIT_FAILURE: &str = "kerberos ticket refresh failed";
 
 /// Lower-case text to look for in an error, the step that failed, and advice. The first row that matches is used.
 #[rustfmt::skip]
-const ERROR_PATTERNS: [(&str, ConnectionStep, &str); 15] = [
+const ERROR_PATTERNS: [(&str, ConnectionStep, &str); 17] = [
+    (KINIT_FAILURE, ConnectionStep::Login, "check the keytab, the principal and `sasl.kerberos.kinit.cmd`"),
+    ("invalid_token", ConnectionStep::Login, "the broker refuses the token; check its issuer, audience, scope and expiry"),
     ("unsupported sasl mechanism", ConnectionStep::Login, "set `sasl.mechanism` to one that the broker offers"),
     ("not valid in current sasl state", ConnectionStep::Login, "this listener has no SASL; change `security.protocol` or the port"),
     ("invalid credentials", ConnectionStep::Login, "the user name or the password is wrong"),
@@ -25,22 +30,30 @@ const ERROR_PATTERNS: [(&str, ConnectionStep, &str); 15] = [
     ("ssl handshake", ConnectionStep::Tls, "this listener may have no TLS; check `security.protocol` and the port"),
     ("failed to resolve", ConnectionStep::Address, "check the host's name"),
     ("connection refused", ConnectionStep::Address, "check the address, and that the broker runs"),
-    ("timed out", ConnectionStep::Address, "check for a firewall, and that the broker is not hung"),
+    ("timed out", ConnectionStep::Address, "check for a firewall, and that the broker is not hung; if it is far away, raise --kafka-timeout"),
     ("invalid response size", ConnectionStep::Tls, "this listener wants TLS, or is not Kafka's; check `security.protocol` and the port"),
     ("disconnected", ConnectionStep::Login, "if the broker runs, its listener may want TLS or a login; check `security.protocol` and the port"),
 ];
 
 /// Explains a failed request for metadata by the errors that librdkafka logged, which are given newest first.
-pub fn classify_connection_errors(bootstrap: &str, errors: &[String]) -> ConnectError {
+pub fn classify_connection_errors(bootstrap: &str, errors: &[String], timeout: Duration) -> ConnectError {
     let errors = Vec::from_iter(errors.iter().map(|error| strip_broker(error).trim_end_matches(['?', '.'])));
     let matched = ERROR_PATTERNS.iter().find_map(|(pattern, step, advice)| {
         let error = errors.iter().find(|error| error.to_lowercase().contains(pattern))?;
         Some((*step, format!("{error}; {advice}")))
     });
-    let newest_error =
-        || errors.first().map_or(format!("no answer within {} s", TIMEOUT.as_secs()), ToString::to_string);
+    let newest_error = || {
+        errors.first().map_or(
+            format!("no answer within {} s; if the brokers are far away, raise --kafka-timeout", timeout.as_secs()),
+            ToString::to_string,
+        )
+    };
     let (step, cause) = matched.unwrap_or_else(|| (ConnectionStep::Address, newest_error()));
     ConnectError::NoMetadata { bootstrap: bootstrap.to_owned(), step, cause }
+}
+
+pub fn is_kinit_failure(line: &str) -> bool {
+    line.to_lowercase().contains(KINIT_FAILURE)
 }
 
 /// Explains why librdkafka could not create a client.

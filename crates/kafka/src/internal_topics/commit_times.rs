@@ -53,8 +53,8 @@ impl CommitTimes {
     /// Adds nothing while the follower is behind, because an old commit would look like the latest.
     fn add_commits(&self, group: &mut Group) {
         let follower_state = lock(&self.follower_state);
-        let table = group.summary.offsets_partition.and_then(|partition| follower_state.table_if_current(partition));
-        let Some(entry) = table.and_then(|table| table.group(&group.summary.name)) else { return };
+        let Some(entry) = follower_state.group_if_current(&group.summary.name) else { return };
+        group.summary.offsets_partition = Some(entry.offsets_partition);
         for partition in &mut group.partitions {
             if let Some(commit) = entry.last_commit(&partition.topic, partition.partition) {
                 partition.last_commit_at = Some(commit.at);

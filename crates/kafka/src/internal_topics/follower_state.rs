@@ -65,6 +65,11 @@ impl<T: TopicTable> FollowerState<T> {
             .then_some(&self.table)
     }
 
+    /// The table, however much of the topic it has.
+    pub(super) fn table(&self) -> &T {
+        &self.table
+    }
+
     /// The table, if it is current for every partition.
     pub fn table_if_all_current(&self) -> Option<&T> {
         (!self.partitions.is_empty() && self.partitions.values().all(PartitionProgress::is_current))
@@ -147,7 +152,7 @@ impl<T: TopicTable> FollowerState<T> {
         let target = progress.target.unwrap_or_default();
         progress.position = match fetched.record {
             Ok(record) if fetched.offset < target => {
-                if !self.table.apply(record.key, record.value) {
+                if !self.table.apply(fetched.partition, record.key, record.value) {
                     self.skipped_records += 1;
                     progress.has_skipped = true;
                 }
@@ -193,7 +198,7 @@ mod tests {
     impl TopicTable for KeyCounter {
         const TOPIC: &str = "t";
 
-        fn apply(&mut self, key: &[u8], _: Option<&[u8]>) -> bool {
+        fn apply(&mut self, _partition: i32, key: &[u8], _: Option<&[u8]>) -> bool {
             self.0 += key.len();
             !key.is_empty()
         }

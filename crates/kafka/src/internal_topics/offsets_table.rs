@@ -7,6 +7,7 @@ use tidemark_core::{LONGEST_COMMIT_INTERVAL, OFFSETS_TOPIC, Offset};
 use tidemark_types::{Commit, GroupState, GroupType, MINUTE, Millis, Name, Owner};
 
 use super::commit_jumps::{CommitJumps, CommitMove, RecentDeletions};
+use super::follower_state::FollowerState;
 use super::offsets_records::{
     AssignmentSource, ClassicGroup, CommitValue, MemberAssignment, MemberValue, Record, decode,
 };
@@ -25,6 +26,8 @@ pub struct OffsetsTable {
 
 #[derive(Default)]
 pub struct GroupEntry {
+    /// The partition that the group's last record came from. It is not computed, because Redpanda uses another hash.
+    pub offsets_partition: i32,
     generation: Option<(GroupType, i32)>,
     /// In order of topic and partition. Maps would take three times the memory.
     commits: Vec<(Name, Vec<CommitEntry>)>,
@@ -75,15 +78,34 @@ impl OffsetsTable {
     }
 }
 
+impl FollowerState<OffsetsTable> {
+    /// The group's entry, if it has every record that its partition had one or two polls ago.
+    pub fn group_if_current(&self, name: &str) -> Option<&GroupEntry> {
+        self.table().group(name).filter(|group| self.table_if_current(group.offsets_partition).is_some())
+    }
+
+    /// The group's entry, if it has exactly the records that its partition had at the last poll.
+    pub fn group_if_exact(&self, name: &str) -> Option<&GroupEntry> {
+        self.table().group(name).filter(|group| self.table_if_exact(group.offsets_partition).is_some())
+    }
+
+    /// Whether `name` is what librdkafka leaves of a group's name when it cuts that at a NUL byte.
+    pub fn is_cut_name(&self, name: &str) -> bool {
+        let is_cut_to_name = |whole: &String| whole.strip_prefix(name).is_some_and(|rest| rest.starts_with('\0'));
+        self.table().group(name).is_none() && self.table().groups.keys().any(is_cut_to_name)
+    }
+}
+
 impl TopicTable for OffsetsTable {
     const TOPIC: &'static str = OFFSETS_TOPIC;
 
-    fn apply(&mut self, key: &[u8], value: Option<&[u8]>) -> bool {
+    fn apply(&mut self, offsets_partition: i32, key: &[u8], value: Option<&[u8]>) -> bool {
         let Some((name, record)) = decode(key, value) else { return false };
         let group = match self.groups.get_mut(name) {
             Some(group) => group,
             None => self.groups.entry(name.to_owned()).or_default(),
         };
+        group.offsets_partition = offsets_partition;
         let deleted_offset = match &record {
             Record::Commit { topic, partition, value } => match (group.last_commit(topic, *partition), value) {
                 (None, Some(_)) => self.deletions.take(name, topic, *partition),

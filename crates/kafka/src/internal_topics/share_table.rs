@@ -53,7 +53,7 @@ impl ShareTable {
 impl TopicTable for ShareTable {
     const TOPIC: &'static str = "__share_group_state";
 
-    fn apply(&mut self, key: &[u8], value: Option<&[u8]>) -> bool {
+    fn apply(&mut self, _partition: i32, key: &[u8], value: Option<&[u8]>) -> bool {
         self.try_apply(key, value).is_some()
     }
 }

@@ -7,7 +7,7 @@ pub trait TopicTable: Default + Send + 'static {
     const TOPIC: &'static str;
 
     /// Returns false, and changes nothing, if the record is malformed or has an unknown version.
-    fn apply(&mut self, key: &[u8], value: Option<&[u8]>) -> bool;
+    fn apply(&mut self, partition: i32, key: &[u8], value: Option<&[u8]>) -> bool;
 }
 
 /// Decodes a value whose only known version is 0, which is a flexible version. A tombstone gives `Some(None)`.

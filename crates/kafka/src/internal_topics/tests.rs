@@ -103,9 +103,9 @@ fn every_version_of_a_classic_group_gives_its_generation_and_members() {
 fn a_commit_is_a_jump_only_with_no_members_or_after_a_deletion() {
     let mut table = OffsetsTable::default();
     let mut commit = |members: usize, offset: Option<i64>| {
-        table.apply(&key(2, &[]), Some(&classic_group(3, members)));
+        table.apply(0, &key(2, &[]), Some(&classic_group(3, members)));
         let value = offset.map(|offset| value(2, &[&offset.to_be_bytes(), &string(""), &[0; 8]]));
-        table.apply(&commit_key(1), value.as_deref());
+        table.apply(0, &commit_key(1), value.as_deref());
         table.group("g")?.jumps.get(&"t".into(), 3).map(|jump| (jump.from, jump.to, jump.was_deleted))
     };
     assert_eq!([commit(1, Some(5)), commit(1, Some(10))], [None; 2]);
@@ -116,29 +116,29 @@ fn a_commit_is_a_jump_only_with_no_members_or_after_a_deletion() {
 #[test]
 fn unknown_versions_are_skipped_and_change_nothing() {
     let mut table = OffsetsTable::default();
-    assert!(table.apply(&commit_key(1), Some(&commit_values()[3])));
-    assert!(!table.apply(&commit_key(1), Some(&value(5, &[&[1; 40]]))));
-    assert!(!table.apply(&key(99, &[]), None));
+    assert!(table.apply(0, &commit_key(1), Some(&commit_values()[3])));
+    assert!(!table.apply(0, &commit_key(1), Some(&value(5, &[&[1; 40]]))));
+    assert!(!table.apply(0, &key(99, &[]), None));
     assert_eq!(table.group("g").unwrap().last_commit("t", 3).unwrap().offset, 7);
 }
 
 #[test]
 fn a_group_is_removed_only_when_its_commits_have_tombstones_too() {
     let mut table = OffsetsTable::default();
-    table.apply(&commit_key(1), Some(&commit_values()[4]));
-    table.apply(&key(3, &[]), Some(&value(0, &[&8_i32.to_be_bytes()])));
-    table.apply(&key(2, &[]), None);
+    table.apply(0, &commit_key(1), Some(&commit_values()[4]));
+    table.apply(0, &key(3, &[]), Some(&value(0, &[&8_i32.to_be_bytes()])));
+    table.apply(0, &key(2, &[]), None);
     let group = table.group("g").unwrap();
     assert_eq!((group.generation(), group.last_commit("t", 3).is_some()), (Some(8), true));
-    table.apply(&commit_key(1), None);
-    table.apply(&key(3, &[]), None);
+    table.apply(0, &commit_key(1), None);
+    table.apply(0, &key(3, &[]), None);
     assert!(table.group("g").is_none());
 }
 
 #[test]
 fn a_streams_members_tasks_become_partitions() {
     let mut table = OffsetsTable::default();
-    assert!(streams_records().iter().all(|(key, value)| table.apply(key, Some(value))));
+    assert!(streams_records().iter().all(|(key, value)| table.apply(0, key, Some(value))));
     let group = table.group("g").unwrap().describe(|_| None).unwrap();
     assert_eq!((group.kind, group.state), (GroupType::Streams, GroupState::Stable));
     assert_eq!(group.members[0].identity.to_string(), "app on 10.0.0.7");
@@ -149,7 +149,7 @@ fn a_streams_members_tasks_become_partitions() {
 fn share_progress_follows_snapshots_updates_and_tombstones() {
     let mut table = ShareTable::default();
     let mut apply_and_get = |kind, value: Option<Vec<u8>>| {
-        assert!(table.apply(&share_key(kind), value.as_deref()));
+        assert!(table.apply(0, &share_key(kind), value.as_deref()));
         table.progress("g").next().map(|(_, progress)| (progress.start, progress.done_ahead))
     };
     assert_eq!(apply_and_get(0, Some(share_snapshot(-1))), Some((None, 0)));
@@ -184,9 +184,9 @@ proptest! {
         let mut table = OffsetsTable::default();
         for value in [&value[..], &value[..length.index(value.len())]] {
             crate::decode_anything(&key, Some(value));
-            table.apply(&key, Some(value));
+            table.apply(0, &key, Some(value));
         }
-        prop_assert!(table.apply(&commit_key(1), Some(&commit_values()[3])));
+        prop_assert!(table.apply(0, &commit_key(1), Some(&commit_values()[3])));
         prop_assert_eq!(table.group("g").and_then(|group| group.last_commit("t", 3)).map(|last| last.offset), Some(7));
     }
 }

@@ -9,7 +9,7 @@ use tidemark_core::{Probe, ProbeRequest};
 use tidemark_types::Name;
 
 use super::reader::ProbeReader;
-use super::scan::{BATCH_TIMEOUT, Scan, take_batch};
+use super::scan::{Scan, batch_timeout, take_batch};
 use crate::client::Connection;
 use crate::worker::{self, Worker};
 use crate::{Clock, lock};
@@ -34,16 +34,19 @@ pub struct Prober {
     worker: Worker<Vec<ProbeRequest>>,
     state: Arc<Mutex<ProberState>>,
     poll_interval: Duration,
+    /// The longest that a batch takes, with its second attempt.
+    batch_duration: Duration,
 }
 
 impl Prober {
     pub fn start(connection: Connection, poll_interval: Duration, clock: Clock) -> Self {
+        let batch_duration = 2 * batch_timeout(connection.timeout);
         let state = Arc::<Mutex<ProberState>>::default();
         let shared = state.clone();
         let worker = Worker::spawn("prober", move |rounds| {
             run_rounds(ProbeReader::new(connection), &shared, rounds, poll_interval, clock);
         });
-        Self { worker, state, poll_interval }
+        Self { worker, state, poll_interval, batch_duration }
     }
 
     /// The topics that were refused too recently to try again.
@@ -57,7 +60,7 @@ impl Prober {
     pub fn request(&self, requests: Vec<ProbeRequest>) {
         let mut state = lock(&self.state);
         // A topic that still needs a probe is retried within this time, so an older refusal no longer matters.
-        let max_age = DENIED_RETRY_INTERVAL + 3 * self.poll_interval + BATCH_TIMEOUT;
+        let max_age = DENIED_RETRY_INTERVAL + 3 * self.poll_interval + self.batch_duration;
         state.denied_topics.retain(|_, at| at.elapsed() < max_age);
         if !requests.is_empty() && !state.is_busy {
             state.is_busy = self.worker.try_send(requests);

@@ -1,4 +1,7 @@
-//! The clients that probes read with, one for each isolation level.
+//! The clients that probes read with, one for each isolation level and wait.
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 
 use tidemark_core::{Offset, ProbeRequest};
 
@@ -21,24 +24,41 @@ pub enum ProbeError {
     Denied,
 }
 
+/// A short wait keeps probes at the end of a log fast. But before Kafka 3.8, a broker gives up a read from tiered
+/// storage when the fetch's wait ends, so a probe that got nothing is repeated with a long one.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum FetchWait {
+    Short,
+    Long,
+}
+
 pub struct ProbeReader {
     connection: Connection,
-    /// For `read_committed` and for `read_uncommitted`. Each is created when it is first needed.
-    readers: [Option<Reader>; 2],
+    /// By whether they read uncommitted records, and by their wait. Each is created when it is first needed.
+    readers: BTreeMap<(bool, FetchWait), Reader>,
 }
 
 impl ProbeReader {
     pub fn new(connection: Connection) -> Self {
-        Self { connection, readers: [None, None] }
+        Self { connection, readers: BTreeMap::new() }
     }
 
     /// Runs scans of one isolation level, and returns those that could be started.
-    pub fn read_batch(&mut self, mut scans: Vec<Scan>, clock: Clock) -> Result<Vec<Scan>, ConnectError> {
+    pub fn read_batch(&mut self, scans: Vec<Scan>, clock: Clock) -> Result<Vec<Scan>, ConnectError> {
+        let scans = self.read_once(scans, FetchWait::Short, clock)?;
+        let (unanswered, mut scans): (Vec<_>, Vec<_>) = scans.into_iter().partition(Scan::got_nothing);
+        if !unanswered.is_empty() {
+            scans.extend(self.read_once(unanswered, FetchWait::Long, clock)?);
+        }
+        Ok(scans)
+    }
+
+    fn read_once(&mut self, mut scans: Vec<Scan>, wait: FetchWait, clock: Clock) -> Result<Vec<Scan>, ConnectError> {
         let reads_uncommitted = scans.iter().any(|scan| scan.request.reads_uncommitted);
-        self.drop_readers_if(|reader| reader.client().is_outdated());
-        let reader = match &mut self.readers[usize::from(reads_uncommitted)] {
-            Some(reader) => reader,
-            vacant => vacant.insert(open_reader(&self.connection, reads_uncommitted)?),
+        self.readers.retain(|_, reader| !reader.client().is_outdated());
+        let reader = match self.readers.entry((reads_uncommitted, wait)) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => entry.insert(open_reader(&self.connection, reads_uncommitted, wait)?),
         };
         reader.client().keep_alive();
         let started_at = clock();
@@ -53,16 +73,8 @@ impl ProbeReader {
 
     /// Call this while idle too. An idle client reconnects by itself, and would use an expired token or certificate.
     pub fn maintain_clients(&mut self) {
-        self.drop_readers_if(|reader| reader.client().is_outdated() || reader.known_topics.len() > MAX_TOPICS);
-        for reader in self.readers.iter().flatten() {
-            reader.client().keep_alive();
-        }
-    }
-
-    fn drop_readers_if(&mut self, should_drop: fn(&Reader) -> bool) {
-        for reader in &mut self.readers {
-            reader.take_if(|reader| should_drop(reader));
-        }
+        self.readers.retain(|_, reader| !reader.client().is_outdated() && reader.known_topics.len() <= MAX_TOPICS);
+        self.readers.values().for_each(|reader| reader.client().keep_alive());
     }
 }
 
@@ -79,7 +91,8 @@ pub fn find_first_record(connection: &Connection, request: ProbeRequest) -> Resu
     }
 }
 
-fn open_reader(connection: &Connection, reads_uncommitted: bool) -> Result<Reader, ConnectError> {
+fn open_reader(connection: &Connection, reads_uncommitted: bool, wait: FetchWait) -> Result<Reader, ConnectError> {
+    let wait_ms = if wait == FetchWait::Short { 20 } else { connection.timeout.as_millis() / 2 }.to_string();
     let properties = [
         ("isolation.level", if reads_uncommitted { "read_uncommitted" } else { "read_committed" }),
         ("enable.partition.eof", "true"),
@@ -87,7 +100,7 @@ fn open_reader(connection: &Connection, reads_uncommitted: bool) -> Result<Reade
         ("max.partition.fetch.bytes", "131072"),
         ("queued.max.messages.kbytes", "4096"),
         ("fetch.queue.backoff.ms", "10"),
-        ("fetch.wait.max.ms", "20"),
+        ("fetch.wait.max.ms", &wait_ms),
     ];
     Client::new(connection, &properties)?.into_reader()
 }

@@ -9,7 +9,11 @@ use crate::client::Reader;
 use crate::ffi::{Fetched, KafkaCode};
 
 const MAX_BATCH_SIZE: usize = 50;
-pub const BATCH_TIMEOUT: Duration = Duration::from_secs(3);
+
+/// How long one attempt at a batch may take, for a connection with this timeout.
+pub fn batch_timeout(request_timeout: Duration) -> Duration {
+    request_timeout * 3 / 5
+}
 
 /// Removes the first requests that one reader can serve together. They have the same isolation level and distinct
 /// partitions.
@@ -29,9 +33,9 @@ pub fn take_batch(waiting: &mut VecDeque<ProbeRequest>) -> Vec<Scan> {
     batch
 }
 
-/// Reads until every scan has ended, or for `BATCH_TIMEOUT`.
+/// Reads until every scan has ended, or for `batch_timeout`.
 pub fn read_until_done(reader: &mut Reader, scans: &mut [Scan]) {
-    let deadline = Instant::now() + BATCH_TIMEOUT;
+    let deadline = Instant::now() + batch_timeout(reader.client().timeout());
     while let Some(remaining) =
         deadline.checked_duration_since(Instant::now()).filter(|_| scans.iter().any(Scan::is_running))
     {
@@ -72,6 +76,11 @@ impl Scan {
     /// Whether the probe covers at least one offset.
     pub fn has_advanced(&self) -> bool {
         self.probe.to > self.probe.from
+    }
+
+    /// Whether the broker has sent neither a record nor an error.
+    pub fn got_nothing(&self) -> bool {
+        self.is_running() && !self.has_advanced()
     }
 
     fn reads_partition(&self, topic: &str, partition: i32) -> bool {

@@ -42,6 +42,11 @@ pub enum SecurityError {
     #[error("`{key}` has a value that librdkafka does not accept")]
     InvalidValue { key: String },
 
+    #[error(
+        "`{0}` changes how a client logs in, and Tidemark cannot honour it; remove it if the login works without it"
+    )]
+    UnsupportedSetting(String),
+
     // JAAS.
     #[error("the file has no KafkaClient section")]
     NoKafkaClientSection,
@@ -88,6 +93,8 @@ pub enum SecurityError {
     NoTokenEndpoint,
     #[error("OAUTHBEARER needs `clientId` and `clientSecret` in `sasl.jaas.config`")]
     NoClientCredentials,
+    #[error("`oauth.password.grant.username` needs `oauth.password.grant.password`")]
+    NoGrantPassword,
 
     // Fetching a token.
     #[error("{0}")]
@@ -102,8 +109,12 @@ pub enum SecurityError {
     NoAwsRegion,
     #[error("no AWS credentials are in the environment, a profile or a role")]
     NoAwsCredentials,
-    #[error("the role {0} cannot be assumed")]
-    CannotAssumeRole(String),
+    #[error("the AWS profile {profile} gives no credentials: {cause}")]
+    AwsProfile { profile: String, cause: String },
+    #[error("AWS credentials cannot be read: {0}")]
+    AwsCredentials(String),
+    #[error("the role {role} cannot be assumed: {cause}")]
+    CannotAssumeRole { role: String, cause: String },
     #[error(transparent)]
     Runtime(#[from] RuntimeError),
 }

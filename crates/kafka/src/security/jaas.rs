@@ -52,7 +52,7 @@ fn tokenize(text: &str) -> Result<Vec<Word>, SecurityError> {
     let mut rest = text.chars().peekable();
     while let Some(first) = rest.next() {
         match first {
-            '/' if rest.next_if_eq(&'/').is_some() => drop(rest.find(|c| *c == '\n')),
+            '/' if rest.next_if_eq(&'/').is_some() => drop(rest.find(|c| ['\n', '\r'].contains(c))),
             '/' if rest.next_if_eq(&'*').is_some() => {
                 while rest.next().is_some_and(|c| c != '*' || rest.next_if_eq(&'/').is_none()) {}
             }

@@ -1,9 +1,11 @@
 //! Turns a Java `client.properties`, or librdkafka's own keys, into the settings and tokens of a Kafka client.
 
+mod addresses;
 mod error;
 mod files;
 mod http_client;
 mod jaas;
+mod kerberos;
 mod keystore;
 mod login;
 mod msk;
@@ -15,7 +17,10 @@ mod sasl;
 mod source;
 mod tls;
 mod token;
+mod token_endpoint;
+mod unsupported;
 
+pub use self::addresses::normalize_brokers;
 pub use self::error::SecurityError;
 pub(crate) use self::login::TokenCache;
 pub use self::profile::SecurityProfile;

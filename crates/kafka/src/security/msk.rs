@@ -6,7 +6,10 @@ use std::time::{Duration, SystemTime};
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use bytes::Bytes;
-use reqsign_aws_v4::{AssumeRoleCredentialProvider, Credential, DefaultCredentialProvider, RequestSigner};
+use reqsign_aws_v4::{
+    AssumeRoleCredentialProvider, Credential, DefaultCredentialProvider, ProcessCredentialProvider, RequestSigner,
+    StaticCredentialProvider,
+};
 use reqsign_command_execute_tokio::TokioCommandExecute;
 use reqsign_core::hash::{hex_hmac_sha256, hex_sha256, hmac_sha256};
 use reqsign_core::time::Timestamp;
@@ -28,6 +31,7 @@ pub struct Msk {
     session_name: Option<String>,
     external_id: Option<String>,
     sts_region: Option<String>,
+    uses_default_sources: bool,
 }
 
 /// Lets `reqsign` send its requests through `reqwest`.
@@ -58,6 +62,7 @@ impl Msk {
             session_name: options.remove("awsRoleSessionName"),
             external_id: options.remove("awsRoleExternalId"),
             sts_region: options.remove("awsStsRegion"),
+            uses_default_sources: options.remove("awsAddDefaultProviders").is_none_or(|value| value == "true"),
         }
     }
 
@@ -82,15 +87,10 @@ impl Msk {
         let context =
             Context::new().with_file_read(TokioFileRead).with_env(OsEnv).with_command_execute(TokioCommandExecute);
         let context = context.with_http_send(ReqwestSender(http_client::build(None)?));
-        let chain = self
-            .profile
-            .iter()
-            .fold(DefaultCredentialProvider::builder(), |chain, profile| chain.with_profile(profile))
-            .build();
-        let Some(role) = &self.role else {
-            let credential = chain.provide_credential(&context).await.ok().flatten();
-            return credential.ok_or(SecurityError::NoAwsCredentials);
-        };
+        let own = self.find_own_credential(&context).await?;
+        let Some(role) = &self.role else { return Ok(own) };
+        let chain = StaticCredentialProvider::new(&own.access_key_id, &own.secret_access_key);
+        let chain = own.session_token.iter().fold(chain, |chain, token| chain.with_session_token(token));
         let region = self.sts_region.as_deref().unwrap_or(region);
         let provider = AssumeRoleCredentialProvider::new(
             role.clone(),
@@ -101,13 +101,42 @@ impl Msk {
             .with_regional_sts_endpoint()
             .with_role_session_name(self.session_name.clone().unwrap_or("tidemark".to_owned()));
         let provider = self.external_id.iter().cloned().fold(provider, AssumeRoleCredentialProvider::with_external_id);
-        provider
-            .provide_credential(&context)
-            .await
-            .ok()
-            .flatten()
-            .ok_or_else(|| SecurityError::CannotAssumeRole(role.clone()))
+        let refused = |cause| SecurityError::CannotAssumeRole { role: role.clone(), cause };
+        let credential = provider.provide_credential(&context).await.map_err(|error| refused(describe(&error)))?;
+        credential.ok_or_else(|| refused("STS gave no credentials".to_owned()))
     }
+
+    /// As in AWS's library for Java, a named profile comes first, and then the default sources.
+    async fn find_own_credential(&self, context: &Context) -> Result<Credential, SecurityError> {
+        let from_defaults = async || {
+            let found = DefaultCredentialProvider::new().provide_credential(context).await;
+            found
+                .map_err(|error| SecurityError::AwsCredentials(describe(&error)))?
+                .ok_or(SecurityError::NoAwsCredentials)
+        };
+        let Some(profile) = &self.profile else { return from_defaults().await };
+        match read_profile(profile, context).await {
+            Err(error) if self.uses_default_sources => from_defaults().await.map_err(|_| error),
+            outcome => outcome,
+        }
+    }
+}
+
+/// Asks the process itself, because the library's chain of sources only logs its error.
+async fn read_profile(profile: &str, context: &Context) -> Result<Credential, SecurityError> {
+    let chain =
+        DefaultCredentialProvider::builder().with_profile(profile).no_env().no_web_identity().no_ecs().no_imds();
+    let found = match chain.no_process().build().provide_credential(context).await {
+        Ok(None) => ProcessCredentialProvider::new().with_profile(profile).provide_credential(context).await,
+        found => found,
+    };
+    let failed = |cause| SecurityError::AwsProfile { profile: profile.to_owned(), cause };
+    found.map_err(|error| failed(describe(&error)))?.ok_or_else(|| failed("it is missing, or has no source".to_owned()))
+}
+
+fn describe(error: &reqsign_core::Error) -> String {
+    const MAX_CHARS: usize = 300;
+    error.to_string().trim().chars().take(MAX_CHARS).collect()
 }
 
 /// Finds the region in a host name such as `b-1.name.id.c2.kafka.eu-west-1.amazonaws.com`.

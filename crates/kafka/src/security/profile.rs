@@ -6,12 +6,14 @@ use rdkafka::ClientConfig;
 use rdkafka::error::KafkaError;
 use rdkafka::types::RDKafkaConfRes;
 
+use super::addresses::normalize_brokers;
 use super::error::SecurityError;
 use super::login::Issuer;
 use super::properties::Properties;
 use super::sasl::Sasl;
 use super::source::SecuritySource;
 use super::tls::Tls;
+use super::unsupported::check_supported;
 
 const PROTOCOLS: [&str; 4] = ["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"];
 /// Prefixes of librdkafka's connection settings. Its other settings could change what Tidemark reads, or make it commit.
@@ -48,12 +50,6 @@ impl std::fmt::Debug for SecurityProfile {
     }
 }
 
-/// Turns `SSL://a:1, b:2` into `a:1,b:2`.
-fn strip_protocols(brokers: &str) -> String {
-    let addresses = brokers.split(',').filter_map(|address| address.rsplit("://").next()).map(str::trim);
-    Vec::from_iter(addresses.filter(|address| !address.is_empty())).join(",")
-}
-
 /// A line that was meant to continue a long value is parsed as a key. It may be part of a secret, and must not be shown.
 fn looks_like_setting(key: &str) -> bool {
     (key.contains('.') || ["acks", "retries"].contains(&key))
@@ -74,7 +70,7 @@ impl SecurityProfile {
             return Err(SecurityError::UnknownProtocol { allowed: &PROTOCOLS });
         }
         let brokers =
-            properties.take(&["metadata.broker.list", "bootstrap.servers"]).map(|brokers| strip_protocols(&brokers));
+            properties.take(&["metadata.broker.list", "bootstrap.servers"]).map(|brokers| normalize_brokers(&brokers));
         let tls = if protocol.ends_with("SSL") { Tls::take(&mut properties)? } else { Tls::default() };
         let sasl = if protocol.starts_with("SASL") { Sasl::take(&mut properties, security)? } else { Sasl::default() };
         let mut profile =
@@ -92,6 +88,9 @@ impl SecurityProfile {
         };
         let is_inapplicable =
             (key.starts_with("ssl.") && !self.has_tls()) || (key.starts_with("sasl.") && self.mechanism().is_none());
+        if !is_inapplicable && !value.is_empty() && key.contains('.') {
+            check_supported(&key, &value)?;
+        }
         let is_java_only = value == "-1" || (key == "ssl.cipher.suites" && value.starts_with("TLS_"));
         let is_passthrough =
             PASSTHROUGH_PREFIXES.iter().any(|prefix| key.starts_with(prefix)) && !is_inapplicable && !is_java_only;
@@ -179,6 +178,25 @@ mod tests {
         assert_eq!(profile.unused, ["acks", "connections.max.idle.ms", "reconnect.backoff.ms"]);
         let misquoted = read(b"security.protocol=SASL_SSL\nsasl.jaas.config=a.PlainLoginModule required username=u password='a'canary='b';");
         assert_eq!(misquoted.unwrap().unused, ["1 option of the login module"]);
+    }
+
+    #[test]
+    fn a_setting_that_would_change_the_login_is_refused_by_name() {
+        let plain = "security.protocol=SASL_SSL\nsasl.jaas.config=a.PlainLoginModule required username=u password=p";
+        for (rest, key) in [
+            (";\nsasl.login.callback.handler.class=com.example.Vault", "sasl.login.callback.handler.class"),
+            (";\nsasl.oauthbearer.assertion.claim.iss=me", "sasl.oauthbearer.assertion.claim.iss"),
+            (" awsShouldUseFips=true;", "awsShouldUseFips"),
+        ] {
+            let error = read(format!("{plain}{rest}").as_bytes()).unwrap_err();
+            assert_eq!(error, SecurityError::UnsupportedSetting(key.to_owned()));
+        }
+        assert!(read(format!("{plain} awsShouldUseFips=false;").as_bytes()).is_ok());
+    }
+
+    #[test]
+    fn a_lone_carriage_return_ends_a_line() {
+        assert_eq!(read(b"# prod\rbootstrap.servers=SSL://a:1\r").unwrap().brokers.as_deref(), Some("a:1"));
     }
 
     #[test]

@@ -57,7 +57,7 @@ impl Properties {
 
 /// Trims values, as Kafka does. `encoding` applies if the bytes have no byte order mark.
 pub fn parse(bytes: &[u8], encoding: &'static Encoding) -> Result<BTreeMap<String, String>, SecurityError> {
-    let text = clean_lines(&decode(bytes, encoding));
+    let text = clean_lines(&decode(bytes, encoding).replace("\r\n", "\n").replace('\r', "\n"));
     let mut entries = BTreeMap::new();
     PropertiesIter::new_with_encoding(text.as_bytes(), UTF_8)
         .read_into(|key, value| {

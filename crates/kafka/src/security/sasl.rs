@@ -7,15 +7,17 @@ use tidemark_types::formatting::format_count;
 use super::error::SecurityError;
 use super::files::read_text;
 use super::jaas::{self, Jaas};
+use super::kerberos;
 use super::login::Issuer;
 use super::msk::Msk;
 use super::oauth::OAuth;
 use super::properties::Properties;
 use super::source::SecuritySource;
+use super::unsupported::check_supported;
 
 const KERBEROS: &str = "GSSAPI";
 const OAUTHBEARER: &str = "OAUTHBEARER";
-const LOGIN_HANDLER_KEY: &str = "sasl.login.callback.handler.class";
+const HANDLER_KEYS: [&str; 2] = ["sasl.client.callback.handler.class", "sasl.login.callback.handler.class"];
 /// Tidemark does the work of the callback handlers in these Java packages.
 const KNOWN_HANDLER_PACKAGES: [&str; 3] = ["org.apache.kafka.", "software.amazon.msk.", "io.strimzi."];
 
@@ -32,7 +34,7 @@ impl Sasl {
     /// Removes the SASL settings from `properties`.
     pub fn take(properties: &mut Properties, security: &SecuritySource) -> Result<Self, SecurityError> {
         let Jaas { module, mut options } = take_jaas(properties, security)?;
-        let handler = properties.take(&["sasl.client.callback.handler.class", LOGIN_HANDLER_KEY]).unwrap_or_default();
+        let handler = take_handler(properties)?;
         let mechanism = match properties.take(&["sasl.mechanisms", "sasl.mechanism"]) {
             Some(mechanism) => mechanism.to_uppercase(),
             None => default_mechanism(&module).ok_or(SecurityError::NoMechanism)?.to_owned(),
@@ -40,7 +42,8 @@ impl Sasl {
         let mut sasl = Self { mechanism, ..Self::default() };
         match &*sasl.mechanism {
             "PLAIN" | "SCRAM-SHA-256" | "SCRAM-SHA-512" => sasl.take_password(properties, &mut options)?,
-            KERBEROS => sasl.take_kerberos(&mut options)?,
+            KERBEROS if !cfg!(feature = "kerberos") => return Err(SecurityError::KerberosNotBuilt),
+            KERBEROS => sasl.settings = kerberos::take_settings(properties, &mut options, !module.is_empty()),
             "AWS_MSK_IAM" => sasl.issuer = Some(Issuer::Msk(Msk::take(&mut options))),
             OAUTHBEARER if handler.contains(".msk.") => sasl.issuer = Some(Issuer::Msk(Msk::take(&mut options))),
             OAUTHBEARER => sasl.issuer = Some(Issuer::OAuth(OAuth::take(properties, &mut options)?)),
@@ -48,10 +51,8 @@ impl Sasl {
         }
         sasl.settings
             .insert("sasl.mechanisms", if sasl.issuer.is_some() { OAUTHBEARER } else { &sasl.mechanism }.to_owned());
+        options.iter().try_for_each(|(option, value)| check_supported(option, value))?;
         sasl.unused = describe_unused(options);
-        if !handler.is_empty() && !KNOWN_HANDLER_PACKAGES.iter().any(|package| handler.starts_with(package)) {
-            sasl.unused.push(LOGIN_HANDLER_KEY.to_owned());
-        }
         Ok(sasl)
     }
 
@@ -74,27 +75,18 @@ impl Sasl {
         }
         Ok(())
     }
+}
 
-    fn take_kerberos(&mut self, options: &mut BTreeMap<String, String>) -> Result<(), SecurityError> {
-        if !cfg!(feature = "kerberos") {
-            return Err(SecurityError::KerberosNotBuilt);
+/// The class of the callback handler, or an empty text. Tidemark cannot know what an unknown class would do.
+fn take_handler(properties: &mut Properties) -> Result<String, SecurityError> {
+    let mut handler = String::new();
+    for (key, class) in HANDLER_KEYS.into_iter().filter_map(|key| Some((key, properties.take(&[key])?))) {
+        if !KNOWN_HANDLER_PACKAGES.iter().any(|package| class.starts_with(package)) {
+            return Err(SecurityError::UnsupportedSetting(key.to_owned()));
         }
-        for (option, key) in [
-            ("keyTab", "sasl.kerberos.keytab"),
-            ("principal", "sasl.kerberos.principal"),
-            ("serviceName", "sasl.kerberos.service.name"),
-        ] {
-            self.settings.extend(options.remove(option).map(|value| (key, value)));
-        }
-        // Without a keytab librdkafka cannot log in again, so the program that filled the ticket cache must renew it.
-        if options.remove("useTicketCache").is_some_and(|value| value == "true")
-            && !self.settings.contains_key("sasl.kerberos.keytab")
-        {
-            self.settings.insert("sasl.kerberos.min.time.before.relogin", "0".to_owned());
-        }
-        options.retain(|option, _| !["useKeyTab", "storeKey", "doNotPrompt", "renewTicket"].contains(&&**option));
-        Ok(())
+        handler = class;
     }
+    Ok(handler)
 }
 
 fn take_jaas(properties: &mut Properties, security: &SecuritySource) -> Result<Jaas, SecurityError> {

@@ -28,6 +28,9 @@ pub struct ClusterFlags {
     /// Cluster id that the brokers must report [default: the id that they reported before]
     #[arg(long, env = "TIDEMARK_CLUSTER_ID", value_name = "ID", allow_hyphen_values = true, help_heading = CLUSTER_HEADING)]
     pub cluster_id: Option<String>,
+    /// How long a request to Kafka may take, with the time to connect and log in; from 1s to 100s [default: 5s]
+    #[arg(long, env = "TIDEMARK_KAFKA_TIMEOUT", value_name = "DURATION", help_heading = CLUSTER_HEADING)]
+    pub kafka_timeout: Option<PositiveDuration>,
     /// ZooKeeper address, used to read the offsets of old consumers and Storm spouts, and to find the brokers if none
     /// are given
     #[arg(long, env = "TIDEMARK_ZK", value_name = "HOST[:PORT],…[/CHROOT]", help_heading = CLUSTER_HEADING)]

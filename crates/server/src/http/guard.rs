@@ -60,6 +60,12 @@ fn peer_address(request: &Parts) -> IpAddr {
     peer.map_or(IpAddr::from([0; 4]), |ConnectInfo(peer)| peer.ip().to_canonical())
 }
 
+/// An entry of `X-Forwarded-For`. Some proxies, such as Azure's Application Gateway, add the port.
+fn parse_hop(hop: &str) -> Option<IpAddr> {
+    let with_port = hop.parse::<SocketAddr>().map(|address| address.ip());
+    with_port.or_else(|_| hop.trim_matches(['[', ']']).parse()).ok().map(|address| address.to_canonical())
+}
+
 impl RequestGuard {
     fn rejection_reason(&self, request: &Parts) -> Option<String> {
         let host = parse_host(authority(request));
@@ -104,7 +110,7 @@ impl RequestGuard {
         let forwarded = request.headers.get_all("x-forwarded-for").iter().filter_map(|value| value.to_str().ok());
         let hops: Vec<_> = forwarded.flat_map(|hops| hops.split(',')).collect();
         let mut hops =
-            [peer_address(request)].into_iter().chain(hops.iter().rev().map_while(|hop| hop.trim().parse().ok()));
+            [peer_address(request)].into_iter().chain(hops.iter().rev().map_while(|hop| parse_hop(hop.trim())));
         hops.find(|hop| !self.is_trusted_proxy(*hop)).unwrap_or(peer_address(request))
     }
 
@@ -141,5 +147,15 @@ impl RequestGuard {
             .split(',')
             .map(|group| group.trim().to_owned());
         Some((single_value(&proxy.user).filter(|name| !name.is_empty())?.to_owned(), groups.collect()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_forwarded_address_may_have_a_port() {
+        let parse = |hop| super::parse_hop(hop).map(|address| address.to_string()).unwrap_or_default();
+        let hops = ["192.0.2.1:4711", "::ffff:192.0.2.1", "[2001:db8::1]:4711", "[2001:db8::1]", "unknown"];
+        assert_eq!(hops.map(parse), ["192.0.2.1", "192.0.2.1", "2001:db8::1", "2001:db8::1", ""]);
     }
 }

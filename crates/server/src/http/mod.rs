@@ -13,6 +13,7 @@ mod export;
 mod guard;
 mod health;
 mod oidc;
+mod oidc_claims;
 mod operations;
 mod pages;
 mod sign_in;

@@ -1,9 +1,9 @@
 //! Signs users in with OpenID Connect: the authorization code flow, with PKCE.
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use base64::Engine as _;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
-use openidconnect::core::{CoreAuthenticationFlow, CoreClient, CoreProviderMetadata};
+use openidconnect::core::{CoreAuthenticationFlow, CoreClient, CoreIdToken, CoreProviderMetadata};
 use openidconnect::{
     AuthorizationCode, ClientId, ClientSecret, CsrfToken, EndpointMaybeSet, EndpointNotSet, EndpointSet, HttpRequest,
     HttpResponse, IssuerUrl, Nonce, OAuth2TokenResponse, PkceCodeChallenge, PkceCodeVerifier, RedirectUrl, Scope,
@@ -14,6 +14,7 @@ use serde_json::Value;
 use tidemark_notify::client_for;
 use tidemark_types::{ApiError, ErrorCode};
 
+use super::oidc_claims::{Identity, add_user_info, lacks_claims, read_identity};
 use crate::settings::OidcSettings;
 
 type Client =
@@ -100,20 +101,14 @@ impl OidcProvider {
         Ok((url.into(), attempt))
     }
 
-    /// Returns the user's name and groups.
-    pub async fn finish(
-        &self,
-        callback: String,
-        attempt: Attempt,
-        code: String,
-    ) -> Result<(String, Vec<String>), ApiError> {
+    pub async fn finish(&self, callback: String, attempt: Attempt, code: String) -> Result<Identity, ApiError> {
         self.fetch_claims(callback, attempt, code)
             .await
-            .and_then(|claims| self.identity_from_claims(&claims))
+            .and_then(|claims| read_identity(&claims, &self.settings))
             .map_err(log_and_hide)
     }
 
-    /// Many providers put only the subject in the ID token. Missing claims are then read from the user info endpoint.
+    /// Claims that the ID token lacks are read from the user info endpoint.
     async fn fetch_claims(&self, callback: String, attempt: Attempt, code: String) -> Result<Value> {
         let client = self.discover_client(callback).await?;
         let request = client
@@ -121,14 +116,11 @@ impl OidcProvider {
             .set_pkce_verifier(PkceCodeVerifier::new(attempt.verifier));
         let tokens = request.request_async(&send_request).await?;
         let id_token = tokens.id_token().context("the provider gave no ID token")?;
-        id_token.claims(&client.id_token_verifier(), &Nonce::new(attempt.nonce))?;
+        verify_id_token(id_token, &client, attempt.nonce)?;
         let verified = id_token.to_string();
         let mut claims: Value =
             serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(verified.split('.').nth(1).unwrap_or_default())?)?;
-        let is_claim_missing = [&self.settings.name_claim, &self.settings.groups_claim]
-            .iter()
-            .any(|name| find_claim(&claims, name).is_none());
-        if let Some(url) = client.user_info_url().filter(|_| is_claim_missing) {
+        if let Some(url) = client.user_info_url().filter(|_| lacks_claims(&claims, &self.settings)) {
             let request = client_for(url.url())?.get(url.url().clone());
             let user_info: Value =
                 request.bearer_auth(tokens.access_token().secret()).send().await?.error_for_status()?.json().await?;
@@ -136,28 +128,17 @@ impl OidcProvider {
                 user_info["sub"] == claims["sub"],
                 "the provider's user info has a different subject from the ID token"
             );
-            if let (Value::Object(claims), Value::Object(user_info)) = (&mut claims, user_info) {
-                user_info.into_iter().for_each(|(name, value)| _ = claims.entry(name).or_insert(value));
-            }
+            add_user_info(&mut claims, user_info);
         }
         Ok(claims)
     }
-
-    /// An email address that the provider has not verified could belong to anyone, so the subject is used instead.
-    fn identity_from_claims(&self, claims: &Value) -> Result<(String, Vec<String>)> {
-        let is_unverified = self.settings.name_claim == "email"
-            && [Value::Bool(false), "false".into()].contains(&claims["email_verified"]);
-        let name = find_claim(claims, &self.settings.name_claim).filter(|_| !is_unverified).unwrap_or(&claims["sub"]);
-        let groups = match find_claim(claims, &self.settings.groups_claim) {
-            Some(Value::Array(groups)) => groups.iter().collect(),
-            single => Vec::from_iter(single),
-        };
-        let name = name.as_str().ok_or_else(|| anyhow!("the claim `{}` is not text", self.settings.name_claim))?;
-        Ok((name.to_owned(), groups.into_iter().filter_map(Value::as_str).map(str::to_owned).collect()))
-    }
 }
 
-/// Finds a claim by its whole name, which may be a URL, or else by a path such as `realm_access.roles`.
-fn find_claim<'a>(claims: &'a Value, name: &str) -> Option<&'a Value> {
-    claims.get(name).or_else(|| name.split('.').try_fold(claims, |parent, key| parent.get(key)))
+/// Zitadel names its project as a second audience. Such a token is accepted only if it was issued to this client.
+fn verify_id_token(token: &CoreIdToken, client: &Client, nonce: String) -> Result<()> {
+    let verifier = client.id_token_verifier().set_other_audience_verifier_fn(|_| true);
+    let claims = token.claims(&verifier, &Nonce::new(nonce))?;
+    let is_for_this_client = claims.audiences().len() == 1 || claims.authorized_party() == Some(client.client_id());
+    ensure!(is_for_this_client, "the ID token has several audiences, and its `azp` is not this client");
+    Ok(())
 }

@@ -10,11 +10,13 @@ use axum::response::{AppendHeaders, IntoResponse, Redirect, Response};
 use axum::routing::{get, post};
 use cookie::{Cookie, SameSite};
 use serde::Deserialize;
+use tidemark_types::formatting::one_line;
 use tidemark_types::{ApiError, ErrorCode, MINUTE, Millis};
 
 use super::caller::CallerContext;
 use super::error::{ErrorResponse, Query};
 use super::oidc::Attempt;
+use super::oidc_claims::Identity;
 use super::state::{Routes, ServerState};
 use super::{cookies, pages};
 
@@ -128,8 +130,12 @@ async fn finish_oidc(
         let attempt = attempt
             .ok_or_else(|| unauthorized("this sign-in has expired, or was started in another browser; try again"))?;
         let code = query.code.ok_or_else(|| unauthorized("the provider did not sign you in"))?;
-        let (name, groups) = provider.finish(format!("{}{CALLBACK_PATH}", server.public_url), attempt, code).await?;
-        server.authenticator.sign_in_with_oidc(name, groups, server.guard.client_address(&request)).await
+        let Identity { name, groups, problems } =
+            provider.finish(format!("{}{CALLBACK_PATH}", server.public_url), attempt, code).await?;
+        problems.iter().for_each(|problem| tracing::warn!("the sign-in of {}: {problem}", one_line(&name)));
+        let signed_in =
+            server.authenticator.sign_in_with_oidc(name, groups, server.guard.client_address(&request)).await;
+        signed_in.map_err(|error| ApiError::new(error.code, [&[&*error.message], &problems[..]].concat().join("; ")))
     };
     Ok(match signing_in.await {
         Ok(secret) => signed_in_response(&server, &request, &secret, &next),

@@ -44,6 +44,8 @@ struct OidcTable {
     scopes: Option<Vec<String>>,
     name_claim: Option<String>,
     groups_claim: Option<String>,
+    #[serde(default)]
+    assume_email_verified: bool,
 }
 
 #[derive(Debug, Deserialize)]
@@ -124,6 +126,7 @@ impl Auth {
             scopes: table.scopes.clone().unwrap_or_else(|| ["profile", "email"].map(String::from).into()),
             name_claim: table.name_claim.clone().unwrap_or_else(|| "email".to_owned()),
             groups_claim: table.groups_claim.clone().unwrap_or_else(|| "groups".to_owned()),
+            assume_email_verified: table.assume_email_verified,
         }))
     }
 }

@@ -9,8 +9,12 @@ use tidemark_types::Name;
 use super::alerting::{AlertingBuilder, team_receiver_name};
 use super::error::Result;
 use super::file;
+use super::pattern_budget::check_pattern_budget;
 use super::source::SettingsText;
 use super::teams::file_stem;
+
+/// It is smaller than that of the settings, because any viewer may run a backtest.
+const PATTERN_BUDGET: usize = 25_000;
 
 pub struct Trial {
     pub policy: Policy,
@@ -20,6 +24,7 @@ pub struct Trial {
 
 /// A file that has any key other than `rule` at its top is a team's file.
 pub fn parse_trial(source: &SettingsText, current: &AlertingSettings) -> Result<Trial> {
+    check_pattern_budget([source], PATTERN_BUDGET)?;
     if source.parse::<toml::Table>()?.keys().any(|key| key != "rule") {
         parse_team(source, current)
     } else {
@@ -128,6 +133,14 @@ mod tests {
     fn a_mistake_in_a_teams_file_is_reported_at_its_line() {
         let error = trial("pay.toml", &format!("groups = ['a']\n{RULE}lag_over = 1")).err().unwrap().to_string();
         assert!(error.starts_with("pay.toml, line 5: unknown field `lag_over`"), "{error}");
+    }
+
+    #[test]
+    fn too_many_large_patterns_are_refused() {
+        let rules = |count| format!("{RULE}groups = [{}]", r"'\w{200}',".repeat(count));
+        assert!(trial("rules", &rules(100)).is_ok());
+        let error = trial("rules", &rules(1_500)).err().unwrap().to_string();
+        assert!(error.contains("total size above 25,000"), "{error}");
     }
 
     #[test]

@@ -116,9 +116,12 @@ fn build_cluster(
         None if flag.is_empty() => parsed_values(setting),
         None => flag.to_vec(),
     };
+    let timeout = table.and_then(|table| parsed_value(&table.kafka_timeout)).or(flags.cluster_flags.kafka_timeout);
+    let mut connection = build_connection(name, cluster_flags.clone(), zookeeper.clone())?;
+    connection.timeout = resolve_kafka_timeout(timeout, file)?;
     let collector = CollectorSettings {
-        cluster_id: cluster_flags.cluster_id.clone(),
-        connection: build_connection(name, cluster_flags, zookeeper.clone())?,
+        cluster_id: cluster_flags.cluster_id,
+        connection,
         zookeeper,
         refresh: to_duration(resolve_refresh(
             table.and_then(|table| parsed_value(&table.refresh)).or(flags.refresh),
@@ -126,11 +129,11 @@ fn build_cluster(
         )?),
         groups: Filter {
             include: filter(|own| &own.include_groups, &flags.include_groups, &file.include_groups),
-            exclude: filter(|own| &own.exclude_groups, &flags.exclude_groups, &file.exclude_groups),
+            exclude: without_empty(filter(|own| &own.exclude_groups, &flags.exclude_groups, &file.exclude_groups)),
         },
         topics: Filter {
             include: filter(|own| &own.include_topics, &flags.include_topics, &file.include_topics),
-            exclude: filter(|own| &own.exclude_topics, &flags.exclude_topics, &file.exclude_topics),
+            exclude: without_empty(filter(|own| &own.exclude_topics, &flags.exclude_topics, &file.exclude_topics)),
         },
         follow: table.and_then(|table| table.follow).or(flags.follow).or(file.follow).unwrap_or(true),
         probe: table.and_then(|table| table.probe).or(flags.probe).or(file.probe).unwrap_or(true),
@@ -143,6 +146,20 @@ fn build_cluster(
     let (group_filter, topic_filter) = (collector.groups.clone(), collector.topics.clone());
     let rules = JudgeRules { group_filter, topic_filter, ..resolve_judge_rules(flags, file) };
     Ok(ClusterSettings { name: name.into(), collector, rules, change_mode })
+}
+
+/// A template leaves a pattern empty when it has nothing to exclude, but an empty pattern matches every name.
+fn without_empty(mut patterns: Vec<Pattern>) -> Vec<Pattern> {
+    patterns.retain(|pattern| !pattern.as_str().is_empty());
+    patterns
+}
+
+fn resolve_kafka_timeout(flag: Option<PositiveDuration>, file: &File) -> Result<Duration> {
+    match resolve_duration(flag, &file.kafka_timeout) {
+        None => Ok(Connection::DEFAULT_TIMEOUT),
+        Some(timeout) if (SECOND..=100 * SECOND).contains(&timeout) => Ok(to_duration(timeout)),
+        Some(_) => Err(SettingsError::KafkaTimeoutOutOfRange),
+    }
 }
 
 fn build_connection(

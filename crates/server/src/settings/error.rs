@@ -40,6 +40,8 @@ pub enum SettingsError {
 
     #[error("--refresh must be at least {min}ms")]
     RefreshTooShort { min: Millis },
+    #[error("the timeout for Kafka must be from 1s to 100s")]
+    KafkaTimeoutOutOfRange,
     #[error("--retain must be at least as long as --refresh")]
     RetainTooShort,
     #[error("`audit_retain` must be at least as long as --retain")]

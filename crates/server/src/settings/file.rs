@@ -27,6 +27,7 @@ pub struct File {
     pub listen: Option<Parsed<ListenAddress>>,
     pub db: Option<String>,
     pub refresh: Option<Parsed<PositiveDuration>>,
+    pub kafka_timeout: Option<Parsed<PositiveDuration>>,
     pub retain: Option<Parsed<PositiveDuration>>,
     pub stall_after: Option<Parsed<PositiveDuration>>,
     pub dormant_after: Option<Parsed<PositiveDuration>>,
@@ -87,6 +88,7 @@ pub struct Cluster {
     pub read_only: bool,
     // Each field below overrides the flag and the top-level setting of the same name.
     pub refresh: Option<Parsed<PositiveDuration>>,
+    pub kafka_timeout: Option<Parsed<PositiveDuration>>,
     pub include_groups: Option<Vec<Parsed<Pattern>>>,
     pub exclude_groups: Option<Vec<Parsed<Pattern>>>,
     pub include_topics: Option<Vec<Parsed<Pattern>>>,

@@ -30,6 +30,8 @@ pub struct OidcSettings {
     pub scopes: Vec<String>,
     pub name_claim: String,
     pub groups_claim: String,
+    /// For a provider that does not say whether an address is verified.
+    pub assume_email_verified: bool,
 }
 
 /// Settings for the metrics and for the routes that imitate other programs.

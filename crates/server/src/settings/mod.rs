@@ -7,6 +7,7 @@ mod clusters;
 mod error;
 mod file;
 mod http;
+mod pattern_budget;
 mod receiver;
 #[cfg(test)]
 mod reference;
@@ -71,6 +72,7 @@ impl Settings {
 
 fn read_file(flags: &ServeFlags) -> Result<(SettingsText, File)> {
     let source = flags.cluster_flags.config.as_deref().map(SettingsText::read).transpose()?.unwrap_or_default();
+    pattern_budget::check_pattern_budget([&source], tidemark_core::MAX_PATTERN_SIZE)?;
     let file = source.parse()?;
     Ok((source, file))
 }

@@ -6,10 +6,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use tidemark_core::MAX_PATTERN_SIZE;
 use tidemark_engine::{AlertingSettings, Engine};
 
 use super::alerting::{StartupInputs, build_alerting};
 use super::error::{Result, SettingsError};
+use super::pattern_budget::check_pattern_budget;
 use super::source::SettingsText;
 use super::teams::list_team_files;
 
@@ -91,6 +93,7 @@ impl Reloader {
 
     fn build(&self, sources: &Sources) -> Result<AlertingSettings> {
         let main = self.paths.as_ref().and_then(|paths| sources.get(&paths.main_file)).cloned().unwrap_or_default();
+        check_pattern_budget(sources.values(), MAX_PATTERN_SIZE)?;
         let team_files = sources.values().filter(|source| source.path != main.path);
         build_alerting(&self.startup, &main, team_files, &|source| self.loaded.get(&source.path) != Some(source))
     }

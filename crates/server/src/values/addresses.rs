@@ -14,7 +14,7 @@ fn parse_port(address: &str) -> Option<u16> {
     let is_ipv6 = || {
         host.strip_prefix('[')
             .and_then(|rest| rest.strip_suffix(']'))
-            .is_some_and(|ip| ip.parse::<std::net::Ipv6Addr>().is_ok())
+            .is_some_and(|ip| ip.split('%').next().unwrap_or(ip).parse::<std::net::Ipv6Addr>().is_ok())
     };
     port.parse().ok().filter(|_| is_name || is_ipv6())
 }
@@ -27,10 +27,10 @@ impl FromStr for Brokers {
     type Err = ValueError;
 
     fn from_str(text: &str) -> Result<Self, ValueError> {
-        let addresses: Vec<_> = text.trim().trim_end_matches(',').split(',').map(str::trim).collect();
-        match addresses.iter().find(|address| parse_port(address).is_none_or(|port| port == 0)) {
-            Some(invalid) => Err(ValueError::Broker((*invalid).to_owned())),
-            None => Ok(Self(addresses.join(","))),
+        let addresses = tidemark_engine::normalize_brokers(text);
+        match addresses.split(',').find(|address| parse_port(address).is_none_or(|port| port == 0)) {
+            Some(invalid) => Err(ValueError::Broker(invalid.to_owned())),
+            None => Ok(Self(addresses)),
         }
     }
 }
@@ -143,8 +143,11 @@ mod tests {
     #[test]
     fn broker_lists_are_trimmed_and_validated() {
         assert_eq!(" a:1, [::1]:9092 ,".parse(), Ok(Brokers("a:1,[::1]:9092".to_owned())));
-        for text in ["", "kafka", "kafka:", ":9092", "kafka:0", "kafka:99999", "a:1,,b:2", "http://kafka:9092", "a b:1"]
-        {
+        assert_eq!(
+            "PLAINTEXT://a:1,,MY-L://::1:2,[fe80::1%eth0]:3".parse(),
+            Ok(Brokers("a:1,[::1]:2,[fe80::1%eth0]:3".to_owned()))
+        );
+        for text in ["", "kafka", "kafka:", ":9092", "kafka:0", "kafka:99999", "SSL://kafka", "a b:1"] {
             assert!(text.parse::<Brokers>().is_err(), "{text}");
         }
     }

@@ -50,7 +50,8 @@ fn a_rewind_and_a_skip_are_events_and_cause_no_negative_rate() {
     assert!(fixture.expect(&app, json!({"lag": 35}))["consume_rate"].as_f64().is_none_or(|rate| rate == 0.0));
     assert!(fixture.expect_event(&app, json!({"kind": "rewind"})).ends_with("went back by 25 offsets"));
     fixture.commit(&[(0, 40)]);
-    assert!(fixture.expect_event(&app, json!({"kind": "skip"})).contains("went forward by 35 offsets"));
+    let skip = fixture.expect_event(&app, json!({"kind": "skip"}));
+    assert!(skip.contains("10 records skipped (offsets 30 to 39)"), "it had read up to 30 before the rewind: {skip}");
 }
 
 #[test]

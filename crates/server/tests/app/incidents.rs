@@ -28,7 +28,8 @@ fn a_stalled_group_that_loses_records_gets_an_update_and_a_resolution_that_says_
     assert_includes(&update, &json!({"id": firing["id"], "state": "firing", "update": true, "status": "losing_data"}));
 
     member.commit(&fixture.name, &[(0, 10)]);
-    let resolution = webhook.await_accepted(3).remove(2);
+    // The commit may also have skipped the four retained records, which is a warning of its own.
+    let resolution = webhook.await_accepted(4).into_iter().skip(2).find(|sent| sent["id"] == firing["id"]).unwrap();
     assert_includes(&resolution, &json!({"id": firing["id"], "state": "resolved", "resolution": "records_lost"}));
     assert!(resolution["summary"].as_str().unwrap().contains("passed over 4 offsets"), "{resolution}");
     let past = app.await_api("alerts", &[("group", &fixture.name)], &json!({"past": [{"notified": ["webhook"]}]}));

@@ -49,7 +49,8 @@ fn a_change_is_previewed_applied_once_recorded_and_undone() {
         &json!({"outcome": "done", "who": "loopback", "comment": "why", "plan": {"moves": [result]}}),
     );
     assert_eq!(fixture.committed_offsets(), [Some(10), Some(6)]);
-    assert_fails(&apply(&app, &previewed), 404, "preview again");
+    let repeated = apply(&app, &previewed).json();
+    assert_eq!((&repeated["already_applied"], &repeated["entries"][0]["outcome"]), (&json!(true), &json!("done")));
     assert_eq!(fixture.expect_event(&app, json!({"kind": "offsets_changed"})), "changed by loopback: shift by -4");
     fixture.expect(&app, json!({"lag": 24}));
     assert_eq!(app.get("/api/v1/offsets.csv", &[("group", name)]).text, format!("{name},0,10\n{name},1,6\n"));

@@ -184,7 +184,10 @@ fn any_replica_serves_what_was_done_on_another(kind: DatabaseKind) {
     let silence =
         others[0].post("silences", &json!({"group": name, "duration_ms": 600_000, "comment": "replay"})).json();
     let previewed = preview(&others[0], name, json!({"action": "to_earliest"}));
-    assert_eq!([&others[1], &holder].map(|app| apply(app, &previewed).status), [200, 404]);
+    assert_eq!(
+        [&others[1], &holder].map(|app| apply(app, &previewed).json()["already_applied"].clone()),
+        [false, true]
+    );
     assert_includes(
         &holder.api("audit", &[]),
         &json!({"entries": [{"kind": "offsets", "outcome": "done"}, {"kind": "alerts"}]}),

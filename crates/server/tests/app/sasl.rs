@@ -91,6 +91,39 @@ fn oauth_tokens_are_renewed_in_time_and_an_issuer_outage_is_reported() {
     fixture.expect(&app, current_figures());
 }
 
+#[test]
+fn a_token_that_the_broker_refuses_is_reported_as_such() {
+    let fixture = lagging_fixture();
+    let login = |token: &str| {
+        let jaas =
+            format!("a.OAuthBearerLoginModule required oauth.access.token='{token}' oauth.sasl.extension.pool='p1';");
+        connect_through("OAUTH", &fixture, &format!("security.protocol=SASL_PLAINTEXT\nsasl.jaas.config={jaas}"))
+    };
+    await_poll_error(&login("canary").start(), "the broker refuses the token");
+    let app = login(&OAuthIssuer::token(600)).start();
+    fixture.expect(&app, current_figures());
+    assert!(!app.builder.log().contains("no effect"), "{}", app.builder.log());
+}
+
+#[test]
+fn a_named_aws_profile_comes_before_the_environment_and_its_failure_has_a_cause() {
+    let fixture = lagging_fixture();
+    let jaas = "a.IAMLoginModule required awsProfileName='prod' awsAddDefaultProviders='false';";
+    let builder =
+        connect_through("IAM", &fixture, &format!("security.protocol=SASL_PLAINTEXT\nsasl.jaas.config={jaas}"));
+    std::fs::write(builder.path("source.sh"), "echo the session has expired >&2; exit 1").unwrap();
+    std::fs::write(builder.path("config"), "[profile prod]\ncredential_process = sh source.sh\n").unwrap();
+    let variables = [
+        ("AWS_REGION", "eu-west-1"),
+        ("AWS_CONFIG_FILE", "config"),
+        ("AWS_SHARED_CREDENTIALS_FILE", "none"),
+        ("AWS_ACCESS_KEY_ID", "other"),
+        ("AWS_SECRET_ACCESS_KEY", "other"),
+    ];
+    let app = variables.into_iter().fold(builder, |builder, (name, value)| builder.env(name, value)).start();
+    await_poll_error(&app, "the AWS profile prod gives no credentials: credential process");
+}
+
 /// The proxy records each login's signed URL, and replaces it with a token that the broker can check.
 #[test]
 fn each_iam_login_is_signed_with_unexpired_credentials() {

@@ -74,7 +74,7 @@ fn a_skip_through_tidemark_is_an_event_but_no_notification() {
     drop(member);
     fixture.produce(0, 500);
     fixture.expect(&app, json!({"lag": 500, "member_count": 0}));
-    assert_eq!(apply(&app, &preview(&app, &fixture.name, json!({"action": "latest"}))).status, 200);
+    assert_eq!(apply(&app, &preview(&app, &fixture.name, json!({"action": "to_latest"}))).status, 200);
     assert_includes(&await_skip(&fixture, &app)["skip"], &json!({"cause": "reset"}));
     await_delivery(&app);
     assert_eq!(webhook.accepted(), Vec::<Value>::new());

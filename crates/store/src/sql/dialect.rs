@@ -1,5 +1,7 @@
 //! All the SQL that differs between the databases.
 
+use tidemark_types::Millis;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Dialect {
     Sqlite,
@@ -20,8 +22,13 @@ impl Dialect {
     }
 
     /// SQLite takes the write lock at once. Otherwise a transaction that reads first fails if another process writes.
-    pub fn begin(self) -> &'static str {
-        if self == Dialect::Sqlite { "BEGIN IMMEDIATE" } else { "BEGIN" }
+    /// PostgreSQL gets `idle_timeout` for each transaction, because PgBouncer may give each one another session.
+    pub fn begin(self, idle_timeout: Millis) -> String {
+        match self {
+            Dialect::Sqlite => "BEGIN IMMEDIATE".to_owned(),
+            Dialect::Postgres => format!("BEGIN; SET LOCAL idle_in_transaction_session_timeout = {idle_timeout}"),
+            Dialect::MySql => "BEGIN".to_owned(),
+        }
     }
 
     /// SQLite needs no row lock, because its transaction locks the whole database.
@@ -46,16 +53,5 @@ impl Dialect {
 
     pub fn release_free_pages(self) -> Option<&'static str> {
         (self == Dialect::Sqlite).then_some("PRAGMA incremental_vacuum")
-    }
-
-    pub(super) fn placeholders(self, text: &str) -> String {
-        match self {
-            Dialect::Postgres => text
-                .split('?')
-                .enumerate()
-                .map(|(number, after)| if number == 0 { after.to_owned() } else { format!("${number}{after}") })
-                .collect(),
-            _ => text.to_owned(),
-        }
     }
 }

@@ -7,6 +7,7 @@ pub mod schema;
 pub mod server;
 mod session;
 pub mod sqlite;
+mod sqlite_files;
 mod statement;
 
 pub use self::dialect::Dialect;

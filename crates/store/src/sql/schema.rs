@@ -1,7 +1,7 @@
 //! The tables, and their migrations. Never change a released migration, or the types that replace its placeholders.
 
 use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
-use sqlx::{AssertSqlSafe, SqlSafeStr};
+use sqlx::{AssertSqlSafe, Executor, SqlSafeStr};
 
 use super::dialect::Dialect;
 use super::session::{Connections, Pool};
@@ -31,12 +31,20 @@ pub async fn version(pool: &Pool) -> Result<i64> {
     Ok(pool.session().await?.fetch_number(select).await?.unwrap_or(0))
 }
 
+/// The migrator's own lock belongs to a session, which PgBouncer may change. This lock belongs to the transaction.
+async fn migrate_postgres(mut migrator: Migrator, pool: &sqlx::PgPool) -> Result<(), MigrateError> {
+    let mut transaction = pool.begin().await?;
+    transaction.execute("SELECT pg_advisory_xact_lock(hashtext('tidemark_migrations'))").await?;
+    migrator.set_locking(false).run(&mut *transaction).await?;
+    Ok(transaction.commit().await?)
+}
+
 /// The migrator takes a lock, so replicas that start together migrate one after another.
 pub async fn migrate(pool: &Pool) -> Result<(), OpenErrorKind> {
     let migrator = migrator(pool.dialect());
     let migrated = match &pool.connections {
         Connections::Sqlite(pool) => migrator.run(pool).await,
-        Connections::Postgres(pool) => migrator.run(pool).await,
+        Connections::Postgres(pool) => migrate_postgres(migrator, pool).await,
         Connections::MySql(pool) => migrator.run(pool).await,
     };
     migrated.map_err(|error| match error {

@@ -1,20 +1,25 @@
 //! Connection pools, and sessions that run statements on one connection.
 
-use std::time::Duration;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use sqlx::mysql::MySqlRow;
 use sqlx::pool::PoolConnection;
 use sqlx::postgres::PgRow;
 use sqlx::sqlite::SqliteRow;
-use sqlx::{AssertSqlSafe, FromRow, MySql, Postgres, Sqlite};
+use sqlx::{AssertSqlSafe, Executor, FromRow, MySql, Postgres, Sqlite};
+use tidemark_types::Millis;
 use tokio::sync::watch;
 
 use super::dialect::Dialect;
+use super::sqlite_files::{LostFile, SqliteFiles};
 use super::statement::{Statement, Value};
 use crate::error::{Error, Result};
 
 /// Ends a statement on a connection that hangs. It is long because deleting old history can take minutes.
 const STATEMENT_TIMEOUT: Duration = Duration::from_secs(15 * 60);
+/// A pool closes at most one spare connection in this time, so that a busy one does not keep reconnecting.
+const SHRINK_INTERVAL: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
 pub enum Connections {
@@ -41,8 +46,8 @@ macro_rules! on_any_database {
 }
 
 macro_rules! bind_values {
-    ($query:expr, $values:expr) => {
-        $values.iter().fold($query, |query, value| match value {
+    ($new_query:path, $statement:expr) => {
+        $statement.values.iter().fold($new_query(AssertSqlSafe(&*$statement.text)), |query, value| match value {
             Value::Number(number) => query.bind(*number),
             Value::Bytes(bytes) => query.bind(bytes.as_deref()),
         })
@@ -65,13 +70,27 @@ pub struct Pool {
     pub(crate) connections: Connections,
     /// While this is true, every statement fails at once instead of waiting for its own timeout.
     pub(crate) is_unreachable: watch::Sender<bool>,
+    settings: Arc<PoolSettings>,
+    /// When a connection was last closed because the pool had more than it keeps.
+    shrunk_at: Arc<Mutex<Instant>>,
+}
+
+#[derive(Default)]
+pub(super) struct PoolSettings {
+    /// The server ends a transaction that is idle for this long, so that a frozen replica keeps no lock.
+    pub idle_timeout: Millis,
+    /// After a burst of work, the pool shrinks to this many connections. `None` keeps them all.
+    pub kept_connections: Option<u32>,
+    /// Checked at each commit.
+    pub files: Option<Arc<SqliteFiles>>,
 }
 
 pub struct Session {
     connection: Connection,
     pub dialect: Dialect,
-    is_unreachable: watch::Sender<bool>,
-    is_in_statement: bool,
+    pool: Pool,
+    /// The connection may be running a statement, or be unable to write, so it must not return to the pool.
+    is_unusable: bool,
     is_in_transaction: bool,
 }
 
@@ -88,8 +107,9 @@ async fn run_unless_unreachable<T>(
 }
 
 impl Pool {
-    pub(super) fn new(connections: Connections) -> Self {
-        Self { connections, is_unreachable: watch::Sender::new(false) }
+    pub(super) fn new(connections: Connections, settings: PoolSettings) -> Self {
+        let shrunk_at = Arc::new(Mutex::new(Instant::now()));
+        Self { connections, is_unreachable: watch::Sender::new(false), settings: Arc::new(settings), shrunk_at }
     }
 
     pub fn dialect(&self) -> Dialect {
@@ -109,21 +129,32 @@ impl Pool {
             })
         };
         let connection = run_unless_unreachable(&self.is_unreachable, Box::pin(acquiring)).await?;
-        let is_unreachable = self.is_unreachable.clone();
         Ok(Session {
             connection,
             dialect: self.dialect(),
-            is_unreachable,
-            is_in_statement: false,
+            pool: self.clone(),
+            is_unusable: false,
             is_in_transaction: false,
         })
     }
 
     pub async fn transaction(&self) -> Result<Session> {
         let mut session = self.session().await?;
-        session.run_unprepared(self.dialect().begin()).await?;
+        session.run_unprepared(&self.dialect().begin(self.settings.idle_timeout)).await?;
         session.is_in_transaction = true;
         Ok(session)
+    }
+
+    /// The driver's own idle timeout never applies, because it uses its connections in turn.
+    fn should_shrink(&self) -> bool {
+        let (size, idle) = on_any_database!(Connections, &self.connections, |pool| (pool.size(), pool.num_idle()));
+        let mut shrunk_at = self.shrunk_at.lock().unwrap_or_else(PoisonError::into_inner);
+        let has_spare = idle > 0 && self.settings.kept_connections.is_some_and(|kept| size > kept);
+        let is_due = has_spare && shrunk_at.elapsed() >= SHRINK_INTERVAL;
+        if is_due {
+            *shrunk_at = Instant::now();
+        }
+        is_due
     }
 
     pub async fn close(&self) {
@@ -133,37 +164,51 @@ impl Pool {
 
 impl Session {
     /// Returns the number of rows that the statement matched.
-    pub async fn run(&mut self, Statement { text, values }: Statement<'_>) -> Result<u64> {
-        let text = AssertSqlSafe(self.dialect.placeholders(&text));
-        self.is_in_statement = true;
-        let outcome = on_any_database!(Connection, &mut self.connection, |connection| {
-            let running = bind_values!(sqlx::query(text), values).execute(&mut **connection);
-            run_unless_unreachable(&self.is_unreachable, Box::pin(running)).await.map(|done| done.rows_affected())
-        });
+    pub async fn run(&mut self, statement: Statement<'_>) -> Result<u64> {
+        self.is_unusable = true;
+        let running = async {
+            Ok(match &mut self.connection {
+                Connection::Sqlite(connection) => {
+                    bind_values!(sqlx::query, statement).execute(&mut **connection).await?.rows_affected()
+                }
+                Connection::MySql(connection) => {
+                    bind_values!(sqlx::query, statement).execute(&mut **connection).await?.rows_affected()
+                }
+                Connection::Postgres(connection) => {
+                    connection.execute(AssertSqlSafe(statement.to_postgres_text())).await?.rows_affected()
+                }
+            })
+        };
+        let outcome = run_unless_unreachable(&self.pool.is_unreachable, Box::pin(running)).await;
         self.finish_statement(outcome)
     }
 
     /// For statements that cannot be prepared.
-    pub async fn run_unprepared(&mut self, text: &'static str) -> Result<()> {
-        self.is_in_statement = true;
+    pub async fn run_unprepared(&mut self, text: &str) -> Result<()> {
+        self.is_unusable = true;
         let outcome = on_any_database!(Connection, &mut self.connection, |connection| {
-            run_unless_unreachable(&self.is_unreachable, sqlx::Executor::execute(&mut **connection, text))
-                .await
-                .map(drop)
+            run_unless_unreachable(&self.pool.is_unreachable, connection.execute(AssertSqlSafe(text))).await.map(drop)
         });
         self.finish_statement(outcome)
     }
 
-    pub async fn fetch_all<R: Row>(&mut self, Statement { text, values }: Statement<'_>) -> Result<Vec<R>> {
-        let text = AssertSqlSafe(self.dialect.placeholders(&text));
-        self.is_in_statement = true;
-        let outcome = on_any_database!(Connection, &mut self.connection, |connection| {
-            run_unless_unreachable(
-                &self.is_unreachable,
-                Box::pin(bind_values!(sqlx::query_as(text), values).fetch_all(&mut **connection)),
-            )
-            .await
-        });
+    pub async fn fetch_all<R: Row>(&mut self, statement: Statement<'_>) -> Result<Vec<R>> {
+        self.is_unusable = true;
+        let fetching = async {
+            match &mut self.connection {
+                Connection::Sqlite(connection) => {
+                    bind_values!(sqlx::query_as, statement).fetch_all(&mut **connection).await
+                }
+                Connection::MySql(connection) => {
+                    bind_values!(sqlx::query_as, statement).fetch_all(&mut **connection).await
+                }
+                Connection::Postgres(connection) => {
+                    let rows = connection.fetch_all(AssertSqlSafe(statement.to_postgres_text())).await?;
+                    rows.iter().map(<R as FromRow<'_, PgRow>>::from_row).collect()
+                }
+            }
+        };
+        let outcome = run_unless_unreachable(&self.pool.is_unreachable, Box::pin(fetching)).await;
         self.finish_statement(outcome)
     }
 
@@ -183,12 +228,25 @@ impl Session {
     pub async fn commit(mut self) -> Result<()> {
         self.run_unprepared("COMMIT").await?;
         self.is_in_transaction = false;
-        Ok(())
+        self.check_files().await
     }
 
-    /// After a timeout the statement may still be running, so the connection must not return to the pool.
+    async fn check_files(&mut self) -> Result<()> {
+        match self.pool.settings.files.as_ref().and_then(|files| files.find_lost()) {
+            None => Ok(()),
+            Some(LostFile::Database) => Err(Error::DatabaseFileLost),
+            // The deleted log is still open, so its content can be moved into the database file.
+            Some(LostFile::Log) => {
+                self.run_unprepared("PRAGMA wal_checkpoint(TRUNCATE)").await.and(Err(Error::LogFileLost))
+            }
+        }
+    }
+
+    /// After a timeout the statement may still be running. And a SQLite connection that was opened while its file was
+    /// read-only stays read-only.
     fn finish_statement<T>(&mut self, outcome: Result<T>) -> Result<T> {
-        self.is_in_statement = matches!(outcome, Err(Error::Unreachable));
+        self.is_unusable =
+            outcome.as_ref().is_err_and(|error| matches!(error, Error::Unreachable) || error.is_read_only());
         outcome
     }
 }
@@ -196,7 +254,7 @@ impl Session {
 impl Drop for Session {
     /// Closing the connection rolls its transaction back, without waiting for a response that may never come.
     fn drop(&mut self) {
-        if self.is_in_statement || self.is_in_transaction {
+        if self.is_unusable || self.is_in_transaction || self.pool.should_shrink() {
             on_any_database!(Connection, &mut self.connection, |connection| connection.close_on_drop());
         }
     }

@@ -25,6 +25,24 @@ pub enum Value<'a> {
     Bytes(Option<Cow<'a, [u8]>>),
 }
 
+impl Statement<'_> {
+    /// The statement for PostgreSQL, with its values written into it as numbers and hex digits.
+    ///
+    /// PgBouncer in transaction mode may send the two steps of a prepared statement to different sessions. A statement
+    /// with no parameters needs only one step.
+    pub(super) fn to_postgres_text(&self) -> String {
+        let mut literals = self.values.iter().map(|value| match value {
+            Value::Number(number) => format!("'{number}'::bigint"),
+            Value::Bytes(Some(bytes)) => format!("decode('{}', 'hex')", hex::encode(bytes)),
+            Value::Bytes(None) => "NULL::bytea".to_owned(),
+        });
+        // The driver reads bytes only in this form. It is the default, but a server may have another.
+        let mut text = "SET LOCAL bytea_output = 'hex'; ".to_owned();
+        self.text.split('?').for_each(|part| text.extend([part, &literals.next().unwrap_or_default()]));
+        text
+    }
+}
+
 /// The form of a name in an index. A name can be 32 KB long, but a server's index entry only 3 KB. So a long name is
 /// replaced by its SHA-256, after the byte 0xff, which never occurs in UTF-8.
 pub fn index_key(name: &str) -> Value<'_> {

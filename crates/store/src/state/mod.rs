@@ -2,11 +2,12 @@
 //!
 //! A record is JSON, so that a later version can add fields to it.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use tidemark_types::Millis;
+use tidemark_types::{Cursor, Millis};
 
 use crate::database::Store;
 use crate::error::{Error, Result};
@@ -39,6 +40,31 @@ pub enum RecordKind {
     EvaluatedUntil = 14,
     /// Every silence, also after it has ended, for backtests.
     PastSilences = 15,
+}
+
+/// Where a list of records begins. Records are listed by time, and then by name, both from high to low.
+#[derive(Clone, Debug)]
+pub struct RecordPosition {
+    at: Millis,
+    name_key: Cow<'static, [u8]>,
+}
+
+impl RecordPosition {
+    const ABOVE_EVERY_KEY: Cow<'static, [u8]> = Cow::Borrowed(&[0xff; 34]);
+    pub const NEWEST: Self = Self { at: Millis::MAX, name_key: Self::ABOVE_EVERY_KEY };
+
+    /// Records of the time `until` or earlier that come after `cursor`. The cursor's id is a short name.
+    pub fn new(until: Option<Millis>, cursor: Option<Cursor<String>>) -> Self {
+        let until = until.unwrap_or(Millis::MAX);
+        match cursor.filter(|cursor| cursor.at <= until) {
+            Some(Cursor { at, id }) => Self { at, name_key: id.into_bytes().into() },
+            None => Self { at: until, name_key: Self::ABOVE_EVERY_KEY },
+        }
+    }
+
+    pub fn includes(&self, at: Millis, short_name: &str) -> bool {
+        (at, short_name.as_bytes()) < (self.at, &self.name_key)
+    }
 }
 
 #[derive(Debug)]
@@ -116,26 +142,27 @@ impl Store {
 
     /// Oldest first.
     pub async fn list_records<T: DeserializeOwned>(&self, kind: RecordKind) -> Result<Vec<T>> {
-        let mut records = self.newest_records(kind, None, Millis::MAX, usize::MAX, |_| true).await?;
+        let mut records = self.newest_records(kind, None, RecordPosition::NEWEST, usize::MAX, |_| true).await?;
         records.reverse();
         Ok(records)
     }
 
-    /// Lists records from `until` backwards in time. A damaged record is logged and left out.
+    /// Lists records from `start` backwards in time. A damaged record is logged and left out.
     pub async fn newest_records<T: DeserializeOwned>(
         &self,
         kind: RecordKind,
         subject: Option<&str>,
-        until: Millis,
+        start: RecordPosition,
         limit: usize,
         is_wanted: impl Fn(&T) -> bool,
     ) -> Result<Vec<T>> {
-        const AFTER_EVERY_KEY: [u8; 34] = [0xff; 34];
         let mut found = Vec::new();
-        let mut next_cursor = Some((until, AFTER_EVERY_KEY.to_vec()));
+        let mut next_cursor = Some(start);
         while let Some(cursor) = next_cursor.filter(|_| found.len() < limit) {
             let rows = self.fetch_records_before(kind, subject, cursor).await?;
-            next_cursor = rows.get(ROWS_PER_QUERY - 1).map(|(at, name, _)| (*at, name.clone()));
+            next_cursor = rows
+                .get(ROWS_PER_QUERY - 1)
+                .map(|(at, key, _)| RecordPosition { at: *at, name_key: key.clone().into() });
             let readable = rows.iter().filter_map(|(.., body)| {
                 decode(body).inspect_err(|error| damage::report(format_args!("a record of {kind:?}"), error)).ok()
             });
@@ -144,19 +171,19 @@ impl Store {
         Ok(found)
     }
 
-    /// The time, key and body of up to `ROWS_PER_QUERY` records before the cursor `(at, name)`, newest first.
+    /// The time, key and body of up to `ROWS_PER_QUERY` records from the position on, newest first.
     async fn fetch_records_before(
         &self,
         kind: RecordKind,
         subject: Option<&str>,
-        (at, name): (Millis, Vec<u8>),
+        RecordPosition { at, name_key }: RecordPosition,
     ) -> Result<Vec<(Millis, Vec<u8>, Vec<u8>)>> {
         let select = format!(
             "SELECT at, name_key, body FROM records WHERE shelf = ? AND at <= ? AND (at < ? OR name_key < ?) {} \
             ORDER BY at DESC, name_key DESC LIMIT {ROWS_PER_QUERY}",
             subject.map_or("", |_| "AND subject_key = ?")
         );
-        let mut select = sql!(select, kind as i64, at, at, name);
+        let mut select = sql!(select, kind as i64, at, at, name_key.into_owned());
         select.values.extend(subject.map(index_key));
         self.readers.session().await?.fetch_all(select).await
     }

@@ -45,7 +45,8 @@ async fn rollups_keep_the_extremes_of_exactly_the_range_asked_for(server: Option
         let lowest = points.iter().filter_map(|point| point.lag_min).min();
         (
             lowest,
-            points.iter().filter_map(|point| point.lag_max).max(),
+            points.iter().filter_map(Point::highest_lag).max_by_key(|(_, lag)| *lag),
+            points.iter().filter_map(Point::highest_time_lag).max_by_key(|(_, time_lag)| *time_lag),
             points.last().map(|point| (point.at, point.end)),
         )
     };

@@ -59,23 +59,32 @@ async fn fixture_content() -> Recorder {
     recorder.restart().await
 }
 
+/// The rollups of format 1 have no times for their extremes. That of the peak is read from the samples.
+fn with_only_the_time_of_the_peak(
+    mut history: tidemark_types::History,
+) -> (Option<(i64, i64)>, tidemark_types::History) {
+    let peak = history.points.iter().filter_map(|point| point.highest_lag()).max_by_key(|(_, lag)| *lag);
+    for point in &mut history.points {
+        (point.lag_min_at, point.lag_max_at, point.time_lag_at) = (None, None, None);
+    }
+    (peak, history)
+}
+
 /// Fails if a stored type changes. Never rewrite a released fixture: the code must keep reading it.
 #[tokio::test]
-async fn a_file_of_format_1_gives_the_same_history_and_judge() {
+async fn a_file_of_format_1_gives_the_same_history_and_verdicts() {
     let recorder = fixture_content().await;
     let copy = recorder.folder.path().join("copy");
     std::fs::copy(FIXTURE, &copy).unwrap();
     let restored = Writer::open(&Location::File(copy), DAY).await;
-    assert_eq!(restored.last.unwrap().observation, recorder.shown.last().unwrap().observation);
-    assert!(restored.judge == recorder.writer.judge);
+    let (last, shown) = (restored.last.unwrap(), recorder.shown.last().unwrap());
+    assert_eq!((&last.observation, &last.groups), (&shown.observation, &shown.groups));
     for (scope, max_points) in scopes().iter().flat_map(|scope| [(scope, 4), (scope, 1_000)]) {
-        assert_eq!(
-            restored.history.read_chart(scope, 0, recorder.now, max_points, recorder.now).await.unwrap(),
-            Some(recorder.history(scope, 0, recorder.now, max_points).await)
-        );
+        let stored = restored.history.read_chart(scope, 0, recorder.now, max_points, recorder.now).await.unwrap();
+        let expected = recorder.history(scope, 0, recorder.now, max_points).await;
+        assert_eq!(with_only_the_time_of_the_peak(stored.unwrap()), with_only_the_time_of_the_peak(expected));
     }
-    let events = async |history: &tidemark_store::ClusterHistory| {
-        history.events(None, 0..=recorder.now, 1_000, recorder.now).await.unwrap()
-    };
+    let events =
+        async |history: &tidemark_store::ClusterHistory| history.events(0..=recorder.now, recorder.now).await.unwrap();
     assert_eq!(events(&restored.history).await, events(&recorder.writer.history).await);
 }

@@ -19,7 +19,7 @@ async fn retention_hides_old_history_and_the_database_stops_growing(server: Opti
     assert!(sizes[4].iter().zip(sizes[1]).all(|(last, early)| *last <= early * 11 / 10), "{sizes:?}");
     let history = recorder.full_history(&ChartScope::Group(GROUPS[0].into())).await;
     assert_eq!(history.points.first().map(|point| point.at), Some(recorder.now - MINUTE));
-    let events = recorder.writer.history.events(None, 0..=recorder.now, 10_000, recorder.now).await.unwrap();
+    let events = recorder.writer.history.events(0..=recorder.now, recorder.now).await.unwrap();
     assert!(!events.is_empty() && events.iter().all(|event| event.at >= recorder.now - MINUTE));
 }
 
@@ -73,7 +73,7 @@ async fn a_file_is_copied_into_an_empty_server_and_recording_continues_there(ser
     assert_eq!(progress.last().unwrap().1, copied.unwrap());
     assert!(recorder.writer.store.copy_into(&store, |_, _| ()).await.unwrap_err().to_string().contains("already used"));
 
-    let events = async |writer: &Writer| writer.history.events(None, 0..=i64::MAX, 10_000, 0).await.unwrap();
+    let events = async |writer: &Writer| writer.history.events(0..=i64::MAX, 0).await.unwrap();
     let source = std::mem::replace(&mut recorder.writer, Writer::open(&location, DAY).await);
     assert!(recorder.writer.judge == source.judge && events(&recorder.writer).await == events(&source).await);
     assert_eq!(store.list_records::<String>(RecordKind::Accounts).await.unwrap(), ["kept"]);

@@ -7,7 +7,7 @@ use tidemark_core::{
     GroupDescription, GroupObservation, GroupPartition, Judge, JudgeRules, LogOffsets, Observation,
     PartitionObservation, TopicObservation,
 };
-use tidemark_store::{Batch, ChartScope, RecordKind};
+use tidemark_store::{Batch, ChartScope, EventSelection, RecordKind, RecordPosition};
 use tidemark_testkit::DatabaseKind;
 use tidemark_types::{DAY, Event, EventKind, GroupType, HOUR, MINUTE, Name};
 
@@ -78,8 +78,9 @@ async fn similar_names_stay_distinct_and_unchanged(server: Option<DatabaseKind>)
             history.group_at(name, STARTED_AT, STARTED_AT).await.unwrap().unwrap().groups[0].partitions[0].topic,
             *name
         );
-        let events = history.events(Some((name, &[])), 0..=STARTED_AT, 10, STARTED_AT).await.unwrap();
-        assert!(events.len() == 1 && events[0].group.as_ref() == Some(name));
+        let selection = EventSelection { group: Some(name.to_string()), ..EventSelection::during(0..=STARTED_AT) };
+        let events = history.select_events(&selection, 10, STARTED_AT).await.unwrap();
+        assert!(events.len() == 1 && events[0].1.group.as_ref() == Some(name));
     }
 }
 
@@ -94,7 +95,12 @@ async fn records_are_found_by_name_and_subject_and_listed_across_queries(server:
     for (number, name) in (0..).zip(&names) {
         assert_eq!(store.find_record(RecordKind::Accounts, name).await.unwrap(), Some(number));
         assert_eq!(
-            store.newest_records::<i32>(RecordKind::Accounts, Some(name), 5, 10, |_| true).await.unwrap(),
+            store
+                .newest_records::<i32>(RecordKind::Accounts, Some(name), RecordPosition::new(Some(5), None), 10, |_| {
+                    true
+                })
+                .await
+                .unwrap(),
             [number]
         );
     }

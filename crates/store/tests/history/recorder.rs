@@ -117,7 +117,11 @@ impl Recorder {
 
     /// The samples that were shown live, computed without the store.
     pub fn expected(&self, scope: &ChartScope) -> Vec<Point> {
-        self.shown.iter().filter_map(|snapshot| expected_point(snapshot, scope)).collect()
+        let with_times = |point: Point| {
+            let (lag_at, time_lag_at) = (point.lag.and(Some(point.at)), point.time_lag_ms.and(Some(point.at)));
+            Point { lag_min_at: lag_at, lag_max_at: lag_at, time_lag_at, ..point }
+        };
+        self.shown.iter().filter_map(|snapshot| expected_point(snapshot, scope)).map(with_times).collect()
     }
 
     /// Asserts that the store has every sample that was shown, unchanged.

@@ -78,7 +78,7 @@ impl Workload {
         eprintln!("Loading a broker with {} partitions", TOPICS * PARTITIONS as usize);
         let options = ClusterOptions {
             listeners: vec![(PROXIED_LISTENER, "PLAINTEXT")],
-            use_production_jvm: true,
+            java_options: ClusterOptions::production_java_options(),
             ..ClusterOptions::default()
         };
         let cluster = Cluster::start(&options)?;

@@ -43,6 +43,16 @@ impl Database {
         Self { address: path.to_string_lossy().into_owned() }
     }
 
+    /// `None` for a SQLite file.
+    pub fn port(&self) -> Option<u16> {
+        self.address.rsplit_once('/')?.0.rsplit_once(':')?.1.parse().ok()
+    }
+
+    /// The address of the same database behind a proxy on `port`.
+    pub fn address_at_port(&self, port: u16) -> String {
+        self.address.replace(&format!(":{}/", self.port().unwrap_or(0)), &format!(":{port}/"))
+    }
+
     pub fn try_run(&self, statements: &str) -> sqlx::Result<()> {
         with_connection!(self, |connection| sqlx::raw_sql(AssertSqlSafe(statements))
             .execute(&mut connection)

@@ -160,7 +160,7 @@ impl Drop for DatabaseServer {
 }
 
 /// Also looks in the folders that Debian leaves out of `PATH`.
-fn find_program(name: &str) -> PathBuf {
+pub(super) fn find_program(name: &str) -> PathBuf {
     let versions = Path::new("/usr/lib/postgresql").read_dir().into_iter().flatten().flatten();
     let folders = versions.map(|version| version.path().join("bin")).chain(["/usr/sbin".into()]);
     folders.map(|folder| folder.join(name)).filter(|path| path.exists()).max().unwrap_or_else(|| name.into())

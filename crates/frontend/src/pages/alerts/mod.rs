@@ -16,7 +16,7 @@ use crate::api_resource::ApiResource;
 use crate::mutation::Mutation;
 use crate::navigator::{Navigator, Params, RECEIVERS_ID, paths};
 use crate::routing::{Navigation, Page};
-use crate::widgets::controls::{choice, link_button, time_pager};
+use crate::widgets::controls::{choice, cursor_pager, is_older_page, link_button};
 use crate::widgets::notice::empty;
 use crate::widgets::{block, fragment, heading, nothing, section, text};
 use crate::{backend, layout};
@@ -32,6 +32,7 @@ fn query(params: &Params) -> AlertsQuery {
         group: None,
         team: params.text("team"),
         before: params.time("before"),
+        cursor: params.text("cursor"),
         limit: Some(limit),
     }
 }
@@ -121,16 +122,12 @@ fn past(alerts: &Alerts, now: i64) -> AnyView {
     let params = Navigator::get().params();
     let past = match alerts.past.as_deref() {
         None => return empty("Unknown", "The database cannot be read."),
-        Some([]) if !params.flag("before") => {
+        Some([]) if !is_older_page(&params) => {
             return empty("None", "No alert has ended within the retained history.");
         }
         Some(past) => past,
     };
-    let ends: Vec<_> = past.iter().filter_map(|alert| alert.resolved_at).collect();
-    fragment([
-        lists::alerts("Past", past, now, Listing::Past),
-        time_pager(&ends, query(&params).limit.unwrap_or(PAGE_SIZE)),
-    ])
+    fragment([lists::alerts("Past", past, now, Listing::Past), cursor_pager(alerts.next_cursor.as_deref())])
 }
 
 /// The section of a group's page with its alerts, its rules and their receivers, and its silences.
@@ -152,5 +149,7 @@ pub fn group_section(alerts: ApiResource<Alerts>, permissions: ApiResource<Group
     let form = permissions.view_if_found("skeleton-hidden", move |permissions, _| {
         if permissions.may_silence { silences::group_form(silencing) } else { nothing() }
     });
-    section("Alerts", nothing(), fragment([lists, form, silencing.outcome()]))
+    let navigator = Navigator::get();
+    let note = move || navigator.past_time().map(|_| text("tag", "as they are now"));
+    section("Alerts", note.into_any(), fragment([lists, form, silencing.outcome()]))
 }

@@ -10,7 +10,7 @@ use crate::backend;
 use crate::mutation::{Feedback, Mutation};
 use crate::navigator::Navigator;
 use crate::time::Zone;
-use crate::widgets::form::{Fields, button, form, input, select, submit};
+use crate::widgets::form::{Fields, form, input, remove_button, select, submit};
 use crate::widgets::notice::to_sentence;
 use crate::widgets::table::{self, column, row};
 use crate::widgets::{nothing, text};
@@ -38,7 +38,7 @@ pub fn table(silences: &[Silence], mutation: Mutation) -> AnyView {
             text("", silence.scope.to_string()),
             text("", Zone::get().format_timestamp(silence.expires_at)),
             text("", format!("{} ({})", silence.comment, silence.created_by)),
-            button("End now", expire),
+            remove_button("End now", expire),
         ];
         row(&silence.id, cells)
     });
@@ -76,6 +76,7 @@ fn silence_form(mutation: Mutation, names: Vec<AnyView>, scope: impl Fn(&Fields)
             duration_ms,
         };
         mutation.run(backend::silence(request), move |silence: Silence| {
+            fields.clear("comment");
             let saved = format!("Silenced for {}.", formatting::format_duration(duration_ms));
             match silence.warning {
                 Some(warning) => Feedback::Warning(format!("{saved} {}", to_sentence(&warning))),

@@ -1,7 +1,7 @@
 //! The audit log page, with links that undo changes.
 
 use leptos::prelude::*;
-use tidemark_types::{Audit, AuditEntry, AuditQuery, Outcome, Role, Symbol, Tone};
+use tidemark_types::{Audit, AuditEntry, AuditQuery, Name, Outcome, Role, Symbol, Tone};
 
 use super::plan;
 use crate::api_resource::ApiResource;
@@ -10,7 +10,7 @@ use crate::layout;
 use crate::navigator::{Navigator, Params, cluster_params, paths};
 use crate::routing::{Navigation, Page};
 use crate::time::Zone;
-use crate::widgets::controls::{link_button, time_pager};
+use crate::widgets::controls::{cursor_pager, link_button};
 use crate::widgets::notice::{empty, to_sentence};
 use crate::widgets::table::{column, row, table};
 use crate::widgets::{
@@ -27,6 +27,7 @@ fn query(params: &Params) -> AuditQuery {
         cluster: params.text("cluster"),
         group: params.text("group"),
         before: params.time("before"),
+        cursor: params.text("cursor"),
         limit: Some(PAGE_SIZE),
     }
 }
@@ -51,7 +52,7 @@ fn page() -> AnyView {
     )
 }
 
-fn list_view(Audit { entries }: &Audit, server_info: &ServerInfo) -> AnyView {
+fn list_view(Audit { entries, next_cursor, undoable, .. }: &Audit, _: &ServerInfo) -> AnyView {
     let navigator = Navigator::get();
     match entries.as_slice() {
         [] => {
@@ -60,7 +61,7 @@ fn list_view(Audit { entries }: &Audit, server_info: &ServerInfo) -> AnyView {
                 "Offset changes, silences and refused requests appear here, each with its user.",
             );
         }
-        [entry] if navigator.params().flag("id") => return entry_details(entry, may_undo(entry, server_info)),
+        [entry] if navigator.params().flag("id") => return entry_details(entry, undoable),
         _ => {}
     }
     let columns = [
@@ -88,14 +89,11 @@ fn list_view(Audit { entries }: &Audit, server_info: &ServerInfo) -> AnyView {
             group.or_else(|| entry.group.as_deref().map(name)).unwrap_or_else(figures::none),
             fragment([text("", entry.what.clone())].into_iter().chain(details)),
             outcome(entry.outcome),
-            undo_link(entry).filter(|_| may_undo(entry, server_info)).unwrap_or_else(nothing),
+            undo_link(entry, undoable).unwrap_or_else(nothing),
         ];
         row(&entry.id, cells)
     });
-    fragment([
-        table("cards wrapping", "Audit log", &columns, rows),
-        time_pager(&entries.iter().map(|entry| entry.at).collect::<Vec<_>>(), PAGE_SIZE),
-    ])
+    fragment([table("cards wrapping", "Audit log", &columns, rows), cursor_pager(next_cursor.as_deref())])
 }
 
 fn outcome(outcome: Outcome) -> AnyView {
@@ -108,22 +106,13 @@ fn outcome(outcome: Outcome) -> AnyView {
     badge(appearance, outcome.key())
 }
 
-/// Checks only the cluster, because an entry does not give the group's current team. The preview checks the rest.
-fn may_undo(entry: &AuditEntry, server_info: &ServerInfo) -> bool {
-    server_info.access.changeable.iter().any(|(cluster, _)| entry.cluster.as_ref() == Some(cluster))
-}
-
-fn undo_link(entry: &AuditEntry) -> Option<AnyView> {
-    let plan = entry.plan.as_ref().filter(|_| entry.outcome.can_be_undone())?;
+fn undo_link(entry: &AuditEntry, undoable: &[Name]) -> Option<AnyView> {
+    let plan = entry.plan.as_ref().filter(|_| undoable.contains(&entry.id))?;
     let params = cluster_params(entry.cluster.as_deref()?).append("name", &plan.group).append("undo", &entry.id);
     Some(link_button("Undo", Navigator::get().link(paths::CHANGE, params)))
 }
 
-pub fn applied_entry(entry: &AuditEntry) -> AnyView {
-    entry_details(entry, true)
-}
-
-fn entry_details(entry: &AuditEntry, may_change: bool) -> AnyView {
+pub fn entry_details(entry: &AuditEntry, undoable: &[Name]) -> AnyView {
     let group = entry.group.as_ref().zip(entry.cluster.as_ref());
     let details = [
         Some(("Outcome", outcome(entry.outcome))),
@@ -131,7 +120,7 @@ fn entry_details(entry: &AuditEntry, may_change: bool) -> AnyView {
         Some(("Who", text("", &*entry.who))),
         entry.comment.clone().map(|comment| ("Comment", text("", comment))),
     ];
-    let tools = undo_link(entry).filter(|_| may_change).into_iter().chain(group.map(|(group, cluster)| {
+    let tools = undo_link(entry, undoable).into_iter().chain(group.map(|(group, cluster)| {
         link_button(
             "Open the group",
             Navigator::get().link(paths::GROUP, cluster_params(cluster).append("name", group)),

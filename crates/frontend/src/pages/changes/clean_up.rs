@@ -1,7 +1,7 @@
 //! The page that deletes several unused groups together.
 
 use leptos::prelude::*;
-use tidemark_types::{GroupSummary, Groups, GroupsQuery, ListedGroup, Sort};
+use tidemark_types::{ChangeRequest, GroupSummary, Groups, GroupsQuery, ListedGroup, Sort};
 
 use crate::api_resource::ApiResource;
 use crate::backend::{self, ServerInfo};
@@ -11,7 +11,7 @@ use crate::pages::shown_cluster;
 use crate::routing::{Navigation, Page};
 use crate::widgets::controls::{choice, filter, pager, paging};
 use crate::widgets::form::{button, submit};
-use crate::widgets::notice::empty;
+use crate::widgets::notice::{empty, no_match};
 use crate::widgets::table::{column, row, table};
 use crate::widgets::{block, figures, fragment, heading, link, name, nothing, text};
 
@@ -39,6 +39,11 @@ fn page() -> AnyView {
     let groups = ApiResource::new(move || query(&navigator.params()), backend::groups);
     let title = || "Clean up".to_owned();
     let up = Signal::stored(navigator.link(paths::CHANGES, Params::default()));
+    let cluster = Memo::new(move |_| navigator.params().text("cluster"));
+    Effect::new(move || {
+        cluster.track();
+        selection.set(Vec::new());
+    });
     let list = groups.main_view("skeleton-list", move |groups, server_info| list_view(groups, server_info, selection));
     layout::page(
         title,
@@ -54,6 +59,9 @@ fn list_view(groups: &Groups, server_info: &ServerInfo, selection: Selection) ->
         return cluster_choice(server_info);
     }
     let unused_groups = &groups.groups;
+    if unused_groups.is_empty() && navigator.params().flag("q") {
+        return fragment([no_match(&["q"]), selection_tools(&cluster, Vec::new(), selection)]);
+    }
     if unused_groups.is_empty() {
         return empty(
             "No dead groups",
@@ -91,26 +99,51 @@ fn list_view(groups: &Groups, server_info: &ServerInfo, selection: Selection) ->
         .filter(|group| may_change(&group.summary))
         .map(|group| group.summary.name.to_string())
         .collect();
-    let all = deletable.clone();
-    let delete_params = cluster_params(&cluster).append("action", "delete_group");
-    let preview = move |event: leptos::ev::SubmitEvent| {
-        event.prevent_default();
-        let names: Vec<_> = deletable.iter().filter(|name| selection.get_untracked().contains(name)).collect();
-        if !names.is_empty() {
-            navigator.navigate_to(&navigator.link(
-                paths::CHANGE,
-                names.into_iter().fold(delete_params.clone(), |params, name| params.append("name", name)),
-            ));
-        }
-    };
-    let tools = (!all.is_empty()).then(|| view! { <form class="tools" on:submit=preview>{button("Select all", move || selection.set(all.clone()))} {submit("Preview deletion")}</form> });
     let advice = text(
         "muted",
         format!(
             "The unused groups of cluster {cluster}. A deleted group can be restored from the audit log. Deleting a group closes its alerts, and tells their receivers."
         ),
     );
-    fragment([advice, table("cards wrapping", "Dead groups", &columns, rows), pager(groups.total), tools.into_any()])
+    fragment([
+        advice,
+        table("cards wrapping", "Dead groups", &columns, rows),
+        pager(groups.total),
+        selection_tools(&cluster, deletable, selection),
+    ])
+}
+
+/// `listed` are the groups on this page that the user may delete. The selection also has those of other pages and filters.
+fn selection_tools(cluster: &str, listed: Vec<String>, selection: Selection) -> AnyView {
+    let navigator = Navigator::get();
+    let delete_params = cluster_params(cluster).append("action", "delete_group");
+    let preview = move |event: leptos::ev::SubmitEvent| {
+        event.prevent_default();
+        let names = selection.get_untracked();
+        if (1..=ChangeRequest::MAX_GROUPS).contains(&names.len()) {
+            let params = names.iter().fold(delete_params.clone(), |params, name| params.append("name", name));
+            navigator.navigate_to(&navigator.link(paths::CHANGE, params));
+        }
+    };
+    let count = move || match selection.read().len() {
+        count if count > ChangeRequest::MAX_GROUPS => {
+            text("bad", format!("{count} selected, but one change can have at most {}", ChangeRequest::MAX_GROUPS))
+        }
+        count => text("muted", format!("{count} selected")),
+    };
+    let is_hidden = listed.is_empty();
+    let select_all = button("Select all", move || {
+        selection.update(|selection| {
+            selection.retain(|name| !listed.contains(name));
+            selection.extend(listed.iter().cloned());
+        })
+    });
+    view! {
+        <form class="tools" hidden=move || is_hidden && selection.read().is_empty() on:submit=preview>
+            {select_all} {button("Select none", move || selection.set(Vec::new()))} {submit("Preview deletion")} {count}
+        </form>
+    }
+    .into_any()
 }
 
 /// Asks for a cluster, because a change applies to only one.

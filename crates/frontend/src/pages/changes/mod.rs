@@ -6,11 +6,14 @@ mod plan;
 mod request;
 
 use leptos::prelude::*;
-use tidemark_types::{ApplyRequest, AuditEntry, ChangeRequest, PermissionsQuery, Preview, formatting};
+use tidemark_types::{
+    ApplyRequest, Audit, ChangeRequest, GroupPermissions, Millis, PermissionsQuery, Preview, formatting,
+};
 
 use crate::api_resource::ApiResource;
 use crate::mutation::{Feedback, Mutation};
 use crate::navigator::{Navigator, Params, paths};
+use crate::preferences::Preferences;
 use crate::routing::{Navigation, Page};
 use crate::widgets::form::{button, form, input, submit};
 use crate::widgets::notice::{notice, to_sentence};
@@ -24,21 +27,37 @@ enum Stage {
     #[default]
     Choosing,
     Previewed(Box<ChangeRequest>, Preview),
-    Applied(Vec<AuditEntry>),
+    Applied(Audit),
 }
 
 #[derive(Clone, Copy)]
 struct ChangeState {
     stage: RwSignal<Stage>,
+    /// Apply was sent and has had no response, so the change may have been made.
+    is_unanswered: RwSignal<bool>,
     previewing: Mutation,
     applying: Mutation,
 }
 
 impl ChangeState {
-    /// Discards the preview, so that a plan that does not match the form cannot be applied.
+    fn new() -> Self {
+        Self {
+            stage: RwSignal::default(),
+            is_unanswered: RwSignal::default(),
+            previewing: Mutation::new(),
+            applying: Mutation::new(),
+        }
+    }
+
+    /// Discards the preview, also one that is still loading, so that a plan that does not match the form cannot be
+    /// applied. The result of a running Apply is still shown.
     fn discard_preview(self) {
         self.stage.set(Stage::Choosing);
-        self.applying.clear();
+        self.is_unanswered.set(false);
+        self.previewing.forget();
+        if !self.applying.is_busy() {
+            self.applying.forget();
+        }
     }
 
     fn preview(self, request: ChangeRequest) {
@@ -50,8 +69,18 @@ impl ChangeState {
     }
 
     fn apply(self, request: ApplyRequest) {
-        self.applying.run(backend::apply_change(request), move |audit_log| {
-            self.stage.try_set(Stage::Applied(audit_log.entries));
+        let was_unanswered = self.is_unanswered.get_untracked();
+        self.is_unanswered.set(true);
+        let applying = async move {
+            let response = backend::apply_change(request).await;
+            // An error proves that this request changed nothing. It says nothing of an earlier one.
+            if response.is_ok() {
+                self.is_unanswered.try_set(was_unanswered);
+            }
+            response
+        };
+        self.applying.run(applying, move |result| {
+            self.stage.try_set(Stage::Applied(result));
             Feedback::Success(String::new())
         });
     }
@@ -67,7 +96,7 @@ fn title(params: &Params) -> String {
 
 fn page() -> AnyView {
     let navigator = Navigator::get();
-    let state = ChangeState { stage: RwSignal::default(), previewing: Mutation::new(), applying: Mutation::new() };
+    let state = ChangeState::new();
     let query = move || PermissionsQuery {
         cluster: navigator.params().text("cluster"),
         group: navigator.params().text("name").unwrap_or_default(),
@@ -79,22 +108,23 @@ fn page() -> AnyView {
             block("not-allowed", [notice("Not allowed", to_sentence(reason), nothing())])
         })
     });
-    // If the URL specifies a change, preview it at once. A preview changes nothing.
-    Effect::new(move || match request::from_url(&navigator.params()) {
-        Some(request) => untrack(|| state.preview(request)),
-        None => state.discard_preview(),
-    });
+    let is_typed = StoredValue::new(false);
+    preview_url(state, permissions, is_typed);
+    discard_on_zone_change(state, is_typed);
     let request_form = move || {
         request::request_form(
             navigator.params(),
-            move |request| state.preview(request),
+            move |request| {
+                is_typed.set_value(true);
+                state.preview(request);
+            },
             move || state.discard_preview(),
         )
     };
     let stage = move || match state.stage.get() {
         Stage::Choosing => nothing(),
         Stage::Previewed(request, preview) => preview_section(*request, &preview, state),
-        Stage::Applied(entries) => section("Result", nothing(), fragment(entries.iter().map(audit::applied_entry))),
+        Stage::Applied(result) => result_section(&result),
     };
     let steps = block(
         "steps",
@@ -105,22 +135,77 @@ fn page() -> AnyView {
     layout::page(move || title(&navigator.params()), permissions.server_info(), content)
 }
 
+/// If the URL specifies a change, previews it. It waits for the permission, because a refused preview is recorded in the
+/// audit log under the name of a user who only opened a link.
+fn preview_url(state: ChangeState, permissions: ApiResource<GroupPermissions>, is_typed: StoredValue<bool>) {
+    let navigator = Navigator::get();
+    Effect::new(move |handled: Option<Option<Params>>| {
+        let params = navigator.params();
+        if handled.flatten().as_ref() == Some(&params) {
+            return Some(params);
+        }
+        state.discard_preview();
+        let Some(request) = request::from_url(&params) else { return Some(params) };
+        permissions.map_or_default(|permissions| permissions.change_refusal.is_none()).then(|| {
+            is_typed.set_value(false);
+            untrack(|| state.preview(request));
+            params
+        })
+    });
+}
+
+/// A typed time means another moment in another zone. A time from the URL is converted, and stays the same moment.
+fn discard_on_zone_change(state: ChangeState, is_typed: StoredValue<bool>) {
+    let zone = Preferences::get().zone;
+    Effect::new(move || {
+        zone.track();
+        if is_typed.get_value() && !matches!(state.stage.get_untracked(), Stage::Applied(_)) {
+            state.discard_preview();
+        }
+    });
+}
+
+fn result_section(result: &Audit) -> AnyView {
+    let note = result.already_applied.then(|| text("warn", "Already applied. Nothing was changed a second time."));
+    let entries = result.entries.iter().map(|entry| audit::entry_details(entry, &result.undoable));
+    section("Result", note.unwrap_or_else(nothing), fragment(entries))
+}
+
 fn preview_section(request: ChangeRequest, preview: &Preview, state: ChangeState) -> AnyView {
     let id = preview.id.to_string();
-    let preview_again = button("Preview again", move || state.preview(request.clone()));
+    let local_time = request.at.map_or_else(nothing, local_time_note);
+    let preview_again = move || {
+        let request = request.clone();
+        (!state.is_unanswered.get()).then(|| button("Preview again", move || state.preview(request.clone())))
+    };
     let apply = match preview.plans.iter().any(|plan| plan.refusal.is_some()) {
-        true => block("fields", [preview_again]),
+        true => block("fields", [preview_again.into_any()]),
         false => form(
             "fields",
-            [input("Comment", "comment", None, Some("for the audit log")), submit("Apply"), preview_again],
+            [input("Comment", "comment", None, Some("for the audit log")), submit("Apply"), preview_again.into_any()],
             move |fields| {
-                state.apply(ApplyRequest { preview: id.clone(), comment: fields.get("comment") });
+                if !state.applying.is_busy() {
+                    state.apply(ApplyRequest { preview: id.clone(), comment: fields.get("comment") });
+                }
             },
         ),
     };
-    section(
-        "Preview",
-        text("muted", "Nothing has changed yet."),
-        fragment(preview.plans.iter().map(plan::plan_view).chain([apply])),
-    )
+    let note = move || match state.is_unanswered.get() {
+        true => {
+            text("warn", "The result is not known yet. It is safe to press Apply again: a plan is applied only once.")
+        }
+        false => text("muted", "Nothing has changed yet."),
+    };
+    let plans = preview.plans.iter().map(plan::plan_view);
+    section("Preview", note.into_any(), fragment([local_time].into_iter().chain(plans).chain([apply])))
+}
+
+/// A plan gives its time in UTC, as the audit log will.
+fn local_time_note(at: Millis) -> AnyView {
+    let zone = Preferences::get().zone;
+    let note = move || {
+        let zone = zone.get();
+        (zone.offset(at) != 0).then(|| text("local-time", format!("In your time zone: {}", zone.format_timestamp(at))))
+    };
+    note.into_any()
 }

@@ -2,10 +2,11 @@
 
 use leptos::prelude::*;
 use leptos::task::spawn_local;
-use tidemark_types::{Action, ChangeRequest, MINUTE};
+use tidemark_types::{Action, ChangeRequest, MINUTE, Millis, SECOND};
 
 use crate::navigator::Params;
 use crate::preferences::Preferences;
+use crate::time::Zone;
 use crate::widgets::form::{Fields, form, input, labelled, submit};
 use crate::widgets::{fragment, nothing};
 
@@ -68,9 +69,7 @@ pub fn request_form(params: Params, preview: impl Fn(ChangeRequest) + 'static, e
         scope.into_any(),
         submit("Preview"),
     ];
-    let form = form("fields card", fields, move |fields| {
-        preview(from_form(&fields, base_request(&params, action.get_untracked()), zone.get_untracked()))
-    });
+    let form = form("fields card", fields, move |fields| preview(from_form(&fields, &params, zone.get_untracked())));
     view! { <div on:input=move |_| edited()>{form}</div> }.into_any()
 }
 
@@ -127,16 +126,20 @@ fn file_field() -> AnyView {
     ])
 }
 
-fn from_form(fields: &Fields, request: ChangeRequest, zone: crate::time::Zone) -> ChangeRequest {
+fn from_form(fields: &Fields, params: &Params, zone: Zone) -> ChangeRequest {
+    let request = base_request(params, fields.get("action").as_deref().and_then(find_action).unwrap_or_default());
     let number = fields.get("number").and_then(|number| number.parse::<i64>().ok());
     // Use the end of the second, so that a time copied from an event includes the poll that recorded the event.
     let within_second = if request.action == Action::Restore { 999 } else { 0 };
+    // The field shows whole seconds. While it is unchanged, it stands for the exact time that it was filled with.
+    let exact =
+        |typed: Millis| params.time("at").filter(|at| at / SECOND == typed / SECOND).unwrap_or(typed + within_second);
     ChangeRequest {
         topics: parse_topics(&fields.get("topics").unwrap_or_default()),
         offset: number,
         duration_ms: number.map(|minutes| minutes.saturating_mul(MINUTE)),
-        at: fields.get("moment").and_then(|time| Some(zone.parse(&time)? + within_second)),
-        csv: fields.get("csv"),
+        at: fields.get("moment").and_then(|time| zone.parse(&time)).map(exact),
+        csv: fields.get_untrimmed("csv"),
         ..request
     }
 }

@@ -1,7 +1,7 @@
 //! The charts of a group, of a topic in it, or of one partition.
 
 use leptos::prelude::*;
-use tidemark_types::{Alerts, Event, Events, HeatMapQuery, History, HistoryQuery, Millis, formatting};
+use tidemark_types::{Alerts, EventQuery, Events, HeatMapQuery, History, HistoryQuery, Millis, Point, formatting};
 
 use super::group_name;
 use crate::api_resource::ApiResource;
@@ -15,6 +15,8 @@ use crate::time::Zone;
 use crate::widgets::controls::choice;
 use crate::widgets::notice::empty;
 use crate::widgets::{block, fragment, nothing, section, text};
+
+const MAX_MARKS: u32 = 200;
 
 fn query(params: &Params) -> HistoryQuery {
     let range = Range::from_params(params);
@@ -32,14 +34,20 @@ fn query(params: &Params) -> HistoryQuery {
     }
 }
 
-pub fn history(group_events: ApiResource<Events>, alerts: ApiResource<Alerts>) -> AnyView {
+fn marked_events_query(params: &Params) -> EventQuery {
+    let HistoryQuery { cluster, group, span, to, .. } = query(params);
+    EventQuery { cluster, group: Some(group), span, to, worst: true, limit: Some(MAX_MARKS), ..EventQuery::default() }
+}
+
+pub fn history(alerts: ApiResource<Alerts>) -> AnyView {
     let navigator = Navigator::get();
     let crosshair = Crosshair::new();
     let history = ApiResource::new(move || query(&navigator.params()), backend::history);
+    let marked_events = ApiResource::new(move || marked_events_query(&navigator.params()), backend::events);
     let charts = history.view_if_found("skeleton-charts", move |history, server_info| {
         charts(
             history,
-            &group_events.map_or_default(|event_list| event_list.events.clone()),
+            &marked_events.map_or_default(Events::clone),
             &alerts.map_or_default(firing_periods),
             server_info,
             crosshair,
@@ -91,7 +99,7 @@ fn export(params: &Params) -> AnyView {
 
 fn charts(
     history: &History,
-    events: &[Event],
+    Events { events, left_out, .. }: &Events,
     alerts: &[[Millis; 2]],
     server_info: &ServerInfo,
     crosshair: Crosshair,
@@ -106,11 +114,11 @@ fn charts(
     let chart =
         |title, note, lines| Chart { title, lines, window, gaps: &history.gaps, events, alerts, note }.view(crosshair);
     let charts = [
-        chart("Lag", peak(history), Line::with_bounds("lag", Unit::Records, history, |point| point.lag_max)),
+        chart("Lag", peak(history), Line::with_bounds("lag", Unit::Records, history, Point::highest_lag)),
         chart(
             "Time behind",
             nothing(),
-            Line::with_bounds("oldest unread", Unit::Time, history, |point| point.time_lag_ms),
+            Line::with_bounds("oldest unread", Unit::Time, history, Point::highest_time_lag),
         ),
         chart(
             "Offsets",
@@ -129,19 +137,24 @@ fn charts(
             ],
         ),
     ];
-    fragment([charts::readout(crosshair, window, events.to_vec(), true), block("charts", charts)])
+    let cut_note = (*left_out > 0).then(|| {
+        let others = formatting::format_count(*left_out, "other");
+        text("muted", format!("The charts mark the {MAX_MARKS} worst events. Zoom in to see {others}."))
+    });
+    fragment(
+        [charts::readout(crosshair, window, events.to_vec(), true), block("charts", charts)]
+            .into_iter()
+            .chain(cut_note),
+    )
 }
 
 /// Shows the highest lag, as a link to the group at that time.
 fn peak(history: &History) -> AnyView {
-    let Some((lag, at)) =
-        history.points.iter().filter_map(|point| Some((point.lag_max?, point.at))).max().filter(|(lag, _)| *lag > 0)
-    else {
-        return nothing();
-    };
+    let peak = history.points.iter().filter_map(Point::highest_lag).max_by_key(|(_, lag)| *lag);
+    let Some((at, lag)) = peak.filter(|(_, lag)| *lag > 0) else { return nothing() };
     let navigator = Navigator::get();
-    let label = format!("peak {} at {}", formatting::format_exact(lag), Zone::get().format_second(at));
-    view! { <a class="peak" href=navigator.link_with_query(navigator.params().with("at", at))>{text("", label)}</a> }
+    let label = format!("peak {} at {}", formatting::format_exact(lag), Zone::get().format_timestamp(at));
+    view! { <a class="peak" href=navigator.link_with_query(navigator.params().at_time(Some(at)))>{text("", label)}</a> }
         .into_any()
 }
 

@@ -15,7 +15,7 @@ use crate::charts::range::Range;
 use crate::navigator::{Navigator, Params, paths};
 use crate::routing::{Navigation, Page};
 use crate::widgets::controls::{choices, filter, paging};
-use crate::widgets::{block, events, fragment, heading, nothing, section, time_travel};
+use crate::widgets::{block, events, fragment, heading, section, time_travel};
 use crate::{backend, layout};
 
 pub const PAGE: Page = Page { path: paths::GROUP, view: page, navigation: Navigation::Under(paths::OVERVIEW) };
@@ -38,15 +38,9 @@ fn query(params: &Params) -> GroupQuery {
     }
 }
 
-/// Requests events with no start time, because an incident may have begun before the range.
 fn event_query(params: &Params) -> EventQuery {
-    EventQuery {
-        cluster: params.text("cluster"),
-        group: Some(group_name(params)),
-        from: None,
-        to: params.time("before").or(Range::from_params(params).to),
-        limit: Some(events::PAGE_SIZE),
-    }
+    let to = params.time("at").or(Range::from_params(params).to);
+    EventQuery { group: Some(group_name(params)), ..events::query(params, to) }
 }
 
 fn alerts_query(params: &Params) -> AlertsQuery {
@@ -66,7 +60,7 @@ fn page() -> AnyView {
         backend::rights,
     );
     let title = move || group_name(&navigator.params());
-    let up = Signal::derive(move || navigator.link(paths::OVERVIEW, navigator.params().only(&["cluster", "at"])));
+    let up = Signal::derive(move || navigator.list_link(paths::OVERVIEW));
     let partition_tools = block(
         "tools",
         [
@@ -75,19 +69,19 @@ fn page() -> AnyView {
         ],
     );
     let timeline = group_events.view("skeleton-panel", move |event_list, server_info| {
-        events::timeline(&event_list.events, Some(&shown_cluster(server_info)), Some(&title()))
+        events::timeline(event_list, Some(&shown_cluster(server_info)), Some(&title()))
     });
     let content = fragment([
         time_travel::banner(),
         heading(Some(("Groups", up)), title, block("tools", [time_travel::picker()])),
         detail.main_view("skeleton-verdict", verdict::verdict),
         actions::actions(permissions, detail, group_events),
-        history::history(group_events, group_alerts),
+        history::history(group_alerts),
         // The style sheet hides a section that has only its title bar, as this one has for a deleted group.
         section("Partitions", partition_tools, detail.view_if_found("skeleton-list", partitions::partitions)),
         detail.view_if_found("skeleton-hidden", members::members),
         alerts::group_section(group_alerts, permissions),
-        section("Events", nothing(), timeline),
+        section("Events", events::kind_filter(), timeline),
     ]);
     layout::page(title, detail.server_info(), content)
 }

@@ -1,6 +1,7 @@
 //! A table of partitions for each topic, or for each member.
 
 use leptos::prelude::*;
+use tidemark_types::formatting::one_line;
 use tidemark_types::{GroupDetail, Millis, Partition, Status, TopicTotals};
 
 use crate::backend::ServerInfo;
@@ -67,7 +68,9 @@ fn topic_table(detail: &GroupDetail, partitions: &[Partition], now: Millis) -> A
         nothing()
     };
     let owner = |partition: &Partition| match &partition.owner {
-        Some(owner) => view! { <span title=owner.member_id.to_string()>{owner.to_string()}</span> }.into_any(),
+        Some(owner) => {
+            view! { <span title=one_line(&owner.member_id)>{one_line(&owner.to_string())}</span> }.into_any()
+        }
         None => text("absent", "no owner"),
     };
     let totals = detail.group.topic_totals.iter().find(|totals| totals.topic == *topic).map(totals_row);
@@ -96,13 +99,13 @@ fn partition_row(partition: &Partition, last_cell: AnyView, now: Millis) -> Row 
     let last_commit = fragment([
         figures::ago(partition.last_commit_at, now, " ago"),
         partition.commit_metadata.as_deref().map_or_else(nothing, |metadata| {
-            view! { <abbr title=format!("Metadata: {metadata}")>"*"</abbr> }.into_any()
+            view! { <abbr title=format!("Metadata: {}", one_line(metadata))>"*"</abbr> }.into_any()
         }),
     ]);
     let reason = partition.error.as_ref().map_or_else(|| partition.reason.to_string(), ToString::to_string);
     let cells = [
         view! { <a class="row-link" href=href title="Chart this partition">{partition.partition}</a> }.into_any(),
-        view! { <span title=reason>{status(partition.status)}</span> }.into_any(),
+        view! { <span title=one_line(&reason)>{status(partition.status)}</span> }.into_any(),
         partition.committed.map_or_else(no_commit, |_| offset(partition.committed)),
         offset(partition.end),
         unless_no_commit(partition.lag.map_or_else(figures::unknown, |lag| {

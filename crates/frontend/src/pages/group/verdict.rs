@@ -29,7 +29,7 @@ pub fn verdict(detail: &GroupDetail, server_info: &ServerInfo) -> AnyView {
     view! {
         <section class=class aria-label="Verdict">
             {block("verdict-line", line)}
-            <p class="sentence">{summary.reason.clone()}</p>
+            <p class="sentence">{formatting::one_line(&summary.reason)}</p>
             {fragment(detail.worst.iter().map(troubled_partition))}
             {totals(summary)}
             {details(detail)}

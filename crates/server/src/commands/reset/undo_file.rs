@@ -44,7 +44,7 @@ impl UndoFile {
 
     fn write_temporary(&self, entries: &[AuditEntry]) -> std::io::Result<NamedTempFile> {
         let mut temporary = NamedTempFile::new_in(self.folder())?;
-        temporary.write_all(&serde_json::to_vec_pretty(&Audit { entries: entries.to_vec() })?)?;
+        temporary.write_all(&serde_json::to_vec_pretty(&Audit { entries: entries.to_vec(), ..Audit::default() })?)?;
         temporary.as_file().sync_all().map(|()| temporary)
     }
 

@@ -21,6 +21,10 @@ const LAG_MAX: Field = 4;
 const EXCESS: Field = 5;
 const TIME_LAG_S: Field = 6;
 const PARTITIONS: Field = 7;
+// How long before `AT` each extreme was sampled. That is 0, and costs no space, while a figure does not change.
+const LAG_MIN_AGE: Field = 8;
+const LAG_MAX_AGE: Field = 9;
+const TIME_LAG_AGE: Field = 10;
 
 #[derive(Serialize, Deserialize)]
 struct Rollup {
@@ -47,6 +51,9 @@ pub fn encode(chart: &ChartData) -> Result<Vec<u8>> {
         figure(EXCESS, excess),
         figure(TIME_LAG_S, |point| point.time_lag_ms.map(to_seconds)),
         figure(PARTITIONS, |point| Some(point.partitions.into())),
+        figure(LAG_MIN_AGE, |point| Some(point.at - point.lag_min_at?)),
+        figure(LAG_MAX_AGE, |point| Some(point.at - point.lag_max_at?)),
+        figure(TIME_LAG_AGE, |point| Some(point.at - point.time_lag_at?)),
     ];
     blob::encode(&Rollup {
         runs: chart.runs.iter().map(|run| (run.follows, run.from, run.to)).collect(),
@@ -63,9 +70,12 @@ pub fn decode(bytes: &[u8]) -> Result<ChartData> {
     let series = chunk::decode(&rollup.chunk, rollup.points.into())?;
     let mut columns =
         [AT, END, LAG, LAG_MIN, LAG_MAX, EXCESS, TIME_LAG_S, PARTITIONS].map(|field| series.values(field, 0));
+    let mut ages = [LAG_MIN_AGE, LAG_MAX_AGE, TIME_LAG_AGE].map(|field| series.values(field, 0));
     let points = (0..rollup.points).filter_map(|_| {
         let [at, end, lag, lag_min, lag_max, excess, time_lag_s, partitions] =
             columns.each_mut().map(|column| column.next().flatten());
+        let [lag_min_at, lag_max_at, time_lag_at] =
+            ages.each_mut().map(|column| column.next().flatten().and_then(|age| at?.checked_sub(age)));
         let time_lag_ms = from_seconds(time_lag_s);
         Some(Point {
             at: at?,
@@ -75,6 +85,9 @@ pub fn decode(bytes: &[u8]) -> Result<ChartData> {
             lag_min,
             lag_max,
             time_lag_ms,
+            lag_min_at,
+            lag_max_at,
+            time_lag_at,
             partitions: partitions? as u32,
         })
     });

@@ -75,6 +75,9 @@ fn point() -> impl Strategy<Value = Point> {
             lag_max,
             time_lag_ms: seconds.map(|seconds| i64::from(seconds) * 1_000),
             partitions,
+            lag_min_at: lag_min.and(at.checked_sub(partitions.into())),
+            lag_max_at: lag_max.map(|_| at),
+            time_lag_at: seconds.and_then(|seconds| at.checked_sub(seconds.into())),
         },
     )
 }

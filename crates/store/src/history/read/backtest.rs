@@ -16,7 +16,7 @@ use crate::history::format::group_samples::StoredGroupSamples;
 use crate::history::format::row::{KeyRange, SeriesKey, SeriesKind};
 use crate::history::tables::segments::{self, Origin, SealedSegment};
 use crate::history::tables::series;
-use crate::state::RecordKind;
+use crate::state::{RecordKind, RecordPosition};
 
 impl ClusterHistory {
     /// Feeds the polls of the period to `replay`, which evaluates the alert rules. The judge does not run again.
@@ -49,7 +49,7 @@ impl ClusterHistory {
         let overlaps = |silence: &Silence| silence.created_at <= *period.end() && silence.expires_at > *period.start();
         let mut silences = Vec::new();
         for kind in [RecordKind::PastSilences, RecordKind::Silences] {
-            silences.extend(self.store.newest_records(kind, None, Millis::MAX, usize::MAX, overlaps).await?);
+            silences.extend(self.store.newest_records(kind, None, RecordPosition::NEWEST, usize::MAX, overlaps).await?);
         }
         Ok(silences)
     }
@@ -60,7 +60,7 @@ impl ClusterHistory {
         if !replay.begin_batch(ticks(polls)) {
             return Ok(false);
         }
-        let newest_first = self.events(None, first.at..=last.at, usize::MAX, now).await?;
+        let newest_first = self.events(first.at..=last.at, now).await?;
         replay.add_events(newest_first.into_iter().rev());
         Ok(true)
     }

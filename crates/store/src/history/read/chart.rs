@@ -98,11 +98,21 @@ impl ChartReader<'_> {
         let mut inner = rollups::read(self.database, id, step, inner_from, inner_to).await?;
         inner.merge(self.unsealed.clone());
         inner.clip(inner_from, inner_to);
+        self.add_time_of_peak(&mut inner, step).await?;
         let mut chart = self.read_samples(from, inner_from - 1).await?;
         chart.merge(inner);
         chart.merge(self.read_samples(inner_to + 1, to).await?);
         chart.downsample(step, 0);
         Ok(Some(chart))
+    }
+
+    /// A rollup of the first release has no times for its extremes, so the samples of the highest step are added.
+    async fn add_time_of_peak(&mut self, rollup: &mut ChartData, step: Millis) -> Result<()> {
+        let peak = rollup.points.iter().filter(|point| point.lag_max.is_some()).max_by_key(|point| point.lag_max);
+        if let Some(at) = peak.filter(|peak| peak.lag_max_at.is_none()).map(|peak| peak.at) {
+            rollup.merge(self.read_samples(at / step * step, at).await?);
+        }
+        Ok(())
     }
 
     async fn read_samples(&mut self, from: Millis, to: Millis) -> Result<ChartData> {

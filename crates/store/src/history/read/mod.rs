@@ -2,7 +2,7 @@
 
 mod backtest;
 mod chart;
-mod events;
+pub mod events;
 mod heat;
 pub mod load;
 pub mod past_poll;

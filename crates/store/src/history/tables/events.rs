@@ -1,6 +1,6 @@
 //! The `events` table.
 
-use tidemark_types::{Event, Millis, Name};
+use tidemark_types::{Cursor, Event, Millis, Name};
 
 use crate::error::Result;
 use crate::history::format::records::encode_event;
@@ -23,7 +23,7 @@ pub async fn insert(database: &mut Session, cluster_id: i64, events: &[Event]) -
     Ok(())
 }
 
-/// The time, id and body of up to `ROWS_PER_QUERY` events before the cursor `(at, id)`, newest first.
+/// The time, id and body of up to `ROWS_PER_QUERY` events before the cursor, newest first.
 ///
 /// The topic is not a column, so for `EventFilter::Topics` the caller must still check each event's topic.
 pub async fn fetch_before(
@@ -31,7 +31,7 @@ pub async fn fetch_before(
     cluster_id: i64,
     filter: EventFilter<'_>,
     from: Millis,
-    (at, id): (Millis, i64),
+    Cursor { at, id }: Cursor<i64>,
 ) -> Result<Vec<(Millis, i64, Vec<u8>)>> {
     let (condition, group) = match filter {
         EventFilter::All => ("", None),
