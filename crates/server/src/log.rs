@@ -17,8 +17,11 @@ pub enum Format {
 static FORMAT: OnceLock<Format> = OnceLock::new();
 
 pub fn init(format: Format) {
-    let filter = EnvFilter::try_from_env("TIDEMARK_LOG")
-        .unwrap_or_else(|_| EnvFilter::new("info,sqlx=error,zookeeper_client=off"));
+    let filter = std::env::var("TIDEMARK_LOG")
+        .ok()
+        .filter(|filter| !filter.trim().is_empty())
+        .and_then(|filter| EnvFilter::try_new(filter).ok())
+        .unwrap_or_else(|| EnvFilter::new("info,sqlx=error,zookeeper_client=off"));
     // On a full disk, reporting a failed write would also fail, and that would panic. So it is turned off.
     let log = tracing_subscriber::fmt().with_env_filter(filter).log_internal_errors(false).with_writer(std::io::stderr);
     match FORMAT.get_or_init(|| format) {

@@ -32,6 +32,7 @@ enum RemoteCommand {
         groups: Vec<String>,
         topic: String,
         offsets: Vec<(i32, i64)>,
+        metadata: Option<String>,
     },
     /// Starts a member that reads everything, except the partition `stuck_on` or the records from `poison` on.
     Join {
@@ -81,7 +82,12 @@ impl Session {
             RemoteCommand::Backdate { topic, count, at } => {
                 kafka.new_producer(&[]).send(&topic, 0, count, Some(at), |number| number.to_string())
             }
-            RemoteCommand::Commit { groups, topic, offsets } => kafka.commit_all(&groups, &topic, &offsets),
+            RemoteCommand::Commit { groups, topic, offsets, metadata: None } => {
+                kafka.commit_all(&groups, &topic, &offsets)
+            }
+            RemoteCommand::Commit { groups, topic, offsets, metadata: Some(metadata) } => {
+                groups.iter().for_each(|group| kafka.commit_with_metadata(group, &topic, &offsets, &metadata));
+            }
             RemoteCommand::Join { group, client, topic, stuck_on, poison } => {
                 let read_policy: ReadPolicy =
                     Box::new(move |_| (100_000.0, poison.or(stuck_on.map(|partition| (partition, -1)))));

@@ -44,6 +44,14 @@ impl Alphabet {
         Self { ranges, literals, letters }
     }
 
+    /// The most ranges of letters that `reduce` gives the pattern's classes.
+    pub fn count_ranges(&self, pattern: &Hir) -> usize {
+        match pattern.kind() {
+            HirKind::Class(_) => self.letters.ranges().len(),
+            kind => kind.subs().iter().map(|part| self.count_ranges(part)).sum(),
+        }
+    }
+
     /// The pattern with only the representing letters in its classes. It must test names that `translate` has changed.
     pub fn reduce(&self, pattern: &Hir) -> Hir {
         let reduce_all = |parts: &[Hir]| parts.iter().map(|part| self.reduce(part)).collect();

@@ -11,10 +11,11 @@ use regex_automata::nfa::thompson::WhichCaptures;
 use self::alphabet::Alphabet;
 pub use self::size::{MAX_PATTERN_SIZE, pattern_size};
 
-/// The most memory that a pattern may take for each unit of its size. Ordinary ones take a tenth of this.
+/// The most memory that a pattern may take for each unit of its size. Ordinary ones take a fifth of this.
 const MAX_BYTES_PER_UNIT: usize = 1_024;
 /// The memory in which a pattern remembers the states of earlier matches, on each thread.
 const CACHE_BYTES: usize = 128 << 10;
+const MAX_RANGES_PER_UNIT: usize = 64;
 const MAX_CHARS_IN_ERROR: usize = 100;
 
 /// A regular expression. It matches anywhere in a name unless it is anchored.
@@ -50,6 +51,9 @@ impl std::str::FromStr for Pattern {
             BadPattern::Malformed { pattern: shown(), cause: cause.to_owned() }
         })?;
         let alphabet = Alphabet::of(&parsed);
+        if alphabet.count_ranges(&parsed) > size * MAX_RANGES_PER_UNIT {
+            return Err(BadPattern::TooLarge(shown()));
+        }
         let regex = compile(&alphabet.reduce(&parsed), size).map_err(|_| BadPattern::TooLarge(shown()))?;
         Ok(Self(Arc::new(Compiled { text: text.to_owned(), alphabet, regex })))
     }
@@ -121,12 +125,14 @@ mod tests {
         let error = |text: &str| text.parse::<Pattern>().unwrap_err().to_string();
         assert_eq!(error("a("), "`a(` is not a regular expression: unclosed group");
         assert!(error("(a{1000}){1000}").contains("is too large"));
+        let letters: String = ('注'..).step_by(2).take(2_000).collect();
+        assert!(error(&(letters + &".".repeat(8_000))).contains("is too large"));
     }
 
     #[test]
     fn ordinary_patterns_take_little_memory() {
         for (text, max_bytes) in
-            [(r"^team-7\.[\w-]{1,64}$", 20_000), (r"^[\w.-]{1,249}$", 80_000), (r"\w{200}", 60_000)]
+            [(r"^team-7\.[\w-]{1,64}$", 30_000), (r"^[\w.-]{1,249}$", 120_000), (r"\w{200}", 90_000)]
         {
             let bytes = text.parse::<Pattern>().unwrap().0.regex.memory_usage();
             assert!(bytes < max_bytes, "{text}: {bytes}");

@@ -48,10 +48,10 @@ pub fn topic_readers(snapshot: &Snapshot, topic: &str, stale: bool) -> Vec<Topic
     readers
 }
 
-/// The groups that read a topic: those in trouble first, then by lag. Dormant groups come last.
+/// The groups that read a topic: those in trouble that are not dormant, and then the others, each by lag.
 pub fn readers_worst_first(snapshot: &Snapshot, topic: &str) -> Vec<TopicReader> {
     let mut readers = topic_readers(snapshot, topic, false);
-    readers.sort_by_key(|reader| (reader.dormant, !reader.status.is_trouble(), Reverse(reader.totals.lag)));
+    readers.sort_by_key(|reader| (reader.dormant || !reader.status.is_trouble(), Reverse(reader.totals.lag)));
     readers
 }
 

@@ -29,6 +29,13 @@ fn next_notification(fixture: &mut AlertFixture) -> AlertNotification {
         .expect("nothing was sent")
 }
 
+/// Passes over the warning `records-skipped`, which is an alert of its own.
+fn next_resolution(fixture: &mut AlertFixture) -> AlertNotification {
+    std::iter::repeat_with(|| next_notification(fixture))
+        .find(|sent| sent.alerts[0].resolution.is_some() && &*sent.alerts[0].rule != "records-skipped")
+        .unwrap()
+}
+
 #[test]
 fn a_stalled_group_that_loses_records_gets_an_update_and_a_true_resolution() {
     for rules in [vec![], vec![rule([Condition::Status(vec![Status::Stalled])])]] {
@@ -39,7 +46,7 @@ fn a_stalled_group_that_loses_records_gets_an_update_and_a_true_resolution() {
         assert_eq!(fixture.run(HOUR), NOTHING);
 
         fixture.cluster.positions[0].committed = Some(500);
-        let resolution = next_notification(&mut fixture);
+        let resolution = next_resolution(&mut fixture);
         let alert = &resolution.alerts[0];
         assert_eq!((&resolution.id, alert.resolution), (&update.id, Some(Resolution::RecordsLost)));
         assert!(alert.latest.reason.contains("passed over 200 offsets"), "{}", alert.latest.reason);
@@ -54,7 +61,7 @@ fn a_reset_of_a_stopped_group_is_told_as_a_skip_with_no_members() {
     fixture.cluster.produce(0, 500);
     assert_eq!(fixture.run(10 * MINUTE), ["firing default"]);
     fixture.cluster.positions[0].committed = Some(500);
-    let alert = next_notification(&mut fixture).alerts.remove(0);
+    let alert = next_resolution(&mut fixture).alerts.remove(0);
     assert_eq!(alert.resolution, Some(Resolution::RecordsSkipped));
     let reason = alert.latest.reason;
     assert!(reason.contains("went forward by 500 offsets") && reason.ends_with("still has no members"), "{reason}");
@@ -166,7 +173,7 @@ fn a_loss_that_one_poll_sees_in_a_stalled_group_is_in_the_resolution() {
     delete_records_before(&mut fixture, 200);
     fixture.poll();
     fixture.cluster.positions[0].committed = Some(500);
-    let alert = next_notification(&mut fixture).alerts.remove(0);
+    let alert = next_resolution(&mut fixture).alerts.remove(0);
     assert_eq!(alert.resolution, Some(Resolution::RecordsSkipped));
     assert!(alert.latest.reason.contains("200 offsets that retention had removed"), "{}", alert.latest.reason);
 }

@@ -103,7 +103,7 @@ impl Chart<'_> {
     }
 }
 
-/// Shows the value under the crosshair, or else at the past time that the page shows, or else the last one.
+/// Shows the value under the crosshair, or else the last one. On a page of the past the last one is from another time.
 fn legend_entry(visible: bool, line: Line, window: Window, crosshair: Crosshair) -> AnyView {
     let line = Arc::new(line);
     let toggled_line = line.clone();
@@ -119,8 +119,8 @@ fn legend_entry(visible: bool, line: Line, window: Window, crosshair: Crosshair)
     };
     let navigator = Navigator::get();
     let value = move || {
-        let value = crosshair.at().or(navigator.past_time()).map_or_else(
-            || Some(value_line.points().next_back()?.1),
+        let value = crosshair.at().map_or_else(
+            || Some(value_line.points().next_back()?.1).filter(|_| navigator.past_time().is_none()),
             |at| value_line.value_near(at, window.span() / 200),
         );
         value.map_or_else(|| "–".to_owned(), |value| value_line.unit.format_exact(value))

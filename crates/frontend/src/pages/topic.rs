@@ -100,7 +100,7 @@ fn chart(history: &TopicHistory, server_info: &ServerInfo, crosshair: Crosshair)
         0 => text("muted", "lag on the left, rate on the right"),
         left_out => text(
             "muted",
-            format!("lag on the left, rate on the right; not drawn: {} with less lag", format_count(left_out, "group")),
+            format!("lag on the left, rate on the right; not drawn: {}", format_count(left_out, "more group")),
         ),
     };
     let lines =

@@ -116,7 +116,11 @@ impl Msk {
         };
         let Some(profile) = &self.profile else { return from_defaults().await };
         match read_profile(profile, context).await {
-            Err(error) if self.uses_default_sources => from_defaults().await.map_err(|_| error),
+            Err(error) if self.uses_default_sources => {
+                let credential = from_defaults().await.map_err(|_| error.clone())?;
+                tracing::warn!("{error}; the default AWS credentials are used instead");
+                Ok(credential)
+            }
             outcome => outcome,
         }
     }

@@ -14,7 +14,7 @@ use serde_json::Value;
 use tidemark_notify::client_for;
 use tidemark_types::{ApiError, ErrorCode};
 
-use super::oidc_claims::{Identity, add_user_info, lacks_claims, read_identity};
+use super::oidc_claims::{Identity, add_user_info, lacks_claims, lacks_verification, read_identity};
 use crate::settings::OidcSettings;
 
 type Client =
@@ -120,18 +120,25 @@ impl OidcProvider {
         let verified = id_token.to_string();
         let mut claims: Value =
             serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(verified.split('.').nth(1).unwrap_or_default())?)?;
-        if let Some(url) = client.user_info_url().filter(|_| lacks_claims(&claims, &self.settings)) {
-            let request = client_for(url.url())?.get(url.url().clone());
-            let user_info: Value =
-                request.bearer_auth(tokens.access_token().secret()).send().await?.error_for_status()?.json().await?;
-            ensure!(
-                user_info["sub"] == claims["sub"],
-                "the provider's user info has a different subject from the ID token"
-            );
-            add_user_info(&mut claims, user_info);
+        let is_required = lacks_claims(&claims, &self.settings);
+        if let Some(url) = client.user_info_url().filter(|_| is_required || lacks_verification(&claims, &self.settings))
+        {
+            match fetch_user_info(url.url(), tokens.access_token().secret(), &claims["sub"]).await {
+                Ok(user_info) => add_user_info(&mut claims, user_info),
+                // The address then stays unverified, and the user's groups still count.
+                Err(error) if !is_required => drop(log_and_hide(error)),
+                Err(error) => return Err(error),
+            }
         }
         Ok(claims)
     }
+}
+
+async fn fetch_user_info(url: &reqwest::Url, access_token: &str, subject: &Value) -> Result<Value> {
+    let response = client_for(url)?.get(url.clone()).bearer_auth(access_token).send().await?;
+    let user_info: Value = response.error_for_status()?.json().await?;
+    ensure!(user_info["sub"] == *subject, "the provider's user info has a different subject from the ID token");
+    Ok(user_info)
 }
 
 /// Zitadel names its project as a second audience. Such a token is accepted only if it was issued to this client.

@@ -20,7 +20,10 @@ pub struct Identity {
 /// Whether the user info endpoint must be asked too. Many providers put only the subject in the ID token.
 pub fn lacks_claims(claims: &Value, settings: &OidcSettings) -> bool {
     [&settings.name_claim, &settings.groups_claim].iter().any(|name| find_claim(claims, name).is_none())
-        || (settings.name_claim == EMAIL && email_verification(claims).is_none() && !settings.assume_email_verified)
+}
+
+pub fn lacks_verification(claims: &Value, settings: &OidcSettings) -> bool {
+    settings.name_claim == EMAIL && email_verification(claims).is_none() && !settings.assume_email_verified
 }
 
 /// The ID token's claims win. A verification counts only for the address that it came with.

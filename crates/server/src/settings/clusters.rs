@@ -14,7 +14,7 @@ use tidemark_types::{Millis, SECOND};
 
 use super::error::{Cause, Result, SettingsError};
 use super::file::{self, File};
-use super::source::{Parsed, SettingsText, parsed_value, parsed_values, resolve_duration};
+use super::source::{Parsed, SettingsText, parsed_value, parsed_values, resolve_duration, without_empty};
 use crate::flags::{ClusterFlags, DEFAULT_CLUSTER, ServeFlags};
 use crate::values::{Brokers, PositiveDuration, ZooKeeperAddress};
 
@@ -146,12 +146,6 @@ fn build_cluster(
     let (group_filter, topic_filter) = (collector.groups.clone(), collector.topics.clone());
     let rules = JudgeRules { group_filter, topic_filter, ..resolve_judge_rules(flags, file) };
     Ok(ClusterSettings { name: name.into(), collector, rules, change_mode })
-}
-
-/// A template leaves a pattern empty when it has nothing to exclude, but an empty pattern matches every name.
-fn without_empty(mut patterns: Vec<Pattern>) -> Vec<Pattern> {
-    patterns.retain(|pattern| !pattern.as_str().is_empty());
-    patterns
 }
 
 fn resolve_kafka_timeout(flag: Option<PositiveDuration>, file: &File) -> Result<Duration> {

@@ -8,7 +8,7 @@ use tidemark_core::{Filter, Pattern};
 use tidemark_types::{EventKind, HOUR, MINUTE, Millis, Severity, Status};
 use toml::Spanned;
 
-use super::source::{Parsed, parsed_value, parsed_values};
+use super::source::{Parsed, parsed_value, parsed_values, without_empty};
 use crate::values::{HttpUrl, PositiveDuration, ValueError};
 
 const DEFAULT_REBALANCE_WINDOW: Millis = 10 * MINUTE;
@@ -102,7 +102,10 @@ pub fn resolve_holds(fire: &Option<Parsed<HoldValue>>, clear: &Option<Parsed<Hol
 impl Rule {
     /// Leaves the team, the clusters and the receivers empty. The caller sets them, because it knows which exist.
     pub fn build(&self, default_holds: Holds) -> Result<AlertRule, RuleError> {
-        let filter = |include, exclude| Filter { include: parsed_values(include), exclude: parsed_values(exclude) };
+        let filter = |include, exclude| Filter {
+            include: parsed_values(include),
+            exclude: without_empty(parsed_values(exclude)),
+        };
         let filters_topics = !(self.topics.is_empty() && self.exclude_topics.is_empty());
         Ok(AlertRule {
             name: self.checked_name()?.into(),

@@ -7,6 +7,7 @@ use std::str::FromStr;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
+use tidemark_core::Pattern;
 use tidemark_types::Millis;
 
 use super::error::{Result, SettingsError};
@@ -71,4 +72,10 @@ pub fn resolve_duration(flag: Option<PositiveDuration>, setting: &Option<Parsed<
 
 pub fn parsed_values<T: Clone>(setting: &[Parsed<T>]) -> Vec<T> {
     setting.iter().map(|text| text.0.clone()).collect()
+}
+
+/// A template leaves a pattern empty when it has nothing to exclude, but an empty pattern matches every name.
+pub fn without_empty(mut patterns: Vec<Pattern>) -> Vec<Pattern> {
+    patterns.retain(|pattern| !pattern.as_str().is_empty());
+    patterns
 }

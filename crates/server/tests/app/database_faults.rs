@@ -55,6 +55,7 @@ fn a_deleted_write_ahead_log_is_reported_and_its_polls_are_rescued() {
 fn a_restart_on_a_full_disk_still_alerts_and_history_resumes_when_there_is_space() {
     let fixture = Fixture::with_lag(3);
     let webhook = WebhookServer::start();
+    let _member = fixture.member_at(1, &[(0, 7)]);
     let mut app = fixture.builder_without_stalls().flags(&["--webhook", &webhook.url]).start();
     let before = await_saved_poll(&app);
     app.process.signal("TERM");
@@ -65,7 +66,7 @@ fn a_restart_on_a_full_disk_still_alerts_and_history_resumes_when_there_is_space
     assert!(has_poll(&app, &fixture.name, before));
     eventually(
         || json!(webhook.accepted()).to_string(),
-        |sent| sent.contains("store-failing") && sent.contains("stopped"),
+        |sent| sent.contains("store-failing") && sent.contains("stalled"),
     );
     let pid = app.process.id().to_string();
     assert!(

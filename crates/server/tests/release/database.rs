@@ -24,8 +24,10 @@ mod offline {
         assert!(responses.len() > 20);
         for (request, mut expected) in responses {
             // The release judged this wrongly: no record of the group had waited longer than two of its commits take.
-            if request == "group?name=shipping" {
-                expected["draining"] = true.into();
+            match &*request {
+                "group?name=shipping" => expected["draining"] = true.into(),
+                "groups" => expected["groups"][2]["draining"] = true.into(),
+                _ => {}
             }
             let actual = get_with_recorded_token(&app, &request);
             assert!(includes(&actual, &expected), "{request}\nthe release gave: {expected}\nthis gives: {actual}");

@@ -42,9 +42,13 @@ where
     connection.close().await.map(|()| fastest)
 }
 
-/// PgBouncer refuses `extra_float_digits`, and in transaction mode it loses named statements.
+/// PgBouncer refuses `extra_float_digits`, and in transaction mode it loses named statements. A statement holds
+/// its values, so it must not be logged.
 fn postgres_options(url: &Url) -> sqlx::Result<PgConnectOptions> {
-    Ok(PgConnectOptions::from_url(url)?.extra_float_digits(None).statement_cache_capacity(0))
+    Ok(PgConnectOptions::from_url(url)?
+        .extra_float_digits(None)
+        .statement_cache_capacity(0)
+        .disable_statement_logging())
 }
 
 /// The pool has at most the end of `connections`, and shrinks to their start. The server ends a transaction that is idle

@@ -81,7 +81,7 @@ pub(super) struct PoolSettings {
     pub idle_timeout: Millis,
     /// After a burst of work, the pool shrinks to this many connections. `None` keeps them all.
     pub kept_connections: Option<u32>,
-    /// Checked at each commit.
+    /// `None` unless this is the writer of a SQLite file.
     pub files: Option<Arc<SqliteFiles>>,
 }
 
@@ -157,6 +157,19 @@ impl Pool {
         is_due
     }
 
+    fn lost_file(&self) -> Option<LostFile> {
+        self.settings.files.as_ref()?.find_lost()
+    }
+
+    /// Fails if a SQLite file was deleted. Writes still succeed then, but may not survive a restart.
+    pub fn check_files(&self) -> Result<()> {
+        match self.lost_file() {
+            None => Ok(()),
+            Some(LostFile::Database) => Err(Error::DatabaseFileLost),
+            Some(LostFile::Log) => Err(Error::LogFileLost),
+        }
+    }
+
     pub async fn close(&self) {
         on_any_database!(Connections, &self.connections, |pool| pool.close().await);
     }
@@ -228,17 +241,14 @@ impl Session {
     pub async fn commit(mut self) -> Result<()> {
         self.run_unprepared("COMMIT").await?;
         self.is_in_transaction = false;
-        self.check_files().await
+        self.rescue_deleted_log().await
     }
 
-    async fn check_files(&mut self) -> Result<()> {
-        match self.pool.settings.files.as_ref().and_then(|files| files.find_lost()) {
-            None => Ok(()),
-            Some(LostFile::Database) => Err(Error::DatabaseFileLost),
-            // The deleted log is still open, so its content can be moved into the database file.
-            Some(LostFile::Log) => {
-                self.run_unprepared("PRAGMA wal_checkpoint(TRUNCATE)").await.and(Err(Error::LogFileLost))
-            }
+    /// A deleted log is still open, so its content can be moved into the database file.
+    async fn rescue_deleted_log(&mut self) -> Result<()> {
+        match self.pool.lost_file() {
+            Some(LostFile::Log) => self.run_unprepared("PRAGMA wal_checkpoint(TRUNCATE)").await,
+            _ => Ok(()),
         }
     }
 

@@ -7,7 +7,8 @@ mod request;
 
 use leptos::prelude::*;
 use tidemark_types::{
-    ApplyRequest, Audit, ChangeRequest, GroupPermissions, Millis, PermissionsQuery, Preview, formatting,
+    ApiError, ApplyRequest, Audit, ChangeRequest, ErrorCode, GroupPermissions, Millis, PermissionsQuery, Preview,
+    formatting,
 };
 
 use crate::api_resource::ApiResource;
@@ -73,8 +74,9 @@ impl ChangeState {
         self.is_unanswered.set(true);
         let applying = async move {
             let response = backend::apply_change(request).await;
-            // An error proves that this request changed nothing. It says nothing of an earlier one.
-            if response.is_ok() {
+            // A refusal proves that this request changed nothing. It says nothing of an earlier one.
+            let is_internal = |error: &ApiError| error.code == ErrorCode::Internal;
+            if response.as_ref().is_ok_and(|response| !response.body.as_ref().is_err_and(is_internal)) {
                 self.is_unanswered.try_set(was_unanswered);
             }
             response

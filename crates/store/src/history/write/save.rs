@@ -33,7 +33,7 @@ impl ClusterHistory {
         let mut memory = self.memory();
         memory.unsaved_frames.retain(|frame| frame.seq > last_seq);
         memory.unsaved_checkpoint.take_if(|checkpoint| checkpoint.0 <= last_seq);
-        Ok(())
+        self.store.writers.check_files()
     }
 
     /// Stores events that do not come from a poll, such as marks and offset changes.
