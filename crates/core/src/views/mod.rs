@@ -14,7 +14,7 @@ pub use self::groups::{ClusterGroup, count_statuses, list_groups};
 pub use self::partitions::group_detail;
 pub use self::rebalances::RebalanceCounts;
 pub use self::topics::{
-    active_topic_names, is_under_replicated, list_topics, readers_worst_first, topic_detail, topic_readers,
+    active_topic_names, is_under_replicated, keep_worst_readers, list_topics, topic_detail, topic_readers,
 };
 pub use self::topology::{cluster_detail, flows};
 

@@ -1,7 +1,7 @@
 //! The list of topics, and the detail of one topic with the groups that read it.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use tidemark_types::{
     Name, PartitionDetail, Status, TopicDetail, TopicQuery, TopicReader, TopicSummary, TopicTotals, Topics, TopicsQuery,
@@ -48,11 +48,12 @@ pub fn topic_readers(snapshot: &Snapshot, topic: &str, stale: bool) -> Vec<Topic
     readers
 }
 
-/// The groups that read a topic: those in trouble that are not dormant, and then the others, each by lag.
-pub fn readers_worst_first(snapshot: &Snapshot, topic: &str) -> Vec<TopicReader> {
-    let mut readers = topic_readers(snapshot, topic, false);
-    readers.sort_by_key(|reader| (reader.dormant || !reader.status.is_trouble(), Reverse(reader.totals.lag)));
-    readers
+/// Keeps the `limit` worst readers in their order: those in trouble that are not dormant, and then those with most lag.
+pub fn keep_worst_readers(readers: &mut Vec<TopicReader>, limit: usize) {
+    let mut worst = Vec::from_iter(readers.iter());
+    worst.sort_by_key(|reader| (reader.dormant || !reader.status.is_trouble(), Reverse(reader.totals.lag)));
+    let kept: HashSet<Name> = worst.into_iter().take(limit).map(|reader| reader.name.clone()).collect();
+    readers.retain(|reader| kept.contains(&reader.name));
 }
 
 /// Every group with its totals in each of its topics.

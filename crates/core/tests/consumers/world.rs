@@ -155,7 +155,7 @@ impl World {
                 self.stop(index, true, now + 1);
             }
             (Incident::Death { is_clean }, _) if elapsed == 0 => self.stop_all(is_clean),
-            (Incident::CrashLoop { is_clean, down_for }, Some((index, since))) if now - since >= 1 + down_for % 7 => {
+            (Incident::CrashLoop { is_clean, down_for }, Some((index, since))) if now - since > down_for % 7 => {
                 self.stop(index, is_clean, now + down_for);
             }
             (Incident::Reset { .. } | Incident::Deletion { .. }, _) if elapsed == 0 => self.stop_all(true),

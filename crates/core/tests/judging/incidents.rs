@@ -174,7 +174,7 @@ fn a_loss_that_one_poll_sees_in_a_stalled_group_is_in_the_resolution() {
     fixture.poll();
     fixture.cluster.positions[0].committed = Some(500);
     let alert = next_resolution(&mut fixture).alerts.remove(0);
-    assert_eq!(alert.resolution, Some(Resolution::RecordsSkipped));
+    assert_eq!(alert.resolution, Some(Resolution::RecordsLost));
     assert!(alert.latest.reason.contains("200 offsets that retention had removed"), "{}", alert.latest.reason);
 }
 

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use tidemark_core::heat_map::HeatMapBuilder;
-use tidemark_core::views::readers_worst_first;
+use tidemark_core::views::{keep_worst_readers, topic_readers};
 use tidemark_store::ChartScope;
 use tidemark_types::{
     ApiError, Caller, HeatMap, HeatMapQuery, History, HistoryQuery, Millis, Name, ReaderHistory, TopicHistory,
@@ -51,10 +51,11 @@ pub async fn topic(engine: &Engine, _: &Caller, query: TopicHistoryQuery) -> Res
     let topic = Name::from(query.name.as_str());
     let produced = read_series(cluster, ChartScope::Produced(topic.clone()), period.clone(), max_points).await?;
     let produced = produced.ok_or_else(|| cluster.not_found(format_args!("has no history of topic `{topic}`")))?;
-    let readers = readers_worst_first(&cluster.latest(now())?.snapshot, &topic);
+    let mut readers = topic_readers(&cluster.latest(now())?.snapshot, &topic, false);
     let left_out = readers.len().saturating_sub(MAX_GROUPS_IN_TOPIC_CHART) as u32;
+    keep_worst_readers(&mut readers, MAX_GROUPS_IN_TOPIC_CHART);
     let mut groups = Vec::new();
-    for reader in readers.into_iter().take(MAX_GROUPS_IN_TOPIC_CHART) {
+    for reader in readers {
         let scope = ChartScope::Topic(reader.name.clone(), topic.clone());
         let history = read_series(cluster, scope, period.clone(), max_points).await?;
         groups.extend(history.map(|history| ReaderHistory { name: reader.name, history }));

@@ -58,5 +58,5 @@ fn a_topics_chart_keeps_the_reader_that_is_furthest_behind() {
     let app = fixture.builder_without_stalls().start();
     app.await_group(&groups[104], &json!({"lag": 50}));
     let chart: Value = app.api("topic-history", &[("name", &fixture.name)]);
-    assert_eq!((names(&chart["groups"])[0], &chart["left_out"]), (&*groups[104], &json!(5)));
+    assert_eq!((names(&chart["groups"]).contains(&&*groups[104]), &chart["left_out"]), (true, &json!(5)));
 }

@@ -78,7 +78,13 @@ async fn a_file_of_format_1_gives_the_same_history_and_verdicts() {
     std::fs::copy(FIXTURE, &copy).unwrap();
     let restored = Writer::open(&Location::File(copy), DAY).await;
     let (last, shown) = (restored.last.unwrap(), recorder.shown.last().unwrap());
-    assert_eq!((&last.observation, &last.groups), (&shown.observation, &shown.groups));
+    assert_eq!(last.observation, shown.observation);
+    // The rates are left out, because the release's checkpoint counts skipped records as consumed.
+    let verdicts = |snapshot: &tidemark_core::Snapshot| {
+        let summaries = snapshot.groups.values().map(|group| &group.summary);
+        Vec::from_iter(summaries.map(|group| (group.status, group.since, group.totals.lag, group.totals.time_lag_ms)))
+    };
+    assert_eq!(verdicts(&last), verdicts(shown));
     for (scope, max_points) in scopes().iter().flat_map(|scope| [(scope, 4), (scope, 1_000)]) {
         let stored = restored.history.read_chart(scope, 0, recorder.now, max_points, recorder.now).await.unwrap();
         let expected = recorder.history(scope, 0, recorder.now, max_points).await;

@@ -1,7 +1,7 @@
 //! The verdict card of a group: its status, since when, the reason, and the worst partitions.
 
 use leptos::prelude::*;
-use tidemark_types::{GroupDetail, GroupSummary, Partition, formatting};
+use tidemark_types::{GroupDetail, GroupSummary, Partition, Status, formatting};
 
 use crate::backend::ServerInfo;
 use crate::navigator::{Navigator, cluster_params, paths};
@@ -72,7 +72,8 @@ fn totals(summary: &GroupSummary) -> AnyView {
         has_rates.then(|| ("Consumed", figures::rate(rates.consume_rate))),
         rates
             .catch_up_ms
-            .filter(|_| summary.status.is_trouble())
+            // The rate of a commit that has stopped is from before it stopped.
+            .filter(|_| summary.status.is_trouble() && !matches!(summary.status, Status::Stalled | Status::Stopped))
             .map(|remaining| ("Caught up in", span("", remaining))),
         rates.data_loss_in_ms.map(|remaining| ("Data loss in", span("bad", remaining))),
     ];
