@@ -60,16 +60,19 @@ test.describe("the silence form", () => {
     await expect(preview(page)).toContainText(`Alerts: ${BILLING} (lag)`);
   });
 
-  for (const typo of [`${DEPLOY} `, "scope-Deploy2"]) {
-    test(`warns that "${typo}" matches nothing, and offers the similar name`, async ({ page }) => {
-      await field(page, "Group").fill(typo);
-      await expect(preview(page)).toContainText("This silence matches nothing.");
-      await expectAccessibleOnEveryScreen(page);
-      await preview(page).getByRole("button", { name: DEPLOY }).click();
-      await expect(field(page, "Group")).toHaveValue(DEPLOY);
-      await expect(preview(page)).toContainText("This silence matches 1 group and 0 alerts.");
-    });
-  }
+  test("trims a typed name", async ({ page }) => {
+    await field(page, "Group").fill(` ${DEPLOY} `);
+    await expect(preview(page)).toContainText("This silence matches 1 group and 0 alerts.");
+  });
+
+  test("warns that a misspelt name matches nothing, and offers the similar name", async ({ page }) => {
+    await field(page, "Group").fill("scope-Deploy2");
+    await expect(preview(page)).toContainText("This silence matches nothing.");
+    await expectAccessibleOnEveryScreen(page);
+    await preview(page).getByRole("button", { name: DEPLOY }).click();
+    await expect(field(page, "Group")).toHaveValue(DEPLOY);
+    await expect(preview(page)).toContainText("This silence matches 1 group and 0 alerts.");
+  });
 
   test("keeps a newer preview when an older one arrives late", async ({ page }) => {
     // Every later request is held too, so that no refresh can repair a wrong preview.

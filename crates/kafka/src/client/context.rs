@@ -73,7 +73,6 @@ impl ClientContext for LogContext {
         match facility {
             "APIVERSION" | "FEATURE" => return self.record_api_versions(message),
             "FAIL" => self.record_error(message),
-            "SASLREFRESH" if librdkafka_text::is_kinit_failure(message) => self.record_error(message),
             _ => {}
         }
         tracing::debug!(target: "librdkafka", "{facility}: {message}");

@@ -11,12 +11,10 @@ use tidemark_core::Broker;
 
 use super::error::{ConnectError, ConnectionStep};
 
-const KINIT_FAILURE: &str = "kerberos ticket refresh failed";
-
 /// Lower-case text to look for in an error, the step that failed, and advice. The first row that matches is used.
 #[rustfmt::skip]
 const ERROR_PATTERNS: [(&str, ConnectionStep, &str); 17] = [
-    (KINIT_FAILURE, ConnectionStep::Login, "check the keytab, the principal and `sasl.kerberos.kinit.cmd`"),
+    ("gssapi error", ConnectionStep::Login, "check the keytab, the principal and `sasl.kerberos.kinit.cmd`"),
     ("invalid_token", ConnectionStep::Login, "the broker refuses the token; check its issuer, audience, scope and expiry"),
     ("unsupported sasl mechanism", ConnectionStep::Login, "set `sasl.mechanism` to one that the broker offers"),
     ("not valid in current sasl state", ConnectionStep::Login, "this listener has no SASL; change `security.protocol` or the port"),
@@ -50,10 +48,6 @@ pub fn classify_connection_errors(bootstrap: &str, errors: &[String], timeout: D
     };
     let (step, cause) = matched.unwrap_or_else(|| (ConnectionStep::Address, newest_error()));
     ConnectError::NoMetadata { bootstrap: bootstrap.to_owned(), step, cause }
-}
-
-pub fn is_kinit_failure(line: &str) -> bool {
-    line.to_lowercase().contains(KINIT_FAILURE)
 }
 
 /// Explains why librdkafka could not create a client.
