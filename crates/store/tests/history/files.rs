@@ -90,7 +90,13 @@ async fn a_file_of_format_1_gives_the_same_history_and_verdicts() {
         let expected = recorder.history(scope, 0, recorder.now, max_points).await;
         assert_eq!(with_only_the_time_of_the_peak(stored.unwrap()), with_only_the_time_of_the_peak(expected));
     }
-    let events =
-        async |history: &tidemark_store::ClusterHistory| history.events(0..=recorder.now, recorder.now).await.unwrap();
+    // The file has the release's wording of each reason, which follows the status and a colon.
+    let events = async |history: &tidemark_store::ClusterHistory| {
+        let mut events = history.events(0..=recorder.now, recorder.now).await.unwrap();
+        for event in events.iter_mut().filter(|event| event.status.is_some()) {
+            event.message.truncate(event.message.find(": ").unwrap());
+        }
+        events
+    };
     assert_eq!(events(&restored.history).await, events(&recorder.writer.history).await);
 }
