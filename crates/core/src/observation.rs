@@ -68,6 +68,11 @@ impl Broker {
     pub fn address(&self) -> String {
         format!("{}:{}", self.host, self.port)
     }
+
+    /// The address to connect to, in which an IPv6 host has brackets.
+    pub fn socket_address(&self) -> String {
+        if self.host.contains(':') { format!("[{}]:{}", self.host, self.port) } else { self.address() }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

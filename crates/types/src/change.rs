@@ -192,6 +192,13 @@ pub struct AuditEntry {
     pub plan: Option<Plan>,
 }
 
+impl AuditEntry {
+    /// `None` if the entry changed no offset.
+    pub fn undoable_plan(&self) -> Option<&Plan> {
+        self.plan.as_ref().filter(|_| self.outcome.can_be_undone())
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
 #[serde(default)]

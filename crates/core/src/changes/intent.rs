@@ -164,8 +164,7 @@ impl Intent {
     }
 
     pub fn for_undo(change: &AuditEntry) -> Result<Self, ApiError> {
-        let plan = change.plan.as_ref().filter(|_| change.outcome.can_be_undone());
-        let plan = plan.ok_or_else(|| bad_request(NOTHING_TO_UNDO))?;
+        let plan = change.undoable_plan().ok_or_else(|| bad_request(NOTHING_TO_UNDO))?;
         let summary = format!("undo the change of {}", format_utc(change.at / 1_000 * 1_000)?);
         Ok(Self {
             group: plan.group.clone(),

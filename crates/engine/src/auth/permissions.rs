@@ -94,8 +94,9 @@ pub fn change_attempt(caller: &Caller, cluster: &ClusterHandle, group: &str, wha
 /// The ids of the entries whose change the caller may undo.
 pub fn undoable_ids(engine: &Engine, caller: &Caller, entries: &[AuditEntry]) -> Vec<Name> {
     let is_undoable = |entry: &&AuditEntry| {
-        let plan = entry.plan.as_ref().filter(|_| entry.outcome.can_be_undone());
-        plan.zip(engine.clusters.one(entry.cluster.as_deref()).ok())
+        entry
+            .undoable_plan()
+            .zip(engine.clusters.one(entry.cluster.as_deref()).ok())
             .is_some_and(|(plan, cluster)| authorize_change(engine, caller, cluster, &plan.group).is_ok())
     };
     entries.iter().filter(is_undoable).map(|entry| entry.id.clone()).collect()

@@ -52,6 +52,7 @@ pub fn create_consumer<'a>(
 
 /// Checks that librdkafka accepts the properties. The client is given no broker, so it connects to nothing.
 pub fn validate_properties(properties: &BTreeMap<String, String>) -> Result<(), ConnectError> {
+    // With Kerberos, librdkafka would run `kinit` for this client too.
     let without_kinit = [("sasl.kerberos.min.time.before.relogin", "0")];
     create_consumer(properties, without_kinit.into_iter(), Duration::from_secs(1)).map(drop)
 }

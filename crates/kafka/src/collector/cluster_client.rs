@@ -10,7 +10,6 @@ use tidemark_core::{Broker, BrokerId};
 use crate::admin::GroupListing;
 use crate::client::{Client, Connection, list_brokers};
 use crate::diagnosis::{ConnectError, ConnectionStep};
-use crate::security::normalize_brokers;
 
 /// How long an unresponsive broker is skipped, unless a listing of groups shows that it is back. Each request to such
 /// a broker keeps a core busy until it times out.
@@ -52,8 +51,7 @@ impl ClusterClient {
             return Ok(self.client.insert(client).clone());
         }
         // A client that replaces a stuck one also tries the known brokers, because the bootstrap brokers may be down.
-        let known =
-            self.brokers.iter().filter(|_| self.failed_polls > 0).map(|broker| normalize_brokers(&broker.address()));
+        let known = self.brokers.iter().filter(|_| self.failed_polls > 0).map(Broker::socket_address);
         let servers =
             Vec::from_iter([self.connection.resolve()?.bootstrap_servers.clone()].into_iter().chain(known)).join(",");
         let mut overrides = vec![("bootstrap.servers", &*servers)];

@@ -96,24 +96,26 @@ pub fn describe_remaining(admin: &mut Admin<'_>, candidates: &mut Candidates, br
     for ((_, _, candidate), response) in to_describe.iter_mut().zip(responses) {
         candidate.description = response;
     }
-    brokers.iter().for_each(|broker| try_as_coordinator(admin, candidates, broker.id));
+    ask_other_brokers(admin, candidates, brokers);
 }
 
 /// The coordinator of a group that is not listed is only computed, with a hash that not every cluster uses. If that
-/// broker was the wrong one, this asks `broker`.
-fn try_as_coordinator(admin: &mut Admin<'_>, candidates: &mut Candidates, broker: BrokerId) {
-    let is_misplaced = |candidate: &Candidate| {
-        !candidate.listed
-            && candidate.description == Err(KafkaCode::NOT_COORDINATOR)
-            && candidate.coordinator != Some(broker)
-    };
-    let misplaced = Vec::from_iter(candidates.iter_mut().filter(|(_, candidate)| is_misplaced(candidate)));
-    if misplaced.is_empty() {
-        return;
-    }
-    let responses = admin.describe_groups(misplaced.iter().map(|(name, _)| (&***name, broker)));
-    for ((_, candidate), description) in misplaced.into_iter().zip(responses).filter(|(_, response)| response.is_ok()) {
-        *candidate = Candidate { coordinator: Some(broker), listed: false, description };
+/// broker was the wrong one, this asks each of the others in turn.
+fn ask_other_brokers(admin: &mut Admin<'_>, candidates: &mut Candidates, brokers: &[Broker]) {
+    let is_misplaced =
+        |candidate: &Candidate| !candidate.listed && candidate.description == Err(KafkaCode::NOT_COORDINATOR);
+    let mut misplaced = Vec::from_iter(candidates.iter_mut().filter(|(_, candidate)| is_misplaced(candidate)));
+    for &Broker { id, .. } in brokers {
+        let is_to_ask = |candidate: &Candidate| is_misplaced(candidate) && candidate.coordinator != Some(id);
+        let to_ask = Vec::from_iter(misplaced.iter_mut().filter(|(_, candidate)| is_to_ask(candidate)));
+        if to_ask.is_empty() {
+            continue;
+        }
+        let responses = admin.describe_groups(to_ask.iter().map(|(name, _)| (&***name, id)));
+        for ((_, candidate), description) in to_ask.into_iter().zip(responses).filter(|(_, response)| response.is_ok())
+        {
+            **candidate = Candidate { coordinator: Some(id), listed: false, description };
+        }
     }
 }
 

@@ -38,10 +38,7 @@ pub fn try_connect_all(addresses: &[String]) -> Vec<Result<(), TcpError>> {
 
 /// Finds the first broker that cannot be reached at its advertised address, although a `bootstrap` address can.
 pub fn find_wrong_listener(brokers: &[Broker], bootstrap: &str) -> Option<ConnectError> {
-    let socket_address = |broker: &Broker| {
-        if broker.host.contains(':') { format!("[{}]:{}", broker.host, broker.port) } else { broker.address() }
-    };
-    let results = try_connect_all(&Vec::from_iter(brokers.iter().map(socket_address)));
+    let results = try_connect_all(&Vec::from_iter(brokers.iter().map(Broker::socket_address)));
     let (broker, cause) = brokers.iter().zip(results).find_map(|(broker, result)| Some((broker, result.err()?)))?;
     let addresses = Vec::from_iter(bootstrap.split(',').map(str::to_owned));
     let results = try_connect_all(&addresses);

@@ -28,7 +28,7 @@ pub async fn try_connecting(dialect: Dialect, url: &Url) -> Result<Duration, Ope
     Ok(tokio::time::timeout(CONNECT_TIMEOUT, connecting).await.map_err(|_| Error::Unreachable)??)
 }
 
-/// Takes the fastest of three, because a busy machine makes some slow. It runs a query, because PgBouncer answers a ping.
+/// Takes the fastest of three, because a busy machine makes some slow.
 async fn measure_round_trip<C: Connection>(mut connection: C) -> sqlx::Result<Duration>
 where
     for<'c> &'c mut C: Executor<'c>,
